@@ -27,6 +27,10 @@ demo: build
 test *words:
     cargo test --locked --workspace --no-fail-fast -- "$@"
 
+# Connect Claude Code, Codex, Gemini CLI and OpenCode with `mortise setup`, and have each call a tool
+clients:
+    MORTISE_TEST_CLIENTS="${MORTISE_TEST_CLIENTS:-claude codex gemini opencode}" cargo test --locked -p mortise-mcp --test e2e -- setup::real
+
 # Check formatting, and lint the native code, the wasm code and the scripts
 lint:
     cargo fmt --all --check

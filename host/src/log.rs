@@ -43,7 +43,12 @@ pub fn write(level: Level, message: impl Display) {
     }
     let label = ["debug", "info", "warning", "error"][level as usize];
     let message = text::printable(text::prefix(&message.to_string(), LINE_BYTES));
-    let _ = QUEUE.get_or_init(start).try_send(Message::Line(format!("{label}: {message}\n")));
+    raw(format!("{label}: {message}\n"));
+}
+
+/// A whole line, as it is, at any level.
+pub fn raw(line: String) {
+    let _ = QUEUE.get_or_init(start).try_send(Message::Line(line));
 }
 
 pub fn warn(message: impl Display) {

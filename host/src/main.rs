@@ -4,7 +4,9 @@
 
 mod capabilities;
 mod cli;
+mod clients;
 mod config;
+mod document;
 mod gateway;
 mod log;
 mod mcp;

@@ -6,6 +6,7 @@ mod history;
 mod indexing;
 mod kernel;
 mod languages;
+mod load;
 mod measure;
 mod opengrok;
 mod peers;
@@ -39,6 +40,8 @@ const TOPICS: &[Topic] = &[
     ("history", history::beside_peer),
     ("history-scale", history::scale),
     ("opengrok", opengrok::run),
+    ("load", load::hundred_clients),
+    ("fairness", load::fairness),
 ];
 
 fn main() -> ExitCode {

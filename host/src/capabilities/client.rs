@@ -105,6 +105,14 @@ impl Host for Access {
 /// None if the answer can only come with another attempt at the call.
 async fn ask(call: &Call, question: Question, wait: Duration) -> Result<Option<String>> {
     let Question { key, kind, params } = question;
+    if kind == QuestionKind::Elicitation {
+        let event = if call.can_answer(kind.into()) {
+            "elicitation_request"
+        } else {
+            "elicitation_unsupported"
+        };
+        call.gateway.audit.record(event, Some(&call.caller), &[("detail", call.plugin.name())]);
+    }
     let Some(dialogue) = call.dialogue.as_ref().filter(|_| call.can_answer(kind.into())) else {
         return Err(Error::new(ErrorKind::Denied, gateway::lacks(kind.into())));
     };

@@ -1,5 +1,6 @@
 //! What a plugin may do: what its manifest asks for and the operator grants.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use mortise_manifest::Capabilities;
 
 use super::sql::SourceGrant;
 use super::{Error, ErrorKind, Result, Settings};
-use crate::config::{self, home};
+use crate::config::{self, Grant, home};
 use crate::packages::Package;
 
 pub struct Grants {
@@ -164,6 +165,33 @@ impl Grants {
 
     pub(super) fn check_parsers(&self) -> Result<()> {
         self.check(self.asked.parsers, self.parsers, "run parsers", "parsers = true")
+    }
+
+    /// What it asks for and is granted, but for variables and tables.
+    pub fn in_force(&self) -> BTreeSet<Grant> {
+        let path = |key, path: &Path| Grant::of(key, path.to_string_lossy());
+        let mut all = BTreeSet::new();
+        match &self.workspaces {
+            _ if !self.asked.workspaces => {}
+            Some(granted) => all.extend(granted.iter().map(|it| path("workspaces", it))),
+            None => all.extend([Grant::of("workspaces", "/")]),
+        }
+        for Directory { path: directory, is_writable, .. } in &self.directories {
+            all.insert(path(if *is_writable { "writable_files" } else { "files" }, directory));
+        }
+        all.extend(self.databases.iter().filter_map(|it| Some(path("databases", it.place()?))));
+        let urls = self.urls.iter().filter(|_| !self.asked.http.is_empty());
+        all.extend(urls.map(|url| Grant::of("http", url)));
+        let tools = self.tools.iter().chain(&self.asked.tools);
+        all.extend(tools.filter(|it| self.check_tool(it).is_ok()).map(|it| Grant::of("tools", it)));
+        let switches = [
+            ("servers", self.check_servers()),
+            ("store", self.check_store()),
+            ("jobs", self.check_jobs()),
+            ("parsers", self.check_parsers()),
+        ];
+        all.extend(switches.iter().filter(|it| it.1.is_ok()).map(|it| Grant::switch(it.0)));
+        all
     }
 
     pub fn vouches_for(&self, tool: &str) -> bool {

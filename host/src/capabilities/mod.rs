@@ -24,7 +24,9 @@ use crate::gateway::{Call, Catalog, Mode};
 use crate::runtime::bindings::types::{Error, ErrorKind};
 use crate::runtime::bindings::{self, Resource};
 pub use grants::Grants;
-pub use http::{Network, REQUEST_BYTES, RateLimit, send_plain_http, tls_roots};
+pub use http::{
+    Network, REQUEST_BYTES, RateLimit, ServerReport, base_url, send_plain_http, tls_roots,
+};
 pub use settings::Settings;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -80,7 +80,7 @@ impl Settings {
     }
 
     /// What the operator has set, for the host's own use: it may be a secret.
-    pub(super) fn given(&self, key: &str) -> Option<&Value> {
+    pub fn given(&self, key: &str) -> Option<&Value> {
         self.0.get(key).filter(|chosen| chosen.is_given).map(|chosen| &chosen.value)
     }
 

@@ -1,12 +1,17 @@
 //! The command line: a thin layer over the gateway. Results go to stdout, all else to stderr.
 
+mod audit;
 mod call;
 mod consent;
+mod editors;
+mod health;
 mod output;
 mod plugin;
 mod programs;
 mod run;
 mod serve;
+mod setup;
+mod status;
 mod tools;
 mod trust;
 
@@ -17,6 +22,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use tokio::runtime::Builder;
 
 use crate::config::Config;
 use crate::gateway::{Gateway, Mode};
@@ -40,7 +46,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve MCP on stdin and stdout
+    /// Serve MCP on stdin and stdout, or over HTTP
     Serve(serve::Arguments),
     /// List the tools, or describe one
     Tools {
@@ -84,6 +90,16 @@ enum Command {
         #[arg(short, long)]
         yes: bool,
     },
+    /// Print the audit log as JSON or CSV
+    ExportAudit(audit::Arguments),
+    /// Connect the clients that are installed, and set up a server
+    Setup(setup::Arguments),
+    /// Show the plugins, indexes, servers and clients, and how to fix each problem
+    Status(status::Arguments),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of mortise.toml
+    Schema,
     /// What a flag of an older program stands for.
     #[command(skip)]
     Flag(mortise_manifest::Flag),
@@ -102,14 +118,21 @@ pub fn run() -> ExitCode {
 }
 
 fn execute(Arguments { command, config, only }: Arguments) -> Result<()> {
-    let config = Config::load(config.as_deref())?;
+    let config = match command {
+        Command::Completions { shell } => return editors::completions(shell, config.as_deref()),
+        Command::Schema => return editors::schema(config.as_deref()),
+        _ => Config::load(config.as_deref())?,
+    };
     // Jobs end with the process, and every commit is already durable: there is nothing to wait for.
     let gateway = || Gateway::new(&config, &only, Mode::Command).map(ManuallyDrop::new);
 
-    // One thread serves, so a call crosses none. Guests yield it every few milliseconds, and
-    // jobs, parsing and slow input have threads of their own.
-    let runtime =
-        ManuallyDrop::new(tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+    // For one person, one thread serves, so a call crosses none. Guests yield it every few
+    // milliseconds, and jobs, parsing and slow input have threads of their own.
+    let mut builder = match &command {
+        Command::Serve(arguments) if arguments.address()?.is_some() => Builder::new_multi_thread(),
+        _ => Builder::new_current_thread(),
+    };
+    let runtime = ManuallyDrop::new(builder.enable_all().build()?);
     runtime.block_on(async {
         match command {
             Command::Serve(arguments) => serve::run(arguments, config.clone(), &only).await,
@@ -123,8 +146,12 @@ fn execute(Arguments { command, config, only }: Arguments) -> Result<()> {
             Command::Index { directory, rebuild, json } => {
                 call::index(&*gateway()?, directory, rebuild, json).await
             }
+            Command::ExportAudit(arguments) => audit::export(&config, arguments),
             Command::Plugin(command) => plugin::run(command, config.clone()).await,
             Command::Trust { revoke, yes } => trust::run(&config, revoke, yes),
+            Command::Setup(arguments) => setup::run(arguments, &config, &only).await,
+            Command::Status(arguments) => status::run(arguments, &config, &only).await,
+            Command::Completions { .. } | Command::Schema => Ok(()),
         }
     })
 }

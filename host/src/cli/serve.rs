@@ -1,12 +1,13 @@
 //! `mortise serve`.
 
 use std::mem::ManuallyDrop;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use tokio::sync::watch;
 
-use crate::config::{Config, ToolSet};
+use crate::config::{Config, ToolSet, team};
 use crate::gateway::reload::Follower;
 use crate::gateway::{Caller, Gateway, Mode};
 use crate::mcp;
@@ -22,6 +23,9 @@ pub struct Arguments {
     /// What the client may call
     #[arg(long, value_parser = ["readonly", "developer", "admin"])]
     role: Option<String>,
+    /// Serve streamable HTTP at this PORT or HOST:PORT, in place of stdio
+    #[arg(long, value_name = "ADDR", value_parser = mcp::parse_address, conflicts_with = "role")]
+    http: Option<SocketAddr>,
     /// Refuse to start if any plugin differs from mortise.lock
     #[arg(long)]
     locked: bool,
@@ -30,8 +34,20 @@ pub struct Arguments {
     dev: Vec<PathBuf>,
 }
 
+impl Arguments {
+    pub fn address(&self) -> Result<Option<SocketAddr>> {
+        if self.http.is_some() || self.role.is_some() {
+            return Ok(self.http);
+        }
+        Ok(team::port_from_environment()?.map(|port| (Ipv4Addr::LOCALHOST, port).into()))
+    }
+}
+
 pub async fn run(arguments: Arguments, mut config: Config, only: &[String]) -> Result<()> {
     config.tool_set = arguments.tools.unwrap_or(config.tool_set);
+    let address = arguments.address()?;
+    config.is_shared = address.is_some();
+    config.structured |= arguments.structured;
     config.is_locked = arguments.locked;
     config.in_development =
         arguments.dev.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
@@ -44,6 +60,9 @@ pub async fn run(arguments: Arguments, mut config: Config, only: &[String]) -> R
     if let Some(follower) = follower {
         tokio::spawn(follower.run((*next).clone()));
     }
+    if let Some(address) = address {
+        return mcp::serve_http(current, &config, address).await;
+    }
     let caller = Caller::with_role(role.unwrap_or_default());
-    mcp::serve_stdio(current, caller, arguments.structured || config.structured).await
+    mcp::serve_stdio(current, caller, config.structured).await
 }

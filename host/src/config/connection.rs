@@ -3,12 +3,16 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::KeychainEntry;
+
 /// Text that no message may quote.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, JsonSchema)]
+#[schemars(description = "")]
 pub struct Secret(pub String);
 
 impl fmt::Debug for Secret {
@@ -29,7 +33,7 @@ impl<'de> Deserialize<'de> for Secret {
 /// Declares the keys in two groups, and the ways to combine layers of them.
 macro_rules! connection {
     (own { $($own:ident: $own_type:ty,)* } shared { $($shared:ident: $shared_type:ty,)* }) => {
-        #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
         #[serde(default, deny_unknown_fields)]
         pub struct Connection {
             $(pub $own: Option<$own_type>,)*
@@ -60,9 +64,11 @@ connection! {
         password: Secret,
         password_env: String,
         password_file: PathBuf,
+        password_keychain: KeychainEntry,
         token: Secret,
         token_env: String,
         token_file: PathBuf,
+        token_keychain: KeychainEntry,
         token_header: String,
         verify: bool,
     }

@@ -6,17 +6,18 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use mortise_manifest::Limits;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Connection, Grants, home};
+use super::{Connection, Grants, home, team};
 
 pub const NAME: &str = "mortise.toml";
 
-const FILE_BYTES: u64 = 4 << 20;
+const FILE_MIB: u64 = 4;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
     pub serve: Serve,
@@ -25,18 +26,21 @@ pub struct File {
     /// Public keys, by the names that the operator gives them.
     pub signers: BTreeMap<String, String>,
     pub policy: Policy,
+    pub http: team::Http,
+    pub audit: team::Audit,
     pub plugins: BTreeMap<String, PluginSection>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Serve {
+    /// Sends whole values as structured content, for a client that is a program.
     pub structured: Option<bool>,
     pub tools: Option<ToolSet>,
 }
 
 /// Which tools a client is shown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum ToolSet {
     /// Code mode, and the tools that are not behind it
@@ -48,32 +52,37 @@ pub enum ToolSet {
     Code,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Jobs {
+    /// How long a served call waits for an index before it answers from what there is.
     pub patience_seconds: Option<f64>,
+    /// How long a job may go without progress.
     pub stall_seconds: Option<f64>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grammars {
+    /// A directory of `grammar` components.
     pub directory: Option<PathBuf>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// One of these must have signed each plugin that is not bundled.
     pub signers: Option<Vec<String>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PluginSection {
+    /// A component to load as it is, with no pin.
     pub path: Option<PathBuf>,
     /// Another plugin, of which this is a second mount.
     pub from: Option<String>,
+    /// Goes before the names of its tools.
     pub prefix: Option<String>,
     pub signers: Option<Vec<String>>,
     pub enabled: Option<bool>,
@@ -82,6 +91,7 @@ pub struct PluginSection {
     /// For each setting, the directory of the file that it is written in.
     #[serde(skip)]
     pub written_in: BTreeMap<String, PathBuf>,
+    #[schemars(schema_with = "super::schema::limits")]
     pub limits: Limits,
     /// For all of its requests, unless a server says otherwise.
     pub http: Connection,
@@ -100,7 +110,9 @@ impl File {
             plugin.written_in =
                 plugin.settings.keys().map(|key| (key.clone(), base.into())).collect();
         }
-        file.grammars.directory.iter_mut().for_each(|path| home::anchor(path, base));
+        let others =
+            file.http.paths().chain(&mut file.grammars.directory).chain(&mut file.audit.file);
+        others.for_each(|path| home::anchor(path, base));
         Ok(file)
     }
 
@@ -123,6 +135,8 @@ impl File {
             grammars: Grammars { directory: self.grammars.directory.or(lower.grammars.directory) },
             signers: joined(self.signers, lower.signers),
             policy: Policy { signers: lower.policy.signers.or(self.policy.signers) },
+            http: lower.http,
+            audit: lower.audit,
             plugins,
         }
     }
@@ -166,13 +180,17 @@ fn joined<T>(mut losing: BTreeMap<String, T>, winning: BTreeMap<String, T>) -> B
 
 /// A small file that a person or a repository supplies. One that does not exist is empty.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_up_to(path, FILE_MIB)
+}
+
+pub fn read_up_to(path: &Path, mib: u64) -> Result<Vec<u8>> {
     let read = || {
         let metadata = match fs::metadata(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             found => found?,
         };
         ensure!(metadata.is_file(), "it is not a file");
-        ensure!(metadata.len() <= FILE_BYTES, "it is larger than 4 MiB");
+        ensure!(metadata.len() <= mib << 20, "it is larger than {mib} MiB");
         Ok(fs::read(path)?)
     };
     read().with_context(|| format!("cannot read {}", path.display()))

@@ -29,6 +29,11 @@ impl Home {
             cache: base.cache_dir().join("mortise"),
         })
     }
+
+    /// The plugins' own SQLite databases.
+    pub fn databases(&self) -> PathBuf {
+        self.data.join("databases")
+    }
 }
 
 pub fn expand_tilde(path: &Path) -> PathBuf {

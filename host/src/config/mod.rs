@@ -4,9 +4,12 @@ mod connection;
 pub mod file;
 mod grants;
 pub mod home;
+mod keychain;
 mod lock;
 mod project;
+pub mod schema;
 mod signers;
+pub mod team;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +22,7 @@ use file::File;
 pub use file::{PluginSection, ToolSet, limits_over};
 pub use grants::{Grant, Grants};
 pub use home::Home;
+pub use keychain::KeychainEntry;
 pub use lock::{Lock, Pin, Pinned};
 pub use project::Project;
 pub use signers::Signers;
@@ -28,10 +32,10 @@ const PATIENCE_SECONDS: f64 = 18.0;
 const STALL_SECONDS: f64 = 300.0;
 
 /// Wins over `[grammars] directory`.
-const GRAMMAR_VARIABLE: &str = "OPENGROK_GRAMMAR_DIR";
+pub const GRAMMAR_VARIABLE: &str = "OPENGROK_GRAMMAR_DIR";
 
 /// Anything but `true` wins over `[serve] tools`, as `direct`.
-const CODE_MODE_VARIABLE: &str = "OPENGROK_CODE_MODE";
+pub const CODE_MODE_VARIABLE: &str = "OPENGROK_CODE_MODE";
 
 #[derive(Clone)]
 pub struct Config {
@@ -59,6 +63,10 @@ pub struct Config {
     pub in_development: Vec<PathBuf>,
     /// Whether anything that differs from the lock file is an error.
     pub is_locked: bool,
+    /// Whether several people are served.
+    pub is_shared: bool,
+    pub http: team::Http,
+    pub audit: team::Audit,
 }
 
 impl Config {
@@ -77,14 +85,24 @@ impl Config {
             tool_set: self.tool_set,
             in_development: self.in_development.clone(),
             is_locked: self.is_locked,
+            is_shared: self.is_shared,
             ..Self::read(self.file.clone(), self.home.clone())?
         })
     }
 
+    /// What it would be if the user's file held `bytes`.
+    pub fn rewritten(&self, bytes: &[u8]) -> Result<Self> {
+        Self::parse(self.file.clone(), bytes, self.home.clone())
+    }
+
     fn read(path: PathBuf, home: Home) -> Result<Self> {
+        let bytes = file::read(&path)?;
+        Self::parse(path, &bytes, home)
+    }
+
+    fn parse(path: PathBuf, bytes: &[u8], home: Home) -> Result<Self> {
         let base = path.parent().unwrap_or(&path);
-        let mut written =
-            File::parse(&file::read(&path)?, base).with_context(|| path.display().to_string())?;
+        let mut written = File::parse(bytes, base).with_context(|| path.display().to_string())?;
         let lock_file = base.join(lock::FILE_NAME);
         let mut pins = lock::pins(&lock_file, &file::read(&lock_file)?)?;
         let (mut script_directories, mut narrowing) = (vec![base.join("scripts")], BTreeMap::new());
@@ -135,6 +153,9 @@ impl Config {
             narrowing: BTreeMap::new(),
             in_development: Vec::new(),
             is_locked: false,
+            is_shared: false,
+            http: written.http,
+            audit: written.audit.with_environment()?,
         })
     }
 
@@ -163,6 +184,9 @@ impl Config {
             .chain(credentials)
             .chain(&self.grammar_directory)
             .chain(&self.in_development)
+            .chain(self.http.tokens.values().filter_map(|it| it.token_file.as_ref()))
+            .chain(&self.http.state_key_file)
+            .chain(&self.audit.file)
             .map(|it| home::real(it))
             .chain([home::real(&self.lock_file())])
             .collect()

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::file::{self, File};
 use super::{Home, home, lock};
@@ -47,11 +47,18 @@ impl Project {
         let bytes = file::read(&path)?;
         let written =
             File::parse(&bytes, &directory).with_context(|| path.display().to_string())?;
+        let table: toml::Table = file::parse(&bytes)?;
+        if let Some(key) = ["http", "audit"].iter().find(|key| table.contains_key(**key)) {
+            bail!(
+                "{}: [{key}] belongs in your own mortise.toml; or name this one with --config",
+                path.display()
+            );
+        }
         let name = digest(directory.as_os_str().as_encoded_bytes());
         let mut project = Self {
             record: home.data.join("trusted").join(name),
             lock_bytes: file::read(&directory.join(lock::FILE_NAME))?,
-            ignored: waiting_for_trust(&file::parse(&bytes)?),
+            ignored: waiting_for_trust(&table),
             settings_bytes: bytes,
             code: Vec::new(),
             is_trusted: false,

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::scripts::Script;
-use super::{Dialogue, Gateway, Plugin, Progress, Tool};
+use super::{Dialogue, Gateway, Plugin, Progress, Share, Tool};
 use crate::capabilities::files::Root;
 use crate::capabilities::store::CallerStores;
 use crate::runtime::{Deadline, WarmGrammars, WarmTools};
@@ -32,6 +32,9 @@ pub struct Caller {
     pub role: Role,
     /// On a host that serves several people, a lasting name that can be part of a path.
     pub identity: Option<String>,
+    /// There, what the audit log calls them.
+    pub name: Option<String>,
+    pub share: Arc<Share>,
     pub stores: CallerStores,
     pub grammars: WarmGrammars,
     pub(super) warm: WarmTools,

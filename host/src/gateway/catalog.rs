@@ -138,7 +138,7 @@ impl Catalog {
 
     /// What a server would load. Nothing is compiled.
     pub fn rehearse(config: &Config, candidates: &Candidates) -> Result<Self> {
-        Self::load(config, &Runtime::new(&config.home), &[], candidates)
+        Self::load(config, &Runtime::new(config), &[], candidates)
     }
 
     fn add(

@@ -1,15 +1,18 @@
 //! The catalog of tools, and [`Gateway::call`], through which every call passes.
 
 mod arguments;
+mod audit;
 mod call;
 mod catalog;
 mod dialogue;
 mod listing;
+mod metrics;
 mod offers;
 mod paths;
 mod rates;
 pub mod reload;
 pub mod scripts;
+mod share;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +21,7 @@ use anyhow::{Result, ensure};
 use mortise_manifest::READ_ONLY_KEYWORD;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
-use tokio::sync::{Semaphore, broadcast};
+use tokio::sync::broadcast;
 use tokio::time::Instant;
 
 use crate::capabilities::{Access, Services};
@@ -32,10 +35,9 @@ use crate::runtime::{Deadline, Runtime, ToolInstance};
 pub use call::{Call, Caller, Origin, ProgressSender, progress_channel};
 pub use catalog::{Catalog, Plugin, Tool};
 pub use dialogue::{Client, Dialogue, Event, Question, Suspended, Transcript, lacks};
+pub use metrics::Metrics;
 pub use offers::{fill, is_template};
-
-/// Calls that may run at once, nested ones included.
-const CALLS_IN_FLIGHT: usize = 64;
+pub use share::Share;
 
 /// Notices that a slow client may fall behind by.
 const QUEUED_CHANGES: usize = 64;
@@ -56,7 +58,9 @@ pub struct Gateway {
     rates: rates::Rates,
     /// None to wait for jobs to the end.
     patience: Option<Duration>,
-    in_flight: Semaphore,
+    pub audit: audit::Audit,
+    /// Only a shared host counts.
+    pub metrics: Option<Arc<Metrics>>,
 }
 
 impl Gateway {
@@ -68,27 +72,44 @@ impl Gateway {
             candidates
                 .extend(Candidate::read(path).map_err(|it| log::warn(format_args!("{it:#}"))));
         }
-        let runtime = Runtime::new(&config.home);
+        let runtime = Runtime::new(config);
         let catalog = Catalog::load(config, &runtime, only, &candidates)?;
         report(config, &catalog)?;
-        Ok(Self::with(config, catalog, runtime, broadcast::Sender::new(QUEUED_CHANGES), mode))
+        Ok(Self::with(config, catalog, runtime, None, mode))
     }
 
+    /// The same, for a command that reports what is left out in its own way.
+    pub fn quietly(config: &Config, only: &[String], mode: Mode) -> Result<Arc<Self>> {
+        let runtime = Runtime::new(config);
+        let catalog = Catalog::load(config, &runtime, only, &Candidates::new())?;
+        Ok(Self::with(config, catalog, runtime, None, mode))
+    }
+
+    /// Listeners and counts carry over from the gateway `before` it.
     fn with(
         config: &Config,
         catalog: Catalog,
         runtime: Arc<Runtime>,
-        changes: broadcast::Sender<Change>,
+        before: Option<&Self>,
         mode: Mode,
     ) -> Arc<Self> {
+        let audit = audit::Audit::new(config, mode == Mode::Server);
+        if mode == Mode::Server {
+            audit.record("config_load", None, &[("detail", &config.file.to_string_lossy())]);
+        }
         Arc::new(Self {
             services: Services::new(config, &catalog, mode),
             catalog,
             runtime,
-            changes,
+            changes: before
+                .map_or_else(|| broadcast::Sender::new(QUEUED_CHANGES), |it| it.changes.clone()),
             rates: rates::Rates::default(),
             patience: (mode == Mode::Server).then_some(config.patience),
-            in_flight: Semaphore::new(CALLS_IN_FLIGHT),
+            audit,
+            metrics: before.map_or_else(
+                || config.is_shared.then(|| Arc::new(Metrics::new())),
+                |it| it.metrics.clone(),
+            ),
         })
     }
 
@@ -100,14 +121,60 @@ impl Gateway {
         audience: Audience,
         origin: Origin<'_>,
     ) -> Result<Reply, String> {
+        let Some(metrics) = &self.metrics else {
+            return self.run(tool, arguments, audience, origin).await;
+        };
+        let mut timer = metrics.time(&tool.spec().name);
+        let reply = self.run(tool, arguments, audience, origin).await;
+        timer.outcome = if reply.is_ok() { "ok" } else { "error" };
+        reply
+    }
+
+    /// Records that the caller's role is too low for `tool`, and returns what to tell them.
+    pub fn refuse_role(&self, caller: &Caller, tool: &Tool) -> String {
+        let why = caller.may_call(tool).err().unwrap_or_default();
+        self.audit.record("denied", Some(caller), &[("tool", &tool.spec().name), ("detail", &why)]);
+        why
+    }
+
+    async fn run(
+        self: &Arc<Self>,
+        tool: &Tool,
+        arguments: Map<String, Value>,
+        audience: Audience,
+        origin: Origin<'_>,
+    ) -> Result<Reply, String> {
         let plugin = &tool.plugin;
-        let mut call = self.admit(tool, origin).await?;
-        let mut arguments = arguments::check(tool, arguments)?;
+        let (caller, via) = match &origin {
+            Origin::Outside { caller, .. } => (Arc::clone(caller), &[][..]),
+            Origin::Plugin { outer, .. } => (outer.caller.clone(), &outer.chain[..]),
+        };
+        let record = |kind: &str, key: &str, value: &str| {
+            let fields = [("tool", &*tool.spec().name), (key, value), ("via", &via.join(" > "))];
+            self.audit.record(kind, Some(&caller), &fields);
+        };
+        let mut call =
+            self.admit(tool, origin).await.inspect_err(|why| record("denied", "detail", why))?;
+        let checked = arguments::check(tool, arguments);
+        if self.audit.is_on() {
+            record(
+                "tool_invoke",
+                "project",
+                &checked.as_ref().map(audit::projects).unwrap_or_default(),
+            );
+            if tool.script.is_some()
+                || plugin.manifest().script_tool.as_ref() == Some(&tool.spec().name)
+            {
+                record("sandbox_exec", "detail", "");
+            }
+        }
+        let mut arguments = checked?;
         call.is_read_only |= asks_read_only(tool, &arguments);
-        self.rates.admit_call(tool).await?;
-        let _slot = self.in_flight.try_acquire().map_err(|_| {
-            format!("{CALLS_IN_FLIGHT} calls are already running; try again when one has ended")
-        })?;
+        self.rates
+            .admit_call(tool)
+            .await
+            .inspect_err(|why| record("rate_limited", "detail", why))?;
+        let _slot = caller.share.slot()?;
         let to_remember = paths::open(&mut call, &tool.spec().input_schema, &mut arguments)?;
 
         let (entry, arguments) =
@@ -117,7 +184,8 @@ impl Gateway {
                 }
                 None => (&tool.spec().name, arguments),
             };
-        let (caller, name) = (call.caller.clone(), plugin.name());
+        plugin.network.unlock().await;
+        let name = plugin.name();
         let instance = match caller.warm.take(&plugin.program) {
             Some(instance) => instance,
             None => ToolInstance::new(&plugin.program, &call.deadline).await?,

@@ -68,7 +68,7 @@ impl Follower {
             ensure!(!candidates.contains_key(name), "{name}: {problem}");
         }
         report(&config, &catalog)?;
-        Ok(Gateway::with(&config, catalog, old.runtime.clone(), old.changes.clone(), Mode::Server))
+        Ok(Gateway::with(&config, catalog, old.runtime.clone(), Some(old), Mode::Server))
     }
 }
 

@@ -1,16 +1,18 @@
-//! MCP on stdio, in both protocol eras. No other module names rmcp.
+//! MCP on stdio and HTTP, in both protocol eras. No other module names rmcp.
 
 // Sampling, roots and logging are deprecated in the newest revision, and clients still use them.
 #![allow(deprecated)]
 
 mod changes;
 mod exchange;
+mod http;
 mod instructions;
 mod offers;
 mod progress;
 mod questions;
 mod reply;
 mod seal;
+mod signals;
 mod stdio;
 
 use std::sync::{Arc, Once};
@@ -26,11 +28,13 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio_util::sync::CancellationToken;
 
 use crate::gateway::reload::Current;
 use crate::gateway::{Audience, Caller, Gateway, Tool};
 use crate::packages::schema;
 use exchange::{Outcome, Request};
+pub use http::{parse_address, serve_http};
 pub use stdio::serve_stdio;
 
 const SUBSCRIPTIONS: usize = 1000;
@@ -42,24 +46,37 @@ struct Server {
     current: Current,
     caller: Arc<Caller>,
     audience: Audience,
-    seal: seal::Seal,
+    seal: Arc<seal::Seal>,
     /// What a session has asked for. A stateless client says it in each request.
     log_level: Mutex<Option<LoggingLevel>>,
     subscriptions: changes::Subscriptions,
     is_pushing: Once,
+    ended: CancellationToken,
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.ended.cancel();
+    }
 }
 
 impl Server {
     /// `is_structured` says that the client is a program, which wants whole values.
-    fn new(current: Current, caller: Caller, is_structured: bool) -> Self {
+    fn new(
+        current: Current,
+        caller: Arc<Caller>,
+        seal: Arc<seal::Seal>,
+        is_structured: bool,
+    ) -> Self {
         Self {
             audience: if is_structured { Audience::Program } else { Audience::Model },
-            caller: Arc::new(caller),
+            caller,
             current,
-            seal: seal::Seal::default(),
+            seal,
             log_level: Mutex::default(),
             subscriptions: Arc::default(),
             is_pushing: Once::new(),
+            ended: CancellationToken::new(),
         }
     }
 
@@ -131,7 +148,8 @@ impl ServerHandler for Server {
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         self.is_pushing.call_once(|| {
             let changes = self.gateway().changes.subscribe();
-            tokio::spawn(changes::push(changes, context.peer, self.subscriptions.clone()));
+            let push = changes::push(changes, context.peer, self.subscriptions.clone());
+            tokio::spawn(self.ended.clone().run_until_cancelled_owned(push));
         });
     }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::digest::{SHA256, digest};
 use ring::rand::{SystemRandom, generate};
 
 use crate::gateway::Transcript;
@@ -12,11 +13,21 @@ use crate::gateway::Transcript;
 /// How long a person has to answer.
 const LIFETIME: Duration = Duration::from_secs(3600);
 
-/// Its key lasts as long as the process.
+/// By default its key lasts as long as the process.
 #[derive(Default)]
 pub struct Seal(OnceLock<Option<LessSafeKey>>);
 
 impl Seal {
+    /// Replicas that have the same secret open each other's states.
+    pub fn with_secret(secret: &str) -> anyhow::Result<Self> {
+        anyhow::ensure!(
+            secret.len() >= 32,
+            "`state_key_file` must hold at least 32 random characters"
+        );
+        let key = UnboundKey::new(&CHACHA20_POLY1305, digest(&SHA256, secret.as_bytes()).as_ref());
+        Ok(Self(key.ok().map(LessSafeKey::new).into()))
+    }
+
     /// `request` names the caller, the tool and the arguments.
     pub fn close(&self, transcript: &Transcript, request: &str, now: SystemTime) -> Option<String> {
         let json = serde_json::to_vec(&(now + LIFETIME, transcript)).ok()?;

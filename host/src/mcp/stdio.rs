@@ -1,8 +1,7 @@
-//! Serves one client on stdin and stdout, until stdin closes.
+//! Serves one client on stdin and stdout, until stdin closes or a signal asks it to stop.
 
 use std::io;
 use std::pin::Pin;
-
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio_util::sync::CancellationToken;
 
-use super::Server;
+use super::{Server, signals};
 use crate::gateway::Caller;
 use crate::gateway::reload::Current;
 
@@ -20,10 +19,21 @@ use crate::gateway::reload::Current;
 const GRACE: Duration = Duration::from_secs(1);
 
 pub async fn serve_stdio(current: Current, caller: Caller, is_structured: bool) -> Result<()> {
+    let stop = signals::stop()?;
+    tokio::select! {
+        ended = serve(current, caller, is_structured) => ended,
+        () = stop => Ok(()),
+    }
+}
+
+async fn serve(current: Current, caller: Caller, is_structured: bool) -> Result<()> {
     let (stdin, stdout) = rmcp::transport::io::stdio_pipes();
     let closed = CancellationToken::new();
     let input = Input { stdin, closed: closed.clone() };
-    let service = match Server::new(current, caller, is_structured).serve((input, stdout)).await {
+    let service = match Server::new(current, caller.into(), Default::default(), is_structured)
+        .serve((input, stdout))
+        .await
+    {
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         started => started?,
     };

@@ -58,6 +58,12 @@ pub fn all(config: &Config, candidates: &Candidates) -> Vec<(String, Result<Opti
     names.iter().map(|name| (name.clone(), finder.mount(name))).collect()
 }
 
+/// Those of the plugins that are found and not turned off, each with its name.
+pub fn packages(config: &Config) -> impl Iterator<Item = (String, Package)> + use<> {
+    let all = all(config, &Candidates::new()).into_iter();
+    all.filter_map(|(name, mount)| Some((name, mount.ok()??.package)))
+}
+
 struct Finder<'a> {
     config: &'a Config,
     candidates: &'a Candidates,
@@ -92,6 +98,13 @@ impl<'a> Finder<'a> {
             section.grants = section.grants.over(&pin.grants.clone().anchored(pinned.base()));
             section.limits = crate::config::limits_over(section.limits, pin.limits);
             section.prefix = section.prefix.or(pin.prefix.clone());
+        }
+        if config.is_shared {
+            if package.manifest.local_only && section.enabled != Some(true) {
+                return Ok(None);
+            }
+            // Only a caller at this machine may name any path.
+            section.grants.workspaces.get_or_insert_default();
         }
         if section.from.is_some() {
             // They belong to the first mount, and would win over this one's settings.

@@ -3,6 +3,7 @@
 //! A call takes its instance by value and hands it back only if the guest returned, so one that
 //! trapped, ran out of time or was cancelled cannot be used again.
 
+use std::pin::Pin;
 use std::sync::Arc;
 
 use wasmtime::component::{InstancePre, ResourceTable};
@@ -20,6 +21,7 @@ use super::bindings::{parse_config, parse_source};
 use super::limits::{MemoryBudget, OutOfMemory};
 use super::outbound::Outbound;
 use super::output::Output;
+use super::ticker::TICK;
 use super::{Deadline, Exports, Linked, Program, values};
 use crate::capabilities::Access;
 use crate::log::{self, Level};
@@ -38,6 +40,17 @@ pub(super) struct State {
 }
 
 impl State {
+    /// What a guest waits for between two slices of time.
+    fn pause(&self) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+        let call = self.access.as_ref().map(|access| &access.call);
+        let shared = call.filter(|call| call.caller.identity.is_some() && !call.is_job);
+        match shared.and_then(|call| call.caller.share.next_turn(TICK)) {
+            Some(turn) => Box::pin(tokio::time::sleep_until(turn)),
+            // tokio's own yield lets it look for input and timers before the guest goes on.
+            None => Box::pin(tokio::task::yield_now()),
+        }
+    }
+
     /// Returns the call's deadline.
     fn begin(&mut self, access: Access) -> Arc<Deadline> {
         self.outbound = Outbound::during(&access.call);
@@ -142,9 +155,8 @@ impl<W> Instance<W> {
         );
         store.limiter(|state| &mut state.memory);
         store.set_hostcall_fuel(program.limits.transfer_bytes());
-        // tokio's own yield lets it look for input and timers before the guest goes on.
-        store.epoch_deadline_callback(|_| {
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        store.epoch_deadline_callback(|store| {
+            Ok(UpdateDeadline::YieldCustom(1, store.data().pause()))
         });
         let supervisor = Supervisor { program: program.clone(), linked, output };
         Ok(Self { store, exports: None, supervisor })

@@ -21,7 +21,7 @@ use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Enabled, Engine, PoolingAllocationConfig};
 
 use crate::capabilities::Access;
-use crate::config::Home;
+use crate::config::Config;
 use crate::packages::Package;
 use bindings::config_parser::ConfigParserPre;
 use bindings::grammar::GrammarPre;
@@ -34,14 +34,16 @@ pub use limits::Limits;
 use ticker::Ticker;
 pub use warm::{WarmGrammars, WarmTools};
 
-/// Instances that may be alive at once, in the whole process.
+/// Instances that may be alive at once, in the whole process: for one person, and for a team.
 const INSTANCES: u32 = 192;
+const SHARED_INSTANCES: u32 = 2048;
 
 /// What is wiped by hand when an instance ends. That is cheaper than faulting it in again.
 const KEPT_RESIDENT: usize = 1 << 20;
 
 pub struct Runtime {
     cache_directory: PathBuf,
+    instances: u32,
     /// Made on first use: listing tools needs none of it.
     machinery: OnceLock<Result<Machinery, String>>,
 }
@@ -75,14 +77,21 @@ enum Exports {
 }
 
 impl Runtime {
-    pub fn new(home: &Home) -> Arc<Self> {
-        Arc::new(Self { cache_directory: cache::directory(home), machinery: OnceLock::new() })
+    pub fn new(config: &Config) -> Arc<Self> {
+        let instances = if config.is_shared { SHARED_INSTANCES } else { INSTANCES };
+        Arc::new(Self {
+            cache_directory: cache::directory(&config.home),
+            instances,
+            machinery: OnceLock::new(),
+        })
     }
 
     fn link(&self, package: &Package) -> Result<Linked> {
         let machinery = self.machinery.get_or_init(|| {
             // The pool reserves much address space, which a `ulimit -v` may not allow.
-            let engine = engine(true).or_else(|_| engine(false)).map_err(|it| format!("{it:#}"))?;
+            let engine = engine(Some(self.instances))
+                .or_else(|_| engine(None))
+                .map_err(|it| format!("{it:#}"))?;
             Ok(Machinery { ticker: Ticker::start(engine.clone()), engine })
         });
         let Machinery { engine, ticker } =
@@ -145,19 +154,19 @@ impl Program {
     }
 }
 
-fn engine(is_pooled: bool) -> wasmtime::Result<Engine> {
+fn engine(pooled: Option<u32>) -> wasmtime::Result<Engine> {
     let mut config = wasmtime::Config::new();
     config.epoch_interruption(true).max_wasm_stack(4 << 20).async_stack_size(6 << 20);
     if std::env::var_os("MORTISE_PERF_MAP").is_some() {
         config.profiler(wasmtime::ProfilingStrategy::PerfMap);
     }
-    if is_pooled {
+    if let Some(instances) = pooled {
         let mut pool = PoolingAllocationConfig::new();
-        pool.total_component_instances(INSTANCES)
-            .total_stacks(INSTANCES)
-            .total_memories(INSTANCES)
-            .total_tables(INSTANCES * 4)
-            .total_core_instances(INSTANCES * 32)
+        pool.total_component_instances(instances)
+            .total_stacks(instances)
+            .total_memories(instances)
+            .total_tables(instances * 4)
+            .total_core_instances(instances * 32)
             .max_memories_per_component(8)
             .max_memories_per_module(8)
             .max_tables_per_component(16)

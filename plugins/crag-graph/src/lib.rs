@@ -17,7 +17,7 @@ mod session;
 mod targets;
 mod tools;
 
-use mortise_sdk::manifest::{Capabilities, Limits, Setting, SettingKind};
+use mortise_sdk::manifest::{Capabilities, Limits, Program, Setting, SettingKind};
 use mortise_sdk::{Plugin, Result};
 
 use crate::ports::Workspace;
@@ -44,6 +44,7 @@ pub fn plugin_on<W: Workspace + From<String>>() -> Plugin {
         manifest.instructions = Some(INSTRUCTIONS.to_owned());
         manifest.index_tool = Some(tools::INDEX_TOOL.to_owned());
         manifest.keep_warm = true;
+        manifest.programs = vec![Program { name: "crag-mcp".to_owned(), flags: Vec::new() }];
         manifest.settings = vec![Setting {
             key: "workspace".to_owned(),
             description: "The directory to use when a call names none".to_owned(),

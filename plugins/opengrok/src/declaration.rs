@@ -1,7 +1,7 @@
 //! What the manifest says besides the tools: settings, servers, prompts and resources.
 
 use mortise_sdk::manifest::{
-    Address, DirectoryRequest, ErrorStyle, Manifest, Prompt, Resource, Servers, Setting, SettingIs,
+    Address, DirectoryRequest, ErrorStyle, Manifest, Program, Prompt, Resource, Servers, Setting, SettingIs,
     SettingKind,
 };
 use serde_json::{Value, json};
@@ -38,6 +38,8 @@ pub fn declare(manifest: &mut Manifest) {
     manifest.status_tool = Some("opengrok_index_health".to_owned());
     manifest.completion_tool = Some(guidance::COMPLETE.to_owned());
     manifest.keep_warm = true;
+    manifest.programs = vec![Program { name: "opengrok-mcp".to_owned(), flags: Vec::new() }];
+    manifest.companions = ["code-mode", "memory"].map(str::to_owned).into();
     // Room for a minute's wait at the rate limit, and then a slow reply.
     manifest.limits.seconds = Some(120);
     manifest.settings = settings();

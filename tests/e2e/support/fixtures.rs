@@ -18,8 +18,14 @@ pub const ALL_GRANTS: &str = "grants = { workspaces = ['$TOP/work'], writable_fi
 static BUILT: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("components");
-    let packages =
-        ["fixture-echo", "fixture-grammar", "fixture-plain", "fixture-probe"].map(String::from);
+    let packages = [
+        "fixture-conformance",
+        "fixture-echo",
+        "fixture-grammar",
+        "fixture-plain",
+        "fixture-probe",
+    ]
+    .map(String::from);
     components::build(workspace, &target, &packages).unwrap()
 });
 

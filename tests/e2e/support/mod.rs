@@ -6,6 +6,7 @@ pub mod kernel;
 pub mod mock;
 mod person;
 mod raw;
+pub mod web;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -9,7 +9,8 @@ use base64::engine::general_purpose::STANDARD;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 
 use super::mask::Mask;
-use crate::config::{Connection, Secret};
+use super::stored::Stored;
+use crate::config::{Connection, KeychainEntry, Secret};
 use crate::runtime::bindings::http::Credential;
 
 /// Room for a bundle of certificates.
@@ -17,8 +18,9 @@ const FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Default)]
 pub struct Credentials {
-    /// With its user name.
-    password: Option<(String, Source)>,
+    username: Option<String>,
+    /// None without a user name.
+    password: Option<Source>,
     token: Option<Source>,
     /// Carries the bare token, in place of `Authorization: Bearer`.
     pub token_header: Option<HeaderName>,
@@ -28,24 +30,65 @@ enum Source {
     Value(Secret),
     /// Read for each request, so that it can be replaced while mortise runs.
     File(PathBuf),
+    Keychain(Stored),
 }
 
 impl Credentials {
     pub fn resolve(written: &Connection) -> Result<Self> {
-        let password =
-            Source::choose(&written.password, &written.password_env, &written.password_file)?;
+        let password = Source::choose(
+            &written.password,
+            &written.password_env,
+            &written.password_file,
+            &written.password_keychain,
+        )?;
         let token_header = written.token_header.as_deref().map(str::parse).transpose();
         Ok(Self {
-            password: written.username.clone().zip(password),
-            token: Source::choose(&written.token, &written.token_env, &written.token_file)?,
+            username: written.username.clone(),
+            password: password.filter(|_| written.username.is_some()),
+            token: Source::choose(
+                &written.token,
+                &written.token_env,
+                &written.token_file,
+                &written.token_keychain,
+            )?,
             token_header: token_header
                 .ok()
                 .context("`token_header` is not the name of a header")?,
         })
     }
 
+    /// Reads what is in the keychain, so that nothing else need wait for it.
+    pub async fn unlock(&self) {
+        for source in self.password.iter().chain(&self.token) {
+            if let Source::Keychain(stored) = source {
+                stored.fetch().await;
+            }
+        }
+    }
+
+    pub fn username(&self) -> Option<&str> {
+        self.username.as_deref()
+    }
+
+    /// Where the password and the token come from, each with the reason if it cannot be read.
+    pub fn sources(&self) -> [Option<(String, Option<String>)>; 2] {
+        [self.password().map(|(_, it)| it), self.token.as_ref()].map(|source| {
+            let place = match source? {
+                Source::Value(_) => "a variable or mortise.toml".to_owned(),
+                Source::File(path) => path.display().to_string(),
+                Source::Keychain(stored) => stored.entry.to_string(),
+            };
+            Some((place, source?.read().err().map(|error| format!("{error:#}"))))
+        })
+    }
+
+    fn password(&self) -> Option<(&str, &Source)> {
+        let counts = |it: &&Source| !matches!(it, Source::Keychain(stored) if !stored.counts());
+        self.username().zip(self.password.as_ref().filter(counts))
+    }
+
     pub fn has_password(&self) -> bool {
-        self.password.is_some()
+        self.password().is_some()
     }
 
     pub fn has_token(&self) -> bool {
@@ -67,7 +110,7 @@ impl Credentials {
                 None => headers.insert(AUTHORIZATION, sensitive(&bearer)?),
             };
         }
-        if let Some((username, password)) = &self.password
+        if let Some((username, password)) = self.password()
             && matches!(choice, Credential::Preferred | Credential::Password)
             && !headers.contains_key(AUTHORIZATION)
         {
@@ -92,20 +135,24 @@ impl Source {
         value: &Option<Secret>,
         variable: &Option<String>,
         file: &Option<PathBuf>,
+        keychain: &Option<KeychainEntry>,
     ) -> Result<Option<Self>> {
         let from_variable = variable.as_ref().and_then(|name| std::env::var(name).ok()).map(Secret);
         let value = value.iter().chain(&from_variable).find(|secret| !secret.0.is_empty());
-        Ok(match (value, file, variable) {
+        let keychain = keychain.clone().filter(|entry| !entry.is_assumed || variable.is_none());
+        Ok(match (value, file, keychain, variable) {
             (Some(value), ..) => Some(Self::Value(value.clone())),
-            (None, Some(file), _) => Some(Self::File(file.clone())),
-            (None, None, Some(name)) => bail!("${name} is not set"),
-            (None, None, None) => None,
+            (None, Some(file), ..) => Some(Self::File(file.clone())),
+            (None, None, Some(entry), _) => Some(Self::Keychain(Stored::new(entry))),
+            (None, None, None, Some(name)) => bail!("${name} is not set"),
+            (None, None, None, None) => None,
         })
     }
 
     fn read(&self) -> Result<String> {
         match self {
             Self::Value(secret) => Ok(secret.0.clone()),
+            Self::Keychain(stored) => stored.read(),
             Self::File(path) => {
                 let text = String::from_utf8(read_file(path)?).ok();
                 let text = text.with_context(|| format!("{} is not UTF-8", path.display()))?;

@@ -19,6 +19,7 @@ mod request;
 mod retry;
 mod route;
 mod servers;
+mod stored;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,7 +30,8 @@ use tokio::time::Instant;
 use super::Access;
 use crate::gateway::Call;
 use crate::runtime::bindings::http::{Failure, FailureKind, Host, Request, Response, Server};
-pub use network::Network;
+pub use network::{Network, ServerReport};
+pub use pattern::base_url;
 pub use plain::send as send_plain_http;
 pub use rate::RateLimit;
 pub use request::BODY_BYTES as REQUEST_BYTES;

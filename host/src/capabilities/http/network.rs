@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use mortise_manifest::{DEFAULT_SERVER, Manifest};
+use serde::Serialize;
 use url::Url;
 
 use super::failure::origin;
@@ -25,6 +26,17 @@ pub struct Network {
     granted: Vec<Pattern>,
     /// The route of the granted URLs, if there are any.
     general: Option<Arc<Route>>,
+}
+
+/// A server as its operator may see it.
+#[derive(Default, Serialize)]
+pub struct ServerReport {
+    pub name: String,
+    pub url: Option<String>,
+    pub username: Option<String>,
+    pub password_source: Option<String>,
+    pub token_source: Option<String>,
+    pub problem: Option<String>,
 }
 
 /// A URL that may be asked for.
@@ -92,6 +104,45 @@ impl Network {
 
     pub fn has_servers(&self) -> bool {
         !self.servers.named.is_empty()
+    }
+
+    /// Reads the secrets that are in the keychain, unless that has been done.
+    pub async fn unlock(&self) {
+        for (_, server) in &self.servers.named {
+            if let Ok(endpoint) = server {
+                endpoint.route.credentials.unlock().await;
+            }
+        }
+    }
+
+    /// Why the default server cannot be used, if it is badly set up.
+    pub fn mistake(&self) -> Option<&str> {
+        let (_, server) = self.servers.named.iter().find(|(name, _)| name == DEFAULT_SERVER)?;
+        server.as_ref().err().map(|failure| failure.message.as_str())
+    }
+
+    pub async fn report(&self) -> Vec<ServerReport> {
+        self.unlock().await;
+        let report = |(name, server): &(String, Result<Endpoint>)| match server {
+            Err(failure) => ServerReport {
+                name: name.clone(),
+                problem: Some(failure.message.clone()),
+                ..ServerReport::default()
+            },
+            Ok(Endpoint { base, route }) => {
+                let [(password_source, first), (token_source, second)] =
+                    route.credentials.sources().map(Option::unzip);
+                ServerReport {
+                    name: name.clone(),
+                    url: Some(base.to_string()),
+                    username: route.credentials.username().map(str::to_owned),
+                    password_source,
+                    token_source,
+                    problem: first.flatten().or(second.flatten()),
+                }
+            }
+        };
+        self.servers.named.iter().map(report).collect()
     }
 
     pub(super) fn describe(&self) -> Vec<Server> {

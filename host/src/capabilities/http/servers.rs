@@ -15,7 +15,7 @@ use super::pattern::base_url;
 use super::route::Route;
 use super::{Failure, FailureKind};
 use crate::capabilities::{Grants, Settings};
-use crate::config::{Connection, PluginSection};
+use crate::config::{Connection, KeychainEntry, PluginSection};
 use crate::packages::Package;
 use crate::{log, text};
 
@@ -55,11 +55,16 @@ pub fn resolve(
     // An address that is merely assumed gives way to one that is written.
     let usable = asked.address.iter().filter(|it| it.enabled_by.is_none() || default.url.is_none());
     let chosen = usable.filter_map(|it| from_address(it, package, settings)).next();
-    if chosen.is_some() && default.url.is_some() {
+    if let Some((chosen, written)) = chosen.as_ref().zip(default.url.as_ref())
+        && chosen.as_ref().ok() != server_url(&written.0).ok().as_ref()
+    {
         // Those credentials were written for another address.
         default = default.shared();
     }
-    let mut all = vec![(DEFAULT_SERVER, chosen, from_settings.clone().over(default))];
+    let mut default = from_settings.clone().over(default);
+    default.password_keychain =
+        default.password_keychain.take().or(inherited_login(package, &default));
+    let mut all = vec![(DEFAULT_SERVER, chosen, default)];
     for (name, written) in section.servers.iter().filter(|(name, _)| *name != DEFAULT_SERVER) {
         ensure!(
             text::is_plain_name(name, "-_"),
@@ -91,6 +96,13 @@ pub fn resolve(
         servers.named.push((name.to_owned(), endpoint));
     }
     Ok(servers)
+}
+
+/// Where the older program that a bundled plugin stands in for kept this user's password.
+fn inherited_login(package: &Package, server: &Connection) -> Option<KeychainEntry> {
+    let program = package.manifest.programs.first().filter(|_| package.is_bundled())?;
+    let (service, account) = (program.name.clone(), server.username.clone()?);
+    Some(KeychainEntry { service, account, is_assumed: true })
 }
 
 fn from_settings(

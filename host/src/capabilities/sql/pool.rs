@@ -24,7 +24,7 @@ pub struct Pool {
 impl Pool {
     pub fn new(home: &Home) -> Arc<Self> {
         let (idle, watching) = Default::default();
-        Arc::new(Self { directory: home.data.join("databases"), idle, watching })
+        Arc::new(Self { directory: home.databases(), idle, watching })
     }
 
     pub(super) fn take(&self, target: &Target) -> Option<Link> {

@@ -54,6 +54,19 @@ impl SourceGrant {
         Ok(grants)
     }
 
+    /// Its file or directory. None if nothing there is granted.
+    pub fn place(&self) -> Option<&Path> {
+        let real = home::real(&self.path);
+        let Some(within) = &self.within else { return Some(&self.path) };
+        let narrower = within.iter().find(|it| it.starts_with(&real));
+        within
+            .iter()
+            .any(|it| real.starts_with(it))
+            .then_some(&self.path)
+            .or(narrower)
+            .map(|it| &**it)
+    }
+
     fn paths(&self) -> Vec<PathBuf> {
         let Some(names) = &self.names else { return vec![self.path.clone()] };
         let entries = self.path.read_dir().into_iter().flatten().flatten();

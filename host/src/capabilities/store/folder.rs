@@ -44,6 +44,20 @@ pub fn is_store_file(path: &Path) -> bool {
         && folder().is_some_and(|name| is_plain_name(name, "-_"))
 }
 
+/// Where a plugin may have stores, the user's or a workspace's. It makes none of them.
+pub fn store_folders(home: &Home, plugin: &Plugin, workspace: &Path) -> Vec<PathBuf> {
+    let own = plugin.manifest().capabilities.workspace_folder.as_ref().map(|it| workspace.join(it));
+    own.into_iter().chain([in_cache(home, &workspace.to_string_lossy()), of_user(home)]).collect()
+}
+
+fn of_user(home: &Home) -> PathBuf {
+    home.data.join("stores")
+}
+
+fn in_cache(home: &Home, workspace: &str) -> PathBuf {
+    home.cache.join("workspaces").join(&digest(workspace.as_bytes())[..32])
+}
+
 /// The names of its files start with the plugin's, so plugins may share one folder.
 pub struct Folder {
     dir: Dir,
@@ -57,7 +71,7 @@ impl Folder {
     /// The user's folder without a `root`. With one, the workspace's, or else one in the cache.
     pub fn open(home: &Home, plugin: &Plugin, root: Option<&Root>) -> io::Result<Self> {
         let name = plugin.name();
-        let Some(root) = root else { return Self::private(home.data.join("stores"), name) };
+        let Some(root) = root else { return Self::private(of_user(home), name) };
         if let Some(folder) = &plugin.manifest().capabilities.workspace_folder
             && plugin.grants.check_store().is_ok()
         {
@@ -69,7 +83,7 @@ impl Folder {
                 ),
             }
         }
-        Self::private(home.cache.join("workspaces").join(&digest(root.path.as_bytes())[..32]), name)
+        Self::private(in_cache(home, &root.path), name)
     }
 
     fn private(path: PathBuf, plugin: &str) -> io::Result<Self> {

@@ -13,6 +13,7 @@ use clap::{Args, Subcommand};
 
 use crate::config::Config;
 use crate::packages::templates::{Kind, Language};
+pub use pins::source_of;
 
 #[derive(Subcommand)]
 pub enum Command {

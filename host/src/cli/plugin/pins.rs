@@ -220,7 +220,7 @@ fn pin_in_use<'a>(config: &'a Config, name: &str) -> Option<&'a Pin> {
     config.pins.get(name).filter(|_| !is_elsewhere).map(|pinned| &pinned.pin)
 }
 
-fn source_of(config: &Config, name: &str, package: Option<&Package>) -> String {
+pub fn source_of(config: &Config, name: &str, package: Option<&Package>) -> String {
     let section = config.plugins.get(name).cloned().unwrap_or_default();
     match (
         section.from,

@@ -22,7 +22,7 @@ pub fn parse(text: &str) -> Result<Url> {
     Ok(url)
 }
 
-pub async fn fetch(url: &Url) -> Result<Fetched> {
+fn client(url: &Url) -> Result<Client> {
     let may_be_plain = url.scheme() == "http";
     let redirects = Policy::custom(move |attempt| {
         let next = attempt.url();
@@ -34,13 +34,28 @@ pub async fn fetch(url: &Url) -> Result<Fetched> {
             attempt.follow()
         }
     });
-    let client = Client::builder()
+    Ok(Client::builder()
         .user_agent(USER_AGENT)
         .redirect(redirects)
         .connect_timeout(CONNECT_TIMEOUT)
         .read_timeout(READ_TIMEOUT)
         .tls_certs_merge(tls_roots().filter_map(|root| Certificate::from_der(root).ok()))
-        .build()?;
+        .build()?)
+}
+
+/// A document of at most `most` bytes.
+pub async fn small(url: &Url, most: u64) -> Result<Vec<u8>> {
+    let check = |size| {
+        ensure!(size <= most, "it is larger than {most} bytes");
+        Ok(())
+    };
+    get(&client(url)?, url.clone(), check)
+        .await?
+        .map_err(|status| anyhow!("the server answered {status}"))
+}
+
+pub async fn fetch(url: &Url) -> Result<Fetched> {
+    let client = client(url)?;
 
     let bytes = get(&client, url.clone(), check_size).await?;
     let bytes = bytes.map_err(|status| anyhow!("the server answered {status}"))?;

@@ -1,7 +1,7 @@
 //! Where a plugin can be fetched from. Only the `plugin` commands come here, so serving a pinned
 //! plugin makes no connection.
 
-mod download;
+pub mod download;
 pub mod registry;
 
 use std::fmt;
@@ -103,7 +103,7 @@ impl fmt::Display for Source {
 }
 
 /// Only this machine may be spoken to without TLS.
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

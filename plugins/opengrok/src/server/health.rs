@@ -14,6 +14,8 @@ const SLOW_MS: u64 = 500;
 #[serde(rename_all = "camelCase")]
 pub struct Health {
     pub connected: bool,
+    /// Whether it can be searched, whatever the warnings.
+    pub working: bool,
     pub latency_ms: u64,
     pub indexed_projects: usize,
     pub latency_trend: &'static str,
@@ -46,6 +48,7 @@ impl Server {
         };
         match catalog {
             Ok(catalog) => {
+                health.working = true;
                 (health.indexed_projects, health.server_version) =
                     (catalog.projects.len(), Some(catalog.version.clone()));
                 health.warnings.extend(
@@ -98,9 +101,7 @@ impl Server {
         };
         health.message = match () {
             _ if !health.connected => "OpenGrok does not answer",
-            _ if health.server_version.is_none() => {
-                "The server answers, but OpenGrok cannot be used"
-            }
+            _ if !health.working => "The server answers, but OpenGrok cannot be used",
             _ if health.warnings.is_empty() => "OpenGrok is working",
             _ => "OpenGrok is working, with warnings",
         }

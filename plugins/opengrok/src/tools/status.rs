@@ -17,11 +17,12 @@ pub async fn health(format: Formatted) -> Result<Reply> {
         [only] => json!(only),
         several => {
             let named = || servers.iter().map(|server| &server.about.name).zip(several);
-            let working = several.iter().filter(|it| it.server_version.is_some()).count();
+            let working = several.iter().filter(|it| it.working).count();
             let worst =
                 several.iter().max_by_key(|it| (it.staleness_score != "healthy", it.latency_ms));
             let mut value = json!(Health {
                 connected: several.iter().any(|it| it.connected),
+                working: working == several.len(),
                 indexed_projects: several.iter().map(|it| it.indexed_projects).sum(),
                 warnings: named()
                     .flat_map(|(name, it)| it

@@ -1,5 +1,7 @@
 //! The command line of an older program, when mortise is started under that program's name.
 
+mod opengrok;
+
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgGroup};
@@ -15,6 +17,10 @@ pub fn arguments() -> Option<Arguments> {
         let program = package.manifest.programs.iter().find(|it| it.name == name)?.clone();
         Some((package.manifest, program))
     })?;
+    let only = [vec![manifest.name], manifest.companions].concat();
+    if program.name == opengrok::NAME {
+        return Some(opengrok::arguments(only));
+    }
     let flags = program.flags.iter().map(|flag| {
         Arg::new(&flag.name).long(&flag.name).help(&flag.description).action(ArgAction::SetTrue)
     });
@@ -29,9 +35,5 @@ pub fn arguments() -> Option<Arguments> {
         .get_matches();
     let flag = program.flags.into_iter().find(|flag| given.get_flag(&flag.name));
     let command = flag.map_or(Command::Serve(Default::default()), Command::Flag);
-    Some(Arguments {
-        command,
-        config: None,
-        only: [vec![manifest.name], manifest.companions].concat(),
-    })
+    Some(Arguments { command, config: None, only })
 }

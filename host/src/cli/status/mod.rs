@@ -1,0 +1,113 @@
+//! `mortise status`. It changes nothing, and builds no index.
+
+mod clients;
+mod indexes;
+mod plugins;
+mod view;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::output;
+use super::setup::{self, Draft};
+use crate::config::{Config, home};
+use crate::gateway::{Gateway, Mode};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// The workspace whose indexes to show, by default the current directory
+    #[arg(value_name = "DIR")]
+    directory: Option<PathBuf>,
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
+    /// The plugin that stands in for the older program under whose name mortise was started.
+    #[arg(skip)]
+    pub stands_in: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Status {
+    version: &'static str,
+    config: String,
+    workspace: String,
+    /// `auto`, `direct` or `code`.
+    tools: String,
+    plugins: Vec<plugins::Report>,
+    indexes: Vec<indexes::Report>,
+    clients: Vec<clients::Report>,
+    problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+struct Problem {
+    problem: String,
+    /// A command for a shell.
+    fix: String,
+}
+
+struct Problems {
+    all: Vec<Problem>,
+    /// How to run mortise with the same file.
+    mortise: String,
+}
+
+impl Problems {
+    fn run(&mut self, problem: String, arguments: &str) {
+        self.all.push(Problem { problem, fix: format!("{} {arguments}", self.mortise) });
+    }
+
+    fn on_file(&mut self, problem: String, command: &str, path: &Path) {
+        self.all.push(Problem { problem, fix: format!("{command} {}", quoted(path)) });
+    }
+
+    fn edit(&mut self, problem: String, path: &Path) {
+        self.on_file(problem, if cfg!(windows) { "notepad" } else { "${EDITOR:-vi}" }, path);
+    }
+}
+
+pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Result<()> {
+    let directory = home::expand_tilde(&arguments.directory.unwrap_or_else(|| ".".into()));
+    let workspace = directory.canonicalize().ok().filter(|it| it.is_dir());
+    let workspace =
+        workspace.with_context(|| format!("{} is not a directory", directory.display()))?;
+    let draft = Draft::new(config, only)?;
+    let config = &setup::as_clients_have_it(&draft, arguments.stands_in.as_deref())?;
+    let gateway = std::mem::ManuallyDrop::new(Gateway::quietly(config, only, Mode::Command)?);
+
+    let mut problems = Problems { all: Vec::new(), mortise: "mortise".to_owned() };
+    if config.file.parent() != Some(&config.home.config) {
+        problems.mortise += &format!(" --config {}", quoted(&config.file));
+    }
+    if let Some(warning) = config.project.as_ref().and_then(|project| project.warning()) {
+        problems.run(warning, "trust");
+    }
+    let status = Status {
+        version: env!("CARGO_PKG_VERSION"),
+        config: config.file.display().to_string(),
+        workspace: workspace.display().to_string(),
+        tools: format!("{:?}", config.tool_set).to_lowercase(),
+        plugins: plugins::all(config, &gateway, only, &mut problems).await,
+        indexes: indexes::all(&config.home, &gateway.catalog, &workspace),
+        clients: clients::all(&draft, &mut problems),
+        problems: problems.all,
+    };
+    if arguments.json {
+        output::print(&serde_json::to_string(&status)?)
+    } else {
+        output::report(&view::text(&status))
+    }
+}
+
+fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || "/._-".contains(it));
+    match (is_plain, cfg!(windows)) {
+        (true, _) => text,
+        (false, true) => format!("\"{text}\""),
+        (false, false) => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}

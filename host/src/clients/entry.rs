@@ -1,0 +1,125 @@
+//! One server in a client's file, whichever client wrote it.
+
+use serde_json::Value;
+
+use super::ALL;
+use crate::document::Document;
+
+pub struct Entry {
+    /// The keys that lead to it. The last is its name.
+    pub path: Vec<String>,
+    /// The program and its arguments. Empty for a server that is reached over HTTP.
+    pub words: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// The variables that Codex is told to pass on.
+    pub forwarded: Vec<String>,
+    pub is_enabled: bool,
+}
+
+impl Entry {
+    pub fn all_in(document: &Document) -> Vec<Self> {
+        let mut sections: Vec<_> = ALL.iter().map(|client| vec![client.section]).collect();
+        // Claude Code's scope `local`.
+        let projects = members(&document.value["projects"]);
+        sections.extend(projects.map(|(directory, _)| vec!["projects", directory, "mcpServers"]));
+        sections.sort();
+        sections.dedup();
+
+        let mut entries = Vec::new();
+        for section in sections {
+            for (name, entry) in document.get(&section).into_iter().flat_map(members) {
+                let path = section.iter().map(|&it| it.to_owned()).chain([name.clone()]);
+                entries.push(Self::read(path.collect(), entry));
+            }
+        }
+        entries
+    }
+
+    pub(super) fn read(path: Vec<String>, entry: &Value) -> Self {
+        let variables = members(&entry["env"]).chain(members(&entry["environment"]));
+        Self {
+            path,
+            words: [strings(&entry["command"]), strings(&entry["args"])].concat(),
+            variables: variables.map(|(name, it)| (name.clone(), Self::spell(it))).collect(),
+            forwarded: strings(&entry["env_vars"]),
+            is_enabled: entry["enabled"] != false && entry["disabled"] != true,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.path.last().map_or("", String::as_str)
+    }
+
+    pub fn is_of_one_project(&self) -> bool {
+        self.path.len() > 2
+    }
+
+    /// A value as a variable would hold it.
+    pub fn spell(value: &Value) -> String {
+        match value {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            Value::Array(_) => strings(value).join(","),
+            _ => value.to_string(),
+        }
+    }
+
+    /// Whether it starts `program`, by itself or through `npx`, `uvx`, `node` or the like.
+    pub fn starts(&self, program: &str) -> bool {
+        let names_it = |word: &str| {
+            let word = word.to_lowercase().replace('_', "-");
+            let mut parts = word.split(['/', '\\', '@', '=', '.']);
+            parts.any(|part| part.strip_suffix("-server").unwrap_or(part) == program)
+        };
+        // Any server may be handed a directory of that name.
+        let prefix = format!("{}_", program.split('-').next().unwrap_or(program).to_uppercase());
+        let has_its_variable = self.variables.iter().any(|(name, _)| name.starts_with(&prefix));
+        let is_code = |word: &str| {
+            !word.contains(['/', '\\'])
+                || word.starts_with("git+")
+                || [".js", ".mjs", ".py"].iter().any(|ending| word.ends_with(ending))
+        };
+        let Some((command, arguments)) = self.words.split_first() else { return false };
+        names_it(self.name())
+            || names_it(command)
+            || arguments.iter().any(|word| names_it(word) && (has_its_variable || is_code(word)))
+    }
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// Those of a list, or the one that is given in its place.
+fn strings(value: &Value) -> Vec<String> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_program_is_known_behind_any_launcher_and_a_directory_is_not() {
+        for (name, command, variable, expected) in [
+            ("a", "npx -y old-mcp-server@latest", "A", true),
+            ("a", "uvx old-mcp==1.0", "A", true),
+            ("a", "python -m old_mcp.server", "A", true),
+            ("a", "node /src/old-mcp-server/out/main.js", "A", true),
+            ("a", r"C:\bin\Old-MCP.exe", "A", true),
+            ("a", "uv --directory /src/OLD-MCP run serve", "OLD_HOME", true),
+            ("old-mcp", "start.sh", "A", true),
+            ("a", "npx files /src/old-mcp", "A", false),
+            ("a", "npx old-mcp-helper", "OLD_HOME", false),
+        ] {
+            let words: Vec<_> = command.split(' ').collect();
+            let entry = json!({"command": words, "env": {variable: "1"}});
+            let entry = Entry::read(vec![name.to_owned()], &entry);
+            assert_eq!(entry.starts("old-mcp"), expected, "{command}");
+        }
+        assert!(!Entry::read(vec!["old-mcp".to_owned()], &json!({"url": "x"})).starts("old-mcp"));
+    }
+}

@@ -1,0 +1,42 @@
+//! The agents and editors that start mortise, and the entries in their files.
+
+mod entry;
+mod known;
+mod launch;
+
+use anyhow::Result;
+
+use crate::document::Document;
+pub use entry::Entry;
+pub use known::{ALL, Client, find_program};
+pub use launch::Launch;
+
+/// The name of mortise's entry. Clients put it before each tool's name.
+pub const NAME: &str = "mortise";
+
+/// A client's files, as they are now.
+pub struct Files {
+    pub client: &'static Client,
+    /// The first has mortise's entry, or is to get it.
+    pub documents: Vec<Document>,
+}
+
+impl Files {
+    pub fn read(client: &'static Client) -> Result<Self> {
+        let mut paths = client.files_in_use();
+        if paths.is_empty() {
+            paths.push(client.file());
+        }
+        let mut documents: Vec<_> =
+            paths.iter().map(|it| Document::read(it)).collect::<Result<_>>()?;
+        documents.sort_by_key(|it| it.get(&[client.section, NAME]).is_none());
+        // The client does not read these, so damage in one is no obstacle.
+        documents.extend(client.stray_files().iter().flat_map(|it| Document::read(it)));
+        Ok(Self { client, documents })
+    }
+
+    pub fn own_entry(&self) -> Option<Entry> {
+        let path = [self.client.section, NAME];
+        Some(Entry::read(path.map(str::to_owned).into(), self.documents[0].get(&path)?))
+    }
+}

@@ -1,0 +1,84 @@
+//! The audit log: a line of JSON for each event. It never holds arguments, code or results.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use chrono::{SecondsFormat, Utc};
+use serde_json::{Value, json};
+
+use super::Caller;
+use crate::config::Config;
+use crate::{log, text};
+
+const TEXT_CHARACTERS: usize = 200;
+
+pub struct Audit {
+    file: Option<PathBuf>,
+    is_on_stderr: bool,
+    /// So that a full disk earns one warning.
+    is_failing: AtomicBool,
+}
+
+impl Audit {
+    pub fn new(config: &Config, is_server: bool) -> Self {
+        let file = config.audit.file.clone();
+        let by_default = config.is_shared || (is_server && file.is_some());
+        Self {
+            is_on_stderr: config.audit.stderr.unwrap_or(by_default),
+            file,
+            is_failing: false.into(),
+        }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.is_on_stderr || self.file.is_some()
+    }
+
+    /// An empty field is left out.
+    pub fn record(&self, kind: &str, caller: Option<&Caller>, fields: &[(&str, &str)]) {
+        if !self.is_on() {
+            return;
+        }
+        let time = Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true);
+        let mut event = json!({"ts": time, "audit": true, "type": kind});
+        let name = caller.map(|it| ("caller", it.name.as_deref().unwrap_or("local")));
+        for (key, value) in fields.iter().copied().chain(name).filter(|(_, it)| !it.is_empty()) {
+            let start = value.chars().filter(|it| !text::is_hidden(*it)).take(TEXT_CHARACTERS);
+            event[key] = start.collect::<String>().into();
+        }
+        if let Some(caller) = caller {
+            event["role"] = json!(caller.role);
+        }
+        let line = format!("{event}\n");
+        if let Some(path) = &self.file {
+            let failure = append(path, &line).err();
+            let was_failing = self.is_failing.swap(failure.is_some(), Ordering::Relaxed);
+            if let Some(error) = failure.filter(|_| !was_failing) {
+                log::warn(format_args!("cannot write the audit log {}: {error}", path.display()));
+            }
+        }
+        if self.is_on_stderr {
+            log::raw(line);
+        }
+    }
+}
+
+/// The projects that a call names, which an auditor wants to know.
+pub fn projects(arguments: &Value) -> String {
+    let many = arguments["projects"].as_array().into_iter().flatten();
+    many.chain([&arguments["project"]]).filter_map(Value::as_str).collect::<Vec<_>>().join(",")
+}
+
+/// Opened each time, so that the file can be rotated. One write keeps processes' lines apart.
+fn append(path: &Path, line: &str) -> io::Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let opened = options.append(true).create(true).open(path).or_else(|_| {
+        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+        options.open(path)
+    });
+    opened?.write_all(line.as_bytes())
+}

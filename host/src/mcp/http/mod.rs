@@ -1,0 +1,195 @@
+//! Streamable HTTP for a team.
+//!
+//! A request passes `front` (host and origin), `auth` (who it is), `callers` (its state) and
+//! `admission` (role and limits), and then rmcp speaks the protocol.
+
+mod admission;
+mod auth;
+mod callers;
+mod front;
+mod jwt;
+mod listener;
+mod responses;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use http::{Method, StatusCode};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use mortise_manifest::Role;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::json;
+
+use super::Server;
+use super::seal::Seal;
+use crate::config::{Config, team};
+use crate::gateway::reload::Current;
+use crate::gateway::{Gateway, Metrics};
+use admission::{Admission, Message};
+use auth::{Auth, Principal};
+use callers::Callers;
+use front::Front;
+pub use listener::{parse_address, serve_http};
+use responses::{Refusal, Response};
+
+const METADATA: &str = "/.well-known/oauth-protected-resource";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+struct Site {
+    current: Current,
+    metrics: Arc<Metrics>,
+    is_structured: bool,
+    seal: Arc<Seal>,
+    front: Front,
+    auth: Auth,
+    callers: Callers,
+    admission: Admission,
+    protocol: StreamableHttpServerConfig,
+    drain: Duration,
+    is_draining: AtomicBool,
+}
+
+impl Site {
+    fn new(current: Current, config: &Config, address: SocketAddr) -> Result<Self> {
+        let settings = config.http.clone().with_environment()?;
+        let auth = Auth::new(&settings)?;
+        anyhow::ensure!(
+            auth.is_required() || address.ip().is_loopback(),
+            "anyone could reach {address}; add [http.tokens.NAME] or [http.oauth] to mortise.toml, \
+             or listen on 127.0.0.1"
+        );
+        let key = settings.state_key_file.as_deref().map(team::read_secret).transpose()?;
+        let metrics = current.borrow().metrics.clone().unwrap_or_else(|| Arc::new(Metrics::new()));
+        Ok(Self {
+            current,
+            metrics,
+            is_structured: config.structured,
+            seal: Arc::new(key.map(|key| Seal::with_secret(&key)).transpose()?.unwrap_or_default()),
+            front: Front::new(&settings, auth.is_required())?,
+            auth,
+            callers: Callers::new(&settings),
+            admission: Admission::new(&settings),
+            // A reply that is one piece of JSON sends nothing early, so a proxy can still retry it.
+            protocol: StreamableHttpServerConfig::default()
+                .with_json_response(true)
+                .with_legacy_session_mode(settings.sessions)
+                .with_max_request_body_bytes(settings.body_bytes as usize)
+                .disable_allowed_hosts(),
+            drain: Duration::from_secs(settings.drain_seconds.into()),
+            is_draining: false.into(),
+        })
+    }
+
+    fn gateway(&self) -> Arc<Gateway> {
+        self.current.borrow().clone()
+    }
+
+    /// `local` is the address that the client connected to.
+    async fn answer(&self, request: http::Request<Incoming>, local: SocketAddr) -> Response {
+        let origin = self.front.allowed_origin(request.headers());
+        let mut response = self.route(request, local).await.unwrap_or_else(Refusal::into_response);
+        front::add_headers(response.headers_mut(), origin);
+        self.metrics.count_response(response.status().as_u16());
+        response
+    }
+
+    async fn route(
+        &self,
+        request: http::Request<Incoming>,
+        local: SocketAddr,
+    ) -> Result<Response, Refusal> {
+        let path = request.uri().path().trim_end_matches('/').to_owned();
+        if path == "/healthz" {
+            self.refuse_if_draining()?;
+            return Ok(responses::json(&json!({"status": "ok"})));
+        }
+        let host = self.front.check(request.headers(), local)?;
+        match (request.method(), &*path) {
+            (&Method::OPTIONS, _) => return Ok(front::preflight(request.headers())),
+            (&Method::GET, path) if matches!(path.strip_prefix(METADATA), Some("" | "/mcp")) => {
+                return Ok(responses::json(&self.auth.metadata(&host)));
+            }
+            (_, "/mcp") | (&Method::GET, "/mcp/sessions" | "/metrics") => {}
+            _ => return Err(Refusal::new(StatusCode::NOT_FOUND, "the MCP endpoint is /mcp")),
+        }
+        let principal =
+            self.auth.identify(request.headers(), &host).await.inspect_err(|refusal| {
+                self.gateway().audit.record("auth_failed", None, &[("detail", &refusal.message)]);
+            })?;
+        if path == "/mcp" {
+            return self.speak(request, principal, &host).await;
+        }
+        if principal.role != Role::Admin {
+            return Err(self.auth.insufficient(
+                Role::Admin,
+                &host,
+                format!("{path} needs the role admin"),
+            ));
+        }
+        let sessions = self.callers.describe().await;
+        if path == "/mcp/sessions" {
+            return Ok(responses::json(&sessions));
+        }
+        self.metrics.sessions.set(sessions["activeSessionCount"].as_i64().unwrap_or(0));
+        self.metrics.requests.set(self.admission.in_flight() as i64);
+        Ok(responses::text(StatusCode::OK, OPEN_METRICS, self.metrics.to_text()))
+    }
+
+    async fn speak(
+        &self,
+        request: http::Request<Incoming>,
+        principal: Principal,
+        host: &str,
+    ) -> Result<Response, Refusal> {
+        let (head, body) = request.into_parts();
+        let body = self.admission.read(body).await?;
+        let messages = Message::all_in(&body);
+        let opens_session =
+            self.protocol.legacy_session_mode && messages.iter().any(Message::is_initialize);
+        let visit = self.callers.visit(&head.headers, &principal, opens_session).await?;
+        let gateway = self.gateway();
+        if visit.is_new {
+            gateway.audit.record("auth_used", Some(&visit.caller), &[("detail", principal.method)]);
+        }
+        if let Some((message, tool)) = admission::denied(&gateway, &messages, principal.role) {
+            let why = gateway.refuse_role(&visit.caller, tool);
+            let refusal = self.auth.insufficient(tool.least_role(), host, why);
+            let data = json!({"tool": message.tool_name(), "role": principal.role});
+            return Err(Refusal { id: message.id.clone(), data, ..refusal });
+        }
+        // An answer or a cancellation must get through, since it ends a call.
+        let permits = match messages.iter().find(|message| message.is_request()) {
+            Some(request) => {
+                let admitted =
+                    self.refuse_if_draining().and_then(|()| self.admission.admit(request, &visit));
+                Some(admitted.map_err(|refusal| Refusal { id: request.id.clone(), ..refusal })?)
+            }
+            None => None,
+        };
+
+        let (current, caller, seal) =
+            (self.current.clone(), visit.caller.clone(), self.seal.clone());
+        let is_structured = self.is_structured;
+        let server =
+            move || Ok(Server::new(current.clone(), caller.clone(), seal.clone(), is_structured));
+        let service =
+            StreamableHttpService::new(server, self.callers.manager.clone(), self.protocol.clone());
+        let response = service.handle(http::Request::from_parts(head, Full::new(body))).await;
+        self.callers.settle(visit, response.headers());
+        Ok(responses::holding(response, permits))
+    }
+
+    fn refuse_if_draining(&self) -> Result<(), Refusal> {
+        if self.is_draining.load(Ordering::Relaxed) {
+            return Err(Refusal::busy(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "this server is shutting down",
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! The audit log and its export.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use super::TOKENS;
+use crate::support::fixtures::component;
+use crate::support::{Run, Sandbox, assert_contains};
+
+#[test]
+fn each_call_is_logged_with_its_caller_and_what_led_to_it() {
+    let sandbox = Sandbox::with_probe("grants.tools = ['echo']");
+    sandbox.install("echo", &component("echo"), "").configure(TOKENS);
+    let server = sandbox.configure("[audit]\nfile = '$TOP/logs/audit.jsonl'").web();
+    server
+        .client("dev-dev")
+        .call("probe", json!({"steps": [{"call": [["echo", {"text": "canary"}]]}]}))
+        .result();
+    server.client("ron-ron").call("echo", json!({}));
+    server.client("canary").call("echo", json!({}));
+
+    let events = sandbox.run(&["export-audit"]).json();
+    let row = |it: &serde_json::Value| {
+        ["type", "caller", "tool", "via"].map(|key| it[key].as_str().unwrap_or("-")).join(" ")
+    };
+    assert_eq!(
+        events.as_array().unwrap().iter().map(row).collect::<Vec<_>>(),
+        [
+            "config_load - - -",
+            "auth_used dev - -",
+            "tool_invoke dev probe -",
+            "tool_invoke dev echo probe",
+            "auth_used ron - -",
+            "denied ron echo -",
+            "auth_failed - - -",
+        ]
+    );
+    assert!(!events.to_string().contains("canary") && !events.to_string().contains("dev-dev"));
+    assert_eq!(
+        sandbox.path("logs/audit.jsonl").metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+}
+
+#[test]
+fn an_export_is_safe_in_a_spreadsheet_and_a_log_that_fails_fails_no_call() {
+    let sandbox = Sandbox::new();
+    assert_contains(sandbox.run(&["export-audit"]).failure(), "there is no audit log");
+    let with_log = |log: &str, words: &[&str]| {
+        Run::of(sandbox.command(words).env("OPENGROK_AUDIT_LOG_FILE", log))
+    };
+    assert_contains(with_log("log", &["export-audit"]).failure(), "cannot read");
+
+    let event =
+        json!({"ts": "t", "type": "tool_invoke", "project": "=1+1", "detail": "a,\"b\"\nc"});
+    sandbox.write("work/log", format!("\u{feff}{event}\r\n{{\"torn\n"));
+    assert_contains(
+        with_log("log", &["export-audit", "--output", "log"]).failure(),
+        "the audit log itself",
+    );
+    assert_contains(
+        with_log("log", &["export-audit", "--format", "csv", "--output", "a.csv"]).stderr,
+        "skipped: 1",
+    );
+    assert_eq!(
+        fs::read_to_string(sandbox.path("work/a.csv")).unwrap(),
+        "timestamp,type,tool,project,detail,caller,role,via\n\
+         \"t\",\"tool_invoke\",\"\",\"'=1+1\",\"a,\"\"b\"\"\nc\",\"\",\"\",\"\"\n"
+    );
+
+    sandbox.install("echo", &component("echo"), "");
+    let run = with_log("log/below", &["call", "echo", "text=a"]);
+    assert_contains(&*run.stderr, "cannot write the audit log");
+    run.success();
+}
