@@ -1,11 +1,11 @@
 //! `mortise tools`, `call` and `index`.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::json;
 
 use crate::support::fixtures::ALL_GRANTS;
-use crate::support::{Sandbox, assert_contains};
+use crate::support::{Run, Sandbox, assert_contains};
 
 #[test]
 fn tools_lists_and_describes() {
@@ -82,4 +82,21 @@ fn index_calls_each_index_tool() {
 fn an_object_that_is_not_json_gets_an_example() {
     let run = Sandbox::new().run(&["call", "preprocess_config", "define_overrides=A=y"]);
     assert_contains(run.failure(), r#"such as define_overrides='{"A":"y"}'"#);
+}
+
+/// util-linux's `script` provides the terminal.
+#[cfg(target_os = "linux")]
+#[test]
+fn no_control_character_of_a_plugin_reaches_a_terminal() {
+    let sandbox = Sandbox::with_probe("");
+    let screen = |steps: &str| {
+        let mut command = Command::new("script");
+        command.args(["-qec", r#"exec "$MORTISE" call probe_view "steps=$STEPS""#, "/dev/null"]);
+        command.current_dir(sandbox.path("work")).env_clear().env("STEPS", steps);
+        command.env("HOME", sandbox.path("")).env("MORTISE_HOME", sandbox.path("home"));
+        Run::of(command.env("MORTISE", env!("CARGO_BIN_EXE_mortise"))).stdout
+    };
+    assert_contains(screen("[]"), "Audience::Person {");
+    assert_contains(screen(r#"[{"log": "in\u001b the\u202e log"}]"#), "probe: in the log");
+    assert_contains(screen(r#"[{"fail": "an\u001b\u200b error"}]"#), "error: an error");
 }

@@ -127,7 +127,12 @@ fn a_symlink_swapped_in_during_a_call_leads_nowhere() {
     sandbox.write("outside/canary.txt", "");
     sandbox.write("work/real/a.txt", "fine");
     symlink("../outside", sandbox.path("work/link")).unwrap();
-    let steps = [json!({"read": "it/a.txt"}), json!({"walk": [["it"], []]})];
+    let steps = [
+        json!({"read": "it/a.txt"}),
+        json!({"stat": "it/a.txt"}),
+        json!({"list": "it"}),
+        json!({"walk": [["it"], []]}),
+    ];
     let steps = format!("steps={}", Value::from_iter(steps.into_iter().cycle().take(3000)));
 
     let is_done = AtomicBool::new(false);
@@ -147,8 +152,12 @@ fn a_symlink_swapped_in_during_a_call_leads_nowhere() {
         is_done.store(true, Ordering::Relaxed);
         run
     });
-    let seen = run.success();
+    let results = run.json()["results"].take();
+    let seen = results.to_string();
     assert!(seen.contains("fine") && !seen.contains("canary"));
+    let sizes: Vec<_> =
+        results.as_array().unwrap().iter().filter_map(|it| it["size"].as_u64()).collect();
+    assert!(!sizes.is_empty() && sizes.iter().all(|&size| size == 4), "{sizes:?}");
 }
 
 #[tokio::test]
@@ -156,7 +165,8 @@ async fn only_a_writable_grant_writes() {
     let sandbox = Sandbox::with_probe(ALL_GRANTS);
     let kept = sandbox.write("work/a.txt", "kept");
     let client = sandbox.serve(Era::Modern, &[]).await;
-    let steps = json!([{"write": ["a.txt", ""]}, {"write": ["new.txt", ""]}, {"remove": "a.txt"}]);
+    let steps = json!([{"write": ["a.txt", ""]}, {"write": ["new.txt", ""]},
+        {"swap": ["a.txt", "kept", ""]}, {"remove": "a.txt"}]);
     client
         .steps(steps)
         .await
@@ -354,4 +364,44 @@ fn a_pipe_as_a_path_argument_is_refused_with_the_fix() {
         Run::of(command.stdin(std::process::Stdio::piped())).failure(),
         "/dev/fd/0 is a pipe or a device; save its content, and pass a regular file",
     );
+}
+
+#[test]
+fn the_hosts_files_are_private_outside_one_home_too() {
+    let sandbox = Sandbox::with_probe("grants.files = ['$TOP']");
+    fs::create_dir(sandbox.path(".cache")).unwrap();
+    fs::rename(sandbox.path("home/cache"), sandbox.path(".cache/mortise")).unwrap();
+    for path in
+        ["home/mortise.lock", ".config/mortise/a", ".local/share/mortise/a", ".cache/mortise/a"]
+    {
+        sandbox.write(path, "");
+    }
+    let top = sandbox.path("work").parent().unwrap().to_owned();
+    let read = |path: &str| {
+        let steps = format!("steps={}", json!([{"root": top}, {"read": path}]));
+        let mut command =
+            sandbox.command(&["--config", "../home/mortise.toml", "call", "probe", &steps]);
+        Run::of(command.env_remove("MORTISE_HOME")).json()["results"][1].take()
+    };
+    for (private, neighbour) in [
+        ("home/mortise.toml", "home/a.toml"),
+        ("home/mortise.lock", "home/a.lock"),
+        ("home/probe.wasm", "home/a.wasm"),
+        (".config/mortise/a", ".config/mortise-x/a"),
+        (".local/share/mortise/a", ".local/share/mortise-x/a"),
+        (".cache/mortise/a", ".cache/mortise-x/a"),
+    ] {
+        sandbox.write(neighbour, "fine");
+        assert_contains(read(private), "is private to mortise");
+        assert_eq!(read(neighbour), "fine");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_grant_exposes_the_hosts_own_process() {
+    let sandbox = Sandbox::with_probe("grants.workspaces = ['/proc/self', '$TOP/work']");
+    let open = |directory: &str| sandbox.run(&["call", "probe", &format!("directory={directory}")]);
+    assert_contains(open("/proc/self").failure(), "is private to mortise");
+    open(".").success();
 }

@@ -6,7 +6,8 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::support::fixtures::{ALL_GRANTS, component, with_module};
-use crate::support::{Era, RawServer, Sandbox, assert_contains};
+use crate::support::web::{WebClient, WebServer};
+use crate::support::{Era, RawServer, Run, Sandbox, assert_contains};
 
 #[tokio::test]
 async fn each_kind_of_failure_costs_one_error_and_the_instance() {
@@ -167,4 +168,91 @@ async fn handles_are_bounded_and_die_with_their_call() {
     let results = run(json!([open, {"get": "k"}, {"use": 0}, {"get": "k"}])).await;
     assert_eq!(results[1], json!(null));
     assert_contains(results[3].clone(), "Invalid: this handle ended");
+}
+
+#[test]
+fn a_table_has_a_greatest_size() {
+    // One more table of functions, whose size is 100,000 or one more, in LEB128.
+    let call = |low_byte: u8| {
+        let echo = with_module(component("echo"), &[(4, &[1, 0x70, 0, low_byte, 0x8d, 0x06])]);
+        Sandbox::new().install("echo", &echo, "").run(&["call", "echo", "text=a"])
+    };
+    assert_eq!(call(0xa0).json(), json!({"text": "a"}));
+    assert_contains(call(0xa1).failure(), "100000");
+}
+
+#[tokio::test]
+async fn a_guest_cannot_make_the_host_allocate_without_bound() {
+    let sandbox = Sandbox::with_probe("grants.store = true");
+    let client = sandbox.serve(Era::Modern, &[]).await;
+    let call = |step: Value| json!({"steps": [{"open": ["caller", "a"]}, step]});
+    for (forbidden, message, allowed, result) in [
+        (
+            json!({"random_bytes": (1 << 20) + 1}),
+            "exceeds limit",
+            json!({"random_bytes": 1 << 20}),
+            json!(1 << 20),
+        ),
+        (json!({"timers": 513}), "resource table", json!({"timers": 500}), json!(500)),
+        (
+            json!({"fill": ["k", (256 << 10) + 1]}),
+            "too much data",
+            json!({"fill": ["k", 1024]}),
+            Value::Null,
+        ),
+    ] {
+        assert_contains(client.error("probe", call(forbidden)).await, message);
+        assert_eq!(client.value("probe", call(allowed)).await["results"][1], result);
+    }
+}
+
+#[test]
+fn only_so_much_of_what_a_guest_logs_and_prints_is_kept() {
+    let sandbox = Sandbox::with_probe("");
+    let stderr = |steps: Vec<Value>| {
+        let steps = format!("steps={}", Value::from(steps));
+        let run = Run::of(sandbox.command(&["call", "probe", &steps]).env("MORTISE_LOG", "info"));
+        assert_eq!(run.code, Some(0), "{run:?}");
+        run.stderr
+    };
+    let mut steps = vec![json!({"log": "filler"}); 999];
+    // The pause empties the log's queue, which drops lines while it is full.
+    steps.extend([
+        json!({"sleep_ms": 1000}),
+        json!({"log": "the last"}),
+        json!({"log": "one more"}),
+    ]);
+    let log = stderr(steps);
+    assert!(log.contains("the last") && !log.contains("one more"), "{log}");
+
+    let long = |size: usize| format!("the start {} the end", "x".repeat(size));
+    let log = stderr(vec![json!({"log": long(4096)})]);
+    assert!(log.contains("the start") && !log.contains("the end"), "{log}");
+    let log = stderr(vec![json!({"print": long(2048)})]);
+    assert!(!log.contains("the start") && log.contains("the end"), "{log}");
+}
+
+#[test]
+fn a_warm_instance_serves_one_caller() {
+    let sandbox = Sandbox::new();
+    sandbox.add_warm_probe("").configure(
+        "[http.tokens]\nada = { token = 'ada-ada', role = 'admin' }\n\
+         bob = { token = 'bob-bob', role = 'admin' }",
+    );
+    let server = WebServer::start(&mut sandbox.command(&["serve", "--http", "0"]));
+    let count = |client: &mut WebClient| {
+        let mut result = client.call("warm", json!({"steps": ["count"]})).result();
+        result["structuredContent"]["results"][0].take()
+    };
+    let mut callers = [
+        server.client("ada-ada"),
+        server.client("bob-bob"),
+        server.client("ada-ada").in_session(),
+        server.client("ada-ada").in_session(),
+    ];
+    for expected in [1, 2] {
+        for caller in &mut callers {
+            assert_eq!(count(caller), expected);
+        }
+    }
 }

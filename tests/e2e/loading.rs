@@ -140,7 +140,13 @@ fn the_compile_cache_is_private_reused_and_mended() {
     let middle = damaged.len() / 2;
     damaged[middle] ^= 1;
     fs::write(&first.1, &damaged).unwrap();
+    fs::hard_link(&first.1, sandbox.path("mapped")).unwrap();
     assert!(fs::read(call_and_find().1).unwrap() != damaged);
+    assert!(fs::read(sandbox.path("mapped")).unwrap() == damaged, "it was rewritten in place");
+
+    fs::set_permissions(&cache, fs::Permissions::from_mode(0o777)).unwrap();
+    call_and_find();
+    assert_eq!(fs::metadata(&cache).unwrap().permissions().mode() & 0o777, 0o700);
 }
 
 #[test]
@@ -161,4 +167,28 @@ async fn the_code_that_runs_is_the_code_that_was_listed() {
         client.error("echo", json!({"text": "a"})).await,
         "has changed since mortise started",
     );
+}
+
+#[test]
+fn a_schema_cannot_be_too_deep_or_too_wide_or_need_backtracking() {
+    let call = |properties: Value| {
+        let mut manifest = probe_manifest("probe");
+        manifest["tools"][0]["input_schema"] = json!({"type": "object", "properties": properties});
+        Sandbox::new()
+            .install("probe", &with_manifest(component("probe"), &manifest), "")
+            .run(&["call", "probe"])
+    };
+    let leaf = || json!({"type": "string"});
+    let deep = |depth: usize| json!({"a": (1..depth).fold(leaf(), |it, _| json!({"type": "array", "items": it}))});
+    let wide =
+        |parts: usize| (1..parts).map(|number| (format!("a{number}"), leaf())).collect::<Value>();
+    let pattern = |pattern: &str| json!({"a": {"type": "string", "pattern": pattern}});
+    for (allowed, forbidden, message) in [
+        (deep(16), deep(17), "nests deeper than 16"),
+        (wide(2000), wide(2001), "more than 2000 parts"),
+        (pattern("(a+)b"), pattern("(?=a+)b"), "schema is invalid"),
+    ] {
+        call(allowed).success();
+        assert_contains(call(forbidden).failure(), message);
+    }
 }

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
-use crate::support::fixtures::{ALL_GRANTS, component, with_manifest};
+use crate::support::fixtures::{ALL_GRANTS, component, probe_manifest, with_manifest};
 use crate::support::{Era, Sandbox, assert_contains};
 
 #[tokio::test]
@@ -144,4 +144,25 @@ fn a_grammars_digest_changes_with_its_limits() {
     assert_eq!(digest("limits.seconds = 10"), default);
     assert_ne!(digest("limits.seconds = 11"), default);
     assert_ne!(digest("limits.memory_mb = 600"), default);
+}
+
+#[tokio::test]
+async fn a_nested_call_reaches_no_disabled_tool_and_counts_against_the_rate() {
+    let sandbox = Sandbox::with_probe(ALL_GRANTS);
+    let mut manifest = probe_manifest("rare");
+    manifest["tools"][0]["calls_per_minute"] = 1.into();
+    sandbox.install("rare", &with_manifest(component("probe"), &manifest), "");
+    sandbox.install("echo", &component("echo"), "enabled = false");
+    let client = sandbox.serve(Era::Modern, &[]).await;
+    let nested = async |tool: &str, arguments: Value| {
+        client.step(json!({"call": [[tool, arguments]]})).await[0].take()
+    };
+
+    assert_contains(nested("echo", json!({"text": "a"})).await, "NotFound");
+    // This compiles the plugin before its minute starts.
+    client.text("rare_view", json!({})).await;
+    assert_eq!(nested("rare", json!({})).await["results"], json!([]));
+    let refusal = "the limit on calls of rare is 1 a minute";
+    assert_contains(nested("rare", json!({})).await, refusal);
+    assert_contains(client.error("rare", json!({})).await, refusal);
 }

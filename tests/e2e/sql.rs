@@ -1,4 +1,4 @@
-//! The `sql` capability: `security.md` 10 to 12, each refusal beside an allowed twin.
+//! The `sql` capability: each refusal beside an allowed twin.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -9,7 +9,11 @@ use serde_json::{Value, json};
 use crate::support::fixtures::{component, probe_manifest, with_manifest};
 use crate::support::{Client, Era, Sandbox, assert_contains};
 
-const GRANTS: &str = "grants = { workspaces = ['$TOP/work'], store = true, databases = ['$TOP/app'], tables = ['note', 'found', 'leak'] }\n";
+const GRANTS: &str = "grants = { workspaces = ['$TOP/work'], store = true, databases = ['$TOP/app'], tables = ['note', 'leak'] }\n";
+
+/// A full-text table, and those in which FTS5 keeps it.
+const FULL_TEXT: [&str; 6] =
+    ["found", "found_config", "found_content", "found_data", "found_docsize", "found_idx"];
 
 /// Another program's database, which it still has open, and a probe that asks to read it.
 fn with_source(lines: &str) -> (Sandbox, Connection) {
@@ -26,8 +30,9 @@ fn with_source(lines: &str) -> (Sandbox, Connection) {
     let mut manifest = probe_manifest("probe");
     manifest["settings"] = json!([{"key": "app_dir", "description": "", "kind": "string"}]);
     manifest["capabilities"]["places"] = json!({"app_dir": ["~/absent", "~/app"]});
+    let tables = [&["note", "leak"][..], &FULL_TEXT[..]].concat();
     manifest["capabilities"]["databases"] =
-        json!([{"paths": ["{app_dir}/*.db"], "except": ["old.db"], "tables": ["note", "leak"]}]);
+        json!([{"paths": ["{app_dir}/*.db"], "except": ["old.db"], "tables": tables}]);
     sandbox.install("probe", &with_manifest(component("probe"), &manifest), lines);
     (sandbox, owner)
 }
@@ -163,4 +168,76 @@ async fn a_private_database_has_transactions_fts5_a_quota_and_one_owner() {
         assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0);
     }
     assert_contains(run(json!(["empty", found[0]])).await, "no such table");
+}
+
+#[tokio::test]
+async fn a_sources_full_text_table_can_be_searched() {
+    let (sandbox, owner) = with_source(&format!(
+        "grants = {{ workspaces = ['$TOP/work'], databases = ['$TOP/app'], tables = {FULL_TEXT:?} }}"
+    ));
+    owner
+        .execute_batch(
+            "CREATE VIRTUAL TABLE found USING fts5(body); INSERT INTO found VALUES ('foxes')",
+        )
+        .unwrap();
+    let client = sandbox.serve(Era::Modern, &[]).await;
+    let query = json!({"query": "SELECT body FROM found WHERE found MATCH 'fox*' ORDER BY rank"});
+    assert_eq!(on_source(&client, &sandbox, query).await, json!(["foxes"]));
+}
+
+#[tokio::test]
+async fn a_guest_cannot_name_a_file_or_reach_another_plugins_database() {
+    let (sandbox, _owner) = with_source(GRANTS);
+    let client = sandbox.add_warm_probe("grants.store = true").serve(Era::Modern, &[]).await;
+    let (source, copy) = (sandbox.path("app/main.db"), sandbox.path("work/copy.db"));
+    let as_uri = format!("file:{}?mode=rw", source.display());
+    assert_contains(client.step(json!({"open_source": as_uri})).await, "Denied");
+    assert_contains(client.step(json!({"open_private": "../a"})).await, "Invalid");
+
+    let save = async |statement: String| {
+        client.steps(json!([{"open_private": "a"}, {"execute": statement}, "save"])).await[2].take()
+    };
+    assert_eq!(save("CREATE TABLE t AS SELECT 'mine' AS a".to_owned()).await, Value::Null);
+    for statement in [
+        format!("ATTACH '{}' AS other", source.display()),
+        format!("ATTACH '{}' AS other", copy.display()),
+        format!("VACUUM INTO '{}'", copy.display()),
+        format!("SELECT 1; VACUUM INTO '{}'", copy.display()),
+    ] {
+        assert!(save(statement.clone()).await.is_string(), "{statement}");
+    }
+    assert!(!copy.exists());
+
+    let read = json!({"steps": [{"open_private": "a"}, {"query": "SELECT a FROM t"}]});
+    assert_contains(client.value("warm", read.clone()).await["results"][1].take(), "no such table");
+    assert_eq!(client.value("probe", read).await["results"][1], json!(["mine"]));
+}
+
+#[tokio::test]
+async fn the_wait_for_a_locked_source_ends_at_the_deadline() {
+    let (sandbox, owner) = with_source(&format!("{GRANTS}limits.seconds = 2"));
+    owner.execute_batch("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE").unwrap();
+    let client = sandbox.serve(Era::Modern, &[]).await;
+    let read = json!({"steps": [{"open_source": sandbox.path("app/main.db")}, {"query": "SELECT text FROM note"}]});
+    assert_contains(client.error("probe", read.clone()).await, "time limit of 2 s");
+    owner.execute_batch("ROLLBACK").unwrap();
+    assert_eq!(client.value("probe", read).await["results"][1], json!(["hello"]));
+}
+
+#[tokio::test]
+async fn an_endless_write_ends_with_its_call_and_frees_the_database() {
+    let (sandbox, _owner) = with_source(&format!("{GRANTS}limits.seconds = 2"));
+    let client = sandbox.serve(Era::Modern, &[]).await;
+    let count = |end: &str| {
+        let statement = format!(
+            "CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n {end}) \
+             SELECT count(*) FROM n"
+        );
+        json!({"steps": [{"open_private": "a"}, {"execute": statement}, "save", {"query": "SELECT * FROM t"}]})
+    };
+    assert_contains(client.error("probe", count("")).await, "time limit of 2 s");
+    assert_eq!(
+        client.value("probe", count("WHERE i < 9")).await["results"],
+        json!([null, null, null, [9]])
+    );
 }

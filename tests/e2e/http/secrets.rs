@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{echo, manifest, run, sandbox, sandbox_for, send, site, steps, verdicts};
 use crate::support::fixtures::{component, with_manifest};
 use crate::support::mock::{Mock, reply};
+use crate::support::web::WebServer;
 use crate::support::{Era, assert_contains};
 
 const CANARY: &str = "canary-0123456789";
@@ -163,4 +164,16 @@ fn a_secret_that_cannot_be_used_is_reported_and_not_quoted() {
     assert_eq!(a.connections(), 0);
     let error = run(&sandbox_for(&a.origin, "password = 31415"), &[], json!([])).failure();
     assert!(error.contains("must be a string in quotes") && !error.contains("31415"), "{error}");
+}
+
+#[test]
+fn the_callers_own_token_is_not_sent_upstream() {
+    let a = site();
+    let sandbox = sandbox_for(&a.origin, "token = 'of-a'");
+    sandbox.configure(&format!("[http.tokens.ada]\ntoken = '{CANARY}'\nrole = 'admin'"));
+    let server = WebServer::start(&mut sandbox.command(&["serve", "--http", "0"]));
+    let steps = ["token", "anonymous"].map(|it| json!({"send": {"server": "a", "credential": it}}));
+    let result = server.client(CANARY).call("probe", json!({"steps": steps})).result();
+    assert_eq!(a.headers("authorization"), ["Bearer of-a", "-"]);
+    assert!(!format!("{result} {:?}", a.requests()).contains(CANARY));
 }

@@ -124,3 +124,28 @@ fn a_project_pins_its_own_plugins_for_whoever_trusts_it() {
     }
     assert_contains(second.mortise("call note").failure(), "is not trusted");
 }
+
+#[test]
+fn it_cannot_add_a_signer_or_a_path_that_the_host_writes() {
+    let sandbox = Sandbox::new();
+    let signer = format!("signers.acme = '{}'", sandbox.keygen("acme"));
+    sandbox
+        .build(&notes("1.0.0", json!({})))
+        .mortise("plugin sign notes.wasm --key acme.key")
+        .success();
+    let add = || sandbox.mortise("plugin add notes.wasm --signer acme --yes");
+    sandbox.write("work/mortise.toml", &signer);
+    assert_contains(add().failure(), "no name under [signers]");
+    sandbox.configure(&signer);
+    add().success();
+
+    sandbox.write("work/mortise.toml", "[audit]\nfile = 'log'");
+    sandbox.write("work/a.c", "void f(void) {}");
+    let call = "call graph_stats";
+    assert_contains(sandbox.mortise(call).failure(), "[audit] belongs in your own mortise.toml");
+    assert!(!sandbox.path("work/log").exists());
+    sandbox
+        .mortise(&format!("--config {} {call}", sandbox.path("work/mortise.toml").display()))
+        .success();
+    assert!(sandbox.path("work/log").exists());
+}
