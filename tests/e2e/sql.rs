@@ -44,7 +44,7 @@ async fn on_source(client: &Client, sandbox: &Sandbox, step: Value) -> Value {
 #[tokio::test]
 async fn a_source_gives_its_granted_tables_and_nothing_else() {
     let (sandbox, _owner) = with_source(GRANTS);
-    let client = sandbox.serve(Era::Modern, &[]).await;
+    let client = sandbox.serve(Era::Modern, &["--structured"]).await;
     let query = async |text: &str| on_source(&client, &sandbox, json!({"query": text})).await;
     assert_eq!(query("SELECT upper(text), 1.5, NULL FROM note").await, json!(["HELLO", 1.5, null]));
     assert_eq!(query("SELECT count(*) FROM sqlite_master").await, json!([3]));
@@ -66,6 +66,14 @@ async fn a_source_gives_its_granted_tables_and_nothing_else() {
         ("SELECT * FROM dbstat", "Denied"),
         ("SELECT load_extension('x')", "may not call load_extension()"),
         ("SELECT 1; SELECT 2", "Multiple statements"),
+        (&"SELECT 1;".repeat(101), "100 semicolons"),
+        ("SELECT 1\0", "no NUL"),
+        (&format!("SELECT '{}'", "a".repeat(99_992)), "100000 bytes"),
+        (
+            "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT 1100) \
+             SELECT 1 FROM (SELECT DISTINCT i, zeroblob(1000000) FROM n) LIMIT 1 OFFSET 2000",
+            "TooLarge",
+        ),
         ("SELECT 1; PRAGMA query_only = 0", "Denied"),
         ("PRAGMA data_version", "must start with"),
         (&format!("ATTACH '{}' AS other", other.display()), "must start with"),

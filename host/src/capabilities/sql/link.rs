@@ -22,7 +22,7 @@ use crate::gateway::Plugin;
 use crate::runtime::bindings::sql::{Rows, Statement};
 
 const VALUE_BYTES: i32 = 64 << 20;
-const STATEMENT_BYTES: i32 = 100_000;
+
 /// For all connections together.
 const HEAP_BYTES: u64 = 1 << 30;
 const PAGE_BYTES: u64 = 4096;
@@ -144,7 +144,10 @@ impl Link {
     }
 
     fn set_up(&self) -> rusqlite::Result<()> {
-        self.run_trusted(&format!("PRAGMA hard_heap_limit = {HEAP_BYTES}"))?;
+        // No limit counts a temporary file, so a large sort must stay in memory.
+        self.run_trusted(&format!(
+            "PRAGMA hard_heap_limit = {HEAP_BYTES}; PRAGMA temp_store = MEMORY"
+        ))?;
         if !self.target.is_private() {
             return self.run_trusted("PRAGMA query_only = 1; PRAGMA schema_version");
         }
@@ -301,8 +304,9 @@ impl Link {
             )),
             (_, Some(ErrorCode::TooBig | ErrorCode::OutOfMemory)) => {
                 Error::too_large(format_args!(
-                    "{shown}: {error}; a value may take {} MiB, and a statement {STATEMENT_BYTES} bytes",
-                    VALUE_BYTES >> 20
+                    "{shown}: {error}; a value may take {} MiB, and all of SQLite {} MiB",
+                    VALUE_BYTES >> 20,
+                    HEAP_BYTES >> 20
                 ))
             }
             (
@@ -327,7 +331,7 @@ fn guard(
     // `VACUUM INTO` attaches too.
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, VALUE_BYTES)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, STATEMENT_BYTES)?;
+
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
     connection.busy_timeout(LOCK_WAIT)?;

@@ -8,6 +8,8 @@ use crate::runtime::bindings::sql::{Rows, Statement, Value};
 
 const RESULT_BYTES: usize = 8 << 20;
 const QUERY_BYTES: usize = 128 << 20;
+const STATEMENT_BYTES: usize = 100_000;
+const SEMICOLONS: usize = 100;
 /// What a value counts besides its text.
 const VALUE_OVERHEAD: usize = 16;
 
@@ -33,6 +35,14 @@ fn denied(message: impl std::fmt::Display) -> Fault {
 }
 
 pub fn prepare<'c>(connection: &'c Connection, text: &str) -> Result<CachedStatement<'c>, Fault> {
+    // rusqlite recurses for each statement, and SQLite stops reading at a NUL.
+    if text.len() > STATEMENT_BYTES || text.matches(';').count() > SEMICOLONS || text.contains('\0')
+    {
+        return Err(Fault::Refused(Error::invalid(format_args!(
+            "a statement may have {STATEMENT_BYTES} bytes, {SEMICOLONS} semicolons and no NUL; \
+             pass text as a parameter"
+        ))));
+    }
     let first = text.trim_start().split(|c: char| !c.is_ascii_alphabetic()).next();
     if !FIRST_WORDS.iter().any(|word| first.is_some_and(|it| it.eq_ignore_ascii_case(word))) {
         return Err(denied(format_args!(
