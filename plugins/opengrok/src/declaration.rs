@@ -1,8 +1,8 @@
 //! What the manifest says besides the tools: settings, servers, prompts and resources.
 
 use mortise_sdk::manifest::{
-    Address, DirectoryRequest, ErrorStyle, Manifest, Program, Prompt, Resource, Servers, Setting, SettingIs,
-    SettingKind,
+    Address, DirectoryRequest, ErrorStyle, Manifest, Program, Prompt, Resource, Servers, Setting,
+    SettingIs, SettingKind,
 };
 use serde_json::{Value, json};
 

@@ -104,3 +104,32 @@ async fn without_projects_the_top_directories_stand_in() {
         "\"shop\"",
     );
 }
+
+#[tokio::test]
+async fn an_older_api_that_stops_at_125_files_or_cannot_sort_gives_way_to_the_page() {
+    for (version, sort, counted, total) in [
+        ("1.7.13", "relevancy", 125, 300),
+        ("1.7.13", "relevancy", 124, 124),
+        ("1.14.11", "fullpath", 124, 300),
+        ("1.14.12", "fullpath", 125, 125),
+    ] {
+        let site = Site::of(Mock::start(move |seen, out| {
+            if seen.target.contains("/raw/") {
+                return reply(out, 200, &["content-type: text/plain"], "b");
+            }
+            if seen.target.contains("api/v1/search") {
+                let body = json!({"time": 1, "resultCount": counted, "results": {"/a/b.c": []}});
+                return reply(out, 200, &["content-type: application/json"], body.to_string());
+            }
+            let page = format!(
+                "<meta name=generator content='{{OpenGrok {version} (unknown)'><table id=dirlist></table>\
+                 <p class=pagetitle>(Results 1 – 1 of 300)</p><table><tbody class=search-result>\
+                 <tr class=dir><td><a>/a/</a><tr><td class=f><a>b.c</a></table>"
+            );
+            reply(out, 200, &["content-type: text/html"], page)
+        }));
+        let arguments = json!({"query": "b", "max_results": 1, "sort": sort});
+        let found = site.connect(&[]).await.json("search_code", arguments).await;
+        assert_eq!(found["totalCount"], total, "{version} {sort}");
+    }
+}

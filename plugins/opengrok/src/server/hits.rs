@@ -15,6 +15,8 @@ use crate::search::{Field, Sort};
 /// Once over a hundred files match, 1.7 stops at a file's tenth match. It then adds the
 /// definitions that match, so a longer list may be incomplete too.
 const MATCH_LIMIT: usize = 10;
+/// On a server without projects, an older API finds no more, and gives this as the total.
+const FILES_WITHOUT_PROJECTS: usize = 125;
 
 pub struct Question<'a> {
     pub field: Field,
@@ -74,8 +76,24 @@ struct Reply {
 impl Server {
     /// None if it cannot parse the query.
     pub async fn search(&'static self, question: &Question<'_>) -> Result<Option<Block>> {
-        let by_page =
-            question.sort != Sort::Relevancy && !sorts_in_api(&self.catalog().await?.version);
+        if question.sort != Sort::Relevancy && !has_whole_api(&self.catalog().await?.version) {
+            return self.search_by(question, true).await;
+        }
+        let block = self.search_by(question, false).await?;
+        if block.as_ref().is_some_and(|block| block.total == FILES_WITHOUT_PROJECTS) {
+            let catalog = self.catalog().await?;
+            if catalog.is_of_directories && !has_whole_api(&catalog.version) {
+                return self.search_by(question, true).await;
+            }
+        }
+        Ok(block)
+    }
+
+    async fn search_by(
+        &'static self,
+        question: &Question<'_>,
+        by_page: bool,
+    ) -> Result<Option<Block>> {
         let (start, size) = (question.start.to_string(), question.size.to_string());
         let field = if by_page { question.field.name() } else { question.field.name_in_api() };
         let mut pairs =
@@ -158,9 +176,9 @@ fn proves_no_limit(hits: &Value) -> bool {
     listed(hits).filter(|hit| hit.get("tag") == Some(&Value::Null)).count() > MATCH_LIMIT
 }
 
-fn sorts_in_api(version: &str) -> bool {
-    let mut numbers = version.split('.').map(|number| number.parse::<u32>().ok());
-    numbers.next().flatten().zip(numbers.next().flatten()).is_some_and(|version| version >= (1, 14))
+/// Whether its API keeps the order that was asked for, and counts every file.
+fn has_whole_api(version: &str) -> bool {
+    version.split(['.', '-']).map_while(|number| number.parse::<u32>().ok()).ge([1, 14, 12])
 }
 
 fn line_of_hit(hit: &Value) -> Option<Line> {
