@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use crate::text;
 
+const OLDER_VARIABLE: &str = "OPENGROK_LOG_LEVEL";
 const QUEUED_LINES: usize = 256;
 const LINE_BYTES: usize = 4096;
 
@@ -29,7 +30,8 @@ enum Message {
 static QUEUE: OnceLock<SyncSender<Message>> = OnceLock::new();
 
 static THRESHOLD: LazyLock<Level> = LazyLock::new(|| {
-    match std::env::var("MORTISE_LOG").unwrap_or_default().to_lowercase().as_str() {
+    let given = std::env::var("MORTISE_LOG").or_else(|_| std::env::var(OLDER_VARIABLE));
+    match given.unwrap_or_default().trim().to_lowercase().as_str() {
         "debug" => Level::Debug,
         "info" => Level::Info,
         "error" => Level::Error,

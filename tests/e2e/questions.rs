@@ -123,3 +123,17 @@ fn the_log_reaches_a_client_that_asks_for_its_level_before_the_result() {
     call["_meta"] = json!({"io.modelcontextprotocol/logLevel": "warning"});
     assert_eq!(stateless(&mut server, call)["params"]["data"], "careful");
 }
+
+#[test]
+fn a_question_is_taken_back_when_its_call_is_cancelled() {
+    let sandbox = Sandbox::with_probe(ALL_GRANTS);
+    let mut server = RawServer::with(&mut sandbox.command(&["serve"]), json!({"elicitation": {}}));
+    let arguments = json!({"steps": [{"ask": [form("a")]}]});
+    let call = server.send("tools/call", json!({"name": "probe", "arguments": arguments}));
+    let question = server.receive();
+    assert_eq!(question["method"], "elicitation/create");
+    server.notify("notifications/cancelled", json!({"requestId": call}));
+    let notice = server.receive();
+    assert_eq!(notice["method"], "notifications/cancelled");
+    assert_eq!(notice["params"]["requestId"], question["id"]);
+}

@@ -124,8 +124,10 @@ impl ServerHandler for Server {
             .enable_resources_subscribe()
             .enable_tools()
             .enable_tool_list_changed();
-        ServerConfig::new(capabilities.build())
-            .with_server_info(Implementation::new("mortise", env!("CARGO_PKG_VERSION")))
+        ServerConfig::new(capabilities.build()).with_server_info(Implementation::new(
+            crate::packages::own_name(),
+            env!("CARGO_PKG_VERSION"),
+        ))
     }
 
     async fn initialize(
@@ -257,7 +259,15 @@ impl ServerHandler for Server {
         &self,
         asked: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        Some(asked.clone())
+        let (mut accepted, gateway) = (asked.clone(), self.gateway());
+        if let Some(uris) = &mut accepted.resource_subscriptions {
+            // rmcp compares each with each.
+            if uris.len() > SUBSCRIPTIONS {
+                return None;
+            }
+            uris.retain(|uri| gateway.catalog.resource(uri, self.caller.role).is_some());
+        }
+        Some(accepted)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<()> {

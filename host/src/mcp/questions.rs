@@ -2,8 +2,8 @@
 
 use mortise_manifest::QuestionKind as Kind;
 use rmcp::model::{
-    ClientCapabilities, CreateMessageResult, ElicitResult, InputRequest, ListRootsResult,
-    ServerRequest,
+    CancelledNotificationParam, ClientCapabilities, CreateMessageResult, ElicitResult,
+    InputRequest, ListRootsResult, RequestId, ServerRequest,
 };
 use rmcp::{ErrorData, Peer, RoleServer};
 use serde::Deserialize;
@@ -54,11 +54,28 @@ pub async fn ask(peer: &Peer<RoleServer>, question: Question) -> Result<Value, S
         InputRequest::ListRoots(request) => ServerRequest::ListRootsRequest(request),
         _ => return Err("the question is of no known kind".to_owned()),
     };
-    let answer = peer.send_request(request).await;
-    let answer = json!(answer.map_err(|error| format!("the client did not answer: {error}"))?);
+    let unanswered = |error| format!("the client did not answer: {error}");
+    let sent =
+        peer.send_cancellable_request(request, Default::default()).await.map_err(unanswered)?;
+    let mut open = Open(peer.clone(), Some(sent.id.clone()));
+    let answer = sent.await_response().await;
+    open.1 = None;
+    let answer = json!(answer.map_err(unanswered)?);
     match is_answer(question.kind, &answer) {
         true => Ok(answer),
         false => Err("the client's answer is malformed".to_owned()),
+    }
+}
+
+/// Dropped with its id, it takes the question back, so that the client can close its dialog.
+struct Open(Peer<RoleServer>, Option<RequestId>);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        if let Some(id) = self.1.take() {
+            let (peer, notice) = (self.0.clone(), CancelledNotificationParam::new(Some(id), None));
+            tokio::spawn(async move { peer.notify_cancelled(notice).await });
+        }
     }
 }
 

@@ -19,10 +19,10 @@ mod vault;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, bail, ensure};
-use mortise_manifest::{Manifest, SECTION, Servers, World};
+use mortise_manifest::{Manifest, Program, SECTION, Servers, World};
 
 pub use check::visible;
 use functions::Export;
@@ -30,6 +30,7 @@ use section::Contents;
 pub use section::digest;
 pub use vault::Vault;
 
+const NAME: &str = "mortise";
 const COMPONENT_BYTES: u64 = 256 << 20;
 
 struct Bundled {
@@ -182,6 +183,22 @@ impl Package {
             }
         }
     }
+}
+
+/// The older program that this one was started as, and the manifest that stands in for it.
+pub fn started_as() -> Option<&'static (Program, Manifest)> {
+    static FOUND: LazyLock<Option<(Program, Manifest)>> = LazyLock::new(|| {
+        let path = PathBuf::from(std::env::args_os().next()?);
+        let name = path.file_stem()?.to_str().filter(|&name| name != NAME)?;
+        Package::bundled().find_map(|Package { manifest, .. }| {
+            Some((manifest.programs.iter().find(|it| it.name == name)?.clone(), manifest))
+        })
+    });
+    FOUND.as_ref()
+}
+
+pub fn own_name() -> &'static str {
+    started_as().map_or(NAME, |(program, _)| &program.name)
 }
 
 pub fn is_bundled_name(name: &str) -> bool {

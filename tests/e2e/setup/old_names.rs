@@ -37,6 +37,9 @@ fn each_name_serves_its_own_tools() {
     }
     let graph = tools(&mut named(&sandbox, "crag-mcp", ""));
     assert_eq!((graph.len(), &*graph[0]), (11, "configure"));
+    let greeting = |name| RawServer::start(&mut named(&sandbox, name, "serve")).greeting.take();
+    assert_eq!(greeting("opengrok-mcp")["serverInfo"]["name"], "opengrok-mcp");
+    assert_eq!(greeting("renamed")["serverInfo"]["name"], "mortise");
 }
 
 #[test]

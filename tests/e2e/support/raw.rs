@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 /// Dropping it kills the server.
 pub struct RawServer {
     pub child: Child,
+    /// The result of `initialize`.
+    pub greeting: Value,
     stdout: BufReader<ChildStdout>,
     last_id: u64,
 }
@@ -15,13 +17,16 @@ pub struct RawServer {
 impl RawServer {
     /// Starts it, and opens a legacy session.
     pub fn start(command: &mut Command) -> Self {
+        Self::with(command, json!({}))
+    }
+
+    pub fn with(command: &mut Command, capabilities: Value) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
-        let mut server = Self { child, stdout, last_id: 0 };
+        let mut server = Self { child, greeting: Value::Null, stdout, last_id: 0 };
         let client = json!({"name": "tests", "version": "1"});
-        server.request(
-            "initialize",
-            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}),
+        server.greeting = server.request("initialize",
+            json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": client}),
         );
         server.notify("notifications/initialized", json!({}));
         server

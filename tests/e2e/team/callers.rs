@@ -54,12 +54,11 @@ fn callers_share_no_session_workspace_config_or_store() {
 
     let open = json!({"open": ["caller", "a"]});
     dev.call("probe", json!({"steps": [open, {"commit": [[["key", "kept"]], []]}]})).result();
-    let reads =
-        [&mut dev, &mut other_session, &mut bob].map(|it| {
-            it.call("probe", json!({"steps": [open, {"get": "key"}]})).result()["structuredContent"]
+    let reads = [&mut dev, &mut other_session, &mut bob].map(|it| {
+        it.call("probe", json!({"steps": [open, {"get": "key"}]})).result()["structuredContent"]
                 ["results"][1]
                 .take()
-        });
+    });
     assert_eq!(json!(reads), json!(["kept", null, null]));
 
     let mut thief = dev.with("authorization", "Bearer bob-bob");

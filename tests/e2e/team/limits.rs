@@ -84,11 +84,34 @@ fn a_client_that_hangs_up_cancels_its_call() {
 }
 
 #[test]
+fn a_call_counts_until_it_ends_and_a_listener_does_not_count() {
+    let held = Held::new("requests_per_caller = 1");
+    let client = || held.server.client("dev-dev");
+    let listen = |uris: usize| {
+        let mut listener = client();
+        let wanted = json!({"notifications": {"resourceSubscriptions": vec!["a://b"; uris]}});
+        listener.begin("subscriptions/listen", wanted).unwrap();
+        listener
+    };
+    assert!(listen(1001).receive().unwrap().json()["error"].is_object());
+    let _listeners = [listen(1000), listen(1)];
+    drop(held.begin(client().in_session()));
+    for _ in 0..20 {
+        assert_eq!(client().call("probe", json!({})).status, 429);
+    }
+    held.release.send(()).unwrap();
+    wait_until("the call ended", || client().call("probe", json!({})).status == 200);
+}
+
+#[test]
 fn sessions_are_limited_and_end_when_deleted_or_idle() {
     let sandbox = Sandbox::new();
     let server = sandbox.configure("[http]\nmax_sessions = 1").web();
     let mut first = server.client("").in_session();
     assert_eq!(server.client("").initialize().status, 503);
+    let odd = r#"{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"name": 1, "name": 1,
+        "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}}"#;
+    assert_eq!(server.client("").send("POST /mcp", "", odd).status, 503);
     server.client("").request("tools/list", json!({})).result();
     assert_eq!(first.send("DELETE /mcp", "", "").status / 100, 2);
     assert_eq!(first.request("ping", json!({})).status, 404);

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use super::{TOKENS, conformance, wait_until};
-use crate::support::Sandbox;
 use crate::support::web::{WebClient, WebServer};
+use crate::support::{Sandbox, assert_contains};
 
 const PAGE: &str = include_str!("../../../docs/deployment.md");
 
@@ -69,7 +69,9 @@ fn each_replica_takes_the_others_cursor_and_state_and_one_may_die() {
         let sandbox = conformance::with_fixture();
         sandbox.write("home/state.key", "0123456789abcdef0123456789abcdef\n");
         sandbox.configure(&format!("[plugins.crag-graph.grants]\nworkspaces = [{workspace:?}]"));
-        sandbox.configure(&format!("[serve]\nstructured = true\n[http]\nsessions = false\nstate_key_file = 'state.key'\n{TOKENS}"));
+        sandbox.configure(&format!(
+            "[http]\nsessions = false\nstate_key_file = 'state.key'\n{TOKENS}"
+        ));
         sandbox
     });
     let mut replicas = homes.each_ref().map(Sandbox::web);
@@ -81,9 +83,9 @@ fn each_replica_takes_the_others_cursor_and_state_and_one_may_die() {
     for _ in 0..3 {
         let answer = client.call("get_callers", arguments.clone());
         servers.push(answer.header("x-replica").unwrap().to_owned());
-        let page = answer.result()["structuredContent"].take();
-        seen.extend(page["callers"].as_array().unwrap().iter().map(ToString::to_string));
-        arguments["cursor"] = page["next_cursor"].clone();
+        let page = answer.result()["content"][0]["text"].as_str().unwrap().to_owned();
+        seen.extend(page.lines().filter(|it| it.contains("─ c")).map(|it| it[6..].to_owned()));
+        arguments["cursor"] = json!(page.rsplit_once("cursor=").map(|(_, cursor)| cursor.trim()));
     }
     assert!(servers[0] != servers[1] && arguments["cursor"].is_null(), "{servers:?} {arguments}");
     assert_eq!(seen.iter().collect::<std::collections::HashSet<_>>().len(), 30);
@@ -98,7 +100,7 @@ fn each_replica_takes_the_others_cursor_and_state_and_one_may_die() {
         asking(&replicas[0], "dev-dev", &params)["result"]["requestState"].take();
     params["inputResponses"] = json!({"confirm": {"action": "accept", "content": {"ok": true}}});
     assert_eq!(asking(&replicas[1], "bob-bob", &params)["error"]["code"], -32602);
-    assert!(asking(&replicas[1], "dev-dev", &params).to_string().contains("state-ok"));
+    assert_contains(asking(&replicas[1], "dev-dev", &params), "state-ok");
 
     let answered = AtomicUsize::new(0);
     std::thread::scope(|scope| {

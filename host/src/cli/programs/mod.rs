@@ -2,21 +2,14 @@
 
 mod opengrok;
 
-use std::path::PathBuf;
-
 use clap::{Arg, ArgAction, ArgGroup};
 
 use super::{Arguments, Command};
-use crate::packages::Package;
+use crate::packages;
 
 /// None under any other name. Only a bundled plugin can claim one.
 pub fn arguments() -> Option<Arguments> {
-    let started_as = PathBuf::from(std::env::args_os().next()?);
-    let name = started_as.file_stem()?.to_str().filter(|&name| name != "mortise")?;
-    let (manifest, program) = Package::bundled().find_map(|package| {
-        let program = package.manifest.programs.iter().find(|it| it.name == name)?.clone();
-        Some((package.manifest, program))
-    })?;
+    let (program, manifest) = packages::started_as()?.clone();
     let only = [vec![manifest.name], manifest.companions].concat();
     if program.name == opengrok::NAME {
         return Some(opengrok::arguments(only));

@@ -18,6 +18,9 @@ use crate::config::team::Http;
 use crate::gateway::{Gateway, Tool};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// A larger body counts as a request in flight while it arrives.
+const SMALL_BODY_BYTES: u64 = 64 << 10;
+const INITIALIZE: &str = "initialize";
 
 pub struct Admission {
     slots: Arc<Semaphore>,
@@ -41,14 +44,16 @@ struct Params {
 }
 
 impl Message {
-    /// What cannot be read here counts as a request, in case rmcp can read it.
+    /// What cannot be read here counts as the costliest request, in case rmcp can read it.
     pub fn all_in(body: &[u8]) -> Vec<Self> {
         let read = match body.trim_ascii_start().first() {
             None => Ok(Vec::new()),
             Some(b'[') => serde_json::from_slice(body),
             Some(_) => serde_json::from_slice(body).map(|only| vec![only]),
         };
-        read.unwrap_or_else(|_| vec![Self { method: Some(String::new()), ..Self::default() }])
+        read.unwrap_or_else(|_| {
+            vec![Self { method: Some(INITIALIZE.to_owned()), ..Self::default() }]
+        })
     }
 
     pub fn is_request(&self) -> bool {
@@ -58,7 +63,7 @@ impl Message {
     }
 
     pub fn is_initialize(&self) -> bool {
-        self.is("initialize")
+        self.is(INITIALIZE)
     }
 
     pub fn tool_name(&self) -> Option<&str> {
@@ -103,6 +108,8 @@ impl Admission {
         if body.size_hint().lower() > self.body_bytes as u64 {
             return Err(too_large());
         }
+        let is_large = body.size_hint().upper().is_none_or(|bytes| bytes > SMALL_BODY_BYTES);
+        let _slot = is_large.then(|| self.slot()).transpose()?;
         match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, self.body_bytes).collect())
             .await
         {
@@ -121,6 +128,10 @@ impl Admission {
         request: &Message,
         visit: &Visit,
     ) -> Result<Vec<OwnedSemaphorePermit>, Refusal> {
+        // It does no work and never ends, so it must hold up neither other requests nor a drain.
+        if request.is("subscriptions/listen") {
+            return Ok(Vec::new());
+        }
         let own = visit.requests.clone().try_acquire_owned().map_err(|_| {
             let message = format!(
                 "a caller may have {} requests in flight; wait for one to end",
@@ -128,16 +139,15 @@ impl Admission {
             );
             Refusal::busy(StatusCode::TOO_MANY_REQUESTS, message)
         })?;
-        // It does no work and never ends, so a drain must not wait for it.
-        if request.is("subscriptions/listen") {
-            return Ok(vec![own]);
-        }
-        let slot = self.slots.clone().try_acquire_owned().map_err(|_| {
+        Ok(vec![own, self.slot()?])
+    }
+
+    fn slot(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        self.slots.clone().try_acquire_owned().map_err(|_| {
             let message =
                 format!("{} requests are in flight; try again in a moment", self.max_requests);
             Refusal::busy(StatusCode::SERVICE_UNAVAILABLE, message)
-        })?;
-        Ok(vec![own, slot])
+        })
     }
 
     pub fn in_flight(&self) -> usize {

@@ -73,7 +73,7 @@ impl Site {
             auth,
             callers: Callers::new(&settings),
             admission: Admission::new(&settings),
-            // A reply that is one piece of JSON sends nothing early, so a proxy can still retry it.
+            // Without a session, a plain reply sends nothing early, so a proxy can still retry it.
             protocol: StreamableHttpServerConfig::default()
                 .with_json_response(true)
                 .with_legacy_session_mode(settings.sessions)
@@ -145,7 +145,7 @@ impl Site {
         principal: Principal,
         host: &str,
     ) -> Result<Response, Refusal> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
         let body = self.admission.read(body).await?;
         let messages = Message::all_in(&body);
         let opens_session =
@@ -170,6 +170,12 @@ impl Site {
             }
             None => None,
         };
+
+        // In a session a call outlives its connection, so its handler holds them too.
+        let permits = Arc::new(permits);
+        if !opens_session {
+            head.extensions.insert(permits.clone());
+        }
 
         let (current, caller, seal) =
             (self.current.clone(), visit.caller.clone(), self.seal.clone());

@@ -34,7 +34,9 @@ fn client(url: &Url) -> Result<Client> {
             attempt.follow()
         }
     });
-    Ok(Client::builder()
+    // A proxy would see plain text, and its loopback is not ours.
+    let builder = if is_loopback(url) { Client::builder().no_proxy() } else { Client::builder() };
+    Ok(builder
         .user_agent(USER_AGENT)
         .redirect(redirects)
         .connect_timeout(CONNECT_TIMEOUT)

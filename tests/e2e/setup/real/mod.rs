@@ -59,7 +59,11 @@ fn check(program: &str, prepare: fn(&Sandbox, &str, &mut Command)) {
     let listed =
         RawServer::start(&mut sandbox.command(&["serve"])).request("tools/list", json!({}));
     for name in listed["tools"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()) {
-        assert!(offered.iter().any(|it| it.name.ends_with(name)), "{name} was not offered");
+        assert!(
+            offered.iter().any(|it| it.name.ends_with(name)),
+            "{name} is not among {:?}",
+            Vec::from_iter(offered.iter().map(|it| &it.name))
+        );
     }
 }
 
@@ -110,7 +114,7 @@ fn gemini() {
         let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}},
             "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}});
         sandbox.write(".gemini/settings.json", settings.to_string());
-        client.args(["-m", "mock", "--allowed-tools", "mcp_mortise_get_callers", "-p", PROMPT]);
+        client.args(["-m", "mock", "--allowed-tools", "mcp_mortise_*", "-p", PROMPT]);
         client.envs([
             ("GOOGLE_GEMINI_BASE_URL", model),
             ("GEMINI_API_KEY", "mock"),
