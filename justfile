@@ -19,6 +19,10 @@ build:
 build-plugins:
     cargo build --locked --lib --profile plugin --target wasm32-wasip2 --target-dir "{{ target }}/components" {{ bundled }}
 
+# Pack the release build, its docs and its licence notices into target/dist
+dist: build
+    dist/archive.sh "{{ target }}/release/mortise" "{{ target }}/dist" {{ bundled }}
+
 # Answer one question under two configs, on a small sample tree
 demo: build
     examples/demo.sh "{{ target }}/release/mortise"
@@ -36,7 +40,7 @@ lint:
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cargo clippy --locked --workspace --exclude mortise-mcp --exclude 'grammar-*' --exclude mortise-grammar --lib --target wasm32-wasip2 -- -D warnings
-    shellcheck dev host/build/wasm-cc .ci/run examples/*.sh tests/*.sh
+    shellcheck dev host/build/wasm-cc .ci/run dist/*.sh examples/*.sh tests/*.sh
     tests/lint-scripts.sh "$PWD/.tools/python/bin/deno" "{{ target }}/scripts"
     tests/lint-templates.sh "$PWD/.tools/python/bin" "{{ target }}/templates-lint"
     .tools/python/bin/ruff format --no-cache --check tests/bench/python
