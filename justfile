@@ -38,14 +38,19 @@ clients:
 # Check formatting, and lint the native code, the wasm code and the scripts
 lint:
     cargo fmt --all --check
+    cargo fmt --manifest-path fuzz/Cargo.toml --check
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cargo clippy --locked --workspace --exclude mortise-mcp --exclude 'grammar-*' --exclude mortise-grammar --lib --target wasm32-wasip2 -- -D warnings
-    shellcheck dev host/build/wasm-cc .ci/run dist/*.sh examples/*.sh tests/*.sh
+    shellcheck dev host/build/wasm-cc .ci/run dist/*.sh examples/*.sh fuzz/*.sh tests/*.sh
     tests/lint-scripts.sh "$PWD/.tools/python/bin/deno" "{{ target }}/scripts"
     tests/lint-templates.sh "$PWD/.tools/python/bin" "{{ target }}/templates-lint"
     .tools/python/bin/ruff format --no-cache --check tests/bench/python
     .tools/python/bin/ruff check --no-cache tests/bench/python
     .tools/python/bin/mypy --strict --cache-dir "{{ target }}/mypy" tests/bench/python
+
+# Fuzz all parsers, or the named ones, for some seconds each
+fuzz seconds="60" *targets:
+    fuzz/run.sh "$@"
 
 # Measure mortise beside its peers, on all topics or the named ones
 bench *topics:

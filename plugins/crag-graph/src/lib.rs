@@ -4,6 +4,8 @@
 //! `tools` shape the answers. Only `host` calls capabilities; the rest sees [`ports`].
 
 mod config;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod graph;
 mod host;
 mod index;

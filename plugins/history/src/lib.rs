@@ -5,6 +5,8 @@
 
 mod current;
 mod database;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod index;
 mod model;
 mod search;

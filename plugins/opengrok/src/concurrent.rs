@@ -18,13 +18,21 @@ thread_local!(static WAITING: RefCell<Vec<(Request, Slot)>> = const { RefCell::n
 
 /// Runs `work` to its end. It may wait for nothing but [`send`].
 pub fn run<T>(work: impl Future<Output = T>) -> T {
+    run_over(work, http::send_all)
+}
+
+/// As [`run`], with `send_all` to answer the requests.
+pub fn run_over<T>(
+    work: impl Future<Output = T>,
+    send_all: impl Fn(&[Request]) -> Vec<Outcome>,
+) -> T {
     let mut work = pin!(work);
     loop {
         if let Poll::Ready(value) = work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             return value;
         }
         let (requests, slots): (Vec<_>, Vec<_>) = WAITING.take().into_iter().unzip();
-        let outcomes = requests.chunks(BATCH).flat_map(http::send_all);
+        let outcomes = requests.chunks(BATCH).flat_map(&send_all);
         for ((request, slot), outcome) in requests.iter().zip(slots).zip(outcomes) {
             crate::memo::depend_on(request, outcome.as_ref().ok());
             slot.set(Some(outcome));

@@ -6,6 +6,8 @@
 mod concurrent;
 mod cursor;
 mod declaration;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod graph;
 mod local;
 mod memo;

@@ -91,9 +91,13 @@ impl Page {
         let mut hasher = rustc_hash::FxHasher::default();
         let meta = view.graph.meta();
         (meta.epoch, meta.generation, view.config.fingerprint(), question).hash(&mut hasher);
-        let listing = hasher.finish() as u32;
         let default =
             if mortise_sdk::audience() == Audience::Model { for_model } else { otherwise };
+        self.window_of(hasher.finish() as u32, default)
+    }
+
+    /// `listing` is the hash that its cursors must carry.
+    pub fn window_of(&self, listing: u32, default: usize) -> Result<Window> {
         let start = match self.cursor.as_deref().filter(|cursor| !cursor.is_empty()) {
             None => 0,
             Some(cursor) => {

@@ -2,7 +2,7 @@
 
 mod file_type;
 mod lines;
-mod pattern;
+pub mod pattern;
 mod place;
 mod query;
 mod refine;

@@ -2,6 +2,8 @@
 
 pub mod blame;
 mod file;
+#[cfg(fuzzing)]
+pub mod fuzz;
 pub mod health;
 pub mod history;
 pub mod hits;

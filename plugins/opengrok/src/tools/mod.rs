@@ -4,7 +4,7 @@ mod arguments;
 mod batch;
 mod blame;
 mod calls;
-mod diff;
+pub mod diff;
 mod files;
 pub mod guidance;
 mod history;

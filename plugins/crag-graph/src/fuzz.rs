@@ -1,0 +1,3 @@
+//! What the targets in `fuzz/` call.
+
+pub use crate::tools::arguments::Page;

@@ -1,0 +1,7 @@
+//! What the targets in `fuzz/` call.
+
+pub use crate::cursor::{Kind, read as read_cursor, write as write_cursor};
+pub use crate::paths::clean as clean_path;
+pub use crate::search::{Field, Place, Position, Query, Results, Scope, Search, Sort, pattern};
+pub use crate::server::fuzz::served;
+pub use crate::tools::diff::hunks;
