@@ -2,6 +2,7 @@
 
 mod cli;
 mod code;
+mod faults;
 mod files;
 mod grammars;
 mod graph;
@@ -17,6 +18,7 @@ mod opengrok;
 mod packaging;
 mod plugins;
 mod questions;
+mod released;
 mod setup;
 mod sql;
 mod store;

@@ -1,40 +1,28 @@
 //! An install that is cut short, and installs at the same time.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use serde_json::json;
 
 use super::notes;
-use crate::support::{Run, Sandbox};
+use crate::support::Sandbox;
+use crate::support::faults::{FULL_DISK, KILL, RENAME, can_inject, inject};
 
-/// strace makes the kernel fail one system call of the real binary, or kill it there.
 #[test]
-#[cfg(target_os = "linux")]
 fn whichever_write_of_an_install_fails_the_old_pin_or_the_new_one_loads() {
+    if !can_inject() {
+        return;
+    }
     let mut outcomes = Vec::new();
-    for call in ["write", "fsync", "renameat,renameat2,?rename"] {
-        for fault in ["error=ENOSPC", "signal=KILL"] {
+    for call in ["write", "fsync", RENAME] {
+        for fault in [FULL_DISK, KILL] {
             for turn in 1.. {
                 let sandbox = Sandbox::new();
                 sandbox.pin("1.0.0").build(&notes("2.0.0", json!({})));
                 let update = sandbox.command(&["plugin", "update", "--yes"]);
-                let mut traced = Command::new("strace");
-                traced.args([
-                    "-e",
-                    &format!("trace={call}"),
-                    "-e",
-                    &format!("inject={call}:{fault}:when={turn}"),
-                ]);
-                traced
-                    .arg(update.get_program())
-                    .args(update.get_args())
-                    .current_dir(sandbox.path("work"));
-                let run = Run::of(traced.env("MORTISE_HOME", sandbox.path("home")));
-                if run.stderr.contains("PTRACE_TRACEME") {
-                    return crate::support::skip("this system does not allow strace");
-                }
+                let (run, is_hit) = inject(&update, call, fault, turn);
                 let serving = sandbox.serving();
-                if !run.stderr.contains("(INJECTED)") && !run.stderr.contains("killed by SIGKILL") {
+                if !is_hit {
                     assert_eq!((run.code, serving), (Some(0), json!("2.0.0")), "{run:?}");
                     break;
                 }

@@ -7,7 +7,6 @@ mod mounts;
 mod plain;
 mod refusals;
 mod registry;
-mod released;
 mod reloading;
 mod signers;
 mod templates;

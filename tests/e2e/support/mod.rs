@@ -1,6 +1,7 @@
 //! A scratch home and workspace in which to run `mortise`.
 
 mod client;
+pub mod faults;
 pub mod fixtures;
 pub mod kernel;
 pub mod mock;

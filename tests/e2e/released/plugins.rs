@@ -12,7 +12,7 @@ fn a_plugin_of_contract_1_0_0_still_runs() {
     let sandbox = Sandbox::new();
     sandbox.write("work/probe.wasm", std::fs::read(PROBE).unwrap());
     sandbox.write("notes/a.txt", "hello");
-    sandbox.mortise("plugin add probe.wasm --yes").success();
+    sandbox.run(&["plugin", "add", "probe.wasm", "--yes"]).success();
     let steps = json!([
         {"setting": "size"},
         {"root": sandbox.path("notes")}, {"read": "a.txt"},

@@ -1,0 +1,28 @@
+//! What a release has promised, and the reference that describes it.
+
+mod plugins;
+mod reference;
+mod surface;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use mortise_manifest::Manifest;
+
+fn in_checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// Those of the bundled plugins, by name.
+fn manifests() -> Vec<Manifest> {
+    let folders = ["plugins", "grammars"].map(|group| fs::read_dir(in_checkout(group)).unwrap());
+    let files = folders.into_iter().flatten().map(|it| it.unwrap().path().join("manifest.json"));
+    let mut all: Vec<Manifest> =
+        files.flat_map(fs::read).map(|bytes| serde_json::from_slice(&bytes).unwrap()).collect();
+    all.sort_by(|a, b| a.name.cmp(&b.name));
+    all
+}
+
+fn is_updating() -> bool {
+    std::env::var_os("UPDATE_EXPECT").is_some()
+}
