@@ -77,7 +77,7 @@ impl Source {
     /// The lines within `reach` of `line`, and the number of the first.
     pub fn around(&self, line: usize, reach: usize) -> (usize, String) {
         let first = line.saturating_sub(reach).max(1);
-        let lines = self.text.lines().take(line + reach).skip(first - 1);
+        let lines = self.text.lines().take(line.saturating_add(reach)).skip(first - 1);
         (first, lines.map(|it| text::clip(it, LINE_WIDTH)).collect::<Vec<_>>().join("\n"))
     }
 

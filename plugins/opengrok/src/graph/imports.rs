@@ -39,8 +39,7 @@ impl Import {
             path: path::join(paths::directory(&importer.path), path),
             is_whole: true,
         };
-        let anywhere =
-            |path: &str| Target { path: path::join("/", path)[1..].to_owned(), is_whole: false };
+        let anywhere = |path: &str| Target { path: from_top(path), is_whole: false };
         let targets = match dependency.kind {
             DependencyKind::QuotedInclude => vec![beside(written), anywhere(written)],
             DependencyKind::SystemInclude => vec![anywhere(written)],
@@ -147,4 +146,14 @@ fn is_script(path: &str) -> bool {
 
 fn is_go(path: &str) -> bool {
     paths::extension(path) == "go"
+}
+
+/// Without `.`, `..` and a slash at its start.
+fn from_top(path: &str) -> String {
+    path::join("/", path).trim_start_matches('/').to_owned()
+}
+
+#[test]
+fn an_import_with_a_drive_has_no_slash_to_drop() {
+    assert_eq!(["../a/./b.h", "C:/a.h", "C:/.."].map(from_top), ["a/b.h", "C:/a.h", ""]);
 }

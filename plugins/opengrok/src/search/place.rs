@@ -65,10 +65,7 @@ impl Place {
                 file.full_path().to_lowercase().contains(part)
             }
             Self::Part(part) => file.path.to_lowercase().contains(part),
-            Self::Glob(glob) => {
-                let glob = format!("**/{}", glob.trim_start_matches('/'));
-                fast_glob::glob_match(glob, &file.full_path().to_lowercase()[1..])
-            }
+            Self::Glob(glob) => ends_in_glob(&file.full_path(), glob),
         }
     }
 
@@ -97,6 +94,11 @@ impl Place {
 
 fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?', '[', '{'])
+}
+
+fn ends_in_glob(path: &str, glob: &str) -> bool {
+    let glob = format!("**/{}", glob.trim_start_matches('/'));
+    fast_glob::glob_match(glob, path.to_lowercase().trim_start_matches('/'))
 }
 
 /// One glob for each choice in its first braces.
@@ -154,4 +156,10 @@ fn a_glob_becomes_the_words_that_it_needs() {
     assert_eq!(terms("a.{c,h}"), "(a c) OR (a h)");
     assert_eq!(terms("c++[0-9]x"), "((c\\+\\+ OR c\\+\\+*) (x OR *x))");
     assert_eq!(terms("*"), "/.*/");
+}
+
+#[test]
+fn a_server_may_give_an_empty_path() {
+    assert!(ends_in_glob("/shop/Cart.c", "*.c"));
+    assert!(!ends_in_glob("", "*.c"));
 }

@@ -50,6 +50,16 @@ impl Results {
         let within = shown.checked_sub(1).filter(|_| shown < self.files.len());
         within.and_then(|last| self.positions.get(last)).or(self.end.as_ref())
     }
+
+    /// A round takes as long as its slowest server says that it did.
+    fn add_round(&mut self, millis: impl Iterator<Item = u64>) {
+        self.millis = self.millis.saturating_add(millis.max().unwrap_or(0));
+    }
+}
+
+/// A server may claim any count, and a component's `usize` has 32 bits.
+fn sum(counts: impl IntoIterator<Item = usize>) -> usize {
+    counts.into_iter().fold(0, usize::saturating_add)
 }
 
 impl Search {
@@ -97,7 +107,7 @@ impl Search {
                 }));
                 let (filled, absences) = projects::partition(filled.await)?;
                 results.notes.extend(absences);
-                results.millis += filled.iter().map(|(_, (_, millis))| *millis).max().unwrap_or(0);
+                results.add_round(filled.iter().map(|(_, (_, millis))| *millis));
                 streams = filled.into_iter().map(|(_, (stream, _))| stream).collect();
             }
             // A pattern may match none of the files that are read, so it reads a few ahead.
@@ -162,15 +172,16 @@ impl Search {
         count: usize,
     ) {
         let queued = || streams.iter().flat_map(|stream| stream.queue.iter().flatten());
-        let unfetched: usize = streams.iter().map(|it| it.unfetched() as usize).sum();
-        let left = queued().count() + unfetched;
+        let unfetched = sum(streams.iter().map(|it| it.unfetched() as usize));
+        let left = sum([queued().count(), unfetched]);
         end.0 = end.0.saturating_add(results.files.len() as u32);
-        let candidates: usize =
-            streams.iter().filter_map(|it| it.total).map(|it| it as usize).sum();
-        results.total = if is_sifted { end.0 as usize + left } else { candidates };
+        let candidates = sum(streams.iter().filter_map(|it| it.total).map(|it| it as usize));
+        results.total = if is_sifted { sum([end.0 as usize, left]) } else { candidates };
         results.end = (left > 0).then_some(end);
-        let unread =
-            unfetched + queued().filter(|it| it.needs_reading && self.pattern.is_some()).count();
+        let unread = sum([
+            unfetched,
+            queued().filter(|it| it.needs_reading && self.pattern.is_some()).count(),
+        ]);
         if left > 0 && results.files.len() < count {
             results.notes.push(format!(
                 "Stopped early, with {} left unread.",
@@ -203,4 +214,13 @@ impl Search {
         }
         Ok(())
     }
+}
+
+#[test]
+fn the_numbers_that_servers_claim_cannot_overflow() {
+    let mut results = Results::default();
+    results.add_round([3, 5].into_iter());
+    assert_eq!((results.millis, sum([3, 5])), (5, 8));
+    results.add_round([u64::MAX].into_iter());
+    assert_eq!((results.millis, sum([usize::MAX, 1])), (u64::MAX, usize::MAX));
 }

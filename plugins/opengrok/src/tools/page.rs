@@ -134,8 +134,8 @@ impl Page {
 
     /// `counted` is how many files it moves the offset on.
     pub fn value(&self, hits: &[Hit], counted: usize) -> Value {
-        let lines = || self.results.files.iter().map(|found| found.lines.len()).sum();
-        let end = self.start + if self.is_of_lines { lines() } else { counted };
+        let lines = || self.results.files.iter().map(|found| found.lines.len()).sum::<usize>();
+        let end = self.start.saturating_add(if self.is_of_lines { lines() } else { counted });
         let has_more = if self.is_of_lines {
             end < self.results.total
         } else {
