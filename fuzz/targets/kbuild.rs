@@ -42,7 +42,8 @@ fn plan<'a>(given: impl IntoIterator<Item = (&'a str, &'a str)>) -> Plan {
     texts.extend(given);
     let paths = texts.keys().map(|path| path.to_string()).collect();
     let plan = mortise_kbuild::plan(&Files { paths, texts });
-    for source in plan.sources.values() {
+    for (path, source) in &plan.sources {
+        assert!(!path.starts_with('/') && !path.starts_with("../"), "{path} is outside the tree");
         assert!(source.flag_sets.iter().all(|&set| (set as usize) < plan.flag_sets.len()));
     }
     for (index, outer) in plan.tops.iter().enumerate() {

@@ -65,8 +65,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn bytes(&self, path: &str) -> Option<Vec<u8>> {
-        let is_inside = !path::is_absolute(path) && !path.starts_with("..");
-        is_inside.then(|| self.tree.read(path))?
+        is_in_tree(path).then(|| self.tree.read(path))?
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
@@ -122,6 +121,11 @@ fn matches(glob: &str, name: &str) -> bool {
     let inside = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
     let after = |name, piece| Some(str::split_once(name, piece)?.1);
     inside.and_then(|inside| middle.split('*').try_fold(inside, after)).is_some()
+}
+
+/// `path` has been through [`path::join`], so any `..` is at its start.
+pub fn is_in_tree(path: &str) -> bool {
+    !path::is_absolute(path) && !is_within(path, "..")
 }
 
 /// Whether `path` is `directory` or lies in it.

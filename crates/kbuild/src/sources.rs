@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mortise_conditions::Cond;
 use mortise_make::{Budget, Machine, Origin, bounded};
 
-use crate::files::{Files, is_within};
+use crate::files::{Files, is_in_tree, is_within};
 use crate::flags::{self, FlagSets};
 use crate::lists::{Lines, widen};
 use crate::scope::Project;
@@ -45,6 +45,7 @@ impl Sources {
         let mut shared = visit.flag_sets.clone();
         shared.extend(self.flag_sets.intern(flags::of_directory(machine, project)));
         let has_own_flags = flags::any_per_object(machine);
+        compilations.retain(|it| is_in_tree(&it.source));
         compilations.sort_by(|a, b| a.source.cmp(&b.source));
         for same in compilations.chunk_by(|a, b| a.source == b.source) {
             let mut flag_sets = shared.clone();

@@ -44,3 +44,12 @@ fn random_text_harms_nothing_else() {
         assert!(plan.sources["x.c"].built.is_true(), "{makefile}");
     }
 }
+
+#[test]
+fn no_source_lies_outside_the_tree() {
+    let makefile = "obj-y += ../../x.o /y.o ../../up/ made.o whole.o ../in.o ../..dots.o\n\
+                    whole-y := ../../part.o\n\
+                    $(obj)/made.o: $(src)/../../z.c\n\tcc";
+    let plan = plan(&[("Kbuild", "obj-y += sub/"), ("sub/Makefile", makefile)]);
+    assert_eq!(built(&plan, ""), "..dots in");
+}
