@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::text;
 
 const TAGS: [&str; 3] = ["@param", "@tools", "@readonly"];
+const LIST_DEPTH: usize = 8;
 
 #[derive(Debug)]
 pub struct Header {
@@ -87,7 +88,7 @@ impl Header {
         let usage = "write @param {TYPE} NAME, or [NAME=DEFAULT] if it may be left out";
         let (kind, rest) =
             text.strip_prefix('{').and_then(|it| it.split_once('}')).context(usage)?;
-        let mut schema = schema_of(kind.trim())?;
+        let mut schema = schema_of(kind.trim(), 0)?;
         let rest = rest.trim_start();
         let (name, description) = match rest.strip_prefix('[') {
             Some(rest) => rest.split_once("] ").or(rest.strip_suffix(']').zip(Some(""))),
@@ -125,9 +126,11 @@ impl Header {
     }
 }
 
-fn schema_of(kind: &str) -> Result<Value> {
+/// `depth` counts the lists around it.
+fn schema_of(kind: &str, depth: usize) -> Result<Value> {
     if let Some(item) = kind.strip_suffix("[]").filter(|item| !item.ends_with("[]")) {
-        let items = schema_of(item.trim_start_matches('(').trim_end_matches(')'))?;
+        ensure!(depth < LIST_DEPTH, "a type may nest lists at most {LIST_DEPTH} deep");
+        let items = schema_of(item.trim_start_matches('(').trim_end_matches(')'), depth + 1)?;
         return Ok(json!({"type": "array", "items": items}));
     }
     if ["string", "number", "integer", "boolean", "object"].contains(&kind) {
@@ -170,6 +173,15 @@ mod tests {
                 "kind": {"type": "string", "enum": ["a", "b"], "default": "a"},
             })
         );
+    }
+
+    #[test]
+    fn lists_nest_only_so_deep() {
+        let nested = |depth: usize| schema_of(&format!("string[]{}", ")[]".repeat(depth - 1)), 0);
+        assert!(nested(8).is_ok());
+        for depth in [9, 50_000] {
+            assert!(nested(depth).unwrap_err().to_string().contains("at most 8 deep"));
+        }
     }
 
     #[test]
