@@ -61,6 +61,13 @@ fn tool(tool: &Tool) -> Result<()> {
 }
 
 pub fn visible(text: &str) -> Result<()> {
-    ensure!(!text.contains(is_hidden), "{text:?} holds a control or invisible character");
+    // Emoji and scripts such as Persian are spelt with joiners. After ASCII, one only disguises.
+    let mut joiners = text.match_indices(['\u{200c}', '\u{200d}']);
+    let is_disguised =
+        joiners.any(|(at, _)| text[..at].chars().next_back().is_none_or(|it| it.is_ascii()));
+    ensure!(
+        !is_disguised && !text.contains(is_hidden),
+        "{text:?} holds a control or invisible character"
+    );
     Ok(())
 }

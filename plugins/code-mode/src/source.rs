@@ -12,7 +12,8 @@ pub fn prepare(code: &str) -> Result<String> {
     if code.len() > CHARACTERS && code.chars().count() > CHARACTERS {
         return Err(Error::invalid("a script may have at most 65,536 characters"));
     }
-    if let Some((at, character)) = code.char_indices().find(|(_, it)| is_hidden(*it)) {
+    if let Some((at, character)) = code.char_indices().find(|&(at, it)| is_hidden(it, &code[..at]))
+    {
         let (line, number) = (code[..at].matches('\n').count() + 1, u32::from(character));
         return Err(Error::invalid(format!(
             "line {line}: the script holds the invisible character U+{number:04X}, and was not run; \
@@ -26,7 +27,11 @@ pub fn prepare(code: &str) -> Result<String> {
 }
 
 /// NUL, and what has no width or changes the direction of text.
-fn is_hidden(character: char) -> bool {
+fn is_hidden(character: char, before: &str) -> bool {
+    // Emoji and scripts such as Persian are spelt with joiners. After ASCII, one only disguises.
+    if matches!(character, '\u{200c}' | '\u{200d}') {
+        return before.chars().next_back().is_none_or(|it| it.is_ascii());
+    }
     matches!(
         character,
         '\0' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}'
@@ -68,8 +73,14 @@ mod tests {
     }
 
     #[test]
+    fn a_joiner_may_spell_an_emoji_or_a_word() {
+        let code = "/** 👩\u{200d}💻 */ return '\u{6cc}\u{200c}\u{631}'";
+        assert_eq!(prepare(code).unwrap(), code);
+    }
+
+    #[test]
     fn an_invisible_character_is_named_with_its_line() {
-        for character in ['\0', '\u{200b}', '\u{202e}', '\u{2066}', '\u{feff}'] {
+        for character in ['\0', '\u{200b}', '\u{200d}', '\u{202e}', '\u{2066}', '\u{feff}'] {
             let message = prepare(&format!("1\n'{character}'")).unwrap_err().message;
             assert!(message.starts_with("line 2: ") && message.contains("U+"), "{message}");
         }

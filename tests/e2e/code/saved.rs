@@ -78,6 +78,19 @@ fn a_saved_script_is_held_to_its_header() {
 }
 
 #[test]
+fn a_script_that_is_listed_is_not_refused_when_called() {
+    let sandbox = Sandbox::new();
+    let save = |description: &str| {
+        sandbox.write("home/scripts/it.js", format!("/** {description} @tools */ return 7"));
+        sandbox.run(&["call", "it"])
+    };
+    assert_eq!(save("For a 👩\u{200d}💻").success(), "7\n");
+    for description in ["a\u{200d}b", "a\u{200c}b", "a\u{61c}b", &"a".repeat(65_536)] {
+        assert_contains(save(description).failure(), "it.js is left out");
+    }
+}
+
+#[test]
 fn a_broken_script_is_named_and_the_others_are_listed() {
     let sandbox = Sandbox::new();
     let utf16: Vec<_> = COUNT.encode_utf16().flat_map(u16::to_le_bytes).collect();

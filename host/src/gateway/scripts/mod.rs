@@ -14,8 +14,9 @@ use super::{Catalog, Tool};
 use crate::packages::{schema, visible};
 use crate::{log, text};
 
+const CHARACTERS: usize = 65_536;
 /// Four for each of the characters that a script may have.
-pub const SCRIPT_BYTES: u64 = 4 * 65_536;
+pub const SCRIPT_BYTES: u64 = 4 * CHARACTERS as u64;
 pub const TOO_LONG: &str = "a script may have at most 65,536 characters";
 
 pub struct Script {
@@ -51,6 +52,7 @@ impl Script {
     }
 
     fn new(name: String, code: String) -> Result<Self> {
+        ensure!(code.chars().count() <= CHARACTERS, TOO_LONG);
         let header = header::parse(&code)?;
         visible(&header.description)?;
         schema::check_input(&header.input_schema)?;
