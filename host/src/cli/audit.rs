@@ -8,7 +8,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::output;
-use crate::config::{Config, home};
+use crate::config::{Config, format, home};
+
+/// An event of a later format says so in its field `format`.
+const FORMAT: u32 = 1;
 
 /// Each heading, and the key that it shows.
 const COLUMNS: [(&str, &str); 8] = [
@@ -66,7 +69,10 @@ fn convert(log: impl BufRead, mut to: impl Write, is_csv: bool) -> io::Result<us
     for line in log.split(b'\n') {
         let line = line?;
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        match serde_json::from_slice::<Value>(line).ok().filter(Value::is_object) {
+        let event = serde_json::from_slice::<Value>(line).ok().filter(Value::is_object);
+        let found = event.as_ref().and_then(|event| event["format"].as_u64());
+        format::check(found.unwrap_or(1), FORMAT).map_err(io::Error::other)?;
+        match event {
             Some(event) if is_csv => {
                 write!(to, "\n{}", COLUMNS.map(|it| cell(&event[it.1])).join(","))?
             }

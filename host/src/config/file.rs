@@ -11,15 +11,18 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Connection, Grants, home, team};
+use super::{Connection, Grants, format, home, team};
 
 pub const NAME: &str = "mortise.toml";
 
+const FORMAT: u32 = 1;
 const FILE_MIB: u64 = 4;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
+    /// The version of this file's format. Without it, 1.
+    pub format: Option<u32>,
     pub serve: Serve,
     pub jobs: Jobs,
     pub grammars: Grammars,
@@ -101,6 +104,7 @@ pub struct PluginSection {
 impl File {
     /// With every path made absolute, starting at `base`.
     pub fn parse(bytes: &[u8], base: &Path) -> Result<Self> {
+        format::check_toml(bytes, FORMAT)?;
         let mut file: Self = parse(bytes)?;
         for plugin in file.plugins.values_mut() {
             let connections = plugin.servers.values_mut().chain([&mut plugin.http]);
@@ -124,6 +128,7 @@ impl File {
             plugins.insert(name, section.over(below));
         }
         Self {
+            format: self.format.or(lower.format),
             serve: Serve {
                 structured: self.serve.structured.or(lower.serve.structured),
                 tools: self.serve.tools.or(lower.serve.tools),

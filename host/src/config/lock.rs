@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use mortise_manifest::Limits;
 use serde::{Deserialize, Serialize};
 
-use super::{Grants, file};
+use super::{Grants, file, format};
 use crate::text;
 
 pub const FILE_NAME: &str = "mortise.lock";
@@ -74,16 +74,7 @@ impl Lock {
         // A checkout may have changed its line ends, also inside a signature.
         let text = file::text(bytes)?.replace("\r\n", "\n");
         let bytes = text.as_bytes();
-        // The format comes first: a later one may have keys that this one refuses.
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        let Versioned { format } = file::parse(bytes)?;
-        ensure!(
-            format == FORMAT,
-            "it has format {format}, and this mortise reads format {FORMAT}: upgrade mortise"
-        );
+        format::check_toml(bytes, FORMAT)?;
         let lock: Self = file::parse(bytes)?;
         for (name, pin) in &lock.plugins {
             pin.check().with_context(|| format!("[plugins.{name}]"))?;

@@ -2,6 +2,7 @@
 
 mod connection;
 pub mod file;
+pub mod format;
 mod grants;
 pub mod home;
 mod keychain;

@@ -9,8 +9,12 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail};
 
 use super::file::{self, File};
-use super::{Home, home, lock};
+use super::{Home, format, home, lock};
 use crate::packages::{self, digest};
+
+/// A record is this heading with the format, and then a fingerprint on each line.
+const RECORD_HEADING: &str = "format = ";
+const RECORD_FORMAT: u32 = 1;
 
 #[derive(Clone)]
 pub struct Project {
@@ -66,6 +70,9 @@ impl Project {
         };
         // Reading what an unknown project points at could take any time.
         if let Ok(record) = fs::read_to_string(&project.record) {
+            let found = record.lines().next().and_then(|it| it.strip_prefix(RECORD_HEADING));
+            format::check(found.and_then(|it| it.parse().ok()).unwrap_or(1), RECORD_FORMAT)
+                .with_context(|| project.record.display().to_string())?;
             project.add_code(&written);
             let fingerprint = project.fingerprint(&project.lock_bytes);
             project.is_trusted = record.lines().any(|line| line == fingerprint);
@@ -112,7 +119,7 @@ impl Project {
     pub fn trust(&self, locks: &[&[u8]]) -> Result<()> {
         let lines: String = locks.iter().map(|lock| self.fingerprint(lock) + "\n").collect();
         home::create_private(self.record.parent().unwrap_or(&self.record))?;
-        home::replace(&self.record, lines.as_bytes())
+        home::replace(&self.record, format!("{RECORD_HEADING}{RECORD_FORMAT}\n{lines}").as_bytes())
     }
 
     pub fn revoke(&self) -> Result<()> {
@@ -157,9 +164,10 @@ fn files_in(directory: Option<&PathBuf>, extensions: &[&str]) -> Vec<PathBuf> {
     paths
 }
 
-/// Every key but those that can narrow: a plugin's `grants`, `limits` and `enabled = false`.
+/// Every key but `format` and those that can narrow: a plugin's `grants`, `limits` and `enabled = false`.
 fn waiting_for_trust(file: &toml::Table) -> Vec<String> {
-    let mut keys: Vec<_> = file.keys().filter(|key| *key != "plugins").cloned().collect();
+    let mut keys: Vec<_> =
+        file.keys().filter(|key| !matches!(key.as_str(), "format" | "plugins")).cloned().collect();
     for (name, section) in file.get("plugins").and_then(|it| it.as_table()).into_iter().flatten() {
         for (key, value) in section.as_table().into_iter().flatten() {
             if !matches!(

@@ -217,12 +217,25 @@ impl Session<'_> {
         file
     }
 
+    /// The user chose this config, so one of a later format is neither misread nor replaced.
+    fn known_config_tables(&self) -> Result<Rc<dyn Tables>> {
+        let tables = self.workspace.config_tables()?;
+        let found = tables.get(CONFIG, b"loaded")?.and_then(|bytes| bytes.first().copied());
+        match found {
+            Some(later) if later > CONFIG_FORMAT => Err(Error::invalid(format!(
+                "The stored config has format {later}, and this mortise reads format \
+                 {CONFIG_FORMAT}: upgrade mortise, or delete .crag-mcp to start afresh."
+            ))),
+            _ => Ok(tables),
+        }
+    }
+
     pub fn save_config(&self, config: &Config) -> Result<()> {
         let file = config.file.as_ref().map(|file| (file.path.clone(), file.stamp));
         let loaded = Loaded { format: CONFIG_FORMAT, file, overrides: config.overrides.clone() };
         let changes =
             [index::put(CONFIG, b"loaded", &loaded), index::put(CONFIG, b"file", &config.file)];
-        let save = || self.workspace.config_tables()?.commit(&changes, &[]);
+        let save = || self.known_config_tables()?.commit(&changes, &[]);
         // A damaged store has been emptied, and what it held was about to be replaced.
         save().or_else(|error| if error.kind == ErrorKind::Damaged { save() } else { Err(error) })
     }
@@ -235,7 +248,7 @@ impl Session<'_> {
             ),
             _ => error,
         };
-        let tables = self.workspace.config_tables().map_err(lost)?;
+        let tables = self.known_config_tables().map_err(lost)?;
         let Some(Loaded { file, overrides, .. }) =
             index::get(&*tables, CONFIG, b"loaded").map_err(lost)?
         else {

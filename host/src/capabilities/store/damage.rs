@@ -3,6 +3,11 @@
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
+/// redb calls such a file corrupted, and only its message tells the two apart.
+pub fn is_of_later_format(error: &redb::Error) -> bool {
+    matches!(error, redb::Error::Corrupted(why) if why.starts_with("Expected file format version"))
+}
+
 pub fn is_damage(error: &redb::Error) -> bool {
     use redb::Error::*;
     match error {

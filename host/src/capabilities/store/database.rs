@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use redb::backends::{FileBackend, InMemoryBackend};
 use redb::{ConcurrencyMode, ReadableDatabase, ReadableTable, WriteTransaction};
 
-use super::damage::{catch_quietly, is_damage};
+use super::damage::{catch_quietly, is_damage, is_of_later_format};
 use super::folder::Folder;
 use super::snapshot::{Snapshot, definition};
 use super::turn::Turn;
@@ -207,6 +207,12 @@ impl Database {
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
         let cause = match catch_quietly(work) {
             Some(Ok(value)) => return Ok(value),
+            Some(Err(error)) if is_of_later_format(&error) => {
+                return Err(Error::failed(format_args!(
+                    "the store {} has a later format: upgrade mortise, or remove it",
+                    self.label()
+                )));
+            }
             Some(Err(error)) if !is_damage(&error) => {
                 // After a failed write, redb must be opened again.
                 self.is_spoilt.store(true, Ordering::Relaxed);

@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 
 use crate::text;
 
-const TAGS: [&str; 3] = ["@param", "@tools", "@readonly"];
+const TAGS: [&str; 4] = ["@param", "@tools", "@readonly", "@format"];
+const FORMAT: u32 = 1;
 const LIST_DEPTH: usize = 8;
 
 #[derive(Debug)]
@@ -49,6 +50,12 @@ pub fn parse(code: &str) -> Result<Header> {
         }
     }
 
+    // The format comes first: a later one may have tags that this one refuses.
+    for (number, block) in &blocks {
+        if let Some(found) = block.strip_prefix("@format") {
+            check_format(found.trim()).with_context(|| format!("line {number}"))?;
+        }
+    }
     let description = blocks.remove(0).1;
     ensure!(!description.is_empty(), "its header must start with a description");
     let input_schema = json!({"type": "object", "properties": {}, "additionalProperties": false});
@@ -59,6 +66,16 @@ pub fn parse(code: &str) -> Result<Header> {
     }
     ensure!(has_tools, "its header must have @tools, with the tools that it calls, if any");
     Ok(header)
+}
+
+fn check_format(found: &str) -> Result<()> {
+    match found.parse::<u32>() {
+        Ok(FORMAT) => Ok(()),
+        Ok(later) if later > FORMAT => {
+            bail!("it has format {later}, and this mortise reads format {FORMAT}: upgrade mortise")
+        }
+        _ => bail!("write @format {FORMAT}, or leave it out"),
+    }
 }
 
 impl Header {
@@ -77,7 +94,7 @@ impl Header {
                 }
             }
             "@readonly" => self.is_read_only = true,
-            "@returns" | "@return" | "@example" | "@see" | "@author" | "@license" => {}
+            "@format" | "@returns" | "@return" | "@example" | "@see" | "@author" | "@license" => {}
             _ => bail!("there is no tag {tag}; {}", text::suggest(tag, TAGS)),
         }
         Ok(())
@@ -196,6 +213,8 @@ mod tests {
             ("/** A @param a */", "write @param {TYPE} NAME"),
             ("/** A @param {integer} [a=x] */", "the default of `a` is not"),
             ("/** A @param {string} a @param {string} a */", "declared twice"),
+            ("/** A\n @new\n @format 2 */", "line 3: it has format 2"),
+            ("/** A @format @tools */", "write @format 1"),
             ("/** A @tools a.b */", "`a.b` is not the name of a tool"),
         ] {
             let error = format!("{:#}", parse(code).unwrap_err());
