@@ -1,7 +1,9 @@
 //! What a release has promised, and the reference that describes it.
 
+mod indexes;
 mod plugins;
 mod reference;
+mod stored;
 mod surface;
 
 use std::fs;
@@ -11,6 +13,11 @@ use mortise_manifest::Manifest;
 
 fn in_checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// A file as release 1.0.0 wrote or read it. None of them may change.
+fn fixture(path: &str) -> String {
+    fs::read_to_string(in_checkout("tests/fixtures/released/1.0.0").join(path)).unwrap()
 }
 
 /// Those of the bundled plugins, by name.
