@@ -10,6 +10,7 @@ mod history;
 mod http;
 mod isolation;
 mod jobs;
+mod limits;
 mod loading;
 mod mcp;
 mod memory;

@@ -1,6 +1,7 @@
 //! The `http` capability. Every URL here is that of a mock which its test has started.
 
 mod grants;
+mod limits;
 mod secrets;
 mod servers;
 mod transport;

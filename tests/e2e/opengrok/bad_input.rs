@@ -206,3 +206,23 @@ async fn a_query_and_a_revision_stay_text_in_a_url() {
     );
     assert_eq!(targets[1], "/source/raw/shop/a%3Fb%23c?r=1%26x%3D2");
 }
+
+#[tokio::test]
+async fn an_argument_may_reach_its_limit_and_not_pass_it() {
+    let site = Site::of(Mock::start(|_, out| {
+        reply(out, 200, &[], r#"{"time":0,"resultCount":0,"results":{}}"#)
+    }));
+    let grok = site.connect(&[]).await;
+    let query = |bytes: usize| json!({"query": "a".repeat(bytes)});
+    let results = |count: usize| json!({"query": "a", "max_results": count});
+    let batch = |count: usize| json!({"queries": vec![query(1); count]});
+    for (tool, within, past, cause) in [
+        ("search_code", query(2000), query(2001), "2000"),
+        ("search_code", results(100), results(101), "`max_results`"),
+        ("search_and_read", results(10), results(11), "`max_results`"),
+        ("batch_search", batch(10), batch(11), "`queries`"),
+    ] {
+        grok.text(tool, within).await;
+        assert_contains(grok.error(tool, past).await, cause);
+    }
+}
