@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -43,7 +43,7 @@ pub fn export(config: &Config, Arguments { format, output }: Arguments) -> Resul
         Some(output) => {
             ensure!(home::real(output) != home::real(path), "--output names the audit log itself");
             Box::new(
-                File::create(output)
+                create_private(output)
                     .with_context(|| format!("cannot write {}", output.display()))?,
             )
         }
@@ -58,6 +58,19 @@ pub fn export(config: &Config, Arguments { format, output }: Arguments) -> Resul
         Err(error) => return Err(error).context("cannot export the audit log"),
     }
     Ok(())
+}
+
+/// As private as the log itself. A pipe or a device keeps its permissions.
+fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.write(true).create(true).truncate(true).open(path)?;
+    #[cfg(unix)]
+    if file.metadata()?.is_file() {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    }
+    Ok(file)
 }
 
 /// Returns how many lines it skipped.

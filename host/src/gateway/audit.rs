@@ -1,4 +1,4 @@
-//! The audit log: a line of JSON for each event. It never holds arguments, code or results.
+//! The audit log: a line of JSON for each event. It never holds secrets, code or results.
 
 use std::fs::File;
 use std::io::{self, Write};

@@ -175,7 +175,9 @@ impl Gateway {
             .await
             .inspect_err(|why| record("rate_limited", "detail", why))?;
         let _slot = caller.share.slot()?;
-        let to_remember = paths::open(&mut call, &tool.spec().input_schema, &mut arguments)?;
+        let on_denial = |why: &str| record("denied", "detail", why);
+        let to_remember =
+            paths::open(&mut call, &tool.spec().input_schema, &mut arguments, &on_denial)?;
 
         let (entry, arguments) =
             match tool.script.as_ref().zip(plugin.manifest().script_tool.as_ref()) {

@@ -11,17 +11,19 @@ use serde_json::{Map, Value};
 use super::Call;
 use crate::capabilities::files::Root;
 use crate::config::home::{expand_tilde, real};
+use crate::runtime::bindings::types::ErrorKind;
 
 const PATH_ARGUMENTS: usize = 64;
 
 /// Gives `call` its roots, and makes each path in `arguments` absolute. Returns the paths to
-/// remember if the call succeeds, by name.
+/// remember if the call succeeds, by name. `on_denial` hears of a path that is not allowed.
 pub fn open(
     call: &mut Call,
     schema: &Value,
     arguments: &mut Value,
+    on_denial: &dyn Fn(&str),
 ) -> Result<Vec<(String, String)>, String> {
-    let mut opener = Opener { call, directories: Map::new(), to_remember: Vec::new() };
+    let mut opener = Opener { call, on_denial, directories: Map::new(), to_remember: Vec::new() };
     if let Value::Object(members) = arguments {
         opener.members(schema, members, true)?;
     }
@@ -36,6 +38,7 @@ pub fn open(
 
 struct Opener<'a> {
     call: &'a mut Call,
+    on_denial: &'a dyn Fn(&str),
     /// The top-level paths opened so far, for `relative_to`.
     directories: Map<String, Value>,
     to_remember: Vec<(String, String)>,
@@ -142,9 +145,15 @@ impl Opener<'_> {
                 (None, in_current) => in_current?,
             };
         }
+        let on_denial = self.on_denial;
         let Call { plugin, gateway, roots, .. } = &mut *self.call;
         let root = Root::open_argument(&path, mark.kind, &plugin.grants, &gateway.services.privacy)
-            .map_err(|error| format!("`{name}`: {}", error.message))?;
+            .map_err(|error| {
+                if matches!(error.kind, ErrorKind::Denied) {
+                    on_denial(error.message.lines().next().unwrap_or_default());
+                }
+                format!("`{name}`: {}", error.message)
+            })?;
         let path = root.path.clone();
         roots.push(Arc::new(root));
         Ok(path)

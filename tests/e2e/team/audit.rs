@@ -20,6 +20,10 @@ fn each_call_is_logged_with_its_caller_and_what_led_to_it() {
         .result();
     server.client("ron-ron").call("echo", json!({}));
     server.client("canary").call("echo", json!({}));
+    server.client("dev-dev").get("/metrics");
+    server.client("ada-ada").with("host", "other.example").get("/metrics");
+    server.client("ada-ada").with("origin", "https://other.example").get("/metrics");
+    server.client("dev-dev").call("graph_stats", json!({"workspace_path": sandbox.path("work")}));
 
     let events = sandbox.run(&["export-audit"]).json();
     let row = |it: &serde_json::Value| {
@@ -35,8 +39,18 @@ fn each_call_is_logged_with_its_caller_and_what_led_to_it() {
             "auth_used ron - -",
             "denied ron echo -",
             "auth_failed - - -",
+            "denied dev - -",
+            "denied - - -",
+            "denied - - -",
+            "tool_invoke dev graph_stats -",
+            "denied dev graph_stats -",
         ]
     );
+    for (at, cause) in
+        [(7, "/metrics needs"), (8, "Host"), (9, "Origin"), (11, "may not be handed")]
+    {
+        assert_contains(events[at]["detail"].clone(), cause);
+    }
     assert!(!events.to_string().contains("canary") && !events.to_string().contains("dev-dev"));
     assert_eq!(
         sandbox.path("logs/audit.jsonl").metadata().unwrap().permissions().mode() & 0o777,
@@ -69,6 +83,8 @@ fn an_export_is_safe_in_a_spreadsheet_and_a_log_that_fails_fails_no_call() {
         "timestamp,type,tool,project,detail,caller,role,via\n\
          \"t\",\"tool_invoke\",\"\",\"'=1+1\",\"a,\"\"b\"\"\nc\",\"\",\"\",\"\"\n"
     );
+
+    assert_eq!(sandbox.path("work/a.csv").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     sandbox.install("echo", &component("echo"), "");
     let run = with_log("log/below", &["call", "echo", "text=a"]);

@@ -1,10 +1,12 @@
 //! Hosts, origins and static tokens.
 
+use std::process::Command;
+
 use serde_json::json;
 
 use super::TOKENS;
 use crate::support::web::WebServer;
-use crate::support::{Run, Sandbox, assert_contains};
+use crate::support::{Run, Sandbox, assert_contains, skip};
 
 #[test]
 fn a_foreign_origin_or_host_is_refused() {
@@ -54,6 +56,34 @@ fn a_server_that_anyone_could_use_does_not_start() {
     assert_contains(refusal("OPENGROK_JWKS_URI", "http://127.0.0.1:1/"), "needs `issuer`");
     sandbox.configure("[http.tokens.a]\ntoken_file = 'none'\nrole = 'admin'");
     assert_contains(refusal("A", ""), "none is missing or empty");
+}
+
+#[test]
+fn a_server_that_needs_a_token_starts_on_any_address() {
+    // In a network namespace of its own, where nothing can reach it.
+    let isolated = |program: &str| {
+        let mut command = Command::new("unshare");
+        command.args(["--map-root-user", "--net", program]);
+        command
+    };
+    if !isolated("true").output().is_ok_and(|it| it.status.success()) {
+        return skip("there are no network namespaces");
+    }
+    let sandbox = Sandbox::new();
+    sandbox.configure(TOKENS);
+    let mut command = isolated(env!("CARGO_BIN_EXE_mortise"));
+    command.args(["serve", "--http", "0.0.0.0:0"]).current_dir(sandbox.path("work")).env_clear();
+    command.env("HOME", sandbox.path("")).env("MORTISE_HOME", sandbox.path("home"));
+    let server = WebServer::start(&mut command);
+    let log = server.log.lock().clone();
+    assert_contains(log, "listening on http://0.0.0.0:");
+}
+
+#[test]
+fn an_allowed_host_that_no_request_could_have_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[http]\nallowed_hosts = ['https://mcp.example']");
+    assert_contains(sandbox.run(&["serve", "--http", "0"]).failure(), "must be like mcp.example");
 }
 
 #[test]

@@ -109,6 +109,18 @@ fn only_a_whole_and_current_token_by_the_issuers_key_is_accepted() {
 }
 
 #[test]
+fn the_old_and_the_new_key_both_serve_during_a_rotation() {
+    let (sandbox, old, new) = (Sandbox::new(), Issuer::new(), Issuer::new());
+    let mut jwk = new.jwk();
+    jwk["kid"] = json!("two");
+    let (server, _keys) = serve(&sandbox, json!([old.jwk(), jwk]));
+    let rotated = new.sign(json!({"alg": "ES256", "kid": "two"}), json!({}));
+    for token in [old.token(json!({})), rotated] {
+        assert_eq!(server.client(&token).request("tools/list", json!({})).status, 200);
+    }
+}
+
+#[test]
 fn an_rsa_key_serves_too() {
     let sandbox = Sandbox::new();
     let made = std::process::Command::new("openssl")

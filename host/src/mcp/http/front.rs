@@ -3,7 +3,7 @@
 
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use http::StatusCode;
 use http::header::{self, HeaderMap, HeaderValue};
 use http::uri::Authority;
@@ -22,6 +22,12 @@ pub struct Front {
 
 impl Front {
     pub fn new(settings: &Http, needs_token: bool) -> Result<Self> {
+        for host in &settings.allowed_hosts {
+            ensure!(
+                !host.contains('/'),
+                "the allowed host {host:?} must be like mcp.example or mcp.example:8443"
+            );
+        }
         let origins = settings.allowed_origins.iter().map(|text| {
             let origin = Url::parse(text).ok().map(|url| url.origin()).filter(Origin::is_tuple);
             origin.with_context(|| {

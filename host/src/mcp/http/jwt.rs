@@ -206,3 +206,55 @@ impl signature::Verifier<Vec<u8>> for Ring {
         is_valid.then_some(()).ok_or_else(signature::Error::new)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use base64::Engine;
+    use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+    use ring::signature::{Ed25519KeyPair, KeyPair};
+    use serde_json::json;
+
+    use super::{Instant, OAuth, Verifier};
+
+    /// A set of one key, and a token that it has signed.
+    fn issue(seed: u8) -> (String, String) {
+        let pair = Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap();
+        let (id, public) = (seed.to_string(), BASE64.encode(pair.public_key()));
+        let set = json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "kid": id, "x": public}]});
+        let claims = json!({"iss": "id", "aud": "mcp", "sub": "ada", "exp": u32::MAX});
+        let parts = [json!({"alg": "EdDSA", "kid": id}), claims];
+        let message = parts.map(|part| BASE64.encode(part.to_string())).join(".");
+        (set.to_string(), format!("{message}.{}", BASE64.encode(pair.sign(message.as_bytes()))))
+    }
+
+    #[tokio::test]
+    async fn a_rotated_key_takes_the_old_ones_place_after_the_pause() {
+        let ((old_set, old), (new_set, new)) = (issue(1), issue(2));
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let oauth = OAuth {
+            jwks_uri: Some(format!("http://{}/keys", listener.local_addr().unwrap())),
+            issuer: Some("id".to_owned()),
+            resource: Some("mcp".to_owned()),
+            ..OAuth::default()
+        };
+        std::thread::spawn(move || {
+            for set in [old_set, new_set] {
+                let (mut stream, mut head) =
+                    (BufReader::new(listener.accept().unwrap().0), String::new());
+                while stream.read_line(&mut head).unwrap() > 2 {}
+                let reply = format!("HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{set}");
+                stream.get_mut().write_all(reply.as_bytes()).unwrap();
+            }
+        });
+        let verifier = Verifier::new(&oauth).unwrap().unwrap();
+        assert!(verifier.check(&old).await.is_ok());
+        assert!(verifier.check(&new).await.is_err());
+
+        *verifier.next_fetch.lock().await = Instant::now();
+        assert!(verifier.check(&new).await.is_ok());
+        assert!(verifier.check(&old).await.is_err());
+    }
+}

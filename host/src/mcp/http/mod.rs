@@ -28,7 +28,7 @@ use super::Server;
 use super::seal::Seal;
 use crate::config::{Config, team};
 use crate::gateway::reload::Current;
-use crate::gateway::{Gateway, Metrics};
+use crate::gateway::{Caller, Gateway, Metrics};
 use admission::{Admission, Message};
 use auth::{Auth, Principal};
 use callers::Callers;
@@ -107,7 +107,9 @@ impl Site {
             self.refuse_if_draining()?;
             return Ok(responses::json(&json!({"status": "ok"})));
         }
-        let host = self.front.check(request.headers(), local)?;
+        let host = self.front.check(request.headers(), local).inspect_err(|refusal| {
+            self.gateway().audit.record("denied", None, &[("detail", &refusal.message)]);
+        })?;
         match (request.method(), &*path) {
             (&Method::OPTIONS, _) => return Ok(front::preflight(request.headers())),
             (&Method::GET, path) if matches!(path.strip_prefix(METADATA), Some("" | "/mcp")) => {
@@ -124,11 +126,11 @@ impl Site {
             return self.speak(request, principal, &host).await;
         }
         if principal.role != Role::Admin {
-            return Err(self.auth.insufficient(
-                Role::Admin,
-                &host,
-                format!("{path} needs the role admin"),
-            ));
+            let why = format!("{path} needs the role admin");
+            let mut caller = Caller::with_role(principal.role);
+            caller.name = principal.subject;
+            self.gateway().audit.record("denied", Some(&caller), &[("detail", &why)]);
+            return Err(self.auth.insufficient(Role::Admin, &host, why));
         }
         let sessions = self.callers.describe().await;
         if path == "/mcp/sessions" {
