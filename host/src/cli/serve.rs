@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Serve streamable HTTP at this PORT or HOST:PORT, in place of stdio
     #[arg(long, value_name = "ADDR", value_parser = mcp::parse_address, conflicts_with = "role")]
     http: Option<SocketAddr>,
+    /// Serve on stdin and stdout, even if $OPENGROK_HTTP_PORT is set
+    #[arg(long, conflicts_with = "http")]
+    stdio: bool,
     /// Refuse to start if any plugin differs from mortise.lock
     #[arg(long)]
     locked: bool,
@@ -35,8 +38,12 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    pub fn on_stdio() -> Self {
+        Self { stdio: true, ..Self::default() }
+    }
+
     pub fn address(&self) -> Result<Option<SocketAddr>> {
-        if self.http.is_some() || self.role.is_some() {
+        if self.stdio || self.http.is_some() || self.role.is_some() {
             return Ok(self.http);
         }
         Ok(team::port_from_environment()?.map(|port| (Ipv4Addr::LOCALHOST, port).into()))

@@ -103,7 +103,11 @@ fn merge_flags(old: &[String], given: &[String]) -> Vec<String> {
 
 fn write(shape: Shape, launch: Launch, is_new: bool) -> Map<String, Value> {
     let Launch { program, flags, variables, forwarded } = launch;
-    let arguments = [vec!["serve".to_owned()], flags].concat();
+    // Without it, a variable in the client's environment could turn this into an HTTP server.
+    let has_transport = flags.iter().any(|it| it == "--stdio" || it.starts_with("--http"));
+    let mut arguments = vec!["serve".to_owned()];
+    arguments.extend((!has_transport).then(|| "--stdio".to_owned()));
+    arguments.extend(flags);
     let mut entry = Map::new();
     let mut add = |key: &str, value: Value, applies: bool| {
         entry.extend(applies.then(|| (key.to_owned(), value)));

@@ -36,13 +36,13 @@ const CLIENTS: [(&str, &str, &str); 10] = [
 
 fn expected_entry(sandbox: &Sandbox, client: &str) -> Value {
     let env = json!({"MORTISE_HOME": sandbox.path("home")});
-    let mut entry = json!({"command": program(), "args": ["serve"], "env": env});
+    let mut entry = json!({"command": program(), "args": ["serve", "--stdio"], "env": env});
     match client {
         "claude-code" | "vscode" => entry["type"] = json!("stdio"),
         "codex" => entry["env_vars"] = json!(["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"]),
         "copilot" => (entry["type"], entry["tools"]) = (json!("local"), json!(["*"])),
         "opencode" => {
-            entry = json!({"type": "local", "command": [program(), "serve"], "environment": env});
+            entry = json!({"type": "local", "command": [program(), "serve", "--stdio"], "environment": env});
         }
         _ => {}
     }
@@ -122,13 +122,14 @@ fn an_entry_starts_a_server_with_the_same_files_from_an_empty_environment() {
         .success();
     let entry = sandbox.value_of(".cursor/mcp.json")["mcpServers"]["mortise"].take();
     let arguments: Vec<String> = serde_json::from_value(entry["args"].clone()).unwrap();
-    assert_eq!(fs::canonicalize(&arguments[2]).unwrap(), file);
+    assert_eq!(fs::canonicalize(&arguments[3]).unwrap(), file);
 
     let mut command = std::process::Command::new(entry["command"].as_str().unwrap());
     command.args(arguments).current_dir(sandbox.path("work")).env_clear();
     command
         .env("HOME", sandbox.path(""))
         .env("MORTISE_HOME", entry["env"]["MORTISE_HOME"].as_str().unwrap());
+    command.env("OPENGROK_HTTP_PORT", "0");
     let tools = RawServer::start(&mut command).request("tools/list", json!({}));
     assert_eq!(tools["tools"][0]["name"], "search_history");
 }
@@ -144,7 +145,7 @@ fn an_entry_that_is_there_keeps_what_its_owner_added() {
     assert_contains(sandbox.setup(&["--only", "history"]).success(), "update `mortise`");
 
     let entry = sandbox.value_of(".codex/config.toml")["mcp_servers"]["mortise"].take();
-    assert_eq!(entry["args"], json!(["serve", "--tools", "code", "--only", "history"]));
+    assert_eq!(entry["args"], json!(["serve", "--stdio", "--tools", "code", "--only", "history"]));
     assert_eq!((&entry["tool_timeout_sec"], &entry["env"]["A"]), (&json!(9), &json!("b")));
     assert_contains(sandbox.text_of(".codex/config.toml"), &format!("\"{}\" # moved", program()));
     assert_eq!(sandbox.text_of(".cursor/mcp.json"), remote);

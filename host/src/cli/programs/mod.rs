@@ -4,7 +4,7 @@ mod opengrok;
 
 use clap::{Arg, ArgAction, ArgGroup};
 
-use super::{Arguments, Command};
+use super::{Arguments, Command, serve};
 use crate::packages;
 
 /// None under any other name. Only a bundled plugin can claim one.
@@ -27,6 +27,6 @@ pub fn arguments() -> Option<Arguments> {
         .group(ArgGroup::new("one").args(program.flags.iter().map(|flag| &flag.name)))
         .get_matches();
     let flag = program.flags.into_iter().find(|flag| given.get_flag(&flag.name));
-    let command = flag.map_or(Command::Serve(Default::default()), Command::Flag);
+    let command = flag.map_or(Command::Serve(serve::Arguments::on_stdio()), Command::Flag);
     Some(Arguments { command, config: None, only })
 }

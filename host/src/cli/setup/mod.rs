@@ -163,7 +163,7 @@ impl Setup {
         }
         let found: Vec<_> = clients::ALL.iter().filter(|client| client.is_installed()).collect();
         if found.is_empty() {
-            let remark = "No client was found. Name one with --client, or have any other run `mortise serve`.";
+            let remark = "No client was found. Name one with --client, or have any other run `mortise serve --stdio`.";
             self.draft.remarks.push(remark.to_owned());
         }
         let mut chosen = Vec::new();
