@@ -70,6 +70,11 @@ fn write_whole(path: &Path, content: &[u8], is_private: bool) -> Result<()> {
             builder.permissions(fs::metadata(&path).map_or(usual, |old| old.permissions()));
         }
         let mut file = builder.tempfile_in(directory)?;
+        #[cfg(unix)]
+        if !is_private && let Ok(old) = fs::metadata(&path) {
+            // The umask has had its say in the new file's.
+            file.as_file().set_permissions(old.permissions())?;
+        }
         file.as_file_mut().write_all(content)?;
         file.as_file().sync_all()?;
         file.persist(&path)?;

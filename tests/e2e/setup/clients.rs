@@ -157,9 +157,11 @@ fn a_linked_file_stays_linked_and_a_private_one_private() {
     let real = sandbox.write("dotfiles/claude.json", "{}");
     fs::set_permissions(&real, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
     std::os::unix::fs::symlink(&real, sandbox.path(".claude.json")).unwrap();
+    let shared = sandbox.write(".cursor/mcp.json", "{}");
+    fs::set_permissions(&shared, std::os::unix::fs::PermissionsExt::from_mode(0o664)).unwrap();
     sandbox.setup(&[]).success();
     assert!(sandbox.path(".claude.json").is_symlink());
-    assert_eq!(mode(&real), 0o600);
+    assert_eq!((mode(&real), mode(&shared)), (0o600, 0o664));
     assert_contains(sandbox.text_of("dotfiles/claude.json"), "\"mortise\"");
 }
 
