@@ -57,7 +57,7 @@ impl Health {
         });
         let warnings = self.warnings().map(|warning| format!("warning: {warning}"));
         let lines = [self.summary().to_owned()].into_iter().chain(facts).chain(warnings);
-        lines.map(|line| line.replace('\n', " ")).collect()
+        lines.map(|line| line.replace('\n', "; ")).collect()
     }
 }
 

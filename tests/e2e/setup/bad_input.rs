@@ -1,6 +1,8 @@
 //! Damaged files and wrong flags. Each gets its cause, and nothing is lost.
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpListener;
 
 use super::{opengrok, with_input};
 use crate::support::mock::{Mock, reply};
@@ -85,4 +87,19 @@ fn a_server_that_fails_its_test_is_saved_only_on_request() {
     }
     sandbox.log_in(&url, "wrong", &["--no-test"]).success();
     assert_contains(sandbox.run(&["setup", "--test"]).failure(), "the test of opengrok failed");
+}
+
+#[test]
+fn a_server_that_speaks_no_tls_earns_a_hint() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            _ = stream.read(&mut [0; 4096]);
+            _ = stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n");
+            _ = stream.read_to_end(&mut Vec::new());
+        }
+    });
+    let said = Sandbox::new().setup(&["--url", &address]).stdout;
+    assert_contains(said, "in TLS; if it speaks plain HTTP, start its address with http://");
 }

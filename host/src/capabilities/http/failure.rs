@@ -93,6 +93,15 @@ impl Target {
             );
             return Failure::new(FailureKind::Certificate, message);
         }
+        if let Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) =
+            root.downcast_ref()
+        {
+            let message = format!(
+                "cannot connect to {origin}: it did not answer in TLS; \
+                 if it speaks plain HTTP, start its address with http://"
+            );
+            return Failure::new(FailureKind::Unreachable, message);
+        }
         if error.downcast_ref::<reqwest::Error>().is_some_and(|error| !error.is_connect()) {
             return Failure::new(
                 FailureKind::Interrupted,

@@ -74,6 +74,6 @@ fn plugin(report: &plugins::Report) -> Vec<String> {
 
 /// Each item keeps to its line, so that a manifest or a server cannot imitate a heading.
 fn section(title: &str, lines: impl Iterator<Item = String>) -> String {
-    let lines: String = lines.map(|line| format!("  {}\n", line.replace('\n', " "))).collect();
+    let lines: String = lines.map(|line| format!("  {}\n", line.replace('\n', "; "))).collect();
     if lines.is_empty() { format!("{title}: none\n") } else { format!("{title}:\n{lines}") }
 }
