@@ -1,9 +1,25 @@
 //! One server in a client's file, whichever client wrote it.
 
-use serde_json::Value;
+use std::path::Path;
 
-use super::ALL;
+use serde_json::{Value, json};
+
+use super::{ALL, NAME};
 use crate::document::Document;
+
+/// Keys that give a server variables from elsewhere.
+const VARIABLE_FILES: [&str; 2] = ["envFile", "env_file"];
+
+/// Keys that say where a server runs, or which of its tools are offered.
+const CONSTRAINTS: [&str; 7] = [
+    "cwd",
+    "disabledTools",
+    "disabled_tools",
+    "enabled_tools",
+    "excludeTools",
+    "includeTools",
+    "tools",
+];
 
 pub struct Entry {
     /// The keys that lead to it. The last is its name.
@@ -14,6 +30,8 @@ pub struct Entry {
     /// The variables that Codex is told to pass on.
     pub forwarded: Vec<String>,
     pub is_enabled: bool,
+    /// Those of `VARIABLE_FILES` and `CONSTRAINTS` that it has.
+    pub other_keys: Vec<&'static str>,
 }
 
 impl Entry {
@@ -37,12 +55,15 @@ impl Entry {
 
     pub(super) fn read(path: Vec<String>, entry: &Value) -> Self {
         let variables = members(&entry["env"]).chain(members(&entry["environment"]));
+        let idle = [Value::Null, json!(""), json!([]), json!({}), json!(["*"])];
+        let other_keys = VARIABLE_FILES.into_iter().chain(CONSTRAINTS);
         Self {
             path,
             words: [strings(&entry["command"]), strings(&entry["args"])].concat(),
             variables: variables.map(|(name, it)| (name.clone(), Self::spell(it))).collect(),
             forwarded: strings(&entry["env_vars"]),
             is_enabled: entry["enabled"] != false && entry["disabled"] != true,
+            other_keys: other_keys.filter(|key| !idle.contains(&entry[*key])).collect(),
         }
     }
 
@@ -52,6 +73,37 @@ impl Entry {
 
     pub fn is_of_one_project(&self) -> bool {
         self.path.len() > 2
+    }
+
+    /// Whether it has variables that are not in `variables`, as in `env NAME=VALUE program`.
+    pub fn hides_variables(&self) -> bool {
+        let sets_variable = |word: &str| {
+            let name = word.split_once('=').map_or("", |(name, _)| name);
+            word.starts_with("--env")
+                || !name.is_empty()
+                    && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+                    && !word.contains("==")
+        };
+        self.other_keys.iter().any(|key| VARIABLE_FILES.contains(key))
+            || self.words.iter().flat_map(|it| it.split_whitespace()).any(sets_variable)
+    }
+
+    /// Whether its program is mortise itself, and no wrapper.
+    pub fn starts_mortise(&self) -> bool {
+        self.words.first().is_some_and(|it| Path::new(it).file_stem() == Some(NAME.as_ref()))
+    }
+
+    pub fn lacks_serve(&self) -> bool {
+        self.starts_mortise() && !self.words.iter().any(|word| word == "serve")
+    }
+
+    /// The flags of `serve`, if this is an entry that set-up can update.
+    pub fn flags(&self) -> Option<&[String]> {
+        match self.words.get(1) {
+            Some(word) if word == "serve" => Some(&self.words[2..]),
+            Some(word) if !word.starts_with("--") => None,
+            _ => self.lacks_serve().then(|| &self.words[1..]),
+        }
     }
 
     /// A value as a variable would hold it.
@@ -98,8 +150,6 @@ fn strings(value: &Value) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -61,17 +61,16 @@ impl Files {
         let mut launch = launch.clone();
         let is_new = match self.own_entry() {
             None => true,
-            Some(entry) if entry.words.get(1).is_some_and(|word| word == "serve") => {
-                let is_ours = |word: &String| Path::new(word).file_stem() == Some(NAME.as_ref());
-                if !is_ours(&entry.words[0]) && Launch::locate(&entry.words[0]).is_some() {
+            Some(entry) => {
+                let Some(flags) = entry.flags() else { return Ok(()) };
+                if !entry.starts_mortise() && Launch::locate(&entry.words[0]).is_some() {
                     launch.program.clone_from(&entry.words[0]);
                 }
-                launch.flags = merge_flags(&entry.words[2..], &launch.flags);
+                launch.flags = merge_flags(flags, &launch.flags);
                 launch.forwarded.retain(|name| !entry.forwarded.contains(name));
                 launch.forwarded.splice(..0, entry.forwarded);
                 false
             }
-            Some(_) => return Ok(()),
         };
         let (section, document) = (self.client.section, &mut self.documents[0]);
         let entry = write(self.client.shape, launch, is_new);

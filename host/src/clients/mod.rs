@@ -35,6 +35,23 @@ impl Files {
         Ok(Self { client, documents })
     }
 
+    /// Why the client would not start mortise's entry, whatever that holds.
+    pub fn ban(&self) -> Option<&'static str> {
+        let lists = &self.documents[0].value["mcp"];
+        let names_it = |key: &str| {
+            let list =
+                lists[key].as_array().filter(|it| self.client.name == "gemini" && !it.is_empty());
+            list.map(|names| names.iter().any(|name| name.as_str() == Some(NAME)))
+        };
+        if names_it("allowed") == Some(false) {
+            Some("`mcp.allowed` leaves mortise out")
+        } else if names_it("excluded") == Some(true) {
+            Some("`mcp.excluded` names mortise")
+        } else {
+            self.own_entry().filter(|it| !it.is_enabled).map(|_| "mortise's entry is turned off")
+        }
+    }
+
     pub fn own_entry(&self) -> Option<Entry> {
         let path = [self.client.section, NAME];
         Some(Entry::read(path.map(str::to_owned).into(), self.documents[0].get(&path)?))

@@ -66,6 +66,8 @@ pub struct Config {
     pub is_locked: bool,
     /// Whether several people are served.
     pub is_shared: bool,
+    /// Whether plugins' settings come from the files alone, so that those can be checked.
+    pub ignores_variables: bool,
     pub http: team::Http,
     pub audit: team::Audit,
 }
@@ -155,6 +157,7 @@ impl Config {
             in_development: Vec::new(),
             is_locked: false,
             is_shared: false,
+            ignores_variables: false,
             http: written.http,
             audit: written.audit.with_environment()?,
         })

@@ -106,8 +106,8 @@ impl<'a> Finder<'a> {
             // Only a caller at this machine may name any path.
             section.grants.workspaces.get_or_insert_default();
         }
-        if section.from.is_some() {
-            // They belong to the first mount, and would win over this one's settings.
+        // Variables belong to the first mount, and would win over a second one's settings.
+        if section.from.is_some() || config.ignores_variables {
             package.manifest.settings.iter_mut().for_each(|setting| setting.env.clear());
         }
         let refused = narrowing.map(|it| narrow::apply(&mut section, it, &package));

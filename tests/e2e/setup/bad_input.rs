@@ -68,6 +68,8 @@ fn a_wrong_flag_changes_nothing() {
     }
     let two_lines = with_input(&mut sandbox.setup_command(&["--token-stdin"]), "a\nb\n");
     assert_contains(two_lines.failure(), "as one line");
+    let no_address = with_input(&mut sandbox.setup_command(&["--password-stdin"]), "a\n");
+    assert_contains(no_address.failure(), "needs an address; add --url");
     assert_contains(sandbox.setup(&["--client", "claude"]).stderr, "claude-code");
     assert_eq!(sandbox.snapshot(), before);
 }

@@ -55,7 +55,8 @@ fn without_a_keychain_a_secret_goes_to_a_file_for_its_owner() {
     assert_contains(sandbox.run(&["call", "opengrok_list_projects"]).success(), "shop");
 
     let once = sandbox.snapshot();
-    sandbox.log_in(&url, PASSWORD, &["--client", "cursor,codex"]).success();
+    let again = sandbox.log_in(&url, PASSWORD, &["--client", "cursor,codex"]);
+    assert_eq!(again.success(), "There is nothing to change.\n");
     assert_eq!(sandbox.snapshot(), once);
 
     with_input(&mut sandbox.setup_command(&["--token-stdin"]), "t0ken-canary\n").success();
@@ -77,6 +78,9 @@ fn a_secret_goes_to_the_keychain_and_never_on_a_command_line() {
     assert!(!sandbox.path("home/data/secrets").exists());
     assert!(!sandbox.text_of("secret-tool.log").contains("c4nary"));
     assert_contains(sandbox.test_on_desktop().success(), "indexed projects: 1");
+
+    let again = with_input(&mut sandbox.on_desktop(sandbox.login_command(&url, &[])), PASSWORD);
+    assert_eq!(again.success(), "There is nothing to change.\n");
 
     sandbox.write("secret-tool.log", "");
     Run::of(&mut sandbox.on_desktop(sandbox.command(&["tools"]))).success();
@@ -131,4 +135,14 @@ fn a_stored_password_goes_to_its_own_address_only() {
     assert_contains(moved.stderr, "The password of opengrok was for the old address");
     sandbox.run(&["setup", "--test"]).failure();
     assert!(other.connections() > 0 && other.headers("authorization").iter().all(|it| it == "-"));
+}
+
+#[test]
+fn a_server_that_a_variable_names_is_not_tested_in_place_of_the_saved_one() {
+    let (sandbox, (mock, url), (other, other_url)) = (Sandbox::new(), opengrok(), opengrok());
+    let mut command = sandbox.login_command(&url, &[]);
+    let run = with_input(command.env("OPENGROK_BASE_URL", other_url), PASSWORD);
+    assert_contains(&*run.stderr, "was not tested, since $OPENGROK_BASE_URL");
+    run.success();
+    assert_eq!((mock.connections(), other.connections()), (0, 0));
 }

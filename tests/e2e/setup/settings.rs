@@ -111,3 +111,19 @@ fn a_bad_setting_changes_nothing_and_reaches_no_server() {
     }
     assert_eq!((sandbox.snapshot(), mock.connections()), (before, 0));
 }
+
+#[test]
+fn a_bad_setting_is_refused_without_a_server_and_behind_a_variable() {
+    let sandbox = Sandbox::new();
+    for (pair, cause) in [
+        ("timeout=0", "timeout_seconds"),
+        ("proxy=gopher://p.example", "`proxy` must be"),
+        ("samplingMaxTokens=-1", "must not be negative"),
+        ("contextBudget=huge", "must be minimal, standard or generous"),
+    ] {
+        let mut command = sandbox.command(&["setup", "--set", pair]);
+        let run = Run::of(command.env("OPENGROK_CONTEXT_BUDGET", "minimal"));
+        assert_contains(run.failure(), cause);
+    }
+    assert_eq!(sandbox.text_of("home/mortise.toml"), "");
+}

@@ -88,6 +88,11 @@ fn the_extensions_settings_are_taken_and_its_file_is_left() {
     let entry = sandbox.value_of(".config/Code/User/mcp.json")["servers"]["mortise"].take();
     assert_eq!(entry["env"]["OPENGROK_MEMORY_BANK_DIR"], "${workspaceFolder}/bank");
     assert_eq!(sandbox.text_of(".config/Code/User/settings.json"), settings);
+
+    sandbox.run(&["setup", "--set", "rateLimitRpm="]).success();
+    assert_eq!(sandbox.setup(&[]).success(), "There is nothing to change.\n");
+    sandbox.setup(&["--old", "keep"]).success();
+    assert_eq!(sandbox.section("opengrok"), expected);
 }
 
 #[test]
@@ -132,6 +137,7 @@ fn flags_choose_what_is_taken_and_what_is_kept() {
         ("--old ignore", Value::Null, &["crag", "mortise"][..]),
         ("--old keep", json!("old"), &["crag", "mortise"]),
         ("--set small_llm=new", json!("new"), &["mortise"]),
+        ("--set small_llm=", Value::Null, &["mortise"]),
         ("--only history", Value::Null, &["crag", "mortise"]),
         ("--client none --from ../.cursor/mcp.json", json!("old"), &["crag"]),
     ] {
@@ -162,4 +168,39 @@ fn neither_a_repository_nor_another_plugin_takes_part() {
         sandbox.value_of("home/mortise.toml")["plugins"],
         json!({"probe": {"path": "probe.wasm"}, "crag-graph": {"settings": {"llm_timeout": 3}}})
     );
+}
+
+#[test]
+fn a_workspace_stays_with_its_client() {
+    let sandbox = Sandbox::new();
+    let crag = |path: &str| json!({"command": "crag-mcp", "env": {"CRAG_WORKSPACE": path}});
+    write_cursor(&sandbox, json!({"a": crag("/src/a"), "b": crag("/src/b")}));
+    for _ in 0..2 {
+        assert_contains(sandbox.setup(&[]).stderr, "mortise's entry has another CRAG_WORKSPACE");
+        let servers = sandbox.value_of(".cursor/mcp.json")["mcpServers"].take();
+        assert_eq!(names(&servers), ["b", "mortise"]);
+        assert_eq!(servers["mortise"]["env"]["CRAG_WORKSPACE"], "/src/a");
+    }
+    assert_eq!(sandbox.text_of("home/mortise.toml"), "");
+}
+
+#[test]
+fn an_entry_stays_while_mortise_cannot_take_its_place() {
+    let crag = json!({"command": "crag-mcp"});
+    let off = json!({"command": "mortise", "args": ["serve"], "disabled": true});
+    let only = |entry: Value| json!({"mcpServers": {"old": entry}});
+    for (file, reason) in [
+        (only(json!({"command": "crag-mcp", "envFile": ".env"})), "its `envFile`"),
+        (only(json!({"command": "crag-mcp", "cwd": "/src"})), "its `cwd`"),
+        (only(json!({"command": "crag-mcp", "disabledTools": ["a"]})), "its `disabledTools`"),
+        (only(json!({"command": "env", "args": ["A=b", "crag-mcp"]})), "the variables in its"),
+        (json!({"mcpServers": {"old": crag, "mortise": off}}), "mortise's entry is turned off"),
+        (json!({"mcpServers": {"old": crag}, "mcp": {"allowed": ["old"]}}), "`mcp.allowed` leaves"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(".gemini/settings.json", file.to_string());
+        assert_contains(sandbox.setup(&[]).stderr, &format!("stays, since {reason}"));
+        let servers = sandbox.value_of(".gemini/settings.json")["mcpServers"].take();
+        assert_eq!(names(&servers), ["old", "mortise"]);
+    }
 }

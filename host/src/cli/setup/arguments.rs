@@ -86,7 +86,11 @@ fn client_names() -> PossibleValuesParser {
 
 impl Arguments {
     pub fn names_server(&self) -> bool {
-        self.url.is_some() || self.username.is_some() || self.password_stdin || self.token_stdin
+        self.url.is_some() || self.username.is_some() || self.gives_secret()
+    }
+
+    pub fn gives_secret(&self) -> bool {
+        self.password_stdin || self.token_stdin
     }
 
     pub fn only_sets(&self) -> bool {
@@ -95,7 +99,7 @@ impl Arguments {
         !self.set.is_empty() && !asks_for_more && !self.names_server()
     }
 
-    pub fn set_server(&self, draft: &mut Draft) -> Result<()> {
+    pub async fn set_server(&self, draft: &mut Draft) -> Result<()> {
         if !self.names_server() {
             return Ok(());
         }
@@ -114,7 +118,11 @@ impl Arguments {
         ] {
             let Some(given) = given else { continue };
             let key = draft.keys.of_server(&plugin, name);
-            draft.set(&key.with_context(|| format!("{plugin} takes no {name}"))?, &given)?;
+            let key = key.with_context(|| format!("{plugin} takes no {name}"))?;
+            // A secret is kept under its address and user, so it moves if one of them changes.
+            if !draft.changed.is_empty() || !draft.keeps(&key, &given, self.secrets).await {
+                draft.set(&key, &given)?;
+            }
         }
         Ok(())
     }

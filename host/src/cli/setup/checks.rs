@@ -4,18 +4,32 @@ use std::mem::ManuallyDrop;
 
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use mortise_manifest::DEFAULT_SERVER;
 
 use super::draft::Draft;
+use super::keys::Key;
 use crate::cli::health::Health;
 use crate::cli::output;
-use crate::config::Config;
+use crate::config::{Config, Secret};
 use crate::gateway::{Catalog, Gateway, Mode};
 use crate::packages::mounts::Candidates;
 
+/// Stands in for an address while the other values are checked. Nothing is sent to it.
+const NO_SERVER: &str = "https://server.invalid/";
+
 /// Refuses a value that the host or its plugin would. It connects to nothing.
 pub async fn values(draft: &Draft) -> Result<()> {
-    let mut config = draft.preview()?;
-    let known = Catalog::rehearse(&draft.config, &Candidates::new())?.problems;
+    // Neither a variable that wins nor the lack of a server may hide a bad value.
+    let mut config = Config { ignores_variables: true, ..draft.preview()? };
+    for plugin in draft.changed.iter().map(|key| &key.plugin) {
+        if draft.keys.of_server(plugin, "url").is_some_and(|key| !draft.has(&key)) {
+            let section = config.plugins.entry(plugin.clone()).or_default();
+            let server = section.servers.entry(DEFAULT_SERVER.to_owned()).or_default();
+            server.url.get_or_insert_with(|| Secret(NO_SERVER.to_owned()));
+        }
+    }
+    let before = Config { ignores_variables: true, ..draft.config.clone() };
+    let known = Catalog::rehearse(&before, &Candidates::new())?.problems;
     let catalog = Catalog::rehearse(&config, &Candidates::new())?;
     if let Some((name, problem)) = catalog.problems.iter().find(|it| !known.contains(it)) {
         bail!("nothing was changed, since {name} could not load: {problem}");
@@ -25,6 +39,14 @@ pub async fn values(draft: &Draft) -> Result<()> {
         let changed = || draft.changed.iter().filter(|key| key.plugin == name);
         if let Some(problem) = changed().next().and(plugin.network.mistake()) {
             bail!("nothing was changed, since {problem}");
+        }
+        let is_negative =
+            |key: &&Key| draft.get(key).and_then(|it| it.as_i64()).is_some_and(|it| it < 0);
+        // Each number of a bundled plugin is a count, a size or a time.
+        if let Some(key) =
+            changed().find(is_negative).filter(|_| plugin.program.package.is_bundled())
+        {
+            bail!("nothing was changed: `{}` must not be negative", key.name);
         }
         let readable: Vec<_> = changed().filter(|key| key.of_server.is_none()).collect();
         if readable.is_empty() || plugin.manifest().status_tool.is_none() {

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::keys::{Form, Key, Keys, server_path};
 use super::secrets::{NewSecret, Store};
-use crate::config::{Config, Secret, home, schema};
+use crate::config::{Config, Secret, home, schema, team};
 use crate::document::Document;
 use crate::packages::mounts;
 
@@ -27,6 +27,8 @@ pub struct Draft {
     secrets: Vec<NewSecret>,
     /// Each key that was given another value.
     pub changed: Vec<Key>,
+    /// The place of each key that was cleared, whether or not it had a value.
+    cleared: Vec<Vec<String>>,
     /// For the person, beside the changes.
     pub remarks: Vec<String>,
 }
@@ -51,6 +53,7 @@ impl Draft {
             needing_server: Vec::new(),
             secrets: Vec::new(),
             changed: Vec::new(),
+            cleared: Vec::new(),
             remarks: Vec::new(),
         };
         draft.keys = Keys::of(draft.plugins());
@@ -90,9 +93,40 @@ impl Draft {
             || SOURCES.iter().any(|ending| is_written(format!("{secret}{ending}")))
     }
 
+    pub fn is_cleared(&self, key: &Key) -> bool {
+        self.cleared.contains(&key.path) && !self.has(key)
+    }
+
+    /// Whether a plugin's server has a value for `name`, such as `url`.
+    pub fn server_has(&self, plugin: &str, name: &str) -> bool {
+        self.keys.of_server(plugin, name).is_some_and(|key| self.has(&key))
+    }
+
+    /// Whether `given` is the secret that is kept already, and in a place that `store` allows.
+    pub async fn keeps(&self, key: &Key, given: &str, store: Option<Store>) -> bool {
+        let is_kept = key.form == Form::Secret && self.has(key) && self.get(key).is_none();
+        let section = self.config.plugins.get(&key.plugin).filter(|_| is_kept);
+        let Some(server) = section.and_then(|it| it.servers.get(DEFAULT_SERVER)) else {
+            return false;
+        };
+        let sources = match key.of_server.as_deref() {
+            Some("token") => (&server.token_env, &server.token_file, &server.token_keychain),
+            _ => (&server.password_env, &server.password_file, &server.password_keychain),
+        };
+        let kept = match sources {
+            (None, Some(file), _) if store != Some(Store::Keychain) => team::read_secret(file),
+            (None, None, Some(entry)) if store != Some(Store::File) => entry.read().await,
+            _ => return false,
+        };
+        kept.is_ok_and(|kept| kept == given)
+    }
+
     /// An empty text clears it.
     pub fn set(&mut self, key: &Key, given: &str) -> Result<()> {
         let (plugin, value, before) = (&key.plugin, key.read(given)?, self.get(key));
+        if value.is_none() {
+            self.cleared.push(key.path.clone());
+        }
         if value == before && key.form != Form::Secret {
             return Ok(());
         }

@@ -22,6 +22,7 @@ use arguments::Old;
 use connect::Connection;
 pub use draft::Draft;
 use keys::Form;
+pub use keys::Key;
 pub use older::Older;
 
 struct Setup {
@@ -45,7 +46,7 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
         return checks::connections(&config, &plugins).await;
     }
     // What the flags say comes first, and so wins over what is taken over.
-    arguments.set_server(&mut draft)?;
+    arguments.set_server(&mut draft).await?;
     set(&mut draft, &arguments.set)?;
 
     let is_asking = !arguments.yes && io::stdin().is_terminal();
@@ -73,7 +74,7 @@ fn every_older(draft: &Draft) -> Vec<Older> {
     all.flat_map(|files| Older::of_client(&files, draft)).collect()
 }
 
-fn variable_that_wins(key: &keys::Key) -> Option<&String> {
+pub fn variable_that_wins(key: &Key) -> Option<&String> {
     key.variables.iter().find(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
 }
 
@@ -135,13 +136,14 @@ impl Setup {
             for older in Older::of_file(path, &self.draft)? {
                 for name in older.take(&mut self.draft)?.unwrap_or_default().names() {
                     let remark = format!(
-                        "{name} of {} is left out: only that client can work it out.",
+                        "{name} of {} is left out: it can go only into a client's entry.",
                         older.label()
                     );
                     self.draft.remarks.push(remark);
                 }
             }
         }
+        self.check_addresses()?;
         self.settle_servers().await?;
 
         let has_changes = self.show_plan()?;
@@ -176,8 +178,18 @@ impl Setup {
     }
 
     fn connect(&mut self, files: Files, mut launch: Launch) -> Result<()> {
+        if let Some(ban) = files.ban() {
+            let (title, path) = (files.client.title, files.documents[0].path.display());
+            self.draft
+                .remarks
+                .push(format!("{title} will not start mortise, since {ban} in {path}."));
+        }
         let mut replaced = Vec::new();
         for older in Older::of_client(&files, &self.draft) {
+            if self.arguments.old.is_none() && older.is_spent(&files) {
+                continue;
+            }
+
             let question = format!("Take over from {}?", older.label());
             let choice = match self.arguments.old {
                 Some(choice) => choice,
@@ -189,7 +201,8 @@ impl Setup {
             }
             let Some(remainder) = older.take(&mut self.draft)? else { continue };
             self.is_testable &= !remainder.hides_server;
-            remainder.add_to(&mut launch);
+            let reason = older.reason_to_stay(&files, &remainder, &launch.variables);
+            remainder.add_to(&files, &mut launch);
             if older.entry.is_none() {
                 let remark = format!(
                     "The extension {} is no longer needed. Its password cannot be taken over.",
@@ -197,7 +210,13 @@ impl Setup {
                 );
                 self.draft.remarks.push(remark);
             }
-            replaced.extend((choice == Old::Replace).then_some(older));
+            match reason {
+                _ if choice != Old::Replace => {}
+                Some(why) => {
+                    self.draft.remarks.push(format!("{} stays, since {why}.", older.label()))
+                }
+                None => replaced.push(older),
+            }
         }
         self.connections.push(Connection { files, launch, replaced });
         Ok(())

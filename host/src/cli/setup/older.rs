@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use serde_json::{Map, Value};
 
 use super::draft::Draft;
 use super::keys::{Form, Key};
@@ -20,7 +21,8 @@ pub struct Older {
     values: Vec<(String, Vec<Key>, String)>,
 }
 
-/// What could not go into `mortise.toml`, since only the client can work it out.
+/// What could not go into `mortise.toml`, since only the client can work it out, or since it
+/// would pin every client to one workspace.
 #[derive(Default)]
 pub struct Remainder {
     variables: Vec<(String, String)>,
@@ -33,6 +35,41 @@ impl Older {
     pub fn of_client(files: &Files, draft: &Draft) -> Vec<Self> {
         let settings = files.client.extension_settings().and_then(|it| Document::read(&it).ok());
         files.documents.iter().chain(&settings).flat_map(|it| Self::all_in(it, draft)).collect()
+    }
+
+    /// An extension's settings stay in their file, so they are taken only while the client is
+    /// first connected. Later they would undo what has been changed since.
+    pub fn is_spent(&self, files: &Files) -> bool {
+        self.entry.is_none() && files.own_entry().is_some()
+    }
+
+    /// What would be lost with its entry. `planned` is the variables that mortise's is to get.
+    pub fn reason_to_stay(
+        &self,
+        files: &Files,
+        remainder: &Remainder,
+        planned: &Map<String, Value>,
+    ) -> Option<String> {
+        let entry = self.entry.as_ref()?;
+        let own = files.own_entry();
+        let clash = remainder.variables.iter().find(|(name, text)| {
+            let mut written = own.iter().flat_map(|it| &it.variables);
+            written.any(|it| it.0 == *name && it.1 != *text)
+                || planned.get(name).is_some_and(|it| it.as_str() != Some(text.as_str()))
+        });
+        if let Some(ban) = files.ban() {
+            Some(ban.to_owned())
+        } else if let Some(key) = entry.other_keys.first() {
+            Some(format!("its `{key}` cannot be taken over"))
+        } else if entry.hides_variables() {
+            Some("the variables in its command cannot be taken over".to_owned())
+        } else if let Some((name, _)) = clash {
+            Some(format!("mortise's entry has another {name}"))
+        } else {
+            let is_closed = own.is_some_and(|it| it.flags().is_none());
+            let name = remainder.names().next().filter(|_| is_closed)?;
+            Some(format!("mortise's entry is left alone, and so cannot take its {name}"))
+        }
     }
 
     pub fn of_file(path: &Path, draft: &Draft) -> Result<Vec<Self>> {
@@ -103,7 +140,8 @@ impl Older {
         let mut values: Vec<_> = self.values.iter().filter(|it| !it.2.is_empty()).collect();
         values.sort_by_key(|(_, keys, _)| !keys.iter().any(|key| key.form == Form::Address));
         let differs = |draft: &Draft, key: &Key, text: &str| {
-            draft.has(key) && key.read(text).ok().flatten() != draft.get(key)
+            draft.is_cleared(key)
+                || draft.has(key) && key.read(text).ok().flatten() != draft.get(key)
         };
         for (name, keys, text) in values.iter().filter(|it| !is_reference(&it.2)) {
             if keys.iter().any(|key| key.is_identity() && differs(draft, key, text)) {
@@ -116,11 +154,16 @@ impl Older {
             }
         }
 
-        let forwarded = self.entry.iter().flat_map(|it| it.forwarded.clone()).collect();
+        let is_cleared = |draft: &Draft, keys: &[Key]| keys.iter().any(|key| draft.is_cleared(key));
+        let mut forwarded: Vec<String> =
+            self.entry.iter().flat_map(|it| it.forwarded.clone()).collect();
+        forwarded.retain(|name| !is_cleared(draft, &draft.keys.of_variable(name)));
         let mut remainder = Remainder { forwarded, ..Remainder::default() };
         let is_of_server = |keys: &[Key]| keys.iter().any(|key| key.of_server.is_some());
         remainder.hides_server =
             remainder.forwarded.iter().any(|name| is_of_server(&draft.keys.of_variable(name)));
+        remainder.hides_server |= self.entry.as_ref().is_some_and(Entry::hides_variables);
+        let has_directory = self.entry.as_ref().is_some_and(|it| it.other_keys.contains(&"cwd"));
         let is_of_one_project = self.entry.as_ref().is_some_and(Entry::is_of_one_project);
         for (name, keys, text) in values {
             let leave_out = |why: &str| format!("{name} of {label} is left out: {why}.");
@@ -130,9 +173,13 @@ impl Older {
             };
             let has_reference =
                 is_reference(text) || first.form != Form::Secret && text.contains("${");
-            if first.is_workspace && is_of_one_project {
+            if is_cleared(draft, keys) {
+                draft.remarks.push(leave_out("a flag clears it"));
+            } else if has_directory && !has_reference && first.is_relative(text) {
+                draft.remarks.push(leave_out("it starts at that entry's `cwd`"));
+            } else if first.is_workspace && is_of_one_project {
                 draft.remarks.push(leave_out("it would hold for every project"));
-            } else if has_reference || first.is_relative(text) {
+            } else if first.is_workspace || has_reference || first.is_relative(text) {
                 remainder.hides_server |= is_of_server(keys);
                 remainder
                     .variables
@@ -155,9 +202,13 @@ impl Older {
 }
 
 impl Remainder {
-    pub fn add_to(self, launch: &mut Launch) {
+    /// A variable that mortise's entry has already keeps its value.
+    pub fn add_to(self, files: &Files, launch: &mut Launch) {
+        let written = files.own_entry().map(|it| it.variables).unwrap_or_default();
         for (name, text) in self.variables {
-            launch.variables.entry(name).or_insert(text.into());
+            if !written.iter().any(|it| it.0 == name) {
+                launch.variables.entry(name).or_insert(text.into());
+            }
         }
         for name in self.forwarded {
             if !launch.forwarded.contains(&name) {

@@ -25,7 +25,7 @@ pub fn confirm(question: &str, is_usual: bool) -> Result<bool> {
 /// The address of a plugin's server, and if there is one its credentials.
 pub fn server(draft: &mut Draft, plugin: &str) -> Result<()> {
     for name in ["url", "username", "password", "token"] {
-        let has = |name| draft.keys.of_server(plugin, name).is_some_and(|key| draft.has(&key));
+        let has = |name| draft.server_has(plugin, name);
         let is_wanted = name == "url" || has("url") && (name != "password" || has("username"));
         let Some(key) = draft.keys.of_server(plugin, name).filter(|_| is_wanted) else { continue };
         let hint = match draft.get(&key) {

@@ -2,10 +2,28 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Arguments, Setup, checks, questions};
+use super::{Arguments, Draft, Setup, checks, questions, variable_that_wins};
 use crate::cli::output;
 
 impl Setup {
+    /// Refuses a secret that has no server, once the older entries have had their say.
+    pub(super) fn check_addresses(&self) -> Result<()> {
+        let draft = &self.draft;
+        if !self.arguments.gives_secret() || !self.is_testable {
+            return Ok(());
+        }
+        for plugin in &draft.needing_server {
+            let Some(address) = draft.keys.of_server(plugin, "url") else { continue };
+            let is_meant =
+                draft.changed.iter().any(|key| key.plugin == *plugin && key.of_server.is_some());
+            ensure!(
+                !is_meant || draft.has(&address) || variable_that_wins(&address).is_some(),
+                "nothing was changed: a password or token needs an address; add --url"
+            );
+        }
+        Ok(())
+    }
+
     /// Asks for each server that the flags do not give, and tests each that has changed.
     pub(super) async fn settle_servers(&mut self) -> Result<()> {
         let Arguments { yes, no_test, dry_run, .. } = self.arguments;
@@ -45,7 +63,7 @@ impl Setup {
         let changed = draft.plugins().filter(|(name, manifest)| {
             manifest.status_tool.is_some()
                 && draft.changed.iter().any(|key| key.plugin == *name && key.of_server.is_some())
-                && draft.keys.of_server(name, "url").is_some_and(|key| draft.has(&key))
+                && draft.server_has(name, "url")
         });
         let changed: Vec<_> = changed.map(|(name, _)| name.to_owned()).collect();
         if changed.is_empty() {
@@ -56,6 +74,23 @@ impl Setup {
             self.draft.remarks.push(remark.to_owned());
             return Ok(());
         }
+        if let Some(name) = changed.iter().find_map(|plugin| overriding(draft, plugin)) {
+            let remark = format!(
+                "The server was not tested, since ${name} would be used in place of what is saved."
+            );
+            self.draft.remarks.push(remark);
+            return Ok(());
+        }
         checks::connections(&draft.preview()?, &changed).await
     }
+}
+
+/// A variable that gives a plugin's server another value than the draft does.
+fn overriding(draft: &Draft, plugin: &str) -> Option<String> {
+    let own = draft.keys.0.iter().filter(|key| key.plugin == plugin && key.of_server.is_some());
+    own.filter(|key| draft.has(key)).find_map(|key| {
+        let name = variable_that_wins(key)?;
+        let value = key.read(&std::env::var(name).ok()?).ok().flatten();
+        (value != draft.get(key)).then(|| name.clone())
+    })
 }
