@@ -7,6 +7,7 @@ mod cli;
 mod clients;
 mod config;
 mod document;
+mod faults;
 mod gateway;
 mod log;
 mod mcp;

@@ -42,6 +42,11 @@ impl Health {
         self.error.as_deref().or(self.report["message"].as_str()).unwrap_or(usual)
     }
 
+    /// Whether it reports on several servers, and the one named does not work.
+    pub fn blames(&self, server: &str) -> bool {
+        self.report["servers"][server]["working"] == false
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
         self.report["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str)
     }

@@ -12,6 +12,9 @@ use serde::Deserialize;
 use super::{Secret, file, home};
 use crate::packages::digest;
 
+/// Wins over `[audit] file`.
+pub const AUDIT_VARIABLE: &str = "OPENGROK_AUDIT_LOG_FILE";
+
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 
 use super::{Catalog, Change, Gateway, Mode, report};
 use crate::config::Config;
+use crate::faults;
 use crate::log::{self, Level};
 use crate::packages::mounts::{Candidate, Candidates};
 
@@ -60,6 +61,8 @@ impl Follower {
     }
 
     fn load(&self, old: &Gateway) -> Result<Arc<Gateway>> {
+        // A file that is still broken is worth another warning.
+        faults::take();
         let config = self.config.reloaded()?;
         let read = config.in_development.iter().map(|path| Candidate::read(path));
         let candidates = read.collect::<Result<Candidates>>()?;

@@ -10,7 +10,8 @@ use mortise_manifest::World;
 use wasmparser::Parser;
 
 use super::Package;
-use crate::log;
+use crate::config::GRAMMAR_VARIABLE;
+use crate::faults::{self, Remedy};
 
 /// File names that one warning lists.
 const NAMED: usize = 3;
@@ -21,10 +22,11 @@ pub fn grammars(directory: &Path) -> BTreeMap<String, Package> {
     let mut paths: Vec<_> = match fs::read_dir(directory) {
         Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
         Err(error) => {
-            log::warn(format_args!(
+            let message = format!(
                 "cannot read the grammar directory {}: {error}; the bundled grammars are used",
                 directory.display()
-            ));
+            );
+            faults::report(message, Remedy::Setting(GRAMMAR_VARIABLE));
             return grammars;
         }
     };
@@ -42,7 +44,8 @@ pub fn grammars(directory: &Path) -> BTreeMap<String, Package> {
         } else if !name.ends_with(".wasm") && !header.is_some_and(|it| Parser::is_component(&it)) {
             others.push(name);
         } else if let Err(error) = add(&mut grammars, path) {
-            log::warn(format_args!("the grammar {name} is left out: {error:#}"));
+            let message = format!("the grammar {name} is left out: {error:#}");
+            faults::report(message, Remedy::Remove(vec![path.clone()]));
         }
     }
     let plain = "a plain WebAssembly module, such as tree-sitter builds, is not a mortise grammar; \
@@ -54,7 +57,9 @@ pub fn grammars(directory: &Path) -> BTreeMap<String, Package> {
                 0 => String::new(),
                 more => format!(" and {more} more"),
             };
-            log::warn(format_args!("skipped {listed}{more} in {}: {reason}", directory.display()));
+            let message = format!("skipped {listed}{more} in {}: {reason}", directory.display());
+            let files = names.iter().map(|name| directory.join(&**name)).collect();
+            faults::report(message, Remedy::Remove(files));
         }
     }
     grammars

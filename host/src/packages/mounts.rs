@@ -8,6 +8,7 @@ use mortise_manifest::World;
 
 use super::{Package, Vault, directory, narrow, signatures};
 use crate::config::{Config, Pinned, PluginSection};
+use crate::faults::{self, Remedy};
 use crate::{log, text};
 
 pub struct Mount {
@@ -42,9 +43,12 @@ pub fn all(config: &Config, candidates: &Candidates) -> Vec<(String, Result<Opti
         match found.iter_mut().find(|(known, _)| *known == name) {
             None => found.push((name, grammar)),
             Some((_, old)) if old.manifest.world == World::Grammar => *old = grammar,
-            Some(_) => log::warn(format_args!(
-                "the grammar {name} is left out: a bundled plugin that is no grammar has that name"
-            )),
+            Some(_) => faults::report(
+                format!(
+                    "the grammar {name} is left out: a bundled plugin that is no grammar has that name"
+                ),
+                Remedy::Remove(grammar.file().map(Path::to_owned).into_iter().collect()),
+            ),
         }
     }
     let mut names: Vec<_> = found.iter().map(|(name, _)| name.clone()).collect();

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use super::{PASSWORD, opengrok, program};
+use super::{PASSWORD, opengrok, program, with_input};
 use crate::support::{Run, Sandbox, assert_contains};
 
 fn status(sandbox: &Sandbox) -> Value {
@@ -16,6 +16,15 @@ fn status(sandbox: &Sandbox) -> Value {
 
 fn item<'a>(list: &'a Value, key: &str, name: &str) -> &'a Value {
     list.as_array().unwrap().iter().find(|it| it[key] == name).unwrap()
+}
+
+/// The fix of the one problem that mentions `cause`.
+#[track_caller]
+fn fix<'a>(status: &'a Value, cause: &str) -> &'a str {
+    let all = status["problems"].as_array().unwrap().iter();
+    let found: Vec<_> = all.filter(|it| it["problem"].as_str().unwrap().contains(cause)).collect();
+    assert_eq!(found.len(), 1, "{cause} in {:#}", status["problems"]);
+    found[0]["fix"].as_str().unwrap()
 }
 
 #[test]
@@ -40,6 +49,8 @@ fn it_shows_each_plugin_and_what_it_may_touch() {
 
     let text = sandbox.run(&["status"]).success();
     assert_contains(&*text, "probe.wasm: on\n    may call the tool a\n");
+    assert_contains(&*text, "\n    no network\n");
+    assert_eq!(plugin("history")["network"], false);
     assert_contains(text, "Problems: none");
     assert_eq!(sandbox.snapshot(), before, "it builds nothing");
 }
@@ -101,7 +112,10 @@ fn each_problem_goes_when_its_command_is_run() {
     let server = format!("url = '{url}'\nusername = 'ada'\npassword_file = {file:?}");
     sandbox.configure(&format!("[plugins.opengrok.servers.default]\n{server}"));
     sandbox.write("work/mortise.toml", "[jobs]\nstall_seconds = 9");
-    sandbox.write(".gemini/settings.json", "");
+    let locked = sandbox.write(".gemini/settings.json", "");
+    fs::set_permissions(locked, fs::Permissions::from_mode(0o444)).unwrap();
+    let bare = json!({"mcpServers": {"mortise": {"command": program()}}});
+    sandbox.write(".copilot/mcp-config.json", bare.to_string());
     let stale = json!({"command": "/gone/mortise", "args": ["serve"]});
     let servers = json!({"mortise": stale, "crag": {"command": "crag-mcp"}});
     sandbox.write(".cursor/mcp.json", json!({"mcpServers": servers}).to_string());
@@ -112,7 +126,7 @@ fn each_problem_goes_when_its_command_is_run() {
         ["gemini", "cursor", "hermes"].map(|it| &item(&found["clients"], "name", it)["state"]);
     assert_eq!(states, ["not connected", "broken", "unreadable"]);
     let problems = found["problems"].as_array().unwrap();
-    assert_eq!(problems.len(), 6, "{problems:#?}");
+    assert_eq!(problems.len(), 7, "{problems:#?}");
 
     let agree = "case $1 in setup) set -- \"$@\" --no-warm; esac; exec \"$MORTISE\" \"$@\" --yes";
     sandbox.write("agree", agree);
@@ -137,4 +151,58 @@ fn a_plugin_that_is_left_out_is_a_problem() {
     assert_eq!(run.stderr, "");
     assert_contains(run.success(), "did you mean `opencode_dir`");
     assert_contains(status(&sandbox)["problems"][0]["fix"].take(), "home/mortise.toml");
+}
+
+#[test]
+fn each_file_that_cannot_be_used_is_one_problem() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("grammars.directory = 'gone'\naudit.file = 'mortise.toml/log'");
+    sandbox.configure("[http.tokens.a]\ntoken_file = 'a.token'\nrole = 'admin'");
+    sandbox.write("home/scripts/bad.js", b"\xff");
+    let entry = json!({"command": program(), "args": ["serve", "--config", sandbox.path("none")]});
+    sandbox.write(".cursor/mcp.json", json!({"mcpServers": {"mortise": entry}}).to_string());
+    let run = sandbox.run(&["status", "--json"]);
+    assert_eq!(run.stderr, "");
+    let found = run.json();
+    for (cause, file) in [
+        ("the grammar directory", "mortise.toml"),
+        ("the audit log", "mortise.toml"),
+        ("a.token is missing", "mortise.toml"),
+        ("bad.js is left out", "bad.js"),
+        ("with --config", "mcp.json"),
+    ] {
+        assert_contains(fix(&found, cause), file);
+    }
+}
+
+#[test]
+fn a_fix_names_the_variable_or_the_file_that_decides() {
+    let (sandbox, (_mock, url), (_other, other_url)) = (Sandbox::new(), opengrok(), opengrok());
+    sandbox.log_in(&url, PASSWORD, &[]).success();
+    for (name, cause) in [("OPENGROK_PASSWORD", "refused"), ("OPENGROK_TIMEOUT", "whole number")] {
+        let found = Run::of(sandbox.command(&["status", "--json"]).env(name, "wrong")).json();
+        assert_eq!(fix(&found, cause), format!("unset {name}"));
+    }
+
+    let old = json!({"command": "opengrok-mcp", "env": {"OPENGROK_BASE_URL": other_url}});
+    sandbox.write(".cursor/mcp.json", json!({"mcpServers": {"old": old}}).to_string());
+    sandbox.configure(&format!("[plugins.opengrok.servers.second]\nurl = '{other_url}'"));
+    let found = status(&sandbox);
+    assert_contains(fix(&found, "for another server"), "mcp.json");
+    assert_contains(fix(&found, "1 of 2 servers"), "mortise.toml");
+
+    let file = sandbox.write("home/other.toml", "");
+    let found = sandbox.run(&["status", "--json", "--config", file.to_str().unwrap()]).json();
+    assert_contains(fix(&found, "not connected"), "other.toml");
+}
+
+#[test]
+fn an_extensions_password_is_asked_for() {
+    let (sandbox, (_mock, url)) = (Sandbox::new(), opengrok());
+    let settings = json!({"opengrok-mcp.baseUrl": url, "opengrok-mcp.username": "ada"});
+    sandbox.write(".config/Code/User/settings.json", settings.to_string());
+    let found = status(&sandbox);
+    let words: Vec<_> = fix(&found, "password").split(' ').skip(1).chain(["--no-warm"]).collect();
+    with_input(&mut sandbox.command(&words), PASSWORD).success();
+    assert_eq!(status(&sandbox)["problems"], json!([]));
 }

@@ -16,7 +16,7 @@ const ADDRESS: &str = "url";
 const OF_THE_HOST: &[(&str, &str, Form)] = &[
     (config::CODE_MODE_VARIABLE, "serve.tools", Form::CodeMode),
     (config::GRAMMAR_VARIABLE, "grammars.directory", Form::Path),
-    ("OPENGROK_AUDIT_LOG_FILE", "audit.file", Form::Path),
+    (config::team::AUDIT_VARIABLE, "audit.file", Form::Path),
     ("OPENGROK_JWT_ISSUER", "http.oauth.issuer", Form::Text),
 ];
 

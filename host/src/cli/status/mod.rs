@@ -1,6 +1,7 @@
 //! `mortise status`. It changes nothing, and builds no index.
 
 mod clients;
+mod files;
 mod indexes;
 mod plugins;
 mod view;
@@ -12,7 +13,8 @@ use serde::Serialize;
 
 use super::output;
 use super::setup::{self, Draft};
-use crate::config::{Config, home};
+use crate::config::{Config, file, home};
+use crate::faults;
 use crate::gateway::{Gateway, Mode};
 
 #[derive(clap::Args)]
@@ -56,16 +58,31 @@ struct Problems {
 }
 
 impl Problems {
+    fn add(&mut self, problem: String, fix: String) {
+        self.all.push(Problem { problem, fix });
+    }
+
     fn run(&mut self, problem: String, arguments: &str) {
-        self.all.push(Problem { problem, fix: format!("{} {arguments}", self.mortise) });
+        self.run_on(problem, arguments, &[]);
+    }
+
+    /// For a command that writes `files`.
+    fn run_on(&mut self, problem: String, arguments: &str, files: &[&Path]) {
+        let fix = format!("{}{} {arguments}", unlocking(files), self.mortise);
+        self.add(problem, fix);
+    }
+
+    fn unset(&mut self, problem: String, variables: &[&str]) {
+        self.add(problem, format!("unset {}", variables.join(" ")));
     }
 
     fn on_file(&mut self, problem: String, command: &str, path: &Path) {
-        self.all.push(Problem { problem, fix: format!("{command} {}", quoted(path)) });
+        self.add(problem, format!("{command} {}", quoted(path)));
     }
 
     fn edit(&mut self, problem: String, path: &Path) {
-        self.on_file(problem, if cfg!(windows) { "notepad" } else { "${EDITOR:-vi}" }, path);
+        let editor = if cfg!(windows) { "notepad" } else { "${EDITOR:-vi}" };
+        self.on_file(problem, &format!("{}{editor}", unlocking(&[path])), path);
     }
 }
 
@@ -74,23 +91,25 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     let workspace = directory.canonicalize().ok().filter(|it| it.is_dir());
     let workspace =
         workspace.with_context(|| format!("{} is not a directory", directory.display()))?;
+    faults::silence();
     let draft = Draft::new(config, only)?;
     let config = &setup::as_clients_have_it(&draft, arguments.stands_in.as_deref())?;
     let gateway = std::mem::ManuallyDrop::new(Gateway::quietly(config, only, Mode::Command)?);
 
     let mut problems = Problems { all: Vec::new(), mortise: "mortise".to_owned() };
-    if config.file.parent() != Some(&config.home.config) {
+    if config.file != config.home.config.join(file::NAME) {
         problems.mortise += &format!(" --config {}", quoted(&config.file));
     }
     if let Some(warning) = config.project.as_ref().and_then(|project| project.warning()) {
         problems.run(warning, "trust");
     }
+    files::check(config, &mut problems);
     let status = Status {
         version: env!("CARGO_PKG_VERSION"),
         config: config.file.display().to_string(),
         workspace: workspace.display().to_string(),
         tools: format!("{:?}", config.tool_set).to_lowercase(),
-        plugins: plugins::all(config, &gateway, only, &mut problems).await,
+        plugins: plugins::all(&draft, config, &gateway, only, &mut problems).await,
         indexes: indexes::all(&config.home, &gateway.catalog, &workspace),
         clients: clients::all(&draft, &mut problems),
         problems: problems.all,
@@ -100,6 +119,16 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     } else {
         output::report(&view::text(&status))
     }
+}
+
+/// The start of a command line that makes those of `files` writable that are not.
+fn unlocking(files: &[&Path]) -> String {
+    let command = if cfg!(windows) { "attrib -r" } else { "chmod u+w" };
+    let locked =
+        files.iter().filter(|path| path.metadata().is_ok_and(|it| it.permissions().readonly()));
+    let mut steps: Vec<_> = locked.map(|path| format!("{command} {} && ", quoted(path))).collect();
+    steps.dedup();
+    steps.concat()
 }
 
 fn quoted(path: &Path) -> String {

@@ -11,6 +11,7 @@ use super::Problems;
 use crate::capabilities::ServerReport;
 use crate::cli::health::Health;
 use crate::cli::plugin::source_of;
+use crate::cli::setup::{Draft, Key, variable_that_wins};
 use crate::config::Config;
 use crate::gateway::{Gateway, Plugin};
 use crate::packages::mounts::{self, Candidates};
@@ -27,6 +28,8 @@ pub struct Report {
     /// Why it is not on.
     pub reason: Option<String>,
     pub may: Vec<String>,
+    /// Whether it has a server or a granted URL.
+    pub network: bool,
     /// Those that it can read, with their defaults.
     settings: Map<String, Value>,
     /// Those of them that are worth a line.
@@ -37,6 +40,7 @@ pub struct Report {
 }
 
 pub async fn all(
+    draft: &Draft,
     config: &Config,
     gateway: &Arc<Gateway>,
     only: &[String],
@@ -59,9 +63,13 @@ pub async fn all(
         if let Some((_, why)) = gateway.catalog.problems.iter().find(|(it, _)| *it == name) {
             (report.state, report.reason) = ("left out", Some(why.clone()));
             let problem = format!("{name} is left out: {why}");
-            match why.contains("plugin sync") {
-                true => problems.run(problem, "plugin sync"),
-                false => problems.edit(problem, &config.file),
+            let named = variables(draft, &name, |key| is_named(key, why));
+            if why.contains("plugin sync") {
+                problems.run(problem, "plugin sync");
+            } else if named.is_empty() {
+                problems.edit(problem, &config.file);
+            } else {
+                problems.unset(problem, &named);
             }
         } else if let Some(plugin) = gateway.catalog.plugins().find(|it| it.name() == name) {
             report.reason = plugin.absence();
@@ -70,7 +78,7 @@ pub async fn all(
                 report.state = "on";
                 report.servers = plugin.network.report().await;
                 report.health = Health::of(gateway, &name).await;
-                report.add_problems(config, problems);
+                report.add_problems(draft, problems);
             }
         }
         reports.push(report);
@@ -80,7 +88,9 @@ pub async fn all(
 
 impl Report {
     fn describe(&mut self, plugin: &Plugin) {
-        self.may = plugin.grants.in_force().iter().map(requests::describe).collect();
+        let grants = plugin.grants.in_force();
+        self.may = grants.iter().map(requests::describe).collect();
+        self.network = plugin.network.has_servers() || grants.iter().any(|it| it.key == "http");
         let manifest = plugin.manifest();
         for key in manifest.settings.iter().map(|setting| &setting.key) {
             let Some(value) = plugin.settings.value(key) else { continue };
@@ -92,28 +102,57 @@ impl Report {
         }
     }
 
-    fn add_problems(&self, config: &Config, problems: &mut Problems) {
-        let name = &self.name;
+    /// Set-up changes only the default server, and only where no variable wins.
+    fn add_problem(&self, why: &str, is_of_default: bool, draft: &Draft, problems: &mut Problems) {
+        let (name, file) = (&self.name, draft.config.file.as_path());
+        let problem = format!("{name}: {why}");
+        let of_server = variables(draft, name, |key| key.of_server.is_some());
+        let winners = variables(draft, name, |key| match key.of_server {
+            Some(_) => draft.has(key),
+            None => is_named(key, why),
+        });
+        if !is_of_default {
+            problems.edit(problem, file);
+        } else if !winners.is_empty() {
+            problems.unset(problem, &winners);
+        } else if !of_server.is_empty() {
+            let fix = format!("unset {} && {} setup", of_server.join(" "), problems.mortise);
+            problems.add(problem, fix);
+        } else {
+            problems.run_on(problem, "setup", &[file]);
+        }
+    }
+
+    fn add_problems(&self, draft: &Draft, problems: &mut Problems) {
         let known = problems.all.len();
         for server in &self.servers {
-            match &server.problem {
-                Some(problem) if server.name == DEFAULT_SERVER => {
-                    problems.run(format!("{name}: {problem}"), "setup");
-                }
-                Some(problem) => problems.edit(format!("{name}: {problem}"), &config.file),
-                None => {}
+            if let Some(problem) = &server.problem {
+                self.add_problem(problem, server.name == DEFAULT_SERVER, draft, problems);
             }
         }
         let is_explained = problems.all.len() > known;
         if let Some(health) = self.health.as_ref().filter(|it| !it.is_working && !is_explained) {
             let parts: Vec<_> = [health.summary()].into_iter().chain(health.warnings()).collect();
-            problems.run(format!("{name}: {}", parts.join("; ")), "setup");
+
+            let is_of_default = self.servers.iter().all(|it| it.name == DEFAULT_SERVER)
+                || health.blames(DEFAULT_SERVER);
+            self.add_problem(&parts.join("; "), is_of_default, draft, problems);
         }
         let sources = self.servers.iter().flat_map(|it| [&it.password_source, &it.token_source]);
         for path in sources.flatten().map(Path::new).filter(|path| is_open_to_others(path)) {
             problems.on_file(format!("others can read {}", path.display()), "chmod 600", path);
         }
     }
+}
+
+/// Those that are set, for the plugin's keys that are meant.
+fn variables<'a>(draft: &'a Draft, plugin: &str, is_meant: impl Fn(&Key) -> bool) -> Vec<&'a str> {
+    let keys = draft.keys.0.iter().filter(|key| key.plugin == plugin && is_meant(key));
+    keys.filter_map(variable_that_wins).map(String::as_str).collect()
+}
+
+fn is_named(key: &Key, problem: &str) -> bool {
+    key.variables.iter().any(|name| problem.contains(&format!("${name}")))
 }
 
 #[cfg(unix)]

@@ -53,6 +53,9 @@ fn plugin(report: &plugins::Report) -> Vec<String> {
     if *state == "on" {
         lines.extend(report.may.iter().map(|it| format!("may {it}")));
         lines.extend(report.may.is_empty().then(|| "may touch nothing".to_owned()));
+        let calls_tools = report.may.iter().any(|it| it.starts_with("call "));
+        let offline = if calls_tools { "no network of its own" } else { "no network" };
+        lines.extend((!report.network).then(|| offline.to_owned()));
         lines.extend(report.notable.iter().cloned());
     }
     for server in &report.servers {

@@ -11,8 +11,9 @@ use mortise_manifest::{Annotations, Exposure};
 use serde_json::Value;
 
 use super::{Catalog, Tool};
+use crate::faults::{self, Remedy};
 use crate::packages::{schema, visible};
-use crate::{log, text};
+use crate::text;
 
 const CHARACTERS: usize = 65_536;
 /// Four for each of the characters that a script may have.
@@ -128,7 +129,8 @@ impl Catalog {
             match script {
                 Ok(script) => self.tools.push(Tool::of_script(runner.clone(), Arc::new(script))),
                 Err(error) => {
-                    log::warn(format_args!("the script {} is left out: {error:#}", path.display()));
+                    let message = format!("the script {} is left out: {error:#}", path.display());
+                    faults::report(message, Remedy::Edit(path));
                 }
             }
         }
