@@ -32,7 +32,8 @@ fn the_memory_bank_keeps_every_entry_that_was_written() {
     let append = |entry: &str| {
         let content = format!("content={entry}");
         let file = "filename=investigation-log.md";
-        let mut command = sandbox.command(&["call", "opengrok_update_memory", file, "mode=append", &content]);
+        let mut command =
+            sandbox.command(&["call", "opengrok_update_memory", file, "mode=append", &content]);
         command.env("OPENGROK_ENABLE_MEMORY_TOOLS", "true");
         command
     };
@@ -58,9 +59,14 @@ fn the_graph_keeps_its_config_and_catches_up() {
     at_every_step(&[&UPDATING[..], &[("fdatasync", FULL_DISK)]].concat(), |call, fault, turn| {
         callers += 1;
         sandbox.write(&format!("work/{callers}.c"), format!("void c{callers}(void) {{ f(); }}"));
-        let outcome = inject(&sandbox.command(&["index", "--only", "crag-graph"]), call, fault, turn);
+        let outcome =
+            inject(&sandbox.command(&["index", "--only", "crag-graph"]), call, fault, turn);
         let found = sandbox.run(&["call", "get_callers", "func=f", "--json"]).json();
-        assert_eq!((&found["total"], &found["hidden"]), (&json!(callers), &json!(1)), "{outcome:?}");
+        assert_eq!(
+            (&found["total"], &found["hidden"]),
+            (&json!(callers), &json!(1)),
+            "{outcome:?}"
+        );
         outcome
     });
 }
@@ -89,11 +95,13 @@ fn setup_leaves_each_file_as_it_was_or_as_it_should_be() {
     at_every_step(&[&REPLACING[..], &[("fsync", FULL_DISK)]].concat(), |call, fault, turn| {
         let sandbox = Sandbox::new();
         sandbox.configure("# Mine");
-        let entries = sandbox.write(".cursor/mcp.json", r#"{"mcpServers": {"other": {"command": "a"}}}"#);
+        let entries =
+            sandbox.write(".cursor/mcp.json", r#"{"mcpServers": {"other": {"command": "a"}}}"#);
         let words = ["setup", "--yes", "--no-warm", "--client", "cursor", "--set", "timeout=5"];
         let outcome = inject(&sandbox.command(&words), call, fault, turn);
         sandbox.run(&words).success();
-        let kept = [entries, sandbox.path("home/mortise.toml")].map(|it| fs::read_to_string(it).unwrap());
+        let kept =
+            [entries, sandbox.path("home/mortise.toml")].map(|it| fs::read_to_string(it).unwrap());
         for expected in ["\"other\"", "\"mortise\"", "# Mine", "timeout = 5"] {
             assert_contains(kept.concat(), expected);
         }

@@ -11,6 +11,7 @@ mod offers;
 mod paths;
 mod rates;
 pub mod reload;
+mod run;
 pub mod scripts;
 mod share;
 
@@ -18,20 +19,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use mortise_manifest::READ_ONLY_KEYWORD;
-use serde::de::IgnoredAny;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tokio::sync::broadcast;
-use tokio::time::Instant;
 
-use crate::capabilities::{Access, Services};
+use crate::capabilities::Services;
 use crate::config::Config;
 use crate::log;
 use crate::packages::mounts::{Candidate, Candidates};
+use crate::runtime::Runtime;
 pub use crate::runtime::bindings::client::Change;
 pub use crate::runtime::bindings::jobs::Progress;
 pub use crate::runtime::bindings::tools::{Audience, Body, Content, Embedded, Reply};
-use crate::runtime::{Deadline, Runtime, ToolInstance};
 pub use call::{Call, Caller, Origin, ProgressSender, progress_channel};
 pub use catalog::{Catalog, Plugin, Tool};
 pub use dialogue::{Client, Dialogue, Event, Question, Suspended, Transcript, lacks};
@@ -136,123 +134,6 @@ impl Gateway {
         self.audit.record("denied", Some(caller), &[("tool", &tool.spec().name), ("detail", &why)]);
         why
     }
-
-    async fn run(
-        self: &Arc<Self>,
-        tool: &Tool,
-        arguments: Map<String, Value>,
-        audience: Audience,
-        origin: Origin<'_>,
-    ) -> Result<Reply, String> {
-        let plugin = &tool.plugin;
-        let (caller, via) = match &origin {
-            Origin::Outside { caller, .. } => (Arc::clone(caller), &[][..]),
-            Origin::Plugin { outer, .. } => (outer.caller.clone(), &outer.chain[..]),
-        };
-        let record = |kind: &str, key: &str, value: &str| {
-            let fields = [("tool", &*tool.spec().name), (key, value), ("via", &via.join(" > "))];
-            self.audit.record(kind, Some(&caller), &fields);
-        };
-        let mut call =
-            self.admit(tool, origin).await.inspect_err(|why| record("denied", "detail", why))?;
-        let checked = arguments::check(tool, arguments);
-        if self.audit.is_on() {
-            record(
-                "tool_invoke",
-                "project",
-                &checked.as_ref().map(audit::projects).unwrap_or_default(),
-            );
-            if tool.script.is_some()
-                || plugin.manifest().script_tool.as_ref() == Some(&tool.spec().name)
-            {
-                record("sandbox_exec", "detail", "");
-            }
-        }
-        let mut arguments = checked?;
-        call.is_read_only |= asks_read_only(tool, &arguments);
-        self.rates
-            .admit_call(tool)
-            .await
-            .inspect_err(|why| record("rate_limited", "detail", why))?;
-        let _slot = caller.share.slot()?;
-        let on_denial = |why: &str| record("denied", "detail", why);
-        let to_remember =
-            paths::open(&mut call, &tool.spec().input_schema, &mut arguments, &on_denial)?;
-
-        let (entry, arguments) =
-            match tool.script.as_ref().zip(plugin.manifest().script_tool.as_ref()) {
-                Some((script, runner)) => {
-                    (runner, json!({"code": script.code, "arguments": script.complete(arguments)}))
-                }
-                None => (&tool.spec().name, arguments),
-            };
-        plugin.network.unlock().await;
-        let name = plugin.name();
-        let instance = match caller.warm.take(&plugin.program) {
-            Some(instance) => instance,
-            None => ToolInstance::new(&plugin.program, &call.deadline).await?,
-        };
-        let access = Access::new(call);
-        let (instance, reply) =
-            instance.call(access, entry, arguments.to_string(), audience).await?;
-        if plugin.manifest().keep_warm {
-            caller.warm.keep(instance);
-        }
-
-        let reply = check_reply(plugin, reply, audience)?;
-        caller.remember(name, to_remember);
-        Ok(reply)
-    }
-
-    async fn admit(self: &Arc<Self>, tool: &Tool, origin: Origin<'_>) -> Result<Call, String> {
-        let plugin = &tool.plugin;
-        let call = match origin {
-            Origin::Outside { caller, progress, dialogue } => {
-                caller.may_call(tool)?;
-                Call {
-                    gateway: self.clone(),
-                    plugin: plugin.clone(),
-                    caller: caller.clone(),
-                    roots: Vec::new(),
-                    deadline: Deadline::new(plugin.program.limits.time, None),
-                    gives_up_at: self.patience.map(|patience| Instant::now() + patience),
-                    progress,
-                    is_job: false,
-                    dialogue,
-                    place: String::new(),
-                    is_read_only: false,
-                    script: tool.script.clone(),
-                    chain: vec![call::link(tool)],
-                    tally: Arc::default(),
-                }
-            }
-            Origin::Plugin { outer, place } => {
-                let call = outer.nest(tool, place)?;
-                self.admit_script(outer, tool).await?;
-                call
-            }
-        };
-        match tool.spec().needs.iter().find(|kind| !call.can_answer(**kind)) {
-            Some(kind) => Err(format!("{} cannot run: {}", tool.spec().name, lacks(*kind))),
-            None => Ok(call),
-        }
-    }
-
-    /// A script is counted against a plugin's limit when it first uses that plugin.
-    async fn admit_script(&self, outer: &Call, tool: &Tool) -> Result<(), String> {
-        let Some(bindings) = &tool.plugin.manifest().bindings else { return Ok(()) };
-        if outer.plugin.manifest().script_tool.is_none()
-            || bindings.setup_tool.as_ref() == Some(&tool.spec().name)
-        {
-            return Ok(());
-        }
-        let mut admitted_by = outer.tally.admitted_by.lock().await;
-        if !admitted_by.iter().any(|name| name == tool.plugin.name()) {
-            self.rates.admit_script(&tool.plugin).await?;
-            admitted_by.push(tool.plugin.name().to_owned());
-        }
-        Ok(())
-    }
 }
 
 /// Warns of what is left out, or under `--locked` refuses to go on without it.
@@ -275,52 +156,4 @@ fn report(config: &Config, catalog: &Catalog) -> Result<()> {
     }
     problems.iter().chain(&untrusted).for_each(log::warn);
     Ok(())
-}
-
-fn asks_read_only(tool: &Tool, arguments: &Value) -> bool {
-    let spec = tool.spec();
-    let mut properties = spec.input_schema["properties"].as_object().into_iter().flatten();
-    (tool.script.is_some() && spec.annotations.read_only)
-        || properties.any(|(name, it)| it[READ_ONLY_KEYWORD] == true && arguments[name] == true)
-}
-
-fn check_reply(
-    plugin: &Plugin,
-    reply: Result<Reply, String>,
-    audience: Audience,
-) -> Result<Reply, String> {
-    let name = plugin.name();
-    let size = reply.as_ref().map_or_else(String::len, |reply| {
-        let sizes = reply.view.iter().map(|content| match content {
-            Content::Text(text) => text.len(),
-            Content::Image(media) | Content::Audio(media) => {
-                media.mime_type.len() + media.data.len()
-            }
-            Content::Embedded(Embedded { uri, mime_type, body }) => {
-                let body = match body {
-                    Body::Text(text) => text.len(),
-                    Body::Bytes(bytes) => bytes.len(),
-                };
-                uri.len() + mime_type.len() + body
-            }
-            Content::Link(link) => {
-                link.uri.len() + link.name.len() + link.mime_type.as_ref().map_or(0, String::len)
-            }
-        });
-        sizes.map(|size| size.max(64)).sum::<usize>() + reply.value.as_ref().map_or(0, String::len)
-    });
-    plugin.check_output(size)?;
-
-    let reply = reply?;
-    match &reply.value {
-        Some(json)
-            if json.trim_start().starts_with('{')
-                && serde_json::from_str::<IgnoredAny>(json).is_ok() =>
-        {
-            Ok(reply)
-        }
-        Some(_) => Err(format!("{name} is faulty: its value is not a JSON object")),
-        None if audience != Audience::Program && !reply.view.is_empty() => Ok(reply),
-        None => Err(format!("{name} is faulty: it returned no value")),
-    }
 }

@@ -28,7 +28,11 @@ fn the_reference_is_current() {
             let help = Run::of(command.env("OPENGROK_ENABLE_MEMORY_TOOLS", "true")).success();
             let (description, usage) = help.split_once("\n\nUsage: ").unwrap();
             let description = description.replace('<', "&lt;");
-            page += &format!("\n### {}\n\n{description}\n\n```text\n{}\n```\n", tool.name, usage.trim());
+            page += &format!(
+                "\n### {}\n\n{description}\n\n```text\n{}\n```\n",
+                tool.name,
+                usage.trim()
+            );
         }
     }
     if is_updating() {

@@ -95,7 +95,8 @@ impl Surface {
         for path in fs::read_dir(in_checkout("wit")).unwrap().map(|entry| entry.unwrap().path()) {
             if path.extension().is_some_and(|extension| extension == "wit") {
                 let text = fs::read_to_string(&path).unwrap();
-                let code = text.lines().flat_map(|it| it.split("//").next().unwrap().split_whitespace());
+                let code =
+                    text.lines().flat_map(|it| it.split("//").next().unwrap().split_whitespace());
                 let digest = Sha256::digest(code.collect::<String>());
                 let digest = u64::from_be_bytes(*digest.first_chunk().unwrap());
                 self.add(format!("wit {} {digest:016x}", path.file_name().unwrap().display()));
@@ -120,7 +121,8 @@ fn nothing_that_was_released_is_gone_or_changed() {
     let broken: Vec<_> = released.lines().filter(|line| !surface.0.contains(*line)).collect();
     assert!(broken.is_empty(), "these promises are broken: {broken:#?}");
     if is_updating() {
-        return fs::write(in_checkout(SNAPSHOT), Vec::from_iter(surface.0).join("\n") + "\n").unwrap();
+        return fs::write(in_checkout(SNAPSHOT), Vec::from_iter(surface.0).join("\n") + "\n")
+            .unwrap();
     }
     released.lines().for_each(|line| _ = surface.0.remove(line));
     assert!(surface.0.is_empty(), "UPDATE_EXPECT=1 records these new promises: {:#?}", surface.0);
