@@ -14,6 +14,10 @@ pub fn printable(text: &str) -> String {
     text.chars().filter(|&character| !is_hidden(character)).collect()
 }
 
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// At most the first `bytes` of `text`, in whole characters.
 pub fn prefix(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

@@ -62,10 +62,7 @@ pub fn export(config: &Config, Arguments { format, output }: Arguments) -> Resul
 
 /// As private as the log itself. A pipe or a device keeps its permissions.
 fn create_private(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.write(true).create(true).truncate(true).open(path)?;
+    let file = home::private_options().write(true).create(true).truncate(true).open(path)?;
     #[cfg(unix)]
     if file.metadata()?.is_file() {
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;

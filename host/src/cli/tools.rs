@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::output;
 use crate::gateway::Catalog;
+use crate::text::one_line;
 
 pub fn list(catalog: &Catalog) -> Result<()> {
     let width = catalog.callable().map(|tool| tool.spec().name.len()).max().unwrap_or(0);
@@ -46,10 +47,6 @@ pub fn describe(catalog: &Catalog, name: &str) -> Result<()> {
         }
     }
     output::print(&format!("{}\n\nUsage: {usage}\n{arguments}", tool.spec().description))
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn type_name(schema: &Value) -> String {

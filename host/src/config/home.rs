@@ -95,6 +95,15 @@ pub fn real(path: &Path) -> PathBuf {
     })
 }
 
+/// Options under which a file that is made is for its owner's eyes only.
+pub fn private_options() -> fs::OpenOptions {
+    #[cfg_attr(not(unix), allow(unused_mut))]
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
 /// Makes a directory that only this user can enter, and refuses one that belongs to another.
 pub fn create_private(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)?;

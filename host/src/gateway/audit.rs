@@ -1,6 +1,5 @@
 //! The audit log: a line of JSON for each event. It never holds secrets, code or results.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,7 +8,7 @@ use chrono::{SecondsFormat, Utc};
 use serde_json::{Value, json};
 
 use super::Caller;
-use crate::config::Config;
+use crate::config::{Config, home};
 use crate::{log, text};
 
 const TEXT_CHARACTERS: usize = 200;
@@ -73,9 +72,7 @@ pub fn projects(arguments: &Value) -> String {
 
 /// Opened each time, so that the file can be rotated. One write keeps processes' lines apart.
 fn append(path: &Path, line: &str) -> io::Result<()> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut options = home::private_options();
     let opened = options.append(true).create(true).open(path).or_else(|_| {
         std::fs::create_dir_all(path.parent().unwrap_or(path))?;
         options.open(path)

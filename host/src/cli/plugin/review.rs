@@ -10,6 +10,7 @@ use crate::config::{Config, Pin};
 use crate::packages::requests::{self, Requests};
 use crate::packages::sources::Source;
 use crate::packages::{Package, signatures};
+use crate::text::one_line;
 
 /// All of a new plugin, or what differs from the pin `before` it.
 pub fn offer(
@@ -147,10 +148,6 @@ fn list(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String
     let lines: String =
         items.into_iter().map(|it| format!("  {}\n", one_line(it.as_ref()))).collect();
     if lines.is_empty() { lines } else { format!("{title}:\n{lines}") }
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Compares whole manifests, so that no word of one can change unseen.
