@@ -58,6 +58,7 @@ pub fn replace_private(path: &Path, content: &[u8]) -> Result<()> {
     write_whole(path, content, true)
 }
 
+#[cfg_attr(not(unix), allow(unused_mut, unused_variables))]
 fn write_whole(path: &Path, content: &[u8], is_private: bool) -> Result<()> {
     let write = || -> io::Result<()> {
         let path = real(&std::path::absolute(path)?);
