@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use mortise_manifest::QuestionKind as Kind;
 
 use super::{Access, Error, ErrorKind, Result};
-use crate::gateway::{self, Call, Progress, Suspended};
+use crate::gateway::{self, Call, Notice, Progress, Suspended};
 use crate::runtime::bindings::Trappable;
 use crate::runtime::bindings::client::{Change, Host, Level, Question, QuestionKind};
 use crate::{log, text};
@@ -33,6 +33,7 @@ impl Host for Access {
     }
 
     fn identity(&mut self) -> Option<String> {
+        self.is_personal = true;
         self.call.caller.identity.clone()
     }
 
@@ -69,7 +70,8 @@ impl Host for Access {
                 return;
             }
         }
-        let _ = self.call.gateway.changes.send(change);
+        let owner = self.call.caller.identity.clone().filter(|_| self.is_personal);
+        let _ = self.call.gateway.changes.send(Notice { change, owner });
     }
 
     fn can_answer(&mut self, kind: QuestionKind) -> bool {

@@ -63,6 +63,8 @@ pub struct Access {
     batches: Handles<plugins::Batch>,
     log_lines: usize,
     calls_made: usize,
+    /// It has asked who the caller is, or opened their store, so what it changes is theirs.
+    is_personal: bool,
 }
 
 impl Access {
@@ -75,6 +77,7 @@ impl Access {
             batches: Handles::new("source batches", 2),
             log_lines: 0,
             calls_made: 0,
+            is_personal: false,
         }
     }
 }

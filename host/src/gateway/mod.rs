@@ -35,6 +35,7 @@ pub use catalog::{Catalog, Plugin, Tool};
 pub use dialogue::{Client, Dialogue, Event, Question, Suspended, Transcript, lacks};
 pub use metrics::Metrics;
 pub use offers::{fill, is_template};
+pub use rates::check_rates;
 pub use share::Share;
 
 /// Notices that a slow client may fall behind by.
@@ -47,11 +48,18 @@ pub enum Mode {
     Command,
 }
 
+#[derive(Clone)]
+pub struct Notice {
+    pub change: Change,
+    /// The identity of the only caller that may hear of it. None if all may.
+    pub owner: Option<String>,
+}
+
 pub struct Gateway {
     pub catalog: Catalog,
     pub services: Services,
     /// What clients that listen are told.
-    pub changes: broadcast::Sender<Change>,
+    pub changes: broadcast::Sender<Notice>,
     runtime: Arc<Runtime>,
     rates: rates::Rates,
     /// None to wait for jobs to the end.

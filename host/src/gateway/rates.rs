@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::{Plugin, Tool};
 use crate::capabilities::RateLimit;
+use crate::text;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -54,10 +55,27 @@ impl Rates {
 /// The operator's rate. A pair that makes no sense is skipped.
 fn chosen(plugin: &Plugin, is_meant: impl Fn(&str) -> bool) -> Option<u32> {
     let pairs = plugin.settings.value(plugin.manifest().rates_setting.as_ref()?)?.as_str()?;
-    pairs.rsplit(',').find_map(|pair| {
-        let (key, rate) = pair.split_once([':', '='])?;
-        rate.trim().parse().ok().filter(|&rate| rate > 0 && is_meant(key.trim()))
-    })
+    pairs.rsplit(',').filter_map(read_pair).find(|&(key, _)| is_meant(key)).map(|(_, rate)| rate)
+}
+
+/// Refuses a pair that would be skipped, or that is meant for none of `tools`.
+pub fn check_rates(pairs: &str, tools: &[String]) -> Result<(), String> {
+    for pair in pairs.split(',').filter(|pair| !pair.trim().is_empty()) {
+        let Some((key, _)) = read_pair(pair) else {
+            return Err("must be TOOL:N with commas between, and each N at least 1".to_owned());
+        };
+        if !ends_with_word(key, SCRIPTS) && !tools.iter().any(|tool| ends_with_word(tool, key)) {
+            let known = tools.iter().map(String::as_str).chain([SCRIPTS]);
+            return Err(format!("names an unknown tool; {}", text::suggest(key, known)));
+        }
+    }
+    Ok(())
+}
+
+fn read_pair(pair: &str) -> Option<(&str, u32)> {
+    let (key, rate) = pair.split_once([':', '='])?;
+    let rate: u32 = rate.trim().parse().ok()?;
+    (rate > 0).then_some((key.trim(), rate))
 }
 
 fn ends_with_word(name: &str, end: &str) -> bool {

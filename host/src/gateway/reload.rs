@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, ensure};
 use tokio::sync::watch;
 
-use super::{Catalog, Change, Gateway, Mode, report};
+use super::{Catalog, Change, Gateway, Mode, Notice, report};
 use crate::config::Config;
 use crate::faults;
 use crate::log::{self, Level};
@@ -52,7 +52,7 @@ impl Follower {
                     current.send_replace(gateway);
                     log::write(Level::Info, "reloaded");
                     for change in [Change::Tools, Change::Prompts, Change::Resources] {
-                        let _ = old.changes.send(change);
+                        let _ = old.changes.send(Notice { change, owner: None });
                     }
                 }
                 Err(error) => log::warn(format_args!("the last good version stays: {error:#}")),

@@ -12,13 +12,37 @@ use rmcp::service::SubscriptionSink;
 use rmcp::{Peer, RoleServer};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
-use crate::gateway::Change;
+use crate::gateway::{Caller, Change, Gateway, Notice};
 
 /// The URIs that a session has subscribed to.
 pub type Subscriptions = Arc<Mutex<HashSet<String>>>;
 
-pub async fn push(mut changes: Receiver<Change>, peer: Peer<RoleServer>, uris: Subscriptions) {
-    while let Some(change) = next(&mut changes).await {
+/// The changes that one caller may hear of.
+pub struct Changes {
+    notices: Receiver<Notice>,
+    identity: Option<String>,
+}
+
+impl Changes {
+    pub fn new(gateway: &Gateway, caller: &Caller) -> Self {
+        Self { notices: gateway.changes.subscribe(), identity: caller.identity.clone() }
+    }
+
+    async fn next(&mut self) -> Option<Change> {
+        loop {
+            match self.notices.recv().await {
+                Ok(Notice { change, owner }) if owner.is_none() || owner == self.identity => {
+                    return Some(change);
+                }
+                Ok(_) | Err(RecvError::Lagged(_)) => {}
+                Err(RecvError::Closed) => return None,
+            }
+        }
+    }
+}
+
+pub async fn push(mut changes: Changes, peer: Peer<RoleServer>, uris: Subscriptions) {
+    while let Some(change) = changes.next().await {
         let is_wanted = !matches!(&change, Change::Resource(uri) if !uris.lock().contains(uri));
         if is_wanted && peer.send_notification(notification(change)).await.is_err() {
             return;
@@ -27,18 +51,9 @@ pub async fn push(mut changes: Receiver<Change>, peer: Peer<RoleServer>, uris: S
 }
 
 /// The sink itself drops what was not asked for.
-pub async fn stream(mut changes: Receiver<Change>, sink: &SubscriptionSink) {
-    while let Some(change) = next(&mut changes).await {
+pub async fn stream(mut changes: Changes, sink: &SubscriptionSink) {
+    while let Some(change) = changes.next().await {
         let _ = sink.send(notification(change)).await;
-    }
-}
-
-async fn next(changes: &mut Receiver<Change>) -> Option<Change> {
-    loop {
-        match changes.recv().await {
-            Err(RecvError::Lagged(_)) => {}
-            received => return received.ok(),
-        }
     }
 }
 

@@ -33,6 +33,7 @@ use tokio_util::sync::CancellationToken;
 use crate::gateway::reload::Current;
 use crate::gateway::{Audience, Caller, Gateway, Tool};
 use crate::packages::schema;
+use changes::Changes;
 use exchange::{Outcome, Request};
 pub use http::{parse_address, serve_http};
 pub use stdio::serve_stdio;
@@ -149,7 +150,7 @@ impl ServerHandler for Server {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         self.is_pushing.call_once(|| {
-            let changes = self.gateway().changes.subscribe();
+            let changes = Changes::new(&self.gateway(), &self.caller);
             let push = changes::push(changes, context.peer, self.subscriptions.clone());
             tokio::spawn(self.ended.clone().run_until_cancelled_owned(push));
         });
@@ -271,9 +272,10 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<()> {
+        let changes = Changes::new(&self.gateway(), &self.caller);
         tokio::select! {
             () = context.cancelled() => {}
-            () = changes::stream(self.gateway().changes.subscribe(), context.sink()) => {}
+            () = changes::stream(changes, context.sink()) => {}
         }
         Ok(())
     }

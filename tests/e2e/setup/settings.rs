@@ -120,10 +120,29 @@ fn a_bad_setting_is_refused_without_a_server_and_behind_a_variable() {
         ("proxy=gopher://p.example", "`proxy` must be"),
         ("samplingMaxTokens=-1", "must not be negative"),
         ("contextBudget=huge", "must be minimal, standard or generous"),
+        ("code-mode.context_budget=huge", "must be minimal, standard or generous"),
+        ("observation_masker_turns=0", "must be at least 1"),
+        ("response_format_override=xml", "must be one of auto, markdown, json, tsv"),
+        ("per_tool_ratelimit=fast", "must be TOOL:N with commas between"),
+        ("per_tool_ratelimit=blame:5,call_graph:0", "each N at least 1"),
+        ("memory.per_tool_ratelimit=opengrok_blme:5", "did you mean `opengrok_blame`"),
     ] {
         let mut command = sandbox.command(&["setup", "--set", pair]);
         let run = Run::of(command.env("OPENGROK_CONTEXT_BUDGET", "minimal"));
         assert_contains(run.failure(), cause);
     }
     assert_eq!(sandbox.text_of("home/mortise.toml"), "");
+}
+
+#[test]
+fn what_a_server_would_take_is_saved_and_no_switch_with_it() {
+    let sandbox = Sandbox::new();
+    let rates = "call_graph:10,update_memory=5,opengrok_execute:1,";
+    let others = "response_format_override=JSON observation_masker_turns=1";
+    set(&sandbox, &format!("per_tool_ratelimit={rates} {others}")).success();
+    assert_eq!(
+        sandbox.section("opengrok")["settings"],
+        json!({"per_tool_ratelimit": rates, "response_format_override": "JSON"})
+    );
+    assert_eq!(sandbox.section("code-mode"), json!({"settings": {"observation_masker_turns": 1}}));
 }

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -149,6 +150,24 @@ impl WebClient {
         let body =
             json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
         self.write("POST /mcp", &headers, &body.to_string())
+    }
+
+    /// Opens the stream on which a session gets its notices.
+    pub fn open_stream(&mut self) {
+        self.write("GET /mcp", "mcp-protocol-version: 2025-11-25\r\n", "").unwrap();
+        self.read_through("text/event-stream");
+    }
+
+    /// What a stream sends next, to the end of the line that holds `mark`.
+    pub fn read_through(&mut self, mark: &str) -> String {
+        let (patience, start) = (Duration::from_secs(60), Instant::now());
+        let (stream, mut text) = (self.connection.as_mut().unwrap(), String::new());
+        stream.get_ref().set_read_timeout(Some(patience)).unwrap();
+        while !text.contains(mark) {
+            let is_open = stream.read_line(&mut text).is_ok_and(|bytes| bytes > 0);
+            assert!(is_open && start.elapsed() < patience, "expected {mark:?} in:\n{text}");
+        }
+        text
     }
 
     pub fn get(&mut self, path: &str) -> Answer {

@@ -69,6 +69,39 @@ fn callers_share_no_session_workspace_config_or_store() {
 }
 
 #[test]
+fn a_memory_write_is_announced_to_its_owner_and_a_shared_change_to_all() {
+    let sandbox = Sandbox::with_probe("");
+    sandbox.configure("[plugins.memory.settings]\nenable_memory_tools = true");
+    let server = sandbox.configure(TOKENS).web();
+    let writers = [("dev-dev", "active-task.md"), ("bob-bob", "investigation-log.md")];
+    let uris = writers.map(|(_, file)| format!("opengrok-memory://{file}"));
+    let listeners = writers.map(|(token, _)| {
+        let (mut stateless, mut session) = (server.client(token), server.client(token).in_session());
+        let wanted = json!({"toolsListChanged": true, "resourceSubscriptions": uris});
+        stateless.begin("subscriptions/listen", json!({"notifications": wanted})).unwrap();
+        stateless.read_through("subscriptions/acknowledged");
+        for uri in &uris {
+            session.request("resources/subscribe", json!({"uri": uri})).result();
+        }
+        session.open_stream();
+        [stateless, session]
+    });
+
+    for (token, file) in writers {
+        let note = json!({"filename": file, "content": "a"});
+        server.client(token).call("opengrok_update_memory", note).result();
+    }
+    server.client("ada-ada").call("probe", json!({"steps": [{"notify": "tools"}]})).result();
+    for (own, clients) in uris.iter().zip(listeners) {
+        for mut client in clients {
+            let heard = client.read_through("tools/list_changed");
+            let announced = Vec::from_iter(uris.iter().filter(|uri| heard.contains(uri.as_str())));
+            assert_eq!(announced, [own], "{heard}");
+        }
+    }
+}
+
+#[test]
 fn nothing_personal_is_served_unless_the_operator_says() {
     let sandbox = Sandbox::new();
     sandbox.write("work/a.c", "void f(void) {}");

@@ -65,6 +65,7 @@ impl Host for Access {}
 
 impl HostDatabase for Access {
     async fn open(&mut self, scope: Scope, name: String) -> Result<Reference> {
+        self.is_personal |= matches!(scope, Scope::Caller);
         let call = &self.call;
         call.plugin.grants.check_store()?;
         if !text::is_plain_name(&name, "-") {

@@ -1,15 +1,17 @@
 //! Tries a draft before it is saved, and compiles the plugins afterwards.
 
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use mortise_manifest::DEFAULT_SERVER;
+use mortise_manifest::{DEFAULT_SERVER, SettingKind};
+use serde_json::{Map, Value, json};
 
 use super::draft::Draft;
 use super::keys::Key;
 use crate::cli::health::Health;
-use crate::cli::output;
+use crate::cli::{call, output};
 use crate::config::{Config, Secret};
 use crate::gateway::{Catalog, Gateway, Mode};
 use crate::packages::mounts::Candidates;
@@ -49,15 +51,24 @@ pub async fn values(draft: &Draft) -> Result<()> {
             bail!("nothing was changed: `{}` must not be negative", key.name);
         }
         let readable: Vec<_> = changed().filter(|key| key.of_server.is_none()).collect();
-        if readable.is_empty() || plugin.manifest().status_tool.is_none() {
+        let runs_scripts = catalog.script_tool().is_some_and(|tool| tool.plugin.name() == name);
+        if readable.is_empty() || (plugin.manifest().status_tool.is_none() && !runs_scripts) {
             continue;
         }
         // Only the plugin knows what it accepts, and it names the key of what it does not.
-        let grants = &mut config.plugins.entry(name.to_owned()).or_default().grants;
-        (grants.servers, grants.http) = (Some(false), Some(Vec::new()));
+        let section = config.plugins.entry(name.to_owned()).or_default();
+        (section.grants.servers, section.grants.http) = (Some(false), Some(Vec::new()));
+        if runs_scripts {
+            // Nor may a switch that is off hide a bad value.
+            let settings = plugin.manifest().settings.iter();
+            let switches = settings.filter(|it| it.kind == SettingKind::Boolean);
+            section.settings.extend(switches.map(|it| (it.key.clone(), Value::Bool(true))));
+        }
         let gateway =
             ManuallyDrop::new(Gateway::quietly(&config, &[name.to_owned()], Mode::Command)?);
-        let errors = Health::of(&gateway, name).await.and_then(|health| health.error);
+        let mut errors =
+            if runs_scripts { script_errors(&gateway, name).await } else { Vec::new() };
+        errors.extend(Health::of(&gateway, name).await.and_then(|health| health.error));
         let names_key =
             |error: &&String| readable.iter().any(|it| error.contains(&format!("`{}`", it.name)));
         if let Some(error) = errors.iter().find(names_key) {
@@ -65,6 +76,19 @@ pub async fn values(draft: &Draft) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Hands a script that does nothing to each of the plugin's tools that needs only one.
+async fn script_errors(gateway: &Arc<Gateway>, plugin: &str) -> Vec<String> {
+    let mut errors = Vec::new();
+    for tool in gateway.catalog.callable() {
+        if tool.group() == plugin && tool.spec().input_schema["required"] == json!(["code"]) {
+            let arguments = Map::from_iter([("code".to_owned(), json!("return 0"))]);
+            let reply = call::run(gateway, tool, arguments, true).await;
+            errors.extend(reply.err().map(|error| format!("{error:#}")));
+        }
+    }
+    errors
 }
 
 /// Tests the servers of those of `plugins` that are in use, and shows how each did.

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use mortise_manifest::{DEFAULT_SERVER, Manifest, PATH_KEYWORD, Setting, SettingKind};
 use serde_json::{Value, json};
 
 use crate::capabilities::base_url;
 use crate::config::{self, Connection, home};
+use crate::gateway::check_rates;
 use crate::text;
 
 const ADDRESS: &str = "url";
@@ -36,6 +37,44 @@ pub enum Form {
     CodeMode,
 }
 
+/// What the manifests say of a text. A server skips one that breaks it, so no call would tell.
+#[derive(Clone)]
+enum Rule {
+    /// Rates, for these tools.
+    Rates(Vec<String>),
+    OneOf(Vec<String>),
+}
+
+impl Rule {
+    fn of(name: &str, manifest: &Manifest, all: &[(&str, &Manifest)]) -> Option<Self> {
+        let holds_rates = |it: &Manifest| it.rates_setting.as_deref() == Some(name);
+        if holds_rates(manifest) {
+            // One value may be set for several plugins.
+            let tools = all.iter().filter(|it| holds_rates(it.1)).flat_map(|it| &it.1.tools);
+            return Some(Self::Rates(tools.map(|tool| tool.name.clone()).collect()));
+        }
+        let argument = name.strip_suffix("_override")?;
+        let mut choices: Vec<String> = Vec::new();
+        for tool in &manifest.tools {
+            let listed = tool.input_schema["properties"][argument]["enum"].as_array();
+            for choice in listed.into_iter().flatten().filter_map(Value::as_str) {
+                if !choices.iter().any(|it| it == choice) {
+                    choices.push(choice.to_owned());
+                }
+            }
+        }
+        (!choices.is_empty()).then_some(Self::OneOf(choices))
+    }
+
+    fn check(&self, given: &str) -> Result<(), String> {
+        match self {
+            Self::Rates(tools) => check_rates(given, tools),
+            Self::OneOf(choices) if choices.iter().any(|it| it.eq_ignore_ascii_case(given)) => Ok(()),
+            Self::OneOf(choices) => Err(format!("must be one of {}", choices.join(", "))),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Key {
     /// Empty for the host.
@@ -44,6 +83,7 @@ pub struct Key {
     pub description: String,
     pub variables: Vec<String>,
     pub form: Form,
+    rule: Option<Rule>,
     /// The key of the default server that it stands for, if no other server inherits that. It is
     /// written there, so that credentials stay with their address.
     pub of_server: Option<String>,
@@ -61,7 +101,7 @@ pub fn server_path(plugin: &str, key: &str) -> Vec<String> {
 }
 
 impl Key {
-    fn of(plugin: &str, manifest: &Manifest, setting: &Setting) -> Self {
+    fn of(plugin: &str, manifest: &Manifest, setting: &Setting, all: &[(&str, &Manifest)]) -> Self {
         let name = &setting.key;
         let servers = manifest.capabilities.servers.clone().unwrap_or_default();
         let is_address = servers.address.first().is_some_and(|it| {
@@ -95,6 +135,7 @@ impl Key {
             description: setting.description.clone(),
             variables: setting.env.clone(),
             form,
+            rule: Rule::of(name, manifest, all),
             of_server: of_server.map(str::to_owned),
             is_workspace,
             path: Vec::new(),
@@ -110,6 +151,7 @@ impl Key {
             description: format!("`{path}` in mortise.toml"),
             variables: vec![variable.to_owned()],
             form,
+            rule: None,
             of_server: None,
             is_workspace: false,
             path: path.split('.').map(str::to_owned).collect(),
@@ -147,6 +189,9 @@ impl Key {
             return Ok(None);
         }
         let name = &self.name;
+        if let Some(rule) = &self.rule {
+            rule.check(given).map_err(|why| anyhow!("`{name}` {why}"))?;
+        }
         let switch = || match &*given.to_lowercase() {
             "true" | "yes" | "on" | "1" => Ok(true),
             "false" | "no" | "off" | "0" => Ok(false),
@@ -185,10 +230,13 @@ impl Key {
 
 impl Keys {
     pub fn of<'a>(plugins: impl IntoIterator<Item = (&'a str, &'a Manifest)>) -> Self {
-        let of_plugins = plugins.into_iter().flat_map(|(plugin, manifest)| {
-            manifest.settings.iter().map(move |setting| Key::of(plugin, manifest, setting))
-        });
-        Self(of_plugins.chain(OF_THE_HOST.iter().map(Key::of_host)).collect())
+        let all: Vec<(&str, &Manifest)> = plugins.into_iter().collect();
+        let mut keys = Vec::new();
+        for &(plugin, manifest) in &all {
+            keys.extend(manifest.settings.iter().map(|it| Key::of(plugin, manifest, it, &all)));
+        }
+        keys.extend(OF_THE_HOST.iter().map(Key::of_host));
+        Self(keys)
     }
 
     /// Plugins may share a variable, and then one name sets it for all. `PLUGIN.KEY` sets it for one.
