@@ -1,6 +1,6 @@
 //! The index as it is at this call: brought up to date, and then read.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 
 use mortise_sdk::jobs::{self, Outcome};
 use mortise_sdk::sql::Database;
@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::index::catalog::Catalog;
+use crate::index::files::Files;
 use crate::index::{State, conversation, tool_text};
 use crate::model::Agent;
 use crate::sources::{Tokens, places};
@@ -18,6 +19,7 @@ use crate::sources::{Tokens, places};
 #[derive(Default)]
 struct Memory {
     catalog: Catalog,
+    files: RefCell<Files>,
     /// The index with this epoch had everything up to these tokens.
     epoch: i64,
     tokens: FxHashMap<Agent, Tokens>,
@@ -43,6 +45,7 @@ impl Needs {
 pub struct History<'m> {
     pub catalog: &'m Catalog,
     pub database: Database,
+    files: &'m RefCell<Files>,
     is_partial: Cell<bool>,
 }
 
@@ -98,8 +101,12 @@ impl Memory {
             state = State::read(&database)?;
         }
         self.catalog.refresh(&database, state)?;
-        let history =
-            History { catalog: &self.catalog, database, is_partial: Cell::new(!is_complete) };
+        let history = History {
+            catalog: &self.catalog,
+            database,
+            files: &self.files,
+            is_partial: Cell::new(!is_complete),
+        };
         Ok(Answer { result: ask(&history)?, partial: history.is_partial.get() })
     }
 
@@ -135,6 +142,11 @@ pub struct ToolText {
 }
 
 impl History<'_> {
+    pub fn files(&self) -> Result<Ref<'_, Files>> {
+        self.files.borrow_mut().refresh(&self.database, self.catalog.state)?;
+        Ok(self.files.borrow())
+    }
+
     pub fn tool_text(&self, wait_ms: Option<u32>) -> Result<ToolText> {
         let goal = self.catalog.state;
         let open = || -> Result<ToolText> {

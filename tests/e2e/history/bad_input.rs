@@ -75,6 +75,27 @@ async fn a_bad_row_is_counted_and_the_rest_is_read() {
 }
 
 #[tokio::test]
+async fn a_call_is_read_wherever_its_row_says_output() {
+    let sandbox = Sandbox::new();
+    let opencode = OpenCode::start(&sandbox, DATABASE);
+    let input = |file: &str| json!({"filePath": file});
+    opencode.session("usual", "x").call("usual", "write", input("usual.ts"), "done");
+    let own = json!({"mode": 1, "output": "o", "filePath": "own.ts"});
+    opencode.session("own", "x").call("own", "write", own, "done");
+    let state = json!({"status": "completed", "output": "done", "input": input("late.ts")});
+    let late = json!({"type": "tool", "state": state, "tool": "write"});
+    opencode.session("late", "x").message("late", "assistant", late);
+    let text = json!({"type": "text", "metadata": {"a": 1, "output": "o"}, "text": "see text.ts"});
+    opencode.session("text", "x").message("text", "assistant", text);
+
+    let client = serve(&sandbox).await;
+    for name in ["usual", "own", "late", "text"] {
+        let arguments = json!({"file_path": format!("{name}.ts")});
+        assert_eq!(client.titles("find_sessions_by_file", arguments).await, name);
+    }
+}
+
+#[tokio::test]
 async fn a_secret_is_neither_stored_nor_shown() {
     let (sandbox, random) = (Sandbox::new(), "x7q2".repeat(9));
     let (opencode, key) = (OpenCode::start(&sandbox, DATABASE), format!("ghp_{random}"));

@@ -2,16 +2,16 @@
 
 use mortise_sdk::sql::Database;
 use mortise_sdk::{Error, Result, client, values};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Plan, Stored};
 use super::records::{self, Detail, Origin, Summary};
 use super::{Key, SAVE_STATE, SessionNumber, State};
-use crate::database::{Batch, Scan, decode, encode, hash, query};
+use crate::database::{Batch, Scan, decode, encode, query};
 use crate::model::{Agent, Kind, Transcript};
 use crate::sources::{Opened, places};
-use crate::text::words::Terms;
+use crate::text::terms::Terms;
 use crate::time;
 
 pub const JOB: &str = "conversation";
@@ -19,13 +19,10 @@ pub const JOB: &str = "conversation";
 /// A kill loses at most this much work, and a reader sees the rest.
 const COMMIT_BYTES: usize = 32 << 20;
 
-const TABLES: [&str; 7] = [
+const TABLES: [&str; 4] = [
     "CREATE TABLE sessions (number INTEGER PRIMARY KEY, generation, origin, summary)",
-    "CREATE TABLE details (number INTEGER PRIMARY KEY, detail, hashes)",
+    "CREATE TABLE details (number INTEGER PRIMARY KEY, detail, hashes, files)",
     "CREATE TABLE messages (key INTEGER PRIMARY KEY, message)",
-    "CREATE TABLE paths (hash INTEGER PRIMARY KEY, path)",
-    "CREATE TABLE files (session, path, is_modified, PRIMARY KEY (session, path)) WITHOUT ROWID",
-    "CREATE INDEX files_by_path ON files (path, is_modified)",
     "CREATE TABLE notes (source PRIMARY KEY, notes)",
 ];
 /// Titles and first prompts.
@@ -34,32 +31,23 @@ pub const SAID: &str = "said";
 
 const DROP_SESSION: &str = "DELETE FROM sessions WHERE number = ?";
 const DROP_DETAIL: &str = "DELETE FROM details WHERE number = ?";
-const DROP_PATHS: &str = "DELETE FROM paths WHERE hash IN (SELECT path FROM files WHERE session = ?1) \
-    AND NOT EXISTS (SELECT 1 FROM files WHERE files.path = hash AND session <> ?1)";
-const DROP_FILES: &str = "DELETE FROM files WHERE session = ?";
 const DROP_MESSAGES: &str = "DELETE FROM messages WHERE key >= ? AND key < ?";
 const DROP_SAID: &str = "DELETE FROM said WHERE rowid >= ? AND rowid < ?";
 const DROP_TOPICS: &str = "DELETE FROM topics WHERE rowid >= ? AND rowid < ?";
 const SAVE_SESSION: &str = "REPLACE INTO sessions VALUES (?, ?, ?, ?)";
-const SAVE_DETAIL: &str = "REPLACE INTO details VALUES (?, ?, ?)";
-const ADD_PATH: &str = "INSERT OR IGNORE INTO paths VALUES (?, ?)";
-const ADD_FILE: &str = "INSERT OR IGNORE INTO files VALUES (?, ?, ?)";
+const SAVE_DETAIL: &str = "REPLACE INTO details VALUES (?, ?, ?, ?)";
 const ADD_MESSAGE: &str = "INSERT INTO messages VALUES (?, ?)";
 const ADD_SAID: &str = "INSERT INTO said (rowid, terms) VALUES (?, ?)";
 const ADD_TOPIC: &str = "INSERT INTO topics (rowid, terms) VALUES (?, ?)";
 const SAVE_NOTES: &str = "REPLACE INTO notes VALUES (?, ?)";
-const STATEMENTS: [&str; 16] = [
+const STATEMENTS: [&str; 12] = [
     DROP_SESSION,
     DROP_DETAIL,
-    DROP_PATHS,
-    DROP_FILES,
     DROP_MESSAGES,
     DROP_SAID,
     DROP_TOPICS,
     SAVE_SESSION,
     SAVE_DETAIL,
-    ADD_PATH,
-    ADD_FILE,
     ADD_MESSAGE,
     ADD_SAID,
     ADD_TOPIC,
@@ -98,7 +86,6 @@ pub fn update(request: Request) -> Result<Outcome> {
             state,
             is_changed: false,
             terms: Terms::default(),
-            stored_paths: FxHashSet::default(),
             failures: Vec::new(),
         };
         writer.update(&request)?;
@@ -117,7 +104,6 @@ struct Writer<'d> {
     state: State,
     is_changed: bool,
     terms: Terms,
-    stored_paths: FxHashSet<i64>,
     failures: Vec<(Agent, String)>,
 }
 
@@ -151,7 +137,7 @@ impl Writer<'_> {
         let (total, mut sources) = (plan.tasks.len() as u64, Opened::default());
         for (done, (number, origin)) in (0..).zip(plan.tasks) {
             client::progress(done, Some(total), "reading conversations");
-            match sources.read(&origin) {
+            match sources.skim(&origin) {
                 Ok(Some(transcript)) => self.store(number, origin, transcript)?,
                 Ok(None) => number.into_iter().for_each(|number| self.remove(number)),
                 Err(error) => self.fail(origin.agent, error),
@@ -192,17 +178,14 @@ impl Writer<'_> {
         (self.is_changed, self.state.last_removal) = (true, self.state.generation + 1);
     }
 
-    /// Drops a session's files and topics, and its messages from a place on.
+    /// Drops a session's topics, and its messages from a place on.
     fn forget(&mut self, number: SessionNumber, from: Option<usize>) {
         let range = |from| values![Key::of_message(number, from).0, Key::after(number).0];
-        self.batch.add(DROP_PATHS, values![number]);
-        self.batch.add(DROP_FILES, values![number]);
         self.batch.add(DROP_TOPICS, range(0));
         if let Some(from) = from {
             self.batch.add(DROP_MESSAGES, range(from));
             self.batch.add(DROP_SAID, range(from));
         }
-        self.stored_paths.clear();
     }
 
     fn store(
@@ -257,19 +240,11 @@ impl Writer<'_> {
                 &transcript.messages[position].document(Kind::Prompt),
             );
         }
-        for (path, is_modified) in files {
-            let path = path.to_lowercase();
-            let id = hash(&path);
-            self.batch.add(ADD_FILE, values![number, id, is_modified]);
-            if self.stored_paths.insert(id) {
-                self.batch.add(ADD_PATH, values![id, path]);
-            }
-        }
         self.batch.add(
             SAVE_SESSION,
             values![number, self.state.generation + 1, encode(&origin), encode(&summary)],
         );
-        self.batch.add(SAVE_DETAIL, values![number, encode(&detail), hashes]);
+        self.batch.add(SAVE_DETAIL, values![number, encode(&detail), hashes, encode(&files)]);
         self.is_changed = true;
         Ok(())
     }

@@ -6,6 +6,7 @@
 
 pub mod catalog;
 pub mod conversation;
+pub mod files;
 mod plan;
 mod records;
 pub mod tool_text;
@@ -20,7 +21,7 @@ pub use records::{Detail, Origin, Stats, Summary};
 
 /// An index in any other format is built again. Raise it with each change to what is stored, or to
 /// how text becomes terms.
-const FORMAT: i64 = 1;
+const FORMAT: i64 = 2;
 
 /// A session's number is never used again within an epoch.
 pub type SessionNumber = u32;

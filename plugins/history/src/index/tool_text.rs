@@ -8,7 +8,7 @@ use super::{Key, Origin, SAVE_STATE, SessionNumber, State, conversation};
 use crate::database::{Batch, Scan, decode, query};
 use crate::model::{Kind, Message};
 use crate::sources::{Opened, places};
-use crate::text::words::Terms;
+use crate::text::terms::Terms;
 
 pub const JOB: &str = "tool-text";
 pub const USED: &str = "used";

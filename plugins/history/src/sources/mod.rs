@@ -59,6 +59,11 @@ pub trait Source {
     /// None if the session is gone.
     fn read(&self, session: &Listed) -> Result<Option<Transcript>>;
 
+    /// The same, for a reader that has no use for tools' output.
+    fn skim(&self, session: &Listed) -> Result<Option<Transcript>> {
+        self.read(session)
+    }
+
     /// One message again, with its tools' text, which the index does not keep.
     fn read_message(&self, session: &Listed, message: &Message) -> Result<Option<Message>>;
 }
@@ -80,6 +85,10 @@ pub struct Opened(FxHashMap<Agent, ByKey>);
 impl Opened {
     pub fn read(&mut self, origin: &Origin) -> Result<Option<Transcript>> {
         self.find(origin)?.map_or(Ok(None), |source| source.read(&origin.listed))
+    }
+
+    pub fn skim(&mut self, origin: &Origin) -> Result<Option<Transcript>> {
+        self.find(origin)?.map_or(Ok(None), |source| source.skim(&origin.listed))
     }
 
     pub fn read_message(&mut self, origin: &Origin, message: &Message) -> Result<Option<Message>> {

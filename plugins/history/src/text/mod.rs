@@ -2,6 +2,7 @@
 
 pub mod paths;
 pub mod redact;
+pub mod terms;
 pub mod words;
 
 /// The first `most` characters.

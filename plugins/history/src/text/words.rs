@@ -6,13 +6,11 @@
 use std::ops::Range;
 
 use rust_stemmers::{Algorithm, Stemmer};
-use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 /// A longer word is a hash or encoded data. Only its start is a term.
 const MAX_WORD_BYTES: usize = 80;
-const MAX_REMEMBERED: usize = 250_000;
 
 pub fn stands_alone(c: char) -> bool {
     matches!(u32::from(c),
@@ -93,92 +91,4 @@ pub fn term(part: &str) -> String {
         return folded;
     }
     Stemmer::create(Algorithm::English).stem(&folded).into_owned()
-}
-
-/// Turns documents into terms with spaces between them. Most words repeat, so it remembers them.
-#[derive(Default)]
-pub struct Terms {
-    known: FxHashMap<Box<str>, Entry>,
-    /// The terms of all entries.
-    text: String,
-    document: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Entry {
-    /// Its parts are `text[start..middle]`. If there are several, the whole word follows, to `end`.
-    start: u32,
-    middle: u32,
-    end: u32,
-    /// The last document that was given the whole word.
-    seen_in: u32,
-}
-
-impl Terms {
-    /// Whole identifiers come last, where they are not in the way of a phrase.
-    pub fn of(&mut self, document: &str) -> String {
-        if self.known.len() > MAX_REMEMBERED {
-            *self = Self::default();
-        }
-        self.document += 1;
-        let (mut terms, mut wholes) = (String::with_capacity(document.len() + 16), String::new());
-        for word in words(document).map(|range| &document[range]) {
-            if word.as_bytes()[0].is_ascii_digit()
-                && word.len() <= MAX_WORD_BYTES
-                && word.bytes().all(|it| it.is_ascii_digit())
-            {
-                terms.extend([word, " "]);
-                continue;
-            }
-            let entry = match self.known.get_mut(word) {
-                Some(entry) => entry,
-                None => {
-                    let entry = self.learn(word);
-                    self.known
-                        .entry(word[..word.floor_char_boundary(MAX_WORD_BYTES + 4)].into())
-                        .or_insert(entry)
-                }
-            };
-            terms += &self.text[entry.start as usize..entry.middle as usize];
-            if entry.end > entry.middle
-                && std::mem::replace(&mut entry.seen_in, self.document) != self.document
-            {
-                wholes += &self.text[entry.middle as usize..entry.end as usize];
-            }
-        }
-        terms + &wholes
-    }
-
-    fn learn(&mut self, word: &str) -> Entry {
-        let start = self.text.len() as u32;
-        let mut count = 0;
-        for part in parts(word) {
-            self.text.extend([&term(&word[part]), " "]);
-            count += 1;
-        }
-        let middle = self.text.len() as u32;
-        if count > 1 {
-            self.text.extend([&term(word), " "]);
-        }
-        Entry { start, middle, end: self.text.len() as u32, seen_in: 0 }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn words_of_each_kind_become_terms() {
-        for (text, terms) in [
-            ("Retries failed", "retri fail "),
-            ("getHTTPReply(getHTTPReply) URLs", "get http repli get http repli url gethttprepli "),
-            ("line_item-price v2.10", "line item price v2 10 "),
-            ("C++ c# a+b", "c++ c# a b "),
-            ("Café cafe\u{301} ОШИБКА ｆｕｌｌ", "cafe cafe ошибка full "),
-            ("修复db。デ한🚀 ✔\u{FE0F}", "修 复 db デ 한 🚀 ✔ "),
-        ] {
-            assert_eq!(Terms::default().of(text), terms);
-        }
-    }
 }

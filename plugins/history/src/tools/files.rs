@@ -1,15 +1,16 @@
 //! `find_sessions_by_file`.
 
-use mortise_sdk::{Error, Result, values};
+use mortise_sdk::{Error, Result};
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::scope::{Filter, Found, Results};
 use crate::current::Answer;
-use crate::database::Scan;
+
 use crate::index::SessionNumber;
 use crate::index::catalog::Session;
+use crate::index::files::Touch;
 use crate::text::paths;
 use crate::time;
 
@@ -43,29 +44,23 @@ pub fn find(arguments: Arguments) -> Result<Answer<Results<Use>>> {
     }
     arguments.filter.answer(|history, scope| {
         let catalog = history.catalog;
-        // By root: whether whole parts match, whether it changed the file, and whether it is the root.
-        let mut best: FxHashMap<SessionNumber, ((bool, bool, bool), &Session)> = FxHashMap::default();
-        let text = "SELECT hash, path, (SELECT group_concat(2 * session + is_modified) FROM files WHERE files.path = hash) \
-                    FROM paths WHERE instr(path, ?) AND hash > ? ORDER BY hash";
-        Scan::new(text, values![&wanted]).run(&history.database, |_, mut row| {
-            let is_whole = paths::has_whole_parts(&row.text(), &wanted);
-            for code in row.text().split(',').filter_map(|code| code.parse::<u64>().ok()) {
-                let Some(session) = catalog.get((code / 2) as SessionNumber).filter(|it| scope.has(it)) else { continue };
-                let rank = (is_whole, code % 2 == 1, session.is_root());
-                let known = best.entry(session.root).or_insert((rank, session));
-                *known = if rank > known.0 { (rank, session) } else { *known };
-            }
-            Ok(())
-        })?;
+        // By root. Of two sessions that touch it alike, the root is the better.
+        let mut best: FxHashMap<SessionNumber, ((Touch, bool), &Session)> = FxHashMap::default();
+        for (number, touch) in history.files()?.find(&wanted) {
+            let Some(session) = catalog.get(number).filter(|it| scope.has(it)) else { continue };
+            let rank = (touch, session.is_root());
+            let known = best.entry(session.root).or_insert((rank, session));
+            *known = if rank > known.0 { (rank, session) } else { *known };
+        }
         let created = |session: &Session| catalog.root_of(session).summary.header.created;
-        let key = |&((is_whole, is_modified, _), session): &((bool, bool, bool), &Session)| {
-            (is_whole, is_modified, created(session), session.number)
+        let key = |&((touch, _), session): &((Touch, bool), &Session)| {
+            (touch, created(session), session.number)
         };
         let (total, mut uses) = (best.len(), best.into_values().collect::<Vec<_>>());
         super::keep_first(&mut uses, limit, |a, b| key(b).cmp(&key(a)));
-        let results = uses.into_iter().map(|((_, is_modified, _), session)| Use {
+        let results = uses.into_iter().map(|((touch, _), session)| Use {
             found: Found::new(catalog, session),
-            how: if is_modified { "modified" } else { "mentioned" },
+            how: if touch.is_modified { "modified" } else { "mentioned" },
             date: time::date(created(session)),
         });
         Ok(scope.results(results.collect(), total))

@@ -99,6 +99,12 @@ const MARKERS: [&str; 7] =
     ["step-start", "step-finish", "compaction", "snapshot", "agent", "retry", "subtask"];
 
 impl PartData {
+    /// Whether it has all of a tool's call that comes before the output.
+    pub fn is_finished_call(&self) -> bool {
+        let State { status, input, .. } = &self.state;
+        self.kind == "tool" && self.tool.is_some() && !status.is_empty() && input.is_object()
+    }
+
     /// False if it is of an unknown type.
     pub fn add_to(self, parts: &mut Vec<Part>) -> bool {
         let text = self.text.unwrap_or_default();

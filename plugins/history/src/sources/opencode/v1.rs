@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::changes::{self, ROW_CHECKSUM};
 use super::database::{self, MAX_ROW_BYTES, Opened};
 use super::shapes::{MessageData, PartData, Totals};
-use crate::database::Scan;
+use crate::database::{Scan, query};
 use crate::model::{Message, Part, Transcript};
 use crate::sources::{Listed, Source, Survey, json};
 
@@ -16,6 +16,12 @@ pub const TABLES: [&str; 3] = ["session", "message", "part"];
 
 /// Only a prompt is ever larger, by the diffs of its turn. Nothing but its role is needed.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
+
+/// A part's JSON.
+const WHOLE: &str = "data";
+/// The same, cut before a tool's output, which is most of a database. The space marks it as cut.
+const SKIMMED: &str =
+    r#"ifnull(substr(data, 1, nullif(instr(data, ',"output":"'), 0) - 1) || '}} ', data)"#;
 
 pub struct Sessions(pub Rc<Opened>);
 
@@ -36,12 +42,23 @@ impl Sessions {
         }
     }
 
-    fn parts_by(column: &str, value: &str) -> Scan {
+    fn parts_by(column: &str, value: &str, data: &str) -> Scan {
         let text = format!(
-            "SELECT rowid, {ROW_CHECKSUM}, message_id, time_created, id, iif(octet_length(data) < {MAX_ROW_BYTES}, data, '') \
+            "SELECT rowid, {ROW_CHECKSUM}, message_id, time_created, id, iif(octet_length(data) < {MAX_ROW_BYTES}, {data}, '') \
              FROM part WHERE {column} = ? AND rowid > ? ORDER BY rowid"
         );
         Scan::new(text, values![value])
+    }
+
+    /// Reads the row again if it was cut anywhere but after a tool's input.
+    fn parse_part(&self, rowid: i64, text: &str) -> Result<Option<PartData>> {
+        let part = json::parse(text);
+        if !text.ends_with(' ') || part.as_ref().is_some_and(PartData::is_finished_call) {
+            return Ok(part);
+        }
+        let mut whole =
+            query(&self.0.database, "SELECT data FROM part WHERE rowid = ?", values![rowid])?;
+        Ok(whole.rows().next().and_then(|mut row| json::parse(&row.text())))
     }
 
     fn gather(
@@ -51,10 +68,10 @@ impl Sessions {
         transcript: &mut Transcript,
     ) -> Result<Parts> {
         let mut parts = Parts::default();
-        scan.finish(&self.0.database, first, |_, mut row| {
+        scan.finish(&self.0.database, first, |rowid, mut row| {
             transcript.checksum += row.integer();
             let (message, order) = (row.text(), (row.integer(), row.text()));
-            match json::parse(&row.text()) {
+            match self.parse_part(rowid, &row.text())? {
                 Some(part) => parts.entry(message).or_default().push((order, part)),
                 None => transcript.skipped += 1,
             }
@@ -62,33 +79,16 @@ impl Sessions {
         })?;
         Ok(parts)
     }
-}
 
-fn in_order(parts: &mut Parts, message: &str, skipped: &mut u32) -> Vec<Part> {
-    let (mut found, mut ordered) = (parts.remove(message).unwrap_or_default(), Vec::new());
-    found.sort_by(|a, b| a.0.cmp(&b.0));
-    found.into_iter().for_each(|(_, part)| *skipped += u32::from(!part.add_to(&mut ordered)));
-    ordered
-}
-
-impl Source for Sessions {
-    fn key(&self) -> String {
-        format!("{} v1", self.0.path)
-    }
-
-    fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>> {
-        let listed = self.0.list(TABLES[0], self.live_condition())?;
-        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, survey)?;
-        Ok(listed)
-    }
-
-    fn read(&self, session: &Listed) -> Result<Option<Transcript>> {
+    fn transcript(&self, session: &Listed, part_data: &str) -> Result<Option<Transcript>> {
         let text = format!(
             "SELECT rowid, {ROW_CHECKSUM}, id, time_created, iif(octet_length(data) < {MAX_MESSAGE_BYTES}, data, '{{\"role\":\"user\"}}') \
              FROM message WHERE session_id = ? AND rowid > ? ORDER BY rowid"
         );
-        let (messages, parts) =
-            (Scan::new(text, values![&session.id]), Self::parts_by("session_id", &session.id));
+        let (messages, parts) = (
+            Scan::new(text, values![&session.id]),
+            Self::parts_by("session_id", &session.id, part_data),
+        );
         let queries =
             [self.0.header_query(TABLES[0], &session.id)?, messages.start(), parts.start()];
         let mut results = self.0.database.query(&queries)?;
@@ -114,9 +114,37 @@ impl Source for Sessions {
         totals.fill_in(&mut transcript.header);
         Ok(Some(transcript))
     }
+}
+
+fn in_order(parts: &mut Parts, message: &str, skipped: &mut u32) -> Vec<Part> {
+    let (mut found, mut ordered) = (parts.remove(message).unwrap_or_default(), Vec::new());
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found.into_iter().for_each(|(_, part)| *skipped += u32::from(!part.add_to(&mut ordered)));
+    ordered
+}
+
+impl Source for Sessions {
+    fn key(&self) -> String {
+        format!("{} v1", self.0.path)
+    }
+
+    fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>> {
+        let listed = self.0.list(TABLES[0], self.live_condition())?;
+        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, survey)?;
+        Ok(listed)
+    }
+
+    fn read(&self, session: &Listed) -> Result<Option<Transcript>> {
+        self.transcript(session, WHOLE)
+    }
+
+    fn skim(&self, session: &Listed) -> Result<Option<Transcript>> {
+        self.transcript(session, SKIMMED)
+    }
 
     fn read_message(&self, _: &Listed, message: &Message) -> Result<Option<Message>> {
-        let (scan, mut unused) = (Self::parts_by("message_id", &message.id), Transcript::default());
+        let (scan, mut unused) =
+            (Self::parts_by("message_id", &message.id, WHOLE), Transcript::default());
         let first = self.0.database.query(&[scan.start()])?.remove(0);
         let parts = in_order(&mut self.gather(scan, first, &mut unused)?, &message.id, &mut 0);
         Ok(Some(Message {

@@ -1,0 +1,205 @@
+//! Whole documents to terms, quickly. What a term is, `words` decides.
+//!
+//! In a component, a copy or a comparison of unknown length is a call. So these have fixed lengths.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::words::{parts, term, words};
+
+/// Nearly all that hashbrown puts in 2^18 buckets.
+const MAX_REMEMBERED: usize = 229_000;
+/// A longer run is not remembered.
+const RUN_BYTES: usize = 32;
+const COPIED_BYTES: usize = 32;
+
+/// A run's bytes, and zeros after them.
+type Run = (u64, u64, u64, u64);
+
+/// Turns documents into terms with spaces between them. Most words repeat, so it remembers them.
+#[derive(Default)]
+pub struct Terms {
+    known: FxHashMap<Run, Entry>,
+    /// The terms of all entries, and then room for a copy to read past the last.
+    text: Vec<u8>,
+    document: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// In `text` are its parts, and then its identifiers of several parts, whole.
+    start: u32,
+    parts: u16,
+    wholes: u16,
+    /// The last document that was given those.
+    seen_in: u32,
+}
+
+impl Terms {
+    /// Whole identifiers come last, where they are not in the way of a phrase.
+    pub fn of(&mut self, document: &str) -> Vec<u8> {
+        self.document += 1;
+        let mut terms = Vec::with_capacity(document.len() + document.len() / 2 + COPIED_BYTES);
+        let mut wholes = Vec::new();
+        each_run(document.as_bytes(), |run| {
+            if run.len() > RUN_BYTES {
+                return spell(&document[run], &mut terms, &mut wholes);
+            }
+            let key = key(document.as_bytes(), run.clone());
+            let entry = match self.known.get_mut(&key) {
+                Some(entry) => entry,
+                None => {
+                    let entry = self.learn(&document[run]);
+                    self.known.entry(key).or_insert(entry)
+                }
+            };
+            let own = &self.text[entry.start as usize..];
+            append(&mut terms, own, entry.parts.into());
+            if entry.wholes > 0
+                && std::mem::replace(&mut entry.seen_in, self.document) != self.document
+            {
+                append(&mut wholes, &own[entry.parts.into()..], entry.wholes.into());
+            }
+        });
+        terms.extend(wholes);
+        terms
+    }
+
+    fn learn(&mut self, run: &str) -> Entry {
+        if self.known.len() >= MAX_REMEMBERED {
+            self.known.clear();
+            self.text.clear();
+        }
+        let (start, mut wholes) = (self.text.len().saturating_sub(COPIED_BYTES), Vec::new());
+        self.text.truncate(start);
+        spell(run, &mut self.text, &mut wholes);
+        let parts = (self.text.len() - start) as u16;
+        self.text.extend(wholes.iter().chain(&[0; COPIED_BYTES]));
+        Entry { start: start as u32, parts, wholes: wholes.len() as u16, seen_in: 0 }
+    }
+}
+
+fn spell(run: &str, terms: &mut Vec<u8>, wholes: &mut Vec<u8>) {
+    let add = |list: &mut Vec<u8>, word: &str| list.extend(term(word).bytes().chain([b' ']));
+    for word in words(run).map(|range| &run[range]) {
+        parts(word).for_each(|part| add(terms, &word[part]));
+        if parts(word).nth(1).is_some() {
+            add(wholes, word);
+        }
+    }
+}
+
+fn append(list: &mut Vec<u8>, from: &[u8], length: usize) {
+    match from.first_chunk::<COPIED_BYTES>().filter(|_| length <= COPIED_BYTES) {
+        Some(chunk) => {
+            list.extend_from_slice(chunk);
+            list.truncate(list.len() - COPIED_BYTES + length);
+        }
+        None => list.extend_from_slice(&from[..length]),
+    }
+}
+
+/// The next `N` bytes, with zeros for those past the end.
+fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut chunk = [0; N];
+        chunk[..bytes.len()].copy_from_slice(bytes);
+        chunk
+    })
+}
+
+fn key(bytes: &[u8], run: Range<usize>) -> Run {
+    static MASKS: [[u8; RUN_BYTES]; 2] = [[0xFF; RUN_BYTES], [0; RUN_BYTES]];
+    let chunk = padded::<RUN_BYTES>(&bytes[run.start..]);
+    let mask = padded::<RUN_BYTES>(&MASKS.as_flattened()[RUN_BYTES - run.len()..]);
+    let eight = |at: usize| {
+        u64::from_le_bytes(padded(&chunk[at..])) & u64::from_le_bytes(padded(&mask[at..]))
+    };
+    (eight(0), eight(8), eight(16), eight(24))
+}
+
+/// Each stretch of letters, digits and characters outside ASCII, with the signs of a `C++` or `C#`.
+fn each_run(bytes: &[u8], mut each: impl FnMut(Range<usize>)) {
+    let (mut start, mut was_inside) = (None, 0);
+    for base in (0..=bytes.len()).step_by(64) {
+        let inside = in_runs(&padded(&bytes[base..]));
+        let mut edges = inside ^ (inside << 1 | was_inside);
+        was_inside = inside >> 63;
+        while edges != 0 {
+            let at = base + edges.trailing_zeros() as usize;
+            edges &= edges - 1;
+            match (start.take(), &bytes[at..]) {
+                (None, _) => start = Some(at),
+                (Some(start), rest) => each(start..at + signs(rest)),
+            }
+        }
+    }
+}
+
+fn signs(rest: &[u8]) -> usize {
+    match rest {
+        [b'+', b'+', ..] => 2,
+        [b'#', ..] => 1,
+        _ => 0,
+    }
+}
+
+/// A bit for each byte that can be in a run. It tests eight at once.
+fn in_runs(block: &[u8; 64]) -> u64 {
+    const EACH: u64 = u64::MAX / 0xFF;
+    let within = |bytes: u64, low: u8, high: u8| {
+        (bytes + EACH * u64::from(0x80 - low)) & !(bytes + EACH * u64::from(0x7F - high))
+    };
+    block.as_chunks::<8>().0.iter().rev().fold(0, |bits, &eight| {
+        let bytes = u64::from_le_bytes(eight);
+        let ascii = bytes & (EACH * 0x7F);
+        let tops = bytes | within(ascii, b'0', b'9') | within(ascii | (EACH * 0x20), b'a', b'z');
+        // The product gathers each byte's lowest bit in the highest byte.
+        bits << 8 | (tops >> 7 & EACH).wrapping_mul(0x0102_0408_1020_4080) >> 56
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_of_each_kind_become_terms() {
+        for (text, terms) in [
+            ("Retries failed", "retri fail "),
+            ("getHTTPReply(getHTTPReply) URLs", "get http repli get http repli url gethttprepli "),
+            ("line_item-price v2.10", "line item price v2 10 "),
+            ("C++ c# a+b", "c++ c# a b "),
+            ("Café cafe\u{301} ОШИБКА ｆｕｌｌ", "cafe cafe ошибка full "),
+            ("修复db。デ한🚀 ✔\u{FE0F}", "修 复 db デ 한 🚀 ✔ "),
+        ] {
+            assert_eq!(String::from_utf8(Terms::default().of(text)).unwrap(), terms);
+        }
+    }
+
+    #[test]
+    fn the_quick_way_gives_what_the_plain_way_does() {
+        let pieces: Vec<_> =
+            "é|aB|Zz|failed|9| |\n|\0|数|—|c|++|#|/|:|@|[|`|{".split('|').collect();
+        let (mut random, mut quick) = (fastrand::Rng::with_seed(6), Terms::default());
+        let split = |terms: &[u8]| {
+            str::from_utf8(terms)
+                .unwrap()
+                .split_terminator(' ')
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        for _ in 0..2000 {
+            let kinds = random.usize(1..=pieces.len());
+            let text: String =
+                (0..random.usize(..80)).map(|_| pieces[random.usize(..kinds)]).collect();
+            let (mut terms, mut wholes) = Default::default();
+            spell(&text, &mut terms, &mut wholes);
+            let found = quick.of(&text);
+            let rest = split(found.strip_prefix(&terms[..]).expect(&text));
+            let set = std::collections::BTreeSet::from_iter;
+            assert_eq!(set(rest), set(split(&wholes)), "{text}");
+        }
+    }
+}
