@@ -24,12 +24,14 @@ fn main() -> Result<()> {
     fs::write(out.join("templates.rs"), templates::table(workspace)?)?;
     check_c_compiler(&host.join("build/wasm-cc"))?;
     let packages = bundled_packages(workspace)?;
-    let mut table = String::from("&[\n");
+    let (mut table, mut packed) = (String::new(), String::new());
     for component in components::build(workspace, &target_directory(&out), &packages)? {
         watch_sources(&component)?;
         table += &entry(&component).with_context(|| component.display().to_string())?;
+        packed += &format!("include_bytes!({:?}),\n", component.with_extension("zst"));
     }
-    Ok(fs::write(out.join("bundled.rs"), table + "]")?)
+    fs::write(out.join("packed.rs"), format!("&[\n{packed}]"))?;
+    Ok(fs::write(out.join("bundled.rs"), format!("&[\n{table}]"))?)
 }
 
 /// Says what is missing in one line, where the nested build would bury it.
@@ -63,8 +65,7 @@ fn entry(component: &Path) -> Result<String> {
     let digest = section::digest(&bytes);
     fs::write(&packed, zstd::encode_all(&bytes[..], 9)?)?;
     let entry = format!(
-        "{stamp}Bundled {{ name: {name:?}, manifest: {manifest:?}, digest: {digest:?}, \
-         packed: include_bytes!({packed:?}) }},\n"
+        "{stamp}Bundled {{ name: {name:?}, manifest: {manifest:?}, digest: {digest:?} }},\n"
     );
     fs::write(saved, &entry)?;
     Ok(entry)

@@ -37,10 +37,11 @@ struct Bundled {
     name: &'static str,
     manifest: &'static str,
     digest: &'static str,
-    packed: &'static [u8],
 }
 
 static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+/// Apart from the manifests, since reading one of those maps the pages around it too.
+static PACKED: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/packed.rs"));
 
 /// A component that has been identified, and not yet compiled.
 #[derive(Clone)]
@@ -85,10 +86,10 @@ impl Package {
     }
 
     pub fn bundled() -> impl Iterator<Item = Self> {
-        BUNDLED.iter().map(|bundled| {
+        BUNDLED.iter().zip(PACKED).map(|(bundled, packed)| {
             let manifest =
                 serde_json::from_str(bundled.manifest).expect("the build script wrote it");
-            Self::new(manifest, bundled.digest.to_owned(), Source::Bundled(bundled.packed))
+            Self::new(manifest, bundled.digest.to_owned(), Source::Bundled(packed))
         })
     }
 
