@@ -60,7 +60,7 @@ pub struct Manifest {
     /// The tool whose view stands for `instructions`, if it answers in time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub instructions_tool: Option<String>,
-    /// The tool whose view is the plugin's part of a report on the host's health.
+    /// The tool whose value is the plugin's part of a report on the host's health.
     #[serde(default, skip_serializing_if = "is_default")]
     pub status_tool: Option<String>,
     /// The tool that runs a script for the host, with `{code, arguments?, read_only?}`.

@@ -17,7 +17,7 @@ use super::plans::Plans;
 use super::statements;
 use crate::capabilities::files::{identity, stamp};
 use crate::capabilities::{Error, ErrorKind, Result};
-use crate::config::home::create_private;
+use crate::config::home::{create_private, private_options};
 use crate::gateway::Plugin;
 use crate::runtime::bindings::sql::{Rows, Statement};
 
@@ -67,7 +67,12 @@ impl Target {
     }
 
     fn metadata(&self) -> Option<cap_std::fs::Metadata> {
-        self.path.metadata().ok().map(cap_std::fs::Metadata::from_just_metadata)
+        // On Unix, closing a file drops SQLite's locks on it. Elsewhere, only an open one has an identity.
+        if cfg!(unix) {
+            self.path.metadata().ok().map(cap_std::fs::Metadata::from_just_metadata)
+        } else {
+            cap_std::fs::Metadata::from_file(&std::fs::File::open(&self.path).ok()?).ok()
+        }
     }
 }
 
@@ -355,11 +360,9 @@ fn guard(
 /// SQLite gives its log the same mode.
 fn create_owner_only(path: &Path) -> std::io::Result<()> {
     path.parent().map(create_private).transpose()?;
-    let mut options = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    
     // Closing a file that is already open here would drop this process's locks on it.
-    match options.write(true).create_new(true).open(path) {
+    match private_options().write(true).create_new(true).open(path) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
