@@ -17,7 +17,7 @@ use crate::session::Session;
 pub struct Search {
     /// A name, part of one, or plain words.
     query: String,
-    /// Default 10.
+    /// Default 10. The same as `limit`.
     #[schemars(range(min = 1))]
     max_results: Option<usize>,
     /// Also what the config filters out.
