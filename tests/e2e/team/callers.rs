@@ -76,7 +76,8 @@ fn a_memory_write_is_announced_to_its_owner_and_a_shared_change_to_all() {
     let writers = [("dev-dev", "active-task.md"), ("bob-bob", "investigation-log.md")];
     let uris = writers.map(|(_, file)| format!("opengrok-memory://{file}"));
     let listeners = writers.map(|(token, _)| {
-        let (mut stateless, mut session) = (server.client(token), server.client(token).in_session());
+        let (mut stateless, mut session) =
+            (server.client(token), server.client(token).in_session());
         let wanted = json!({"toolsListChanged": true, "resourceSubscriptions": uris});
         stateless.begin("subscriptions/listen", json!({"notifications": wanted})).unwrap();
         stateless.read_through("subscriptions/acknowledged");

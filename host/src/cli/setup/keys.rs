@@ -69,7 +69,9 @@ impl Rule {
     fn check(&self, given: &str) -> Result<(), String> {
         match self {
             Self::Rates(tools) => check_rates(given, tools),
-            Self::OneOf(choices) if choices.iter().any(|it| it.eq_ignore_ascii_case(given)) => Ok(()),
+            Self::OneOf(choices) if choices.iter().any(|it| it.eq_ignore_ascii_case(given)) => {
+                Ok(())
+            }
             Self::OneOf(choices) => Err(format!("must be one of {}", choices.join(", "))),
         }
     }
