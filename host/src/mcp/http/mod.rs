@@ -160,7 +160,7 @@ impl Site {
         if let Some((message, tool)) = admission::denied(&gateway, &messages, principal.role) {
             let why = gateway.refuse_role(&visit.caller, tool);
             let refusal = self.auth.insufficient(tool.least_role(), host, why);
-            let data = json!({"tool": message.tool_name(), "role": principal.role});
+            let data = Some(json!({"tool": message.tool_name(), "role": principal.role}).into());
             return Err(Refusal { id: message.id.clone(), data, ..refusal });
         }
         // An answer or a cancellation must get through, since it ends a call.

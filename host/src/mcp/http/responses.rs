@@ -21,12 +21,12 @@ pub struct Refusal {
     pub message: String,
     pub header: Option<Box<(HeaderName, String)>>,
     pub id: Value,
-    pub data: Value,
+    pub data: Option<Box<Value>>,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), header: None, id: Value::Null, data: Value::Null }
+        Self { status, message: message.into(), header: None, id: Value::Null, data: None }
     }
 
     pub fn busy(status: StatusCode, message: impl Into<String>) -> Self {
@@ -41,8 +41,8 @@ impl Refusal {
         let is_denied = matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         let mut error =
             json!({"code": if is_denied { DENIED } else { REFUSED }, "message": self.message});
-        if !self.data.is_null() {
-            error["data"] = self.data;
+        if let Some(data) = self.data {
+            error["data"] = *data;
         }
         let mut response = json(&json!({"jsonrpc": "2.0", "id": self.id, "error": error}));
         *response.status_mut() = self.status;
