@@ -95,6 +95,26 @@ async fn a_source_gives_its_granted_tables_and_nothing_else() {
 }
 
 #[tokio::test]
+async fn a_prefetch_changes_no_answer() {
+    let (sandbox, _owner) = with_source(GRANTS);
+    let client = sandbox.serve(Era::Modern, &["--structured"]).await;
+    let (count, large) = ("SELECT count(*) FROM a", "SELECT zeroblob(11 << 20)");
+    let (secret, write) = ("SELECT * FROM secret", "DELETE FROM note");
+    let steps = json!([
+        {"open_private": "own"}, {"execute": "CREATE TABLE a (b)"},
+        {"prefetch": count}, {"prefetch": "SELECT 7"}, {"query": count}, {"query": "SELECT 7"},
+        {"prefetch": count}, {"execute": "INSERT INTO a VALUES (1)"}, {"query": count},
+        {"prefetch": large}, {"query": large},
+        {"open_source": sandbox.path("app/main.db")},
+        {"prefetch": secret}, {"query": secret}, {"prefetch": write}, {"query": "SELECT count(*) FROM note"},
+    ]);
+    let Value::Array(mut answers) = client.steps(steps).await else { panic!("a list") };
+    answers.retain(|answer| !answer.is_null());
+    assert_contains(answers.remove(4), "may not read the table secret");
+    assert_eq!(json!(answers), json!([[0], [7], [1], [{"bytes": 11 << 20}], [1]]));
+}
+
+#[tokio::test]
 async fn a_denial_names_the_grant() {
     let (sandbox, _owner) = with_source("grants = { workspaces = ['$TOP/work'] }");
     let client = sandbox.serve(Era::Modern, &[]).await;

@@ -208,12 +208,14 @@ impl Link {
         self.trusted(|it| it.pragma_query_value(None, "data_version", |row| row.get(0))).ok()
     }
 
-    pub fn query(&mut self, list: &[Statement]) -> Result<Vec<Rows>> {
+    /// The rows may take `room` bytes.
+    pub fn query(&mut self, list: &[Statement], room: usize) -> Result<Vec<Rows>> {
         let is_outermost = self.connection.is_autocommit();
         if is_outermost {
             self.run_trusted("BEGIN").map_err(|error| self.explain(error))?;
         }
-        let rows = self.check_plans(list).and_then(|()| statements::query(&self.connection, list));
+        let rows =
+            self.check_plans(list).and_then(|()| statements::query(&self.connection, list, room));
         let rows = rows.map_err(|fault| self.explain_fault(fault));
         if is_outermost {
             self.roll_back();
@@ -360,7 +362,7 @@ fn guard(
 /// SQLite gives its log the same mode.
 fn create_owner_only(path: &Path) -> std::io::Result<()> {
     path.parent().map(create_private).transpose()?;
-    
+
     // Closing a file that is already open here would drop this process's locks on it.
     match private_options().write(true).create_new(true).open(path) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),

@@ -7,7 +7,7 @@ use crate::capabilities::{Error, ErrorKind};
 use crate::runtime::bindings::sql::{Rows, Statement, Value};
 
 const RESULT_BYTES: usize = 8 << 20;
-const QUERY_BYTES: usize = 128 << 20;
+pub const QUERY_BYTES: usize = 128 << 20;
 const STATEMENT_BYTES: usize = 100_000;
 const SEMICOLONS: usize = 100;
 /// What a value counts besides its text.
@@ -88,8 +88,11 @@ pub fn execute(connection: &Connection, list: &[Statement]) -> Result<(), Fault>
     })
 }
 
-pub fn query(connection: &Connection, list: &[Statement]) -> Result<Vec<Rows>, Fault> {
-    let mut room = QUERY_BYTES;
+pub fn query(
+    connection: &Connection,
+    list: &[Statement],
+    mut room: usize,
+) -> Result<Vec<Rows>, Fault> {
     list.iter().map(|statement| query_one(connection, statement, &mut room)).collect()
 }
 
@@ -129,6 +132,13 @@ fn too_large() -> Fault {
         "a query may give {} MiB; ask for less at once",
         QUERY_BYTES >> 20
     )))
+}
+
+pub fn are_same(these: &[Statement], those: &[Statement]) -> bool {
+    let is_same = |(a, b): (&Statement, &Statement)| {
+        a.text == b.text && a.parameters.iter().map(borrowed).eq(b.parameters.iter().map(borrowed))
+    };
+    these.len() == those.len() && these.iter().zip(those).all(is_same)
 }
 
 fn borrowed(value: &Value) -> ValueRef<'_> {

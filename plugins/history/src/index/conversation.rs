@@ -10,7 +10,7 @@ use super::records::{self, Detail, Origin, Summary};
 use super::{Key, SAVE_STATE, SessionNumber, State};
 use crate::database::{Batch, Scan, decode, encode, query};
 use crate::model::{Agent, Kind, Transcript};
-use crate::sources::{Opened, places};
+use crate::sources::{Extent, Opened, places};
 use crate::text::terms::Terms;
 use crate::time;
 
@@ -135,10 +135,11 @@ impl Writer<'_> {
             (number.is_none(), *number, std::cmp::Reverse(origin.listed.updated))
         });
         let (total, mut sources) = (plan.tasks.len() as u64, Opened::default());
-        for (done, (number, origin)) in (0..).zip(plan.tasks) {
-            client::progress(done, Some(total), "reading conversations");
-            match sources.skim(&origin) {
-                Ok(Some(transcript)) => self.store(number, origin, transcript)?,
+        for (done, &(number, ref origin)) in plan.tasks.iter().enumerate() {
+            client::progress(done as u64, Some(total), "reading conversations");
+            let next = plan.tasks.get(done + 1).map(|(_, next)| next);
+            match sources.read(origin, next, Extent::WithoutToolOutput) {
+                Ok(Some(transcript)) => self.store(number, origin.clone(), transcript)?,
                 Ok(None) => number.into_iter().for_each(|number| self.remove(number)),
                 Err(error) => self.fail(origin.agent, error),
             }

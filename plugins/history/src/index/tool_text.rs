@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Key, Origin, SAVE_STATE, SessionNumber, State, conversation};
 use crate::database::{Batch, Scan, decode, query};
 use crate::model::{Kind, Message};
-use crate::sources::{Opened, places};
+use crate::sources::{Extent, Opened, places};
 use crate::text::terms::Terms;
 
 pub const JOB: &str = "tool-text";
@@ -82,11 +82,12 @@ fn catch_up(sessions: &Database, database: &Database, state: State, goal: State)
         writer.forget(number as SessionNumber, 0);
     }
     let (total, mut sources) = (tasks.len() as u64, Opened::default());
-    for (count, (number, generation, is_known, origin)) in (0..).zip(tasks) {
-        client::progress(count, Some(total), "reading tool output");
+    for (count, &(number, generation, is_known, ref origin)) in tasks.iter().enumerate() {
+        client::progress(count as u64, Some(total), "reading tool output");
+        let next = tasks.get(count + 1).map(|(.., next)| next);
         // A source that cannot be read fails the other job too, which says so. Once it can be, the
         // session must be tried again.
-        let transcript = match sources.read(&origin) {
+        let transcript = match sources.read(origin, next, Extent::Whole) {
             Ok(transcript) => transcript.unwrap_or_default(),
             Err(error) => {
                 return writer.batch.commit().and(Err(places::explain(origin.agent, error)));

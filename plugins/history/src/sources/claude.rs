@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::json::{self, lenient};
 use super::places::{self, if_present};
-use super::{Listed, Source, Survey, lines};
+use super::{Extent, Listed, Source, Survey, lines};
 use crate::model::{
     Agent, COMPLETED, Call, FAILED, Message, PENDING, Part, Role, Tokens, Transcript,
 };
@@ -51,7 +51,7 @@ impl Source for Projects {
         Ok(entries.iter().filter_map(listed).collect())
     }
 
-    fn read(&self, session: &Listed) -> Result<Option<Transcript>> {
+    fn read(&self, session: &Listed, _: Extent) -> Result<Option<Transcript>> {
         let mut reader = Reader::default();
         let Some(skipped) = lines::read(&self.root, &session.path, lines::WHOLE, &mut reader)?
         else {

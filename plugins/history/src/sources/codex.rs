@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::json::{self, lenient};
-use super::{Listed, Source, Survey, lines, places};
+use super::{Extent, Listed, Source, Survey, lines, places};
 use crate::model::{
     Agent, COMPLETED, Call, FAILED, Message, PENDING, Part, Role, Tokens, Transcript,
 };
@@ -86,7 +86,7 @@ impl Source for Rollouts {
         Ok(listed.collect())
     }
 
-    fn read(&self, session: &Listed) -> Result<Option<Transcript>> {
+    fn read(&self, session: &Listed, _: Extent) -> Result<Option<Transcript>> {
         let mut reader = Reader::default();
         let skipped = lines::read(&self.root, &session.path, lines::WHOLE, &mut reader)?;
         reader.transcript.header.title = self.name_of(&session.id).cloned().unwrap_or_default();

@@ -50,6 +50,13 @@ pub struct Survey<'a> {
     pub rewritten: FxHashSet<String>,
 }
 
+/// How much of a session its reader has a use for.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Whole,
+    WithoutToolOutput,
+}
+
 pub trait Source {
     /// Tells it from all others, from one process to the next.
     fn key(&self) -> String;
@@ -57,11 +64,11 @@ pub trait Source {
     fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>>;
 
     /// None if the session is gone.
-    fn read(&self, session: &Listed) -> Result<Option<Transcript>>;
+    fn read(&self, session: &Listed, extent: Extent) -> Result<Option<Transcript>>;
 
-    /// The same, for a reader that has no use for tools' output.
-    fn skim(&self, session: &Listed) -> Result<Option<Transcript>> {
-        self.read(session)
+    /// Says what will be read after the next session.
+    fn expect(&self, _session: &Listed, _extent: Extent) -> Result<()> {
+        Ok(())
     }
 
     /// One message again, with its tools' text, which the index does not keep.
@@ -83,12 +90,18 @@ type ByKey = FxHashMap<String, Box<dyn Source>>;
 pub struct Opened(FxHashMap<Agent, ByKey>);
 
 impl Opened {
-    pub fn read(&mut self, origin: &Origin) -> Result<Option<Transcript>> {
-        self.find(origin)?.map_or(Ok(None), |source| source.read(&origin.listed))
-    }
-
-    pub fn skim(&mut self, origin: &Origin) -> Result<Option<Transcript>> {
-        self.find(origin)?.map_or(Ok(None), |source| source.skim(&origin.listed))
+    /// `next` is fetched while the caller works on this one.
+    pub fn read(
+        &mut self,
+        origin: &Origin,
+        next: Option<&Origin>,
+        extent: Extent,
+    ) -> Result<Option<Transcript>> {
+        let Some(source) = self.find(origin)? else { return Ok(None) };
+        if let Some(next) = next.filter(|next| next.source == origin.source) {
+            source.expect(&next.listed, extent)?;
+        }
+        source.read(&origin.listed, extent)
     }
 
     pub fn read_message(&mut self, origin: &Origin, message: &Message) -> Result<Option<Message>> {

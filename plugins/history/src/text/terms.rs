@@ -2,32 +2,37 @@
 //!
 //! In a component, a copy or a comparison of unknown length is a call. So these have fixed lengths.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use super::words::{parts, term, words};
 
-/// Nearly all that hashbrown puts in 2^18 buckets.
-const MAX_REMEMBERED: usize = 229_000;
+const FIRST_SLOTS: usize = 1 << 8;
+const MAX_SLOTS: usize = 1 << 18;
 /// A longer run is not remembered.
 const RUN_BYTES: usize = 32;
 const COPIED_BYTES: usize = 32;
+/// The table is larger than the processor's cache, so this many slots are fetched at once.
+const FETCHED: usize = 32;
 
-/// A run's bytes, and zeros after them.
+/// A run's bytes, and zeros after them. All zeros for none.
 type Run = (u64, u64, u64, u64);
 
 /// Turns documents into terms with spaces between them. Most words repeat, so it remembers them.
-#[derive(Default)]
 pub struct Terms {
-    known: FxHashMap<Run, Entry>,
-    /// The terms of all entries, and then room for a copy to read past the last.
+    /// A run is in the first slot that was free, from that of its hash on.
+    slots: Vec<Slot>,
+    used: usize,
+    /// The terms of all slots, and then room for a copy to read past the last.
     text: Vec<u8>,
     document: u32,
 }
 
-#[derive(Clone, Copy)]
-struct Entry {
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    run: Run,
     /// In `text` are its parts, and then its identifiers of several parts, whole.
     start: u32,
     parts: u16,
@@ -36,47 +41,101 @@ struct Entry {
     seen_in: u32,
 }
 
+impl Default for Terms {
+    fn default() -> Self {
+        Self { slots: vec![Slot::default(); FIRST_SLOTS], used: 0, text: Vec::new(), document: 0 }
+    }
+}
+
 impl Terms {
     /// Whole identifiers come last, where they are not in the way of a phrase.
     pub fn of(&mut self, document: &str) -> Vec<u8> {
         self.document += 1;
         let mut terms = Vec::with_capacity(document.len() + document.len() / 2 + COPIED_BYTES);
-        let mut wholes = Vec::new();
-        each_run(document.as_bytes(), |run| {
-            if run.len() > RUN_BYTES {
-                return spell(&document[run], &mut terms, &mut wholes);
-            }
-            let key = key(document.as_bytes(), run.clone());
-            let entry = match self.known.get_mut(&key) {
-                Some(entry) => entry,
-                None => {
-                    let entry = self.learn(&document[run]);
-                    self.known.entry(key).or_insert(entry)
-                }
-            };
-            let own = &self.text[entry.start as usize..];
-            append(&mut terms, own, entry.parts.into());
-            if entry.wholes > 0
-                && std::mem::replace(&mut entry.seen_in, self.document) != self.document
-            {
-                append(&mut wholes, &own[entry.parts.into()..], entry.wholes.into());
+        let (mut wholes, mut waiting) = (Vec::new(), Vec::with_capacity(FETCHED));
+        each_run(document.as_bytes(), |place| {
+            let run = key(document.as_bytes(), place.clone());
+            waiting.push((place, run, FxBuildHasher.hash_one(run) as usize));
+            if waiting.len() == FETCHED {
+                self.add(document, &mut waiting, &mut terms, &mut wholes);
             }
         });
+        self.add(document, &mut waiting, &mut terms, &mut wholes);
         terms.extend(wholes);
         terms
     }
 
-    fn learn(&mut self, run: &str) -> Entry {
-        if self.known.len() >= MAX_REMEMBERED {
-            self.known.clear();
-            self.text.clear();
+    fn add(
+        &mut self,
+        document: &str,
+        waiting: &mut Vec<(Range<usize>, Run, usize)>,
+        terms: &mut Vec<u8>,
+        wholes: &mut Vec<u8>,
+    ) {
+        if 4 * (self.used + FETCHED) > 3 * self.slots.len() {
+            self.make_room();
         }
+        let mask = self.slots.len() - 1;
+        let fetch = |sum: u64, (.., hash): &(_, _, usize)| {
+            let slot = &self.slots[hash & mask];
+            sum ^ slot.run.0 ^ u64::from(slot.seen_in)
+        };
+        std::hint::black_box(waiting.iter().fold(0, fetch));
+        for (place, run, hash) in waiting.drain(..) {
+            if place.len() > RUN_BYTES {
+                spell(&document[place], terms, wholes);
+                continue;
+            }
+            let at = self.find(run, hash);
+            if self.slots[at].run.0 == 0 {
+                self.slots[at] = self.learn(run, &document[place]);
+            }
+            let slot = &mut self.slots[at];
+            let own = &self.text[slot.start as usize..];
+            append(terms, own, slot.parts.into());
+            if slot.wholes > 0
+                && std::mem::replace(&mut slot.seen_in, self.document) != self.document
+            {
+                append(wholes, &own[slot.parts.into()..], slot.wholes.into());
+            }
+        }
+    }
+
+    /// The slot that has the run, or else should.
+    #[inline]
+    fn find(&self, run: Run, mut at: usize) -> usize {
+        loop {
+            at &= self.slots.len() - 1;
+            if self.slots[at].run == run || self.slots[at].run.0 == 0 {
+                return at;
+            }
+            at += 1;
+        }
+    }
+
+    /// Grows the table, or empties one that may grow no more.
+    fn make_room(&mut self) {
+        if self.slots.len() == MAX_SLOTS {
+            self.slots.fill(Slot::default());
+            self.text.clear();
+            self.used = 0;
+            return;
+        }
+        let larger = vec![Slot::default(); self.slots.len() * 4];
+        for slot in std::mem::replace(&mut self.slots, larger) {
+            let at = self.find(slot.run, FxBuildHasher.hash_one(slot.run) as usize);
+            self.slots[at] = slot;
+        }
+    }
+
+    fn learn(&mut self, run: Run, text: &str) -> Slot {
         let (start, mut wholes) = (self.text.len().saturating_sub(COPIED_BYTES), Vec::new());
+        self.used += 1;
         self.text.truncate(start);
-        spell(run, &mut self.text, &mut wholes);
+        spell(text, &mut self.text, &mut wholes);
         let parts = (self.text.len() - start) as u16;
         self.text.extend(wholes.iter().chain(&[0; COPIED_BYTES]));
-        Entry { start: start as u32, parts, wholes: wholes.len() as u16, seen_in: 0 }
+        Slot { run, start: start as u32, parts, wholes: wholes.len() as u16, seen_in: 0 }
     }
 }
 
@@ -112,7 +171,7 @@ fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
 fn key(bytes: &[u8], run: Range<usize>) -> Run {
     static MASKS: [[u8; RUN_BYTES]; 2] = [[0xFF; RUN_BYTES], [0; RUN_BYTES]];
     let chunk = padded::<RUN_BYTES>(&bytes[run.start..]);
-    let mask = padded::<RUN_BYTES>(&MASKS.as_flattened()[RUN_BYTES - run.len()..]);
+    let mask = padded::<RUN_BYTES>(&MASKS.as_flattened()[RUN_BYTES.saturating_sub(run.len())..]);
     let eight = |at: usize| {
         u64::from_le_bytes(padded(&chunk[at..])) & u64::from_le_bytes(padded(&mask[at..]))
     };

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::shapes::{MessageData, PartData, Times, Totals, git_worktree};
 use crate::model::{Agent, Header, Message, Part, Transcript};
 use crate::sources::places::{self, if_present};
-use crate::sources::{Listed, Source, Survey, json, lines};
+use crate::sources::{Extent, Listed, Source, Survey, json, lines};
 
 /// Only the latest sessions have files that are still being written.
 const RECENT_SESSIONS: usize = 20;
@@ -104,7 +104,7 @@ impl Source for Storage {
         Ok(listed)
     }
 
-    fn read(&self, session: &Listed) -> Result<Option<Transcript>> {
+    fn read(&self, session: &Listed, _: Extent) -> Result<Option<Transcript>> {
         let mut transcript =
             Transcript { checksum: self.checksum(&session.id)?, ..Transcript::default() };
         let Some(SessionData { project, parent, directory, title, time }) =

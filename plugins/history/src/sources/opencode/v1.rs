@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use mortise_sdk::sql::{Rows, Statement};
 use mortise_sdk::{Result, values};
 use rustc_hash::FxHashMap;
 
@@ -10,16 +11,14 @@ use super::database::{self, MAX_ROW_BYTES, Opened};
 use super::shapes::{MessageData, PartData, Totals};
 use crate::database::{Scan, query};
 use crate::model::{Message, Part, Transcript};
-use crate::sources::{Listed, Source, Survey, json};
+use crate::sources::{Extent, Listed, Source, Survey, json};
 
 pub const TABLES: [&str; 3] = ["session", "message", "part"];
 
 /// Only a prompt is ever larger, by the diffs of its turn. Nothing but its role is needed.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
-/// A part's JSON.
-const WHOLE: &str = "data";
-/// The same, cut before a tool's output, which is most of a database. The space marks it as cut.
+/// A part's JSON, cut before a tool's output, which is most of a database. The space marks it as cut.
 const SKIMMED: &str =
     r#"ifnull(substr(data, 1, nullif(instr(data, ',"output":"'), 0) - 1) || '}} ', data)"#;
 
@@ -42,7 +41,11 @@ impl Sessions {
         }
     }
 
-    fn parts_by(column: &str, value: &str, data: &str) -> Scan {
+    fn parts_by(column: &str, value: &str, extent: Extent) -> Scan {
+        let data = match extent {
+            Extent::Whole => "data",
+            Extent::WithoutToolOutput => SKIMMED,
+        };
         let text = format!(
             "SELECT rowid, {ROW_CHECKSUM}, message_id, time_created, id, iif(octet_length(data) < {MAX_ROW_BYTES}, {data}, '') \
              FROM part WHERE {column} = ? AND rowid > ? ORDER BY rowid"
@@ -61,12 +64,7 @@ impl Sessions {
         Ok(whole.rows().next().and_then(|mut row| json::parse(&row.text())))
     }
 
-    fn gather(
-        &self,
-        scan: Scan,
-        first: mortise_sdk::sql::Rows,
-        transcript: &mut Transcript,
-    ) -> Result<Parts> {
+    fn gather(&self, scan: Scan, first: Rows, transcript: &mut Transcript) -> Result<Parts> {
         let mut parts = Parts::default();
         scan.finish(&self.0.database, first, |rowid, mut row| {
             transcript.checksum += row.integer();
@@ -80,18 +78,37 @@ impl Sessions {
         Ok(parts)
     }
 
-    fn transcript(&self, session: &Listed, part_data: &str) -> Result<Option<Transcript>> {
+    /// The scans of a session's messages and parts, and the query that starts them.
+    fn reading(&self, session: &Listed, extent: Extent) -> Result<(Scan, Scan, [Statement; 3])> {
         let text = format!(
             "SELECT rowid, {ROW_CHECKSUM}, id, time_created, iif(octet_length(data) < {MAX_MESSAGE_BYTES}, data, '{{\"role\":\"user\"}}') \
              FROM message WHERE session_id = ? AND rowid > ? ORDER BY rowid"
         );
-        let (messages, parts) = (
-            Scan::new(text, values![&session.id]),
-            Self::parts_by("session_id", &session.id, part_data),
-        );
-        let queries =
-            [self.0.header_query(TABLES[0], &session.id)?, messages.start(), parts.start()];
-        let mut results = self.0.database.query(&queries)?;
+        let messages = Scan::new(text, values![&session.id]);
+        let parts = Self::parts_by("session_id", &session.id, extent);
+        let query = [self.0.header_query(TABLES[0], &session.id)?, messages.start(), parts.start()];
+        Ok((messages, parts, query))
+    }
+}
+
+impl Source for Sessions {
+    fn key(&self) -> String {
+        format!("{} v1", self.0.path)
+    }
+
+    fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>> {
+        let listed = self.0.list(TABLES[0], self.live_condition())?;
+        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, survey)?;
+        Ok(listed)
+    }
+
+    fn expect(&self, session: &Listed, extent: Extent) -> Result<()> {
+        Ok(self.0.database.prefetch(&self.reading(session, extent)?.2)?)
+    }
+
+    fn read(&self, session: &Listed, extent: Extent) -> Result<Option<Transcript>> {
+        let (messages, parts, query) = self.reading(session, extent)?;
+        let mut results = self.0.database.query(&query)?;
         let Some(header) = database::header(results.remove(0)) else { return Ok(None) };
         let (mut transcript, mut totals) =
             (Transcript { header, ..Transcript::default() }, Totals::default());
@@ -114,37 +131,10 @@ impl Sessions {
         totals.fill_in(&mut transcript.header);
         Ok(Some(transcript))
     }
-}
-
-fn in_order(parts: &mut Parts, message: &str, skipped: &mut u32) -> Vec<Part> {
-    let (mut found, mut ordered) = (parts.remove(message).unwrap_or_default(), Vec::new());
-    found.sort_by(|a, b| a.0.cmp(&b.0));
-    found.into_iter().for_each(|(_, part)| *skipped += u32::from(!part.add_to(&mut ordered)));
-    ordered
-}
-
-impl Source for Sessions {
-    fn key(&self) -> String {
-        format!("{} v1", self.0.path)
-    }
-
-    fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>> {
-        let listed = self.0.list(TABLES[0], self.live_condition())?;
-        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, survey)?;
-        Ok(listed)
-    }
-
-    fn read(&self, session: &Listed) -> Result<Option<Transcript>> {
-        self.transcript(session, WHOLE)
-    }
-
-    fn skim(&self, session: &Listed) -> Result<Option<Transcript>> {
-        self.transcript(session, SKIMMED)
-    }
 
     fn read_message(&self, _: &Listed, message: &Message) -> Result<Option<Message>> {
         let (scan, mut unused) =
-            (Self::parts_by("message_id", &message.id, WHOLE), Transcript::default());
+            (Self::parts_by("message_id", &message.id, Extent::Whole), Transcript::default());
         let first = self.0.database.query(&[scan.start()])?.remove(0);
         let parts = in_order(&mut self.gather(scan, first, &mut unused)?, &message.id, &mut 0);
         Ok(Some(Message {
@@ -152,4 +142,11 @@ impl Source for Sessions {
             ..Message::new(message.id.clone(), message.role, message.time, 0)
         }))
     }
+}
+
+fn in_order(parts: &mut Parts, message: &str, skipped: &mut u32) -> Vec<Part> {
+    let (mut found, mut ordered) = (parts.remove(message).unwrap_or_default(), Vec::new());
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found.into_iter().for_each(|(_, part)| *skipped += u32::from(!part.add_to(&mut ordered)));
+    ordered
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use mortise_sdk::sql::{Row, Rows};
+use mortise_sdk::sql::{Row, Rows, Statement};
 use mortise_sdk::{Result, values};
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use super::database::{self, MAX_ROW_BYTES, Opened};
 use super::shapes::{MessageData, Totals, attached_path};
 use crate::database::Scan;
 use crate::model::{COMPLETED, Call, Message, PENDING, Part, Role, Transcript};
-use crate::sources::{Listed, Source, Survey, json};
+use crate::sources::{Extent, Listed, Source, Survey, json};
 use crate::text::paths;
 
 pub const TABLES: [&str; 2] = ["session_v2", "session_message"];
@@ -29,6 +29,13 @@ impl Sessions {
              FROM session_message WHERE session_id = ? AND seq BETWEEN ? AND ? AND seq > ? ORDER BY seq"
         );
         Scan::new(text, values![&session.id, first, last])
+    }
+
+    /// The scan of a whole session, and the query that starts it.
+    fn reading(&self, session: &Listed) -> Result<(Scan, [Statement; 2])> {
+        let scan = Self::rows(session, (i64::MIN, i64::MAX));
+        let query = [self.0.header_query(TABLES[0], &session.id)?, scan.start()];
+        Ok((scan, query))
     }
 
     fn gather(&self, scan: Scan, first: Rows, mut transcript: Transcript) -> Result<Transcript> {
@@ -118,10 +125,13 @@ impl Source for Sessions {
         Ok(listed)
     }
 
-    fn read(&self, session: &Listed) -> Result<Option<Transcript>> {
-        let scan = Self::rows(session, (i64::MIN, i64::MAX));
-        let mut results =
-            self.0.database.query(&[self.0.header_query(TABLES[0], &session.id)?, scan.start()])?;
+    fn expect(&self, session: &Listed, _: Extent) -> Result<()> {
+        Ok(self.0.database.prefetch(&self.reading(session)?.1)?)
+    }
+
+    fn read(&self, session: &Listed, _: Extent) -> Result<Option<Transcript>> {
+        let (scan, query) = self.reading(session)?;
+        let mut results = self.0.database.query(&query)?;
         let Some(header) = database::header(results.remove(0)) else { return Ok(None) };
         self.gather(scan, results.remove(0), Transcript { header, ..Transcript::default() })
             .map(Some)
