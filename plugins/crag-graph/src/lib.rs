@@ -16,6 +16,7 @@ mod paths;
 pub mod ports;
 mod search;
 mod session;
+mod sources;
 mod targets;
 mod tools;
 

@@ -33,6 +33,12 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// `varint` for `varint32`.
+pub fn without_number(word: &str) -> Option<&str> {
+    let letters = word.trim_end_matches(|it: char| it.is_ascii_digit());
+    (4..word.len()).contains(&letters.len()).then_some(letters)
+}
+
 /// None for a word that says nothing.
 pub fn stem(word: &str) -> Option<String> {
     let word = word.to_lowercase();

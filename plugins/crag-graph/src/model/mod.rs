@@ -113,7 +113,7 @@ impl<'a> Assistant<'a> {
         let lacking = functions.iter().zip(&mut found).filter(|(_, summary)| summary.is_none());
         let (wanted, prompts): (Vec<_>, Vec<_>) = lacking
             .filter_map(|(&id, summary)| {
-                Some(((id, summary), prompts::summarize(&self.summaries.source(id)?)))
+                Some(((id, summary), prompts::summarize(&self.summaries.sources.of(id)?)))
             })
             .take(NEW_SUMMARIES)
             .unzip();

@@ -7,20 +7,18 @@
 //!
 //! They are kept apart from the index, so they outlive a rebuild.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use mortise_sdk::Result;
-use mortise_sdk::outline::plain_source;
 use mortise_sdk::store::Cell;
-use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::graph::{FunctionId, View};
-use crate::index::{self, FileId, terms};
+use crate::index::{self, terms};
 use crate::ports::Tables;
 use crate::session::Session;
+use crate::sources::Sources;
 
 const SUMMARIES: &str = "summaries";
 const TERMS: &str = "summary-terms";
@@ -30,34 +28,15 @@ const SEARCHED: usize = 100;
 const WORDS: usize = 64;
 
 pub struct Summaries<'a> {
+    pub sources: Sources<'a>,
     session: &'a Session<'a>,
     view: &'a View,
     tables: Rc<dyn Tables>,
-    /// None for a file that cannot be read.
-    files: RefCell<FxHashMap<FileId, Option<Vec<u8>>>>,
 }
 
 impl<'a> Summaries<'a> {
     pub fn new(session: &'a Session<'a>, view: &'a View, tables: Rc<dyn Tables>) -> Self {
-        Self { session, view, tables, files: RefCell::default() }
-    }
-
-    pub fn source(&self, id: FunctionId) -> Option<String> {
-        let mut files = self.files.borrow_mut();
-        let content = files.entry(id.file).or_insert_with(|| {
-            let content = self.session.workspace.read(&self.view.graph.path(id.file)).ok()?;
-            Some(plain_source(&content).to_vec())
-        });
-        let definition = self.view.definition(id);
-        let lines =
-            content.as_ref()?.split(|&byte| byte == b'\n').take(definition.last_line as usize);
-        let lines = lines.skip(definition.first_line.saturating_sub(1) as usize);
-        Some(
-            lines
-                .map(|line| String::from_utf8_lossy(line.trim_ascii_end()))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
+        Self { sources: Sources::new(session, view), session, view, tables }
     }
 
     pub fn of(&self, id: FunctionId) -> Option<String> {
@@ -111,7 +90,7 @@ impl<'a> Summaries<'a> {
     }
 
     fn key(&self, id: FunctionId) -> Option<String> {
-        Some(format!("{}{:016x}", self.place(id), xxh3_64(self.source(id)?.as_bytes())))
+        Some(format!("{}{:016x}", self.place(id), xxh3_64(self.sources.of(id)?.as_bytes())))
     }
 
     /// By key, the summaries of this file's functions of this name.

@@ -8,7 +8,7 @@ use crate::index::FileId;
 use crate::index::postings::{Described, Key, PathTerm, Posting};
 use crate::index::scope::Role;
 use crate::index::segment::Builder;
-use crate::index::terms::{TermKeys, words};
+use crate::index::terms::{TermKeys, without_number, words};
 
 /// Only this many of the conditions around a definition describe it, innermost first.
 const MAX_GUARDS: usize = 8;
@@ -41,13 +41,15 @@ pub fn post_terms(
             let keys = words(text).filter_map(|word| keys.of(word));
             found.extend(keys.map(|key| (key, index, step | field.bit())));
         };
-        add(text(definition.name), Field::Name);
+        let name = text(definition.name);
+        add(name, Field::Name);
+        words(name).filter_map(without_number).for_each(|letters| add(letters, Field::Name));
         add(text(definition.owner), Field::Owner);
         add(text(definition.comment), Field::Comment);
         conditions.flat_map(option_names).for_each(|name| add(name, Field::Interface));
         // C's signatures would add a third to a kernel's terms. They count once a match is read.
         if outline.scoping.is_some() {
-            add(after_name(text(definition.signature), text(definition.name)), Field::Interface);
+            add(after_name(text(definition.signature), name), Field::Interface);
         }
     }
     if found.is_empty() {

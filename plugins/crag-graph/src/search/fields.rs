@@ -13,12 +13,14 @@ pub enum Field {
     Path,
     /// The other definitions of its file.
     Neighbours,
+    /// All of its text.
+    Source,
 }
 
 impl Field {
     pub const POSTED: [Self; 4] = [Self::Name, Self::Owner, Self::Comment, Self::Interface];
     /// In the order of the fields.
-    const WEIGHTS: [f32; 7] = [0.75, 0.4, 0.4, 0.35, 0.4, 0.3, 0.45];
+    const WEIGHTS: [f32; 8] = [0.75, 0.4, 0.4, 0.35, 0.4, 0.3, 0.45, 0.4];
 
     pub fn bit(self) -> u8 {
         1 << self as u8

@@ -15,6 +15,7 @@ mod standing;
 mod vocabulary;
 
 use crate::graph::{FunctionId, View};
+use crate::sources::Sources;
 pub use describe::post_terms;
 use matches::{Match, Matches};
 use query::Query;
@@ -24,8 +25,8 @@ use reading::Reader;
 const READ: usize = 200;
 /// Under a config that hides most matches, the search for more to read ends at this many.
 const MAX_HIDDEN: usize = 600;
-/// The best of those that were read are weighed by how much they are used.
-const WEIGHED_BY_USE: usize = 40;
+/// The best of those are weighed by their source, and by how much they are used.
+const READ_WHOLE: usize = 40;
 
 /// What a model may add to a search.
 #[derive(Default)]
@@ -39,6 +40,7 @@ pub struct Hints {
 pub struct Search<'a> {
     pub question: &'a str,
     pub hints: &'a Hints,
+    pub sources: Sources<'a>,
     /// How many results are needed. The order of the first ones does not depend on it.
     pub count: usize,
     pub is_shown: &'a dyn Fn(FunctionId) -> bool,
@@ -70,9 +72,12 @@ pub fn rank(view: &View, search: &Search) -> Ranking {
     let cutoff = last.map_or(f32::MIN, |last| last.score);
 
     let mut reader = Reader::new(view, &query, &matches);
-    rescore(view, &mut shown[..to_read], |found| reader.score(found));
-    let best = &mut shown[..to_read.min(WEIGHED_BY_USE)];
-    rescore(view, best, |found| found.score + standing::centrality(view, found.function));
+    rescore(view, &mut shown[..to_read], |found| reader.score(found, ""));
+    let best = &mut shown[..to_read.min(READ_WHOLE)];
+    rescore(view, best, |found| {
+        let source = search.sources.of(found.function).unwrap_or_default();
+        reader.score(found, &source) + standing::centrality(view, found.function)
+    });
     Ranking {
         shown: shown.iter().map(|found| found.function).collect(),
         hidden: hidden.iter().filter(|&&score| score >= cutoff).count(),

@@ -172,6 +172,9 @@ impl Word {
         if let Some(noun) = noun.filter(|noun| noun.len() > 3) {
             word.add(&format!("{noun}e"), Relation::Abbreviation);
         }
+        if let Some(plain) = text.strip_prefix("re").filter(|plain| plain.len() >= 5) {
+            word.add(plain, Relation::Synonym);
+        }
         for length in (3..=6).filter(|length| length + 2 <= text.len()) {
             word.add(text.get(..length).unwrap_or_default(), Relation::Start);
         }

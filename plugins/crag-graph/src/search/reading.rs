@@ -6,7 +6,7 @@ use super::matches::{EXACT_NAME, Match, Matches};
 use super::query::Query;
 use super::standing::{ASIDE, Standing};
 use crate::graph::View;
-use crate::index::terms::{TermKeys, words};
+use crate::index::terms::{TermKeys, without_number, words};
 
 /// For a name that has no word beyond those of the question.
 const WHOLE_NAME: f32 = 0.15;
@@ -16,6 +16,11 @@ const AS_WRITTEN: f32 = 0.1;
 const JOINED: f32 = 0.6;
 /// Only this many of the names that a function uses are read.
 const MAX_USAGES: usize = 400;
+const MAX_SOURCE_WORDS: usize = 2000;
+/// So many mentions in a short source give half of its evidence,
+const MENTIONS_FOR_HALF: f32 = 0.5;
+/// and it takes one more for each so many words.
+const WORDS_FOR_A_MENTION: f32 = 200.0;
 
 pub struct Reader<'a> {
     view: &'a View,
@@ -29,7 +34,8 @@ impl<'a> Reader<'a> {
         Self { view, query, matches, keys: TermKeys::default() }
     }
 
-    pub fn score(&mut self, found: &Match) -> f32 {
+    /// `source` is its text, or empty if that has not been read.
+    pub fn score(&mut self, found: &Match, source: &str) -> f32 {
         let (view, function) = (self.view, found.function);
         let (body, definition) = (view.graph.body(function.file), view.definition(function));
         let name = body.text(definition.name);
@@ -45,6 +51,7 @@ impl<'a> Reader<'a> {
             }
         }
 
+        self.read_source(source, &mut evidence);
         let as_written = self.read_name(name, &mut evidence);
 
         let standing = Standing::of(view, function);
@@ -56,6 +63,21 @@ impl<'a> Reader<'a> {
             + standing.score()
             - ASIDE / 2.0 * f32::from(is_wanted_aside)
             + EXACT_NAME * f32::from(is_exact)
+    }
+
+    /// Inner comments and strings often use the words of a question. A long text needs more of them.
+    fn read_source(&mut self, source: &str, evidence: &mut [Evidence]) {
+        let (mut counts, mut length) = (vec![0.0; evidence.len()], 0.0);
+        for word in words(source).take(MAX_SOURCE_WORDS) {
+            length += 1.0;
+            for &(concept, share) in self.spelled_by(word).unwrap_or_default() {
+                counts[concept] += share * share;
+            }
+        }
+        let half = MENTIONS_FOR_HALF + length / WORDS_FOR_A_MENTION;
+        for (evidence, count) in evidence.iter_mut().zip(counts) {
+            evidence.add(Field::Source, count / (count + half));
+        }
     }
 
     /// Adds the words that are joined to another in `name`, and returns the weight of those that
@@ -78,7 +100,10 @@ impl<'a> Reader<'a> {
 
     /// None for a word that says nothing.
     fn spelled_by(&mut self, word: &str) -> Option<&'a [(usize, f32)]> {
-        Some(self.matches.spelled.get(&self.keys.of(word)?).map_or(&[], Vec::as_slice))
+        let spelled = &self.matches.spelled;
+        let found = spelled.get(&self.keys.of(word)?);
+        let found = found.or_else(|| spelled.get(&self.keys.of(without_number(word)?)?));
+        Some(found.map_or(&[], Vec::as_slice))
     }
 
     fn share_explained(&mut self, name: &str) -> f32 {

@@ -12,6 +12,7 @@ use crate::model::{Assistant, Summarized};
 use crate::near;
 use crate::search::{self, Ranking};
 use crate::session::Session;
+use crate::sources::Sources;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
@@ -54,8 +55,14 @@ pub fn search(session: &Session, arguments: &Search) -> Result<Results> {
     };
     let assistant = Assistant::new(session, view)?;
     let hints = &assistant.hints(query, window.start == 0);
-    let search =
-        search::Search { question: query, hints, count: window.end(), is_shown: &is_shown };
+    let sources = Sources::new(session, view);
+    let search = search::Search {
+        question: query,
+        hints,
+        sources,
+        count: window.end(),
+        is_shown: &is_shown,
+    };
     let mut ranking = search::rank(view, &search);
     if ranking.shown.len() <= window.end() && !query.contains(' ') {
         add_near_names(view, query, &is_shown, &mut ranking);

@@ -22,13 +22,15 @@ fn functions(names: &str) -> String {
 fn a_word_is_found_joined_blended_or_as_it_was_written() {
     let tree = Tree::new(&functions(
         "write_manifest write_lockfile encode_fixed encode_varint check_names check_cycles \
-         send_type send_typing",
+         send_type send_typing put_fixed32 put_varint32 find_port find_connection",
     ));
     for (query, expected) in [
         ("write the lock", "write_lockfile"),
         ("encode an integer of variable length", "encode_varint"),
         ("check for cyclic imports", "check_cycles"),
         ("send that I am typing", "send_typing"),
+        ("put a varint", "put_varint32"),
+        ("find how to reconnect", "find_connection"),
     ] {
         assert_eq!(found(&tree, query)[0], expected, "{query}");
     }
@@ -77,6 +79,8 @@ fn each_signal_decides_between_functions_that_are_otherwise_alike() {
         ("comment", "void scan_a(void) {} / /* Goes over each channel. */ / void scan_b(void) {}"),
         ("signature", "void scan_a(int n) {} / void scan_b(int channel) {}"),
         ("callees", "void scan_a(void) { nap(); } / void scan_b(void) { next_channel(); }"),
+        ("inner comment", "void scan_a(void) {} / void scan_b(void) { /* Each channel. */ }"),
+        ("string", r#"void scan_a(void) { say("x"); } / void scan_b(void) { say("channel"); }"#),
         ("option", "void scan_a(void) {} / #ifdef CONFIG_CHANNELS / void scan_b(void) {} / #endif"),
         ("path", "void scan_a(void) {} / --- channel.c / void scan_b(void) {}"),
         ("use", "void scan_a(void) {} / void scan_b(void) {} / void f(void) { scan_b(); }"),
