@@ -65,6 +65,13 @@ pub fn resident_megabytes(process: u32) -> f64 {
     output.trim().parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 
+/// The resident memory that no other process can share. None but on Linux.
+pub fn private_megabytes(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+    Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? * 1024.0 / 1e6)
+}
+
 /// Returns what the command printed.
 pub fn succeed(command: &mut Command) -> String {
     let output =

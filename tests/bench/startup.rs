@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::measure::{Report, medians, resident_megabytes, timed};
+use crate::measure::{Report, medians, private_megabytes, resident_megabytes, timed};
 use crate::peers;
 use crate::support::{RawServer, Sandbox};
 
@@ -14,7 +14,7 @@ const PEER: &str = "opencode-history-mcp";
 
 pub fn run(report: &mut Report) {
     let peer = peers::python_program(PEER, "0.1.0");
-    let mut megabytes = [0.0; 2];
+    let mut megabytes = [(0.0, None); 2];
     let [ours, theirs] = medians(7, || {
         let sandbox = Sandbox::with_empty_cache();
         let mut peer = Command::new(&peer);
@@ -28,14 +28,17 @@ pub fn run(report: &mut Report) {
     report.time(&format!("{PEER}: the same"), theirs);
     let ratio = theirs.div_duration_f64(ours);
     report.target("times faster", format!("{ratio:.0}"), "at least 50", ratio >= 50.0);
-    let [ours, theirs] = megabytes;
+    let [(ours, our_own), (theirs, their_own)] = megabytes;
     report.target("mortise: idle memory", format!("{ours:.1} MB"), "under 20 MB", ours < 20.0);
     report.figure(&format!("{PEER}: idle memory"), format!("{theirs:.1} MB"));
+    if let (Some(ours), Some(theirs)) = (our_own, their_own) {
+        report.figure("of those, not mapped from a file", format!("{ours:.1} and {theirs:.1} MB"));
+    }
     let size = std::fs::metadata(env!("CARGO_BIN_EXE_mortise")).unwrap().len() as f64 / 1e6;
     report.target("the binary", format!("{size:.1} MB"), "under 70 MB", size < 70.0);
 }
 
-fn start(command: &mut Command) -> (Duration, f64) {
+fn start(command: &mut Command) -> (Duration, (f64, Option<f64>)) {
     let (time, (server, list)) = timed(|| {
         let mut server = RawServer::start(command);
         let list = server.request("tools/list", json!({}));
@@ -45,5 +48,6 @@ fn start(command: &mut Command) -> (Duration, f64) {
         list["tools"][0].is_object() && list["nextCursor"].is_null(),
         "{command:?} listed {list}"
     );
-    (time, resident_megabytes(server.child.id()))
+    let process = server.child.id();
+    (time, (resident_megabytes(process), private_megabytes(process)))
 }
