@@ -86,6 +86,12 @@ pub fn explain(session: &Session, subject: &Subject) -> Result<Explanation> {
         let missing = missing[..missing.len().min(5)].join(", ");
         session.note(format!("Not found, or ignored by git: {missing}. What they define counts as off; give it in define_overrides."));
     }
+    if view.config.is_blank() && state == State::Maybe {
+        session.note(
+            "No config is loaded, so this lists every option that it needs. To see which are off, pass config_path."
+                .to_owned(),
+        );
+    }
     let enable_with = enabling_changes(view, file, &guards);
     let enable_with = enable_with.map(|changes| {
         changes.into_iter().map(|(name, setting)| (name, setting.value().to_string())).collect()

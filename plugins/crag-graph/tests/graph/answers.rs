@@ -216,6 +216,17 @@ fn an_explanation_names_each_line_and_the_changes_that_work() {
 }
 
 #[test]
+fn an_explanation_says_when_no_config_is_loaded() {
+    let says_so = |tree: &Tree, func: &str| {
+        tree.text("explain_condition", json!({"func": func})).contains("No config is loaded")
+    };
+    let tree = Tree::new(RADIO);
+    assert!(says_so(&tree, "scan"));
+    assert!(!says_so(&tree, "start"));
+    assert!(!says_so(tree.load(""), "scan"));
+}
+
+#[test]
 fn source_comes_without_its_dead_lines() {
     expect![[r#"
         scan  radio.c:6  if IS_ENABLED(CONFIG_RADIO)
