@@ -53,6 +53,13 @@ pub fn search(session: &Session, arguments: &Search) -> Result<Results> {
     let is_shown = |function: FunctionId| {
         inactive || (view.state(function.file, &[]).is_live() && view.state_of(function).is_live())
     };
+    // Otherwise its live lookalikes would pass for the answer.
+    let named = view.functions_named(query);
+    if !named.is_empty() && !named.iter().any(|&function| is_shown(function)) {
+        session.note(format!(
+            "{query} is defined, but not compiled. explain_condition says what to turn on."
+        ));
+    }
     let assistant = Assistant::new(session, view)?;
     let hints = &assistant.hints(query, window.start == 0);
     let sources = Sources::new(session, view);

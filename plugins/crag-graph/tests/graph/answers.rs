@@ -282,7 +282,8 @@ fn search_goes_by_name_parts_comments_paths_and_options() {
     assert_eq!(optional.value("query_graph", json!({"query": "mesh"}))["results"][0]["name"], "g");
     expect![[r#"
         No live function matches.
-        1 more hidden by the config; include_inactive lists them."#]]
+        1 more hidden by the config; include_inactive lists them.
+        Note: scan is defined, but not compiled. explain_condition says what to turn on."#]]
     .assert_eq(&radio("").text("query_graph", json!({"query": "scan"})));
 }
 
