@@ -147,6 +147,8 @@ struct Layout {
     /// For each edge, the place on this page of the one that it hangs from.
     parents: Vec<Option<usize>>,
     lists_hidden: bool,
+    /// The greatest depth on any page.
+    deepest: u32,
 }
 
 pub fn callers(session: &Session, arguments: &Calls) -> Result<Neighbours> {
@@ -219,6 +221,7 @@ fn neighbours(session: &Session, arguments: &Calls, direction: Direction) -> Res
             undefined: format!("{}  ({what})", selection.name),
             parents: steps.iter().map(|step| step.parent?.checked_sub(range.start)).collect(),
             lists_hidden: inactive,
+            deepest: walk.steps.last().map_or(0, |step| step.depth),
         },
     })
 }
@@ -253,6 +256,9 @@ impl mortise_sdk::View for Neighbours {
             counted(self.total, "call"),
             if self.callers.is_some() { "to it" } else { "from it" }
         );
+        if self.layout.deepest > 1 {
+            _ = write!(text, " within {} steps", self.layout.deepest);
+        }
         if self.hidden > 0 {
             let how = if self.layout.lists_hidden {
                 "of them inactive"

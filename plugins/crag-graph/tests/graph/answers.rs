@@ -96,7 +96,7 @@ fn callers_and_callees_read_as_trees() {
     let tree = radio("RADIO=y");
     expect![[r#"
         tune  radio.c:4  if IS_ENABLED(CONFIG_RADIO)
-        4 calls to it
+        4 calls to it within 3 steps
         ├─ radio_open  radio.c:5  if IS_ENABLED(CONFIG_RADIO)
         └─ scan  radio.c:8  if IS_ENABLED(CONFIG_RADIO)
            └─ start  main.c:9  if defined(CONFIG_RADIO)
@@ -104,7 +104,7 @@ fn callers_and_callees_read_as_trees() {
     .assert_eq(&tree.text("get_callers", json!({"func": "tune", "depth": 3})));
     expect![[r#"
         start  main.c:5
-        5 calls from it, 2 of them inactive
+        5 calls from it within 2 steps, 2 of them inactive
         ├─ auth_user  main.c:4  at line 7
         ├─ scan  radio.c:6  at line 9  if defined(CONFIG_RADIO)
         │  ├─ tune  radio.c:4  at line 8  if IS_ENABLED(CONFIG_RADIO)

@@ -28,7 +28,7 @@ fn doubt_is_stated_on_the_edge() {
     let tree = Tree::new(SHOP);
     expect![[r#"
         main  main.py:2
-        6 calls from it
+        6 calls from it within 2 steps
         ├─ Store.sell  shop.py:4  at line 3
         │  └─ Store.get  shop.py:2 (or 1 more)  at line 5
         ├─ Store  shop.py:1  at line 3
@@ -38,7 +38,7 @@ fn doubt_is_stated_on_the_edge() {
     .assert_eq(&tree.text("get_callees", json!({"func": "main", "depth": 2})));
     expect![[r#"
         Outlet.get  shop.py:7
-        3 calls to it
+        3 calls to it within 3 steps
         └─ Store.sell  shop.py:5 (1 of 2 that it may mean)
            └─ main  main.py:3
               └─ main.py  main.py:7
