@@ -90,13 +90,17 @@ pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
         }
         hops
     };
+    let label = |end: &Selection| match end.functions[..] {
+        [only] => view.label_of(only),
+        _ => end.name.clone(),
+    };
     let mut result = Path {
         found: false,
         path: Vec::new(),
         condition: None,
         needs: None,
         inactive_path: Vec::new(),
-        ends: (from.name.clone(), to.name.clone()),
+        ends: (label(&from), label(&to)),
     };
     if let Some(hops) = search(&view) {
         (result.found, result.path, result.condition) =
@@ -113,7 +117,7 @@ pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
             (condition_text(&condition(&view, &hops)), edges(&view, &hops));
     } else if !indirect {
         session.note(
-            "Only direct calls were followed. include_indirect also follows callbacks and macros."
+            "Only direct calls were followed. include_indirect also follows callbacks, macros and calls on unknown receivers."
                 .to_owned(),
         );
     }

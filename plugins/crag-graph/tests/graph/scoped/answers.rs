@@ -63,6 +63,10 @@ fn paths_sources_and_exports_know_methods() {
         → Outlet.get  shop.py:7 (or 1 more)  at shop.py:5"#]]
     .assert_eq(&tree.text("get_call_path", json!({"A": "main", "B": "Outlet.get"})));
     expect![[r#"
+        No path from Store.sell to Store.restock.
+        Note: Only direct calls were followed. include_indirect also follows callbacks, macros and calls on unknown receivers."#]]
+    .assert_eq(&tree.text("get_call_path", json!({"A": "Store.sell", "B": "Store.restock"})));
+    expect![[r#"
         Store.sell  shop.py:4
         4	    def sell(self):
         5	        self.get()"#]]
