@@ -51,14 +51,21 @@ pub fn validate(
     Err(errors.collect::<Vec<_>>().join("; "))
 }
 
-/// Parses what arrived as a string and should not have, drops what stands for "absent", and
-/// refuses names that the schema does not know.
+/// Parses what arrived as a string and should not have, makes a list of a lone string, drops what
+/// stands for "absent", and refuses names that the schema does not know.
 fn mend(schema: &Value, value: &mut Value) -> Result<(), String> {
     if let Value::String(text) = value
         && !admits(schema, "string")
         && let Ok(parsed) = serde_json::from_str(text)
     {
         *value = parsed;
+    }
+    // Text that starts like a list is a broken one, and stays an error.
+    if value.as_str().is_some_and(|text| !text.is_empty() && !text.starts_with('['))
+        && !admits(schema, "string")
+        && admits(&schema["items"], "string")
+    {
+        *value = Value::Array(vec![value.take()]);
     }
     match value {
         Value::Number(number) if number.is_f64() && admits(schema, "integer") => {
@@ -109,6 +116,7 @@ mod tests {
             "name": {"type": "string"},
             "depth": {"type": "integer"},
             "sizes": {"type": "array", "items": {"type": "integer"}},
+            "paths": {"type": "array", "items": {"type": "string"}},
             "file": {"type": "string", PATH_KEYWORD: {"kind": "file"}},
             "map": {"type": "object", "additionalProperties": true},
         }});
@@ -123,6 +131,14 @@ mod tests {
             ),
             Ok(json!({"name": "7", "depth": 2, "sizes": [1, 2], "map": {"a": "1"}}))
         );
+    }
+
+    #[test]
+    fn a_lone_string_stands_for_a_list_of_one() {
+        assert_eq!(mended(json!({"paths": "net"})), Ok(json!({"paths": ["net"]})));
+        for kept in [json!({"paths": "[net"}), json!({"paths": ""}), json!({"sizes": "big"})] {
+            assert_eq!(mended(kept.clone()), Ok(kept));
+        }
     }
 
     #[test]
