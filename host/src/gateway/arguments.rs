@@ -89,7 +89,16 @@ fn mend_members(schema: &Value, members: &mut Map<String, Value>) -> Result<(), 
         && schema.get("patternProperties").is_none();
     for (name, value) in members.iter_mut() {
         match properties.get(name) {
-            Some(property) => mend(property, value)?,
+            Some(property) => {
+                mend(property, value)?;
+                if let Some(keys) = property["properties"].as_object()
+                    && value.is_string()
+                    && !admits(property, "string")
+                {
+                    let keys: Vec<_> = keys.keys().map(String::as_str).collect();
+                    return Err(format!("`{name}` must be an object: {{{}}}", keys.join(", ")));
+                }
+            }
             None if is_closed => {
                 let hint = text::suggest(name, properties.keys().map(String::as_str));
                 return Err(format!("there is no argument `{}`; {hint}", text::prefix(name, 100)));
@@ -117,6 +126,7 @@ mod tests {
             "depth": {"type": "integer"},
             "sizes": {"type": "array", "items": {"type": "integer"}},
             "paths": {"type": "array", "items": {"type": "string"}},
+            "side": {"type": "object", "properties": {"config": {}, "overrides": {}}},
             "file": {"type": "string", PATH_KEYWORD: {"kind": "file"}},
             "map": {"type": "object", "additionalProperties": true},
         }});
@@ -139,6 +149,14 @@ mod tests {
         for kept in [json!({"paths": "[net"}), json!({"paths": ""}), json!({"sizes": "big"})] {
             assert_eq!(mended(kept.clone()), Ok(kept));
         }
+    }
+
+    #[test]
+    fn a_string_in_place_of_an_object_is_told_the_keys() {
+        assert_eq!(
+            mended(json!({"side": "a.config"})).unwrap_err(),
+            "`side` must be an object: {config, overrides}"
+        );
     }
 
     #[test]
