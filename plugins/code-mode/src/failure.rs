@@ -13,6 +13,8 @@ const FOREIGN: [&str; 8] =
     ["Buffer", "Deno", "fetch", "fs", "process", "require", "setInterval", "setTimeout"];
 const SANDBOXED: &str =
     "A script has no modules, files, network or timers. It can only call tools.";
+/// What QuickJS says when a script guesses wrong at the shape of a value.
+const WRONG_SHAPE: [&str; 3] = ["not a function", "not iterable", "cannot read property"];
 
 #[derive(Default)]
 pub struct Failure {
@@ -62,11 +64,11 @@ impl Failure {
             {
                 Some(SANDBOXED.to_owned())
             }
-            _ if ["not a function", "not initialized"]
-                .iter()
-                .any(|it| self.message.contains(it)) =>
-            {
-                shadowed(line, code, &api())
+            _ if self.message.contains("not initialized") => shadowed(line, code, &api()),
+            _ if WRONG_SHAPE.iter().any(|it| self.message.contains(it)) => {
+                let api = api();
+                let is_call = self.message.contains("not a function");
+                shadowed(line, code, &api).filter(|_| is_call).or_else(|| api.result_keys(code))
             }
             _ => None,
         };

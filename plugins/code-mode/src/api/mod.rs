@@ -96,6 +96,20 @@ impl Api {
         best.filter(|(likeness, _)| *likeness >= 0.6).map(|(_, signature)| signature)
     }
 
+    /// The keys in the result of each tool that `code` calls, a line for each.
+    pub fn result_keys(&self, code: &str) -> Option<String> {
+        let lines: Vec<String> = self
+            .shown_tools()
+            .filter(|tool| code.contains(&format!("tools.{}(", tool.name)))
+            .filter_map(|tool| {
+                let properties = tool.output_schema["properties"].as_object()?;
+                let keys: Vec<&str> = properties.keys().map(String::as_str).collect();
+                Some(format!("tools.{} gives {{{}}}", tool.name, keys.join(", ")))
+            })
+            .collect();
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+
     fn has_library(&self, tool: &Tool) -> bool {
         self.libraries.iter().any(|library| library.plugin == tool.plugin)
     }
@@ -260,6 +274,13 @@ mod tests {
                 && declared(Some("web")).contains("lookUp(")
         );
         assert!(declared(Some("zebra")).contains("types): get_callers, web_find, lookUp"));
+    }
+
+    #[test]
+    fn the_tools_that_a_script_calls_give_their_keys() {
+        let keys = api().result_keys("return tools.get_callers({func: 'f'}).map(String)");
+        assert_eq!(keys.unwrap(), "tools.get_callers gives {places, by-name}");
+        assert_eq!(api().result_keys("null.a"), None);
     }
 
     #[test]
