@@ -159,15 +159,21 @@ impl<'a> Machine<'a> {
         self.variables.contains_key(name)
     }
 
-    /// A file that includes itself is read once.
+    /// A file that includes itself is read once. One that is included too deep spends the budget,
+    /// which is how the caller learns that the result is incomplete.
     pub fn run(&mut self, makefile: &Makefile) {
-        if self.running.len() < MAX_INCLUDE_DEPTH && !self.running.contains(&makefile.path) {
-            self.running.push(makefile.path.clone());
-            let outer = std::mem::replace(&mut self.at.file, makefile.path.clone());
-            self.run_statements(makefile, true);
-            self.at.file = outer;
-            self.running.pop();
+        if self.running.contains(&makefile.path) {
+            return;
         }
+        if self.running.len() > MAX_INCLUDE_DEPTH {
+            self.budget.spend(self.budget.left());
+            return;
+        }
+        self.running.push(makefile.path.clone());
+        let outer = std::mem::replace(&mut self.at.file, makefile.path.clone());
+        self.run_statements(makefile, true);
+        self.at.file = outer;
+        self.running.pop();
     }
 
     pub(crate) fn run_statements(&mut self, makefile: &Makefile, counts_lines: bool) {

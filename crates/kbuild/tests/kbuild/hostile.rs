@@ -53,3 +53,20 @@ fn no_source_lies_outside_the_tree() {
     let plan = plan(&[("Kbuild", "obj-y += sub/"), ("sub/Makefile", makefile)]);
     assert_eq!(built(&plan, ""), "..dots in");
 }
+
+#[test]
+fn what_is_included_too_deep_may_list_any_file() {
+    for (depth, expected) in [(16, "sub/a"), (17, "sub/a?")] {
+        let mut chain: Vec<(String, String)> = (1..depth)
+            .map(|n| (format!("sub/{n}.mk"), format!("include $(src)/{}.mk", n + 1)))
+            .collect();
+        chain.push((format!("sub/{depth}.mk"), "obj-y += a.o".to_owned()));
+        let mut files = vec![
+            ("Kbuild", "obj-y += sub/"),
+            ("sub/Makefile", "include $(src)/1.mk"),
+            ("sub/a.c", ""),
+        ];
+        files.extend(chain.iter().map(|(path, text)| (path.as_str(), text.as_str())));
+        assert_eq!(built(&plan(&files), ""), expected);
+    }
+}
