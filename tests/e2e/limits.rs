@@ -68,6 +68,19 @@ async fn what_a_plugin_asks_of_the_host() {
     assert_contains(walked["problems"].clone(), "more than 128 directories deep");
 }
 
+#[tokio::test]
+async fn a_gitignore_is_cut_between_its_lines() {
+    let sandbox = Sandbox::with_probe(ALL_GRANTS);
+    for name in ["a.c", "b.c", "c.c"] {
+        sandbox.write(&format!("work/{name}"), "");
+    }
+    // The limit falls just after `b*`.
+    sandbox.write("work/.gitignore", padded("a.c\n#", "x", (1 << 20) - 3) + "\nb*.o\nc.c\n");
+    let client = sandbox.serve(Era::Modern, &["--structured"]).await;
+    let walked = client.step(json!({"walk": [[""], ["*.c"]]})).await;
+    assert_eq!(walked["files"], json!(["b.c", "c.c"]));
+}
+
 #[test]
 fn what_a_user_configures() {
     let with_file = |name: &str, text: String| {

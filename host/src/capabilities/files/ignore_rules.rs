@@ -74,6 +74,11 @@ fn read(dir: &Dir) -> Option<String> {
     let mut options = OpenOptions::new();
     options.read(true).nonblock(true).follow(FollowSymlinks::No);
     let mut bytes = Vec::new();
-    dir.open_with(FILE_NAME, &options).ok()?.take(FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    dir.open_with(FILE_NAME, &options).ok()?.take(FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
+    if bytes.len() as u64 > FILE_BYTES {
+        // The start of a pattern may match far more than the whole.
+        let end = bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
+        bytes.truncate(end);
+    }
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
