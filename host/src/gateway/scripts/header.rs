@@ -145,7 +145,7 @@ impl Header {
 
 /// `depth` counts the lists around it.
 fn schema_of(kind: &str, depth: usize) -> Result<Value> {
-    if let Some(item) = kind.strip_suffix("[]").filter(|item| !item.ends_with("[]")) {
+    if let Some(item) = kind.strip_suffix("[]") {
         ensure!(depth < LIST_DEPTH, "a type may nest lists at most {LIST_DEPTH} deep");
         let items = schema_of(item.trim_start_matches('(').trim_end_matches(')'), depth + 1)?;
         return Ok(json!({"type": "array", "items": items}));
@@ -190,6 +190,13 @@ mod tests {
                 "kind": {"type": "string", "enum": ["a", "b"], "default": "a"},
             })
         );
+    }
+
+    #[test]
+    fn a_list_of_lists_needs_no_parentheses() {
+        let row = json!({"type": "array", "items": {"type": "string"}});
+        assert_eq!(schema_of("string[][]", 0).unwrap(), json!({"type": "array", "items": row}));
+        assert!(schema_of(&format!("string{}", "[]".repeat(9)), 0).is_err());
     }
 
     #[test]
