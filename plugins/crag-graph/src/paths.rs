@@ -58,6 +58,12 @@ pub fn nearness(a: &str, b: &str) -> usize {
     directory(a).split('/').zip(directory(b).split('/')).take_while(|(a, b)| a == b).count()
 }
 
+/// The parts of `file:line`, as replies write a place.
+pub fn with_line(place: &str) -> Option<(&str, u32)> {
+    let (file, line) = place.trim().rsplit_once(':')?;
+    Some((file, line.parse().ok()?))
+}
+
 /// A header is compiled only as part of the files that include it.
 pub fn is_header(path: &str) -> bool {
     path.ends_with(".h")

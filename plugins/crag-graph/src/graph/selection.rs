@@ -23,8 +23,11 @@ pub struct Selection {
 }
 
 impl View {
-    /// Reads `name`, `Type.method`, `Type::method`, `module.function` or `file:name`.
+    /// Reads `name`, `Type.method`, `Type::method`, `module.function`, `file:name` or `file:line`.
     pub fn select(&self, func: &str, root: &str) -> Result<Selection> {
+        if let Some((file, line)) = paths::with_line(func) {
+            return self.select_line(self.select_file(file, root)?, line);
+        }
         let func = func.trim().trim_end_matches("()").replace("::", ".");
         let (file, qualified) =
             func.rsplit_once(':').map_or((None, func.as_str()), |(file, name)| (Some(file), name));
@@ -37,11 +40,6 @@ impl View {
             return Err(Error::invalid(
                 "the function's name is empty; give a name, Type.method or file:name",
             ));
-        }
-        if name.parse::<u32>().is_ok() {
-            return Err(Error::invalid(format!(
-                "`{func}` is a line, where file:name is needed. explain_condition takes file and line."
-            )));
         }
         let file = file.map(|file| paths::relative(root, file).unwrap_or(file.to_owned()));
         let is_exact = file.as_ref().is_some_and(|file| self.graph.file_at(file).is_some());
@@ -70,6 +68,20 @@ impl View {
             return Err(self.no_match(&func, name));
         }
         Ok(selection)
+    }
+
+    /// The innermost function around a line.
+    fn select_line(&self, file: FileId, line: u32) -> Result<Selection> {
+        let span = |id| self.definition(id).first_line..=self.definition(id).last_line;
+        let around = self.functions_in(file).into_iter().rfind(|&id| span(id).contains(&line));
+        let function = around.ok_or_else(|| {
+            Error::invalid(format!(
+                "Line {line} of {} is in no function; give a name, or file:name.",
+                self.graph.path(file)
+            ))
+        })?;
+        let name = self.graph.body(file).text(self.definition(function).name).to_owned();
+        Ok(Selection { name, functions: vec![function], ..Selection::default() })
     }
 
     fn functions_of(

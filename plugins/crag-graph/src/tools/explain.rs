@@ -114,12 +114,15 @@ fn locate(
     subject: &Subject,
 ) -> Result<(FileId, Option<u32>, Vec<GuardId>)> {
     let root = session.workspace.root();
-    match (&subject.func, &subject.file) {
-        (Some(func), file) if subject.line.is_none() => {
-            let selection = view.select(
-                &file.as_ref().map_or(func.clone(), |file| format!("{file}:{func}")),
-                root,
-            )?;
+    let place = subject.func.as_deref().and_then(crate::paths::with_line);
+    let asked = match place {
+        Some((file, line)) => (None, Some(file), Some(line)),
+        None => (subject.func.as_ref(), subject.file.as_deref(), subject.line),
+    };
+    match asked {
+        (Some(func), file, None) => {
+            let selection =
+                view.select(&file.map_or(func.clone(), |file| format!("{file}:{func}")), root)?;
             let Some(&chosen) = worth_showing(view, &selection.functions, false).first() else {
                 return Err(Error::invalid(format!(
                     "{func} is not defined in this workspace; ask about the file and line of a call to it"
@@ -135,10 +138,10 @@ fn locate(
             let definition = view.definition(chosen);
             Ok((chosen.file, Some(definition.line), vec![definition.guard]))
         }
-        (None, Some(given)) => {
+        (None, Some(given), line) => {
             let file = view.select_file(given, root)?;
             let path = view.graph.path(file);
-            let Some(line) = subject.line else { return Ok((file, None, Vec::new())) };
+            let Some(line) = line else { return Ok((file, None, Vec::new())) };
             let content = session.workspace.read(&path)?;
             let lines = mortise_sdk::outline::plain_source(&content)
                 .trim_ascii_end()

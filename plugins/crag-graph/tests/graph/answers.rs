@@ -216,6 +216,18 @@ fn an_explanation_names_each_line_and_the_changes_that_work() {
 }
 
 #[test]
+fn a_place_from_a_reply_names_its_function() {
+    let tree = radio("RADIO=y");
+    let text = |tool, func| tree.text(tool, json!({"func": func}));
+    for place in ["radio.c:6", "radio.c:8"] {
+        assert_eq!(text("get_callers", place), text("get_callers", "scan"), "{place}");
+    }
+    assert!(text("get_callers", "radio.c:2").contains("Line 2 of radio.c is in no function"));
+    let by_line = tree.text("explain_condition", json!({"file": "radio.c", "line": 11}));
+    assert_eq!(text("explain_condition", "radio.c:11"), by_line);
+}
+
+#[test]
 fn an_explanation_says_when_no_config_is_loaded() {
     let says_so = |tree: &Tree, func: &str| {
         tree.text("explain_condition", json!({"func": func})).contains("No config is loaded")
