@@ -26,17 +26,18 @@ pub fn date(time: Time) -> String {
     show(time)[.."YYYY-MM-DD".len()].to_owned()
 }
 
-/// RFC 3339. Without an offset, it is UTC.
+/// RFC 3339, also with no colon in the offset. Without an offset, it is UTC.
 pub fn parse(text: &str) -> Option<Time> {
-    let offset_at =
-        text.len().checked_sub("+00:00".len()).filter(|&at| at >= "YYYY-MM-DDThh:mm:ss".len());
-    let (local, offset) = match offset_at.and_then(|at| text.split_at_checked(at)) {
-        Some((local, offset)) if offset.starts_with(['+', '-']) => {
-            let (hours, minutes) = offset[1..].split_once(':')?;
-            let minutes = hours.parse::<Time>().ok()? * 60 + minutes.parse::<Time>().ok()?;
+    let offset_at = text.rfind(['+', '-']).filter(|&at| at >= "YYYY-MM-DDThh:mm:ss".len());
+    let (local, offset) = match offset_at.map(|at| text.split_at(at)) {
+        Some((local, offset)) => {
+            let (hours, minutes) = offset[1..].split_at_checked(2)?;
+            let minutes = minutes.strip_prefix(':').unwrap_or(minutes);
+            let minutes = Time::from(hours.parse::<u8>().ok()?) * 60
+                + Time::from(minutes.parse::<u8>().ok()?);
             (local, if offset.starts_with('-') { -minutes } else { minutes })
         }
-        _ => (text, 0),
+        None => (text, 0),
     };
     Some(since_epoch(humantime::parse_rfc3339_weak(local).ok()?) - offset * 60_000)
 }
@@ -49,7 +50,12 @@ mod tests {
     fn a_time_reads_back_in_any_zone() {
         let time = 1_798_171_474_385;
         assert_eq!(show(time), "2026-12-25T04:04:34.385000+00:00");
-        for text in [&show(time), "2026-12-25T04:04:34.385Z", "2026-12-24T22:34:34.385-05:30"] {
+        for text in [
+            &show(time),
+            "2026-12-25T04:04:34.385Z",
+            "2026-12-24T22:34:34.385-05:30",
+            "2026-12-25T05:04:34.385+0100",
+        ] {
             assert_eq!(parse(text), Some(time), "{text}");
         }
         assert_eq!((parse("yesterday"), date(i64::MAX)), (None, "9999-12-31".to_owned()));

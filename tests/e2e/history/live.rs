@@ -135,9 +135,15 @@ async fn queries_and_filters_choose_sessions() {
     let elsewhere =
         client.value("search_history", json!({"query": "fox", "directory": "/dev/ap"})).await;
     assert_contains(elsewhere["hint"].clone(), "without `directory`");
+    for (tool, arguments, hint) in [
+        ("list_sessions", json!({"until": "2001-01-01"}), "without `since`, `until`"),
+        ("find_sessions_by_file", json!({"file_path": "*.ts"}), "without wildcards"),
+    ] {
+        assert_contains(client.value(tool, arguments).await["hint"].clone(), hint);
+    }
     assert_contains(
         client.error("list_sessions", json!({"since": "last week"})).await,
-        "2026-12-25",
+        "Today is 20",
     );
     assert_contains(
         client.error("search_history", json!({"query": "x ".repeat(1001)})).await,

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::scope::{Filter, Found, Results};
 use crate::current::Answer;
-
 use crate::index::SessionNumber;
 use crate::index::catalog::Session;
 use crate::index::files::Touch;
@@ -63,6 +62,9 @@ pub fn find(arguments: Arguments) -> Result<Answer<Results<Use>>> {
             how: if touch.is_modified { "modified" } else { "mentioned" },
             date: time::date(created(session)),
         });
-        Ok(scope.results(results.collect(), total))
+        let hint = (total == 0).then_some(
+            "No session has such a path. Give only its end, such as the file's name, without wildcards.",
+        );
+        Ok(scope.results(results.collect(), total).or_hint(hint))
     })
 }

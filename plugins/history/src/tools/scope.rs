@@ -41,7 +41,8 @@ fn span(name: &str, given: &Option<String>) -> Result<Option<Range<Time>>> {
     let found = day.or_else(|| time::parse(text).map(|time| time..time + 1));
     found.map(Some).ok_or_else(|| {
         Error::invalid(format!(
-            "{name} is no date; write it as 2026-12-25, or as 2026-12-25T04:00:00Z"
+            "{name} is no date; write it as YYYY-MM-DD, or as YYYY-MM-DDThh:mm:ssZ. Today is {}",
+            time::date(time::now())
         ))
     })
 }
@@ -105,6 +106,8 @@ pub struct Results<T> {
     returned: usize,
     /// `directory` or `global`.
     scope: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'static str>,
 }
 
 impl Scope<'_> {
@@ -123,7 +126,24 @@ impl Scope<'_> {
 
     pub fn results<T>(&self, results: Vec<T>, total_found: usize) -> Results<T> {
         let scope = if self.given.is_some() { "directory" } else { "global" };
-        Results { returned: results.len(), results, total_found, scope }
+        let is_filtered = self.agent.is_some() || self.times != (Time::MIN..Time::MAX);
+        let hint = match total_found {
+            0 if is_filtered => Some(
+                "Nothing matches these filters. Try again without `since`, `until` and `agent`.",
+            ),
+            0 if self.given.is_some() => {
+                Some("Nothing matches in this directory. Try again without `directory`.")
+            }
+            _ => None,
+        };
+        Results { returned: results.len(), results, total_found, scope, hint }
+    }
+}
+
+impl<T> Results<T> {
+    /// A hint about the filters comes first.
+    pub fn or_hint(self, hint: Option<&'static str>) -> Self {
+        Self { hint: self.hint.or(hint), ..self }
     }
 }
 

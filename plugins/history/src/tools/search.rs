@@ -38,8 +38,6 @@ pub struct Matches {
     #[serde(flatten)]
     results: Results<Match>,
     query: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hint: Option<&'static str>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -68,13 +66,12 @@ impl Arguments {
     }
 
     fn matches(&self, scope: &Scope, ranking: &Ranking, results: Vec<Match>) -> Matches {
-        let hint = match ranking.roots {
-            0 if scope.given.is_some() => {
-                Some("Nothing matches in this directory. Try again without `directory`.")
-            }
-            _ => ranking.is_loose.then_some("No session has all of these words. These have some."),
-        };
-        Matches { results: scope.results(results, ranking.roots), query: self.query.clone(), hint }
+        let hint =
+            ranking.is_loose.then_some("No session has all of these words. These have some.");
+        Matches {
+            results: scope.results(results, ranking.roots).or_hint(hint),
+            query: self.query.clone(),
+        }
     }
 }
 
