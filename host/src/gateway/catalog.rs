@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail};
 use jsonschema::Validator;
 use mortise_manifest::{Manifest, World};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::arguments;
 use super::scripts::Script;
@@ -14,7 +14,7 @@ use crate::capabilities::files::Patterns;
 use crate::capabilities::{Grants, Network, Settings};
 use crate::config::{Config, PluginSection, ToolSet};
 use crate::packages::mounts::{self, Candidates, Mount};
-use crate::packages::{self, Package};
+use crate::packages::{self, Package, schema};
 use crate::runtime::{Limits, Program, Runtime};
 use crate::text;
 
@@ -34,7 +34,12 @@ pub struct Tool {
     pub(super) script: Option<Arc<Script>>,
     pub(super) input_validator: OnceLock<Result<Validator, String>>,
     output_validator: OnceLock<Result<Validator, String>>,
+    published_input: OnceLock<Published>,
+    published_output: OnceLock<Published>,
 }
+
+/// A schema as clients get it. All lists share one, since a session holds on to its recent replies.
+type Published = Arc<Map<String, Value>>;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -73,8 +78,17 @@ impl Plugin {
 
 impl Tool {
     fn new(plugin: Arc<Plugin>, index: usize) -> Self {
-        let (input_validator, output_validator) = Default::default();
-        Self { plugin, index, script: None, input_validator, output_validator }
+        let (input_validator, output_validator, published_input, published_output) =
+            Default::default();
+        Self {
+            plugin,
+            index,
+            script: None,
+            input_validator,
+            output_validator,
+            published_input,
+            published_output,
+        }
     }
 
     pub(super) fn of_script(runner: Arc<Plugin>, script: Arc<Script>) -> Self {
@@ -86,6 +100,17 @@ impl Tool {
             Some(script) => &script.spec,
             None => &self.plugin.manifest().tools[self.index],
         }
+    }
+
+    pub fn published_input(&self) -> Published {
+        self.published_input
+            .get_or_init(|| schema::published(&self.spec().input_schema).into())
+            .clone()
+    }
+
+    pub fn published_output(&self) -> Option<Published> {
+        let output = self.spec().output_schema.as_ref()?;
+        Some(self.published_output.get_or_init(|| schema::published(output).into()).clone())
     }
 
     /// What it is listed under: its plugin, or `saved scripts`.

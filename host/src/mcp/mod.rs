@@ -32,7 +32,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::gateway::reload::Current;
 use crate::gateway::{Audience, Caller, Gateway, Tool};
-use crate::packages::schema;
 use changes::Changes;
 use exchange::{Outcome, Request};
 pub use http::{parse_address, serve_http};
@@ -93,15 +92,11 @@ impl Server {
             .idempotent(spec.annotations.idempotent)
             .open_world(spec.annotations.open_world);
         let (name, description) = (catalog.reword(&spec.name), catalog.reword(tool.description()));
-        let input = schema::published(&spec.input_schema);
-        let described =
-            rmcp::model::Tool::new(name, description, input).with_annotations(annotations);
-        match &spec.output_schema {
-            Some(output) if !reply::is_view_alone(tool, self.audience) => {
-                described.with_raw_output_schema(Arc::new(schema::published(output)))
-            }
-            _ => described,
+        let mut described = rmcp::model::Tool::new(name, description, tool.published_input());
+        if !reply::is_view_alone(tool, self.audience) {
+            described.output_schema = tool.published_output();
         }
+        described.with_annotations(annotations)
     }
 }
 
