@@ -118,7 +118,7 @@ impl State {
                  tokenize = \"ascii tokenchars '+#'\")"
             ));
             // Few and large segments: merging small ones would take most of the time of a build.
-            for (option, value) in [("hashsize", 24 << 20), ("automerge", 16), ("crisismerge", 48)]
+            for (option, value) in [("hashsize", 16 << 20), ("automerge", 16), ("crisismerge", 48)]
             {
                 texts.push(format!(
                     "INSERT INTO {table} ({table}, rank) VALUES ('{option}', {value})"

@@ -14,7 +14,7 @@ pub const JOB: &str = "tool-text";
 pub const USED: &str = "used";
 
 /// Each commit ends a segment of FTS5, so it should come about when one is full anyway.
-const COMMIT_BYTES: usize = 40 << 20;
+const COMMIT_BYTES: usize = 26 << 20;
 const KINDS: [Kind; 2] = [Kind::Input, Kind::Output];
 
 const TABLES: [&str; 2] = [
