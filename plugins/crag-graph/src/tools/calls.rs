@@ -20,7 +20,7 @@ const MAX_DEFINITIONS: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Calls {
-    /// A name, `Type.method`, or `file:name`.
+    /// A name, `Type.method`, `file:name` or `file:line`.
     func: String,
     /// How many steps to follow. Default 1.
     #[schemars(range(min = 1, max = 10))]

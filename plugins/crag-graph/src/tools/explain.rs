@@ -24,7 +24,7 @@ const MAX_SHOWN: usize = 24;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Subject {
-    /// A name, `Type.method`, or `file:name`.
+    /// A name, `Type.method`, `file:name` or `file:line`.
     func: Option<String>,
     /// In place of `func`: a source file.
     file: Option<String>,

@@ -13,7 +13,7 @@ use crate::session::Session;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
-    /// A name, `Type.method`, or `file:name`.
+    /// A name, `Type.method`, `file:name` or `file:line`.
     func: String,
     /// Also the lines and definitions that the config filters out.
     include_inactive: Option<bool>,
