@@ -338,9 +338,10 @@ impl<'s> Body<'_, 's> {
         if stream.kind(open + 3) == Kind::OpenParen
             && stream.partner(open) == open + 2
             && is_upper_case(name)
+            && let Some(words) = stream.span_in_line(at, open + 2)
         {
             // `NAME(walk)(level)` calls the function that is defined in those same words.
-            (name, open) = (stream.span(at, open + 2), open + 3);
+            (name, open) = (words, open + 3);
         }
         let close = stream.partner(open);
         let is_argument =

@@ -52,7 +52,8 @@ pub fn read<'s>(stream: Stream<'_, 's>, start: usize, end: usize) -> Option<Head
     let start = own_start(stream, start, name_at);
     let word = stream.text(name_at);
     let name = if stream.kind(name_at + 1) == Kind::OpenParen && parameters != name_at + 1 {
-        Cow::Borrowed(stream.span(name_at, parameters - 1))
+        let name = stream.span_in_line(name_at, parameters - 1);
+        name.map_or_else(|| stream.one_line(name_at, parameters).into(), Cow::Borrowed)
     } else if is_upper_case(word) && is_macro_header(stream, start, name_at, parameters) {
         Cow::Owned(made_by_macro(stream, name_at))
     } else {

@@ -113,8 +113,13 @@ impl<'s> Stream<'_, 's> {
     }
 
     /// The source from the start of one token to the end of another.
-    pub fn span(&self, first: usize, last: usize) -> &'s [u8] {
+    fn span(&self, first: usize, last: usize) -> &'s [u8] {
         &self.source[self.tokens[first].start as usize..self.tokens[last].end as usize]
+    }
+
+    /// That source, unless it has a line break, as no name may.
+    pub fn span_in_line(&self, first: usize, last: usize) -> Option<&'s [u8]> {
+        Some(self.span(first, last)).filter(|span| !span.iter().any(is_line_break))
     }
 
     pub fn partner(&self, at: usize) -> usize {
@@ -147,6 +152,12 @@ impl<'s> Stream<'_, 's> {
             }
             line.extend_from_slice(self.text(at));
         }
+        // A string may be continued.
+        line.retain(|byte| !is_line_break(byte));
         line
     }
+}
+
+fn is_line_break(byte: &u8) -> bool {
+    matches!(byte, b'\r' | b'\n')
 }

@@ -103,6 +103,7 @@ fn a_macro_can_be_the_header() {
         ("BPF_CALL_1(lookup, struct map *, m) { a(m); }", "lookup: a"),
         ("TEST_F(net, sends) { a(); }", "net_sends: a"),
         ("static int FNAME(walk)(int l) { FNAME(step)(l); }", "FNAME(walk): FNAME(step)"),
+        ("static int FNAME(\r\nwalk)(int l) { FNAME(\r\nstep)(l); }", "FNAME(walk): FNAME, &step"),
         ("unsigned xstrtou(_range)(char *s) { a(); }", "xstrtou(_range): a"),
         ("IF_A(short v[] = ) IF_B(int v[] = ) { 1 };", ""),
         ("static u32 READ_REG(struct dev *d) { a(); }", "READ_REG: a"),
