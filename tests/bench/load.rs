@@ -1,6 +1,7 @@
 //! A hundred clients over HTTP, and one whose scripts never end.
 
 use std::fs;
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -58,6 +59,14 @@ fn mixed_call(client: &mut WebClient, random: &mut fastrand::Rng) -> bool {
     })
 }
 
+/// Each caller has caches of its own, which grow until they hold all that it asks about.
+fn fill_caches(client: &mut WebClient) {
+    for number in 0..FUNCTIONS {
+        let call = json!({"name": "get_callers", "arguments": {"func": format!("f{number}")}});
+        client.request("tools/call", call);
+    }
+}
+
 /// Each client's times and its count of errors, once `is_over`.
 fn drive(mut client: WebClient, seed: u64, is_over: impl Fn() -> bool) -> (Vec<Duration>, usize) {
     let (mut random, mut times, mut errors) = (fastrand::Rng::with_seed(seed), Vec::new(), 0);
@@ -82,14 +91,20 @@ fn resident_mb(server: &WebServer) -> f64 {
 
 pub fn hundred_clients(report: &mut Report) {
     let ((_sandbox, server), is_over) = (server(), AtomicBool::new(false));
+    let all_filled = Barrier::new(CLIENTS + 1);
     let (memory, outcomes) = thread::scope(|scope| {
         let clients = (0..CLIENTS).map(|number| {
             let client = server.client(&format!("c{number}"));
-            let client = if number % 2 == 0 { client.in_session() } else { client };
-            let is_over = &is_over;
-            scope.spawn(move || drive(client, number as u64, || is_over.load(Ordering::Relaxed)))
+            let mut client = if number % 2 == 0 { client.in_session() } else { client };
+            let (is_over, all_filled) = (&is_over, &all_filled);
+            scope.spawn(move || {
+                fill_caches(&mut client);
+                all_filled.wait();
+                drive(client, number as u64, || is_over.load(Ordering::Relaxed))
+            })
         });
         let clients: Vec<_> = clients.collect();
+        all_filled.wait();
         let memory = [(); MINUTES]
             .map(|()| (thread::sleep(Duration::from_secs(60)), resident_mb(&server)).1);
         is_over.store(true, Ordering::Relaxed);
@@ -103,11 +118,11 @@ pub fn hundred_clients(report: &mut Report) {
         format!("{:.1?}, {:.1?}", percentile(&mut times, 0.5), percentile(&mut times, 0.99)),
     );
     report.target("errors", format!("{errors} of {}", times.len()), "none", errors == 0);
-    let is_level = memory[MINUTES - 1] <= memory[1] * 1.05;
+    let is_level = memory[MINUTES - 1] <= memory[0] * 1.05;
     report.target(
         "MB after each minute",
         format!("{memory:.0?}"),
-        "within 5% of the second",
+        "within 5% of the first",
         is_level,
     );
 }
