@@ -72,15 +72,17 @@ impl View {
 
     /// The innermost function around a line.
     fn select_line(&self, file: FileId, line: u32) -> Result<Selection> {
-        let span = |id| self.definition(id).first_line..=self.definition(id).last_line;
-        let around = self.functions_in(file).into_iter().rfind(|&id| span(id).contains(&line));
+        let around = self.functions_in(file).into_iter().rfind(|&id| {
+            let definition = self.definition(id);
+            (definition.first_line..=definition.last_line).contains(&line)
+        });
         let function = around.ok_or_else(|| {
             Error::invalid(format!(
                 "Line {line} of {} is in no function; give a name, or file:name.",
                 self.graph.path(file)
             ))
         })?;
-        let name = self.graph.body(file).text(self.definition(function).name).to_owned();
+        let name = self.name_of(function);
         Ok(Selection { name, functions: vec![function], ..Selection::default() })
     }
 
