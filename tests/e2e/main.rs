@@ -19,6 +19,7 @@ mod opengrok;
 mod packaging;
 mod plugins;
 mod questions;
+mod referenced;
 mod released;
 mod setup;
 mod sql;

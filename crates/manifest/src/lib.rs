@@ -177,6 +177,9 @@ pub struct Capabilities {
     /// To be handed files and directories through marked arguments, read-only.
     #[serde(skip_serializing_if = "is_default")]
     pub workspaces: bool,
+    /// To read any path that the `workspaces` grant covers, without being handed it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub referenced_files: bool,
     /// Directories that it wants on every call.
     #[serde(skip_serializing_if = "is_default")]
     pub files: Vec<DirectoryRequest>,

@@ -98,6 +98,7 @@ pub enum Fallback {
     Remembered(String),
     /// The value of this setting.
     Setting(String),
-    /// The current directory, unless it is the home directory or `/`.
+    /// The caller's current directory, which follows the client's roots, unless it is the home
+    /// directory or `/`.
     CurrentDirectory,
 }

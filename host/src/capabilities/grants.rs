@@ -16,6 +16,7 @@ pub struct Grants {
     asked: Capabilities,
     /// Where path arguments may lead. None for anywhere.
     workspaces: Option<Vec<PathBuf>>,
+    referenced_files: bool,
     /// Opened for every call.
     pub directories: Vec<Directory>,
     pub(super) databases: Vec<SourceGrant>,
@@ -52,6 +53,7 @@ impl Grants {
         Self {
             plugin: plugin.to_owned(),
             workspaces: workspaces.map(|it| it.iter().map(|path| home::real(path)).collect()),
+            referenced_files: written.referenced_files.unwrap_or(is_bundled),
             directories: Vec::new(),
             databases: Vec::new(),
             env: or_default(&written.env, is_bundled),
@@ -105,6 +107,34 @@ impl Grants {
                 format_args!("workspaces = [{directory:?}]"),
             )),
         }
+    }
+
+    pub(super) fn asks_for_referenced_files(&self) -> bool {
+        self.asked.referenced_files
+    }
+
+    pub(super) fn check_referenced_files(&self) -> Result<()> {
+        self.check(
+            self.asked.referenced_files,
+            self.referenced_files,
+            "read files that no argument names",
+            "referenced_files = true",
+        )
+    }
+
+    /// As `workspace_for`, for the `real` path behind one that the plugin has `named` by itself.
+    /// A denial does not say where a symlink leads.
+    pub(super) fn workspace_for_reference(
+        &self,
+        real: &Path,
+        named: &Path,
+    ) -> Result<Option<&Path>> {
+        let Some(workspaces) = &self.workspaces else { return Ok(None) };
+        let granted = workspaces.iter().find(|it| real.starts_with(it));
+        granted.map(|it| Some(it.as_path())).ok_or_else(|| {
+            let action = format_args!("read {}", named.display());
+            self.denial(true, action, "workspaces = [\"THE DIRECTORY THAT HOLDS IT\"]")
+        })
     }
 
     pub(super) fn deny_directory(&self, path: &str, to_write: bool) -> Error {
@@ -172,7 +202,7 @@ impl Grants {
         let path = |key, path: &Path| Grant::of(key, path.to_string_lossy());
         let mut all = BTreeSet::new();
         match &self.workspaces {
-            _ if !self.asked.workspaces => {}
+            _ if !self.asked.workspaces && !self.asked.referenced_files => {}
             Some(granted) => all.extend(granted.iter().map(|it| path("workspaces", it))),
             None => all.extend([Grant::of("workspaces", "/")]),
         }
@@ -185,6 +215,7 @@ impl Grants {
         let tools = self.tools.iter().chain(&self.asked.tools);
         all.extend(tools.filter(|it| self.check_tool(it).is_ok()).map(|it| Grant::of("tools", it)));
         let switches = [
+            ("referenced_files", self.check_referenced_files()),
             ("servers", self.check_servers()),
             ("store", self.check_store()),
             ("jobs", self.check_jobs()),

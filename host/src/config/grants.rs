@@ -18,6 +18,7 @@ const PATH_KEYS: [&str; 4] = ["workspaces", "files", "writable_files", "database
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
     pub workspaces: Option<Vec<PathBuf>>,
+    pub referenced_files: Option<bool>,
     pub files: Option<Vec<PathBuf>>,
     pub writable_files: Option<Vec<PathBuf>>,
     pub databases: Option<Vec<PathBuf>>,

@@ -25,6 +25,7 @@ impl Requests {
         // Every field is named, so that a new capability cannot be left out of consent.
         let Capabilities {
             workspaces,
+            referenced_files,
             files,
             places,
             databases,
@@ -37,7 +38,7 @@ impl Requests {
             tools,
         } = &manifest.capabilities;
         let mut requests = Self::default();
-        requests.open.extend(workspaces.then_some("workspaces"));
+        requests.open.extend((*workspaces || *referenced_files).then_some("workspaces"));
         for request in files {
             let key = if request.writable { "writable_files" } else { "files" };
             requests.add_paths(key, expand(&request.path, manifest, settings));
@@ -57,6 +58,7 @@ impl Requests {
         let variables = places.values().flatten().filter_map(|it| it.strip_prefix('$'));
         requests.add("env", variables.filter_map(|it| it.split('/').next()));
         let switches = [
+            ("referenced_files", *referenced_files),
             ("servers", servers.is_some()),
             ("store", *store),
             ("jobs", *jobs),
@@ -110,6 +112,9 @@ pub fn describe(grant: &Grant) -> String {
     let item = grant.item.as_deref().unwrap_or_default();
     match grant.key.as_str() {
         "workspaces" => format!("read what a call names below {item}"),
+        "referenced_files" => {
+            "read any file that its `workspaces` grant covers, even if no call names it".to_owned()
+        }
         "files" => format!("read {item}"),
         "writable_files" => format!("read and write {item}"),
         "databases" => format!("read the SQLite databases at {item}"),

@@ -57,6 +57,7 @@ pub fn plugin_on<W: Workspace + From<String>>() -> Plugin {
         }];
         manifest.capabilities = Capabilities {
             workspaces: true,
+            referenced_files: true,
             store: true,
             workspace_folder: Some(".crag-mcp".to_owned()),
             jobs: true,

@@ -1,4 +1,4 @@
-//! `files`: directories that were granted, or handed over in a path argument.
+//! `files`: directories that were granted or handed over in a path argument, and referenced files.
 
 mod ignore_rules;
 #[cfg(target_os = "linux")]
@@ -6,6 +6,7 @@ mod inotify;
 mod links;
 mod patterns;
 mod privacy;
+mod referenced;
 mod root;
 mod stamp;
 mod walk;
@@ -32,6 +33,23 @@ const QUICK_READ_BYTES: u64 = 256 << 10;
 impl Access {
     pub(super) fn root(&self, path: &str) -> Result<&Arc<Root>> {
         self.find_root(path, false)
+    }
+
+    /// One of the call's roots, or else a referenced one, which is opened for this use only.
+    fn readable_root(&self, path: &str) -> Result<Arc<Root>> {
+        let Call { plugin, gateway, .. } = &self.call;
+        match self.root(path) {
+            Err(error)
+                if error.kind == ErrorKind::Denied
+                    && plugin.grants.asks_for_referenced_files()
+                    && Path::new(path).is_absolute() =>
+            {
+                plugin.grants.check_referenced_files()?;
+                referenced::open(Path::new(path), &plugin.grants, &gateway.services.privacy)
+                    .map(Arc::new)
+            }
+            found => found.cloned(),
+        }
     }
 
     fn writable_root(&self, path: &str) -> Result<Arc<Root>> {
@@ -87,7 +105,7 @@ impl Host for Access {
     }
 
     async fn read(&mut self, root: String, path: String) -> Result<Vec<u8>> {
-        let file = self.root(&root)?.open(&path)?;
+        let file = self.readable_root(&root)?.open(&path)?;
         if file.metadata.len() <= QUICK_READ_BYTES {
             return file.read(READ_BYTES);
         }
@@ -101,7 +119,8 @@ impl Host for Access {
         start: u64,
         length: u32,
     ) -> Result<Vec<u8>> {
-        let (file, length) = (self.root(&root)?.open(&path)?, u64::from(length).min(READ_BYTES));
+        let (file, length) =
+            (self.readable_root(&root)?.open(&path)?, u64::from(length).min(READ_BYTES));
         if length.min(file.metadata.len()) <= QUICK_READ_BYTES {
             return file.read_range(start, length);
         }
@@ -140,11 +159,11 @@ impl Host for Access {
     }
 
     fn stat(&mut self, root: String, path: String) -> Result<Entry> {
-        self.root(&root)?.stat(&path)
+        self.readable_root(&root)?.stat(&path)
     }
 
     async fn list_directory(&mut self, root: String, path: String) -> Result<Vec<Entry>> {
-        let root = self.root(&root)?.clone();
+        let root = self.readable_root(&root)?;
         blocking(move |_| root.list(&path)).await
     }
 
@@ -154,7 +173,7 @@ impl Host for Access {
         starts: Vec<String>,
         patterns: Vec<String>,
     ) -> Result<Listing> {
-        let root = self.root(&root)?.clone();
+        let root = self.readable_root(&root)?;
         blocking(move |abandoned| {
             let patterns = Patterns::new(&patterns).map_err(Error::invalid)?;
             walk::files(&root, &starts, &patterns, abandoned)

@@ -31,6 +31,8 @@ pub struct Root {
     dir: Dir,
     /// Set if the root is this one file in `dir`.
     file_name: Option<PathBuf>,
+    /// The plugin chose this root, so it may be any directory, even `/dev`.
+    is_referenced: bool,
 }
 
 pub struct OpenFile {
@@ -71,13 +73,34 @@ impl Root {
 
     pub fn open_granted(granted: &Directory, privacy: &Arc<Privacy>) -> Result<Self> {
         let Directory { path, within, is_writable, .. } = granted;
+        Self::open_real(path, Some(within), *is_writable, privacy)
+    }
+
+    /// `path` is free of symlinks, and lies in the `granted` directory if there is one.
+    pub(super) fn open_referenced(
+        path: &Path,
+        granted: Option<&Path>,
+        privacy: &Arc<Privacy>,
+    ) -> Result<Self> {
+        Ok(Self { is_referenced: true, ..Self::open_real(path, granted, false, privacy)? })
+    }
+
+    /// Opens a directory as itself, and anything else through its parent.
+    fn open_real(
+        path: &Path,
+        within: Option<&Path>,
+        is_writable: bool,
+        privacy: &Arc<Privacy>,
+    ) -> Result<Self> {
         let (directory, file_name) = match (path.parent(), path.file_name()) {
-            (Some(parent), Some(name)) if path.is_file() => (parent, Some(PathBuf::from(name))),
-            _ => (&**path, None),
+            (Some(parent), Some(name)) if path.metadata().is_ok_and(|it| !it.is_dir()) => {
+                (parent, Some(PathBuf::from(name)))
+            }
+            _ => (path, None),
         };
-        let within = Some(&**within).filter(|it| directory.starts_with(it)).unwrap_or(directory);
+        let within = within.filter(|it| directory.starts_with(it)).unwrap_or(directory);
         let dir = open_within(within, directory).map_err(|it| explain(path, it))?;
-        Self::new(path, dir, file_name, *is_writable, privacy)
+        Self::new(path, dir, file_name, is_writable, privacy)
     }
 
     fn new(
@@ -91,7 +114,8 @@ impl Root {
         privacy.check(&location(&dir, path))?;
         let text =
             path.to_str().ok_or_else(|| Error::invalid(format_args!("{path:?} is not UTF-8")))?;
-        Ok(Self { path: text.to_owned(), is_writable, privacy: privacy.clone(), dir, file_name })
+        let (path, privacy) = (text.to_owned(), privacy.clone());
+        Ok(Self { path, is_writable, privacy, dir, file_name, is_referenced: false })
     }
 
     pub fn directory(&self) -> Result<&Dir> {
@@ -117,7 +141,12 @@ impl Root {
 
     /// Opens a regular file. It never waits, as opening a FIFO would.
     pub fn open(&self, path: &str) -> Result<OpenFile> {
+        // Merely opening a device can have an effect, such as starting a watchdog.
+        let is_special = self.is_referenced && self.stat(path)?.kind != Kind::File;
         let (inner, path) = self.locate(path)?;
+        if is_special {
+            return Err(not_a_file(&path));
+        }
         let file = self.dir.open_with(inner, OpenOptions::new().read(true).nonblock(true));
         let file = file.map_err(|error| explain(&path, error))?;
         self.privacy.check(&location(&file, &path))?;
@@ -130,15 +159,21 @@ impl Root {
 
     pub(super) fn stat(&self, path: &str) -> Result<Entry> {
         let (inner, whole) = self.locate(path)?;
-        let metadata = self.dir.metadata(inner);
-        let metadata = metadata.map_err(|error| explain(&whole, error))?;
-        self.privacy.check(&real(&whole))?;
-        Ok(entry(path.to_owned(), &metadata))
+        let metadata = self.dir.metadata(inner).map_err(|error| explain(&whole, error));
+        match &metadata {
+            Ok(_) => self.privacy.check(&real(&whole))?,
+            // A private path is denied whether or not it exists.
+            Err(_) => self.privacy.check(&whole)?,
+        }
+        Ok(entry(path.to_owned(), &metadata?))
     }
 
     pub(super) fn list(&self, path: &str) -> Result<Vec<Entry>> {
         let (inner, whole) = self.locate(path)?;
         let explain = |error| explain(&whole, error);
+        if self.is_referenced {
+            self.stat(path)?;
+        }
         let dir = self.directory()?.open_dir(inner).map_err(explain)?;
         let location = location(&dir, &whole);
         self.privacy.check(&location)?;
