@@ -86,6 +86,9 @@ pub struct Manifest {
     /// Keeps an instance between one caller's calls, so that it can hold a cache.
     #[serde(default, skip_serializing_if = "is_default")]
     pub keep_warm: bool,
+    /// Jobs of which one run may serve several callers. It runs as the first of them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shared_jobs: Vec<String>,
     /// Its data is one person's, so a host that serves several leaves it off unless told otherwise.
     #[serde(default, skip_serializing_if = "is_default")]
     pub local_only: bool,
@@ -128,6 +131,7 @@ impl Manifest {
             capabilities: Capabilities::default(),
             limits: Limits::default(),
             keep_warm: false,
+            shared_jobs: Vec::new(),
             local_only: false,
             programs: Vec::new(),
             companions: Vec::new(),

@@ -30,12 +30,12 @@ pub struct IndexJob {
 /// The index with this epoch had every change up to this token. Tokens mean nothing to another
 /// process, so this is kept in the caller's memory.
 #[derive(Serialize, Deserialize)]
-struct Freshness {
+pub struct Freshness {
     epoch: u64,
     token: String,
 }
 
-pub fn index_job(job: IndexJob) -> Result<()> {
+pub fn index_job(job: IndexJob) -> Result<Freshness> {
     let workspace = Hosted { root: job.root };
     match workspace.update(job.rebuild) {
         Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::Conflict) => {
@@ -46,12 +46,16 @@ pub fn index_job(job: IndexJob) -> Result<()> {
 }
 
 impl Hosted {
-    fn update(&self, rebuild: bool) -> Result<()> {
+    fn update(&self, rebuild: bool) -> Result<Freshness> {
         let since = if rebuild { None } else { self.fresh_token()? };
         let delta = files::changes(&self.root, since.as_deref())?;
         let meta = index::update(self, delta.paths.as_deref(), rebuild)?;
         let freshness = Freshness { epoch: meta.epoch, token: delta.token };
-        Tables::commit(&session()?, &[index::put("fresh", self.root.as_bytes(), &freshness)], &[])
+        self.remember(&freshness).map(|()| freshness)
+    }
+
+    fn remember(&self, freshness: &Freshness) -> Result<()> {
+        Tables::commit(&session()?, &[index::put("fresh", self.root.as_bytes(), freshness)], &[])
     }
 
     fn fresh_token(&self) -> Result<Option<String>> {
@@ -98,7 +102,11 @@ impl Workspace for Hosted {
             return Ok(true);
         }
         let job = serde_json::to_string(&IndexJob { root: self.root.clone(), rebuild })?;
-        Ok(matches!(jobs::run(INDEX_JOB, Some(&self.root), &job, None)?, Outcome::Finished(_)))
+        match jobs::run(INDEX_JOB, Some(&self.root), &job, None)? {
+            // The run may have been another caller's, and then it wrote to that caller's store.
+            Outcome::Finished(json) => self.remember(&serde_json::from_str(&json)?).map(|()| true),
+            Outcome::Running(_) => Ok(false),
+        }
     }
 
     fn walk(&self, starts: &[String], patterns: &[String]) -> Result<Listing> {

@@ -47,6 +47,7 @@ pub fn plugin_on<W: Workspace + From<String>>() -> Plugin {
         manifest.instructions = Some(INSTRUCTIONS.to_owned());
         manifest.index_tool = Some(tools::INDEX_TOOL.to_owned());
         manifest.keep_warm = true;
+        manifest.shared_jobs = vec![host::INDEX_JOB.to_owned()];
         manifest.programs = vec![Program { name: "crag-mcp".to_owned(), flags: Vec::new() }];
         manifest.settings = vec![Setting {
             key: "workspace".to_owned(),

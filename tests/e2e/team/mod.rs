@@ -4,6 +4,7 @@ mod audit;
 mod callers;
 mod conformance;
 mod front;
+mod jobs;
 mod jwt;
 mod limits;
 mod replicas;

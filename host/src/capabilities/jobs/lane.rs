@@ -53,8 +53,9 @@ impl Lane {
         call: &Call,
         arguments: String,
     ) -> Result<Claim<'_>> {
+        let is_shared = call.plugin.manifest().shared_jobs.contains(&self.key.job);
         let mut queued = self.queued.lock();
-        let run = match queued.iter().find(|run| run.serves(call, &arguments)) {
+        let run = match queued.iter().find(|run| run.serves(call, &arguments, is_shared)) {
             Some(run) => run.clone(),
             None => {
                 let slot = jobs.slot(call.plugin.name())?;
@@ -126,9 +127,9 @@ impl Lane {
 }
 
 impl Run {
-    fn serves(&self, call: &Call, arguments: &str) -> bool {
+    fn serves(&self, call: &Call, arguments: &str, is_shared: bool) -> bool {
         self.arguments == arguments
-            && Arc::ptr_eq(&self.call.caller, &call.caller)
+            && (is_shared || Arc::ptr_eq(&self.call.caller, &call.caller))
             && self.call.roots.iter().map(|it| &it.path).eq(call.roots.iter().map(|it| &it.path))
     }
 }
