@@ -21,6 +21,7 @@ mod plugins;
 mod questions;
 mod referenced;
 mod released;
+mod roots;
 mod setup;
 mod sql;
 mod store;

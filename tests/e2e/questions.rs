@@ -31,9 +31,9 @@ async fn a_batch_of_each_kind_is_answered_once_in_each_era() {
         assert_eq!(results[0], attempts);
         assert_eq!(results[1][0], json!({"action": "accept", "content": {"name": "Ada"}}));
         assert_eq!(results[1][1]["content"]["text"], "Try this");
-        assert_eq!(results[1][2]["roots"][0]["uri"], "file:///work");
+        assert_eq!(results[1][2]["roots"][0]["uri"], "file:///no/such/work");
         assert_contains(results[1][3].clone(), "Invalid: the question is malformed");
-        assert_eq!(person.heard().len(), 4);
+        assert_eq!(person.heard().len(), 3);
 
         let silent = sandbox.serve(era, &[]).await;
         let refused = silent.step(json!({"ask": [form("a")]})).await;

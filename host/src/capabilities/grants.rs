@@ -109,6 +109,11 @@ impl Grants {
         }
     }
 
+    /// Whether `workspaces` covers the real path `path`.
+    pub fn covers_workspace(&self, path: &Path) -> bool {
+        self.workspaces.as_ref().is_none_or(|all| all.iter().any(|it| path.starts_with(it)))
+    }
+
     pub(super) fn asks_for_referenced_files(&self) -> bool {
         self.asked.referenced_files
     }

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::scripts::Script;
-use super::{Dialogue, Gateway, Plugin, Progress, Share, Tool};
+use super::{ClientRoots, Dialogue, Gateway, Plugin, Progress, Share, Tool};
 use crate::capabilities::files::Root;
 use crate::capabilities::store::CallerStores;
 use crate::runtime::{Deadline, WarmGrammars, WarmTools};
@@ -100,6 +100,8 @@ pub struct Call {
     pub caller: Arc<Caller>,
     /// What was handed over in path arguments, then what the plugin is granted on every call.
     pub roots: Vec<Arc<Root>>,
+    /// They decide the current directory, for path arguments.
+    pub(super) client_roots: Arc<ClientRoots>,
     pub deadline: Arc<Deadline>,
     /// When to stop waiting for a job, or for a turn at a store.
     pub gives_up_at: Option<Instant>,

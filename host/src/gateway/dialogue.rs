@@ -4,6 +4,7 @@
 //! ends with its questions and a [`Transcript`], from which the next attempt is replayed.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use mortise_manifest::QuestionKind;
 use parking_lot::Mutex;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
+use super::ClientRoots;
 use crate::runtime::bindings::client::Level;
 
 /// The results and states that a transcript may hold. It travels to the client and back.
@@ -30,6 +32,8 @@ pub enum Event {
 /// What the transport knows of the client.
 pub struct Client {
     pub answers: Vec<QuestionKind>,
+    /// Empty unless the call may need its current directory.
+    pub roots: Arc<ClientRoots>,
     /// Whether a question is well formed.
     pub check: fn(&Question) -> Result<(), String>,
     /// Whether a value is an answer of this kind.

@@ -8,9 +8,10 @@ use mortise_manifest::{Fallback, PATH_KEYWORD, PathMark};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Call;
+use super::client_roots::is_too_wide;
+use super::{Call, Caller, Plugin, Tool};
 use crate::capabilities::files::Root;
-use crate::config::home::{expand_tilde, real};
+use crate::config::home::expand_tilde;
 use crate::runtime::bindings::types::ErrorKind;
 
 const PATH_ARGUMENTS: usize = 64;
@@ -34,6 +35,63 @@ pub fn open(
     let granted = call.plugin.grants.directories.iter();
     call.roots.extend(granted.filter_map(|it| Root::open_granted(it, privacy).ok().map(Arc::new)));
     Ok(to_remember)
+}
+
+/// Whether a call may depend on the current directory, so that the client's roots must be known.
+pub fn may_use_current_directory(
+    tool: &Tool,
+    arguments: &Map<String, Value>,
+    caller: &Caller,
+) -> bool {
+    let (plugin, schema) = (&tool.plugin, &tool.spec().input_schema);
+    // What a script will call cannot be known yet.
+    !plugin.manifest().capabilities.tools.is_empty()
+        || has_relative_member(schema, arguments, plugin, caller)
+}
+
+fn has_relative_member(
+    schema: &Value,
+    members: &Map<String, Value>,
+    plugin: &Plugin,
+    caller: &Caller,
+) -> bool {
+    let mut properties = schema["properties"].as_object().into_iter().flatten();
+    properties.any(|(name, it)| is_relative(it, members.get(name), plugin, caller))
+}
+
+/// Whether `value`, or the fallback that replaces it, is or holds a relative path.
+fn is_relative(schema: &Value, value: Option<&Value>, plugin: &Plugin, caller: &Caller) -> bool {
+    match (value, mark_of(schema)) {
+        (Some(Value::Object(members)), _) => has_relative_member(schema, members, plugin, caller),
+        (Some(Value::Array(items)), _) => {
+            items.iter().any(|item| is_relative(&schema["items"], Some(item), plugin, caller))
+        }
+        (Some(Value::String(path)), Some(_)) if !path.is_empty() => {
+            expand_tilde(Path::new(path)).is_relative()
+        }
+        (_, Some(mark)) => {
+            let first = mark.fallbacks.iter().find_map(|fallback| match fallback {
+                Fallback::CurrentDirectory => Some(PathBuf::from(".")),
+                fallback => stored_path(fallback, plugin, caller),
+            });
+            first.is_some_and(|path| path.is_relative())
+        }
+        // An object or a list may arrive as JSON text, and is parsed later.
+        (Some(Value::String(_)), None) if schema["type"] != "string" => {
+            schema.to_string().contains(PATH_KEYWORD)
+        }
+        (_, None) => false,
+    }
+}
+
+/// The path that the caller or the operator has chosen earlier.
+fn stored_path(fallback: &Fallback, plugin: &Plugin, caller: &Caller) -> Option<PathBuf> {
+    let path = match fallback {
+        Fallback::Remembered(key) => caller.remembered(plugin.name(), key).map(PathBuf::from),
+        Fallback::Setting(key) => plugin.settings.path(key),
+        Fallback::CurrentDirectory => None,
+    };
+    path.filter(|path| !path.as_os_str().is_empty())
 }
 
 struct Opener<'a> {
@@ -100,23 +158,15 @@ impl Opener<'_> {
         let Call { plugin, caller, .. } = &*self.call;
         let mut too_wide = None;
         for fallback in &mark.fallbacks {
-            let path = match fallback {
-                Fallback::Remembered(key) => {
-                    caller.remembered(plugin.name(), key).map(PathBuf::from)
-                }
-                Fallback::Setting(key) => plugin.settings.path(key),
-                Fallback::CurrentDirectory => {
-                    let current = current_directory(name)?;
-                    let is_home = std::env::home_dir().is_some_and(|home| real(&home) == current);
-                    if is_home || current.parent().is_none() {
-                        too_wide = Some(current);
-                        continue;
-                    }
-                    Some(current)
-                }
-            };
-            if let Some(path) = path.filter(|path| !path.as_os_str().is_empty()) {
+            if let Some(path) = stored_path(fallback, plugin, caller) {
                 return Ok(Some(path));
+            }
+            if *fallback == Fallback::CurrentDirectory {
+                let current = self.current_directory(name)?;
+                if !is_too_wide(&current) {
+                    return Ok(Some(current));
+                }
+                too_wide = Some(current);
             }
         }
         too_wide.map_or(Ok(None), |current| {
@@ -136,7 +186,7 @@ impl Opener<'_> {
         if path.is_relative() {
             let base = mark.relative_to.as_ref().and_then(|it| self.directories.get(it)?.as_str());
             let in_base = base.map(|base| Path::new(base).join(&path));
-            let in_current = current_directory(name).map(|current| current.join(&path));
+            let in_current = self.current_directory(name).map(|current| current.join(&path));
             path = match (in_base, in_current) {
                 (Some(in_base), Ok(in_current)) if !in_base.exists() && in_current.exists() => {
                     in_current
@@ -158,10 +208,18 @@ impl Opener<'_> {
         roots.push(Arc::new(root));
         Ok(path)
     }
-}
 
-fn current_directory(name: &str) -> Result<PathBuf, String> {
-    std::env::current_dir().map_err(|error| {
-        format!("the current directory is unusable ({error}): pass an absolute `{name}`")
-    })
+    /// Where the client says that it works, or else where the process runs.
+    fn current_directory(&self, name: &str) -> Result<PathBuf, String> {
+        let Call { plugin, caller, client_roots, .. } = &*self.call;
+        let working = std::env::current_dir();
+        // A remote client's roots are mostly on its own machine. A local client's are meant, so a
+        // denial serves it better than an answer about another tree.
+        let is_allowed =
+            |root: &Path| caller.identity.is_none() || plugin.grants.covers_workspace(root);
+        let chosen = client_roots.choose(working.as_deref().ok(), is_allowed);
+        chosen.map_or(working, Ok).map_err(|error| {
+            format!("the current directory is unusable ({error}): pass an absolute `{name}`")
+        })
+    }
 }

@@ -92,6 +92,8 @@ impl Gateway {
                     plugin: plugin.clone(),
                     caller: caller.clone(),
                     roots: Vec::new(),
+                    client_roots: (dialogue.as_ref())
+                        .map_or_else(Arc::default, |it| it.client.roots.clone()),
                     deadline: Deadline::new(plugin.program.limits.time, None),
                     gives_up_at: self.patience.map(|patience| Instant::now() + patience),
                     progress,

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use mortise_manifest::QuestionKind;
 use rmcp::model::{
     InputRequiredResult, InputResponses, LoggingLevel, LoggingMessageNotificationParam,
     ProtocolVersion,
@@ -14,9 +15,10 @@ use rmcp::{ErrorData, RoleServer};
 use serde_json::{Map, Value};
 
 use super::progress::Forwarder;
-use super::{Server, questions};
+use super::{Server, questions, roots};
 use crate::gateway::{
-    Audience, Dialogue, Event, Origin, Reply, Tool, Transcript, progress_channel,
+    Audience, Content, Dialogue, Event, Origin, Reply, Tool, Transcript, may_use_current_directory,
+    progress_channel,
 };
 use crate::runtime::bindings::client::Level;
 
@@ -45,14 +47,33 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Result<Outcome, ErrorData> {
         let Request { tool, arguments, audience, answers, state } = request;
-        let client = questions::client(context.client_capabilities());
+        let mut client = questions::client(context.client_capabilities());
         let is_stateless = is_stateless(context);
         if is_stateless && !tool.spec().needs.iter().all(|kind| client.answers.contains(kind)) {
             return Err(questions::missing(&tool.spec().needs));
         }
         let may_ask_again = is_stateless && (!client.answers.is_empty() || state.is_some());
         let name = if may_ask_again { self.name_request(tool, &arguments) } else { String::new() };
-        let transcript = is_stateless.then(|| self.resume(&name, answers, state)).transpose()?;
+        let was_asked_for_roots = state.as_deref() == Some(roots::STATE);
+        let state = state.filter(|_| !was_asked_for_roots);
+        let is_first_attempt = state.is_none();
+        let mut transcript =
+            is_stateless.then(|| self.resume(&name, answers, state)).transpose()?;
+
+        let mut has_outdated_roots = false;
+        if client.answers.contains(&QuestionKind::Roots)
+            && may_use_current_directory(tool, &arguments, &self.caller)
+        {
+            let found;
+            (found, has_outdated_roots) = match &mut transcript {
+                None => self.roots.of_session(&context.peer).await,
+                Some(transcript) => match self.roots.of_attempt(transcript, was_asked_for_roots) {
+                    None if is_first_attempt => return Ok(Outcome::Asks(roots::question())),
+                    found => (found.unwrap_or_default(), false),
+                },
+            };
+            client.roots = Arc::new(found);
+        }
         let (dialogue, mut events) = Dialogue::new(client, transcript);
         let dialogue = Arc::new(dialogue);
         let least = if is_stateless { context.meta.log_level() } else { *self.log_level.lock() };
@@ -75,7 +96,7 @@ impl Server {
             }
         };
         let gateway = self.gateway();
-        let reply = tokio::select! {
+        let mut reply = tokio::select! {
             biased;
             () = context.ct.cancelled() => return Ok(Outcome::Done(Err("the call was cancelled".to_owned()))),
             reply = gateway.call(tool, arguments, audience, origin) => reply,
@@ -85,6 +106,14 @@ impl Server {
         forwarder.finish().await;
         while let Ok(event) = events.try_recv() {
             deliver(event, least, context).await;
+        }
+
+        match &mut reply {
+            Ok(Reply { view, .. }) if has_outdated_roots && !view.is_empty() => {
+                view.push(Content::Text(roots::OUTDATED_NOTE.to_owned()));
+            }
+            Err(message) if has_outdated_roots => message.extend(["\n", roots::OUTDATED_NOTE]),
+            _ => {}
         }
 
         let Some((open, transcript)) = dialogue.suspend() else { return Ok(Outcome::Done(reply)) };

@@ -11,6 +11,7 @@ mod offers;
 mod progress;
 mod questions;
 mod reply;
+mod roots;
 mod seal;
 mod signals;
 mod stdio;
@@ -27,7 +28,7 @@ use rmcp::model::{
     SubscribeRequestParams, SubscriptionFilter, ToolAnnotations, UnsubscribeRequestParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use tokio_util::sync::CancellationToken;
 
 use crate::gateway::reload::Current;
@@ -45,6 +46,7 @@ type Result<T> = std::result::Result<T, ErrorData>;
 struct Server {
     current: Current,
     caller: Arc<Caller>,
+    roots: roots::Roots,
     audience: Audience,
     seal: Arc<seal::Seal>,
     /// What a session has asked for. A stateless client says it in each request.
@@ -65,12 +67,14 @@ impl Server {
     fn new(
         current: Current,
         caller: Arc<Caller>,
+        roots: roots::Roots,
         seal: Arc<seal::Seal>,
         is_structured: bool,
     ) -> Self {
         Self {
             audience: if is_structured { Audience::Program } else { Audience::Model },
             caller,
+            roots,
             current,
             seal,
             log_level: Mutex::default(),
@@ -82,6 +86,14 @@ impl Server {
 
     fn gateway(&self) -> Arc<Gateway> {
         self.current.borrow().clone()
+    }
+
+    /// Over HTTP the first call asks instead, since the client may have no other stream open.
+    async fn prefetch_roots(&self, peer: &Peer<RoleServer>) {
+        let has_roots = peer.peer_info().is_some_and(|it| it.capabilities.roots.is_some());
+        if has_roots && self.caller.identity.is_none() {
+            self.roots.request(peer).await;
+        }
     }
 
     fn describe(&self, tool: &Tool) -> rmcp::model::Tool {
@@ -146,9 +158,19 @@ impl ServerHandler for Server {
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         self.is_pushing.call_once(|| {
             let changes = Changes::new(&self.gateway(), &self.caller);
-            let push = changes::push(changes, context.peer, self.subscriptions.clone());
+            let push = changes::push(changes, context.peer.clone(), self.subscriptions.clone());
             tokio::spawn(self.ended.clone().run_until_cancelled_owned(push));
         });
+        self.prefetch_roots(&context.peer).await;
+    }
+
+    async fn on_roots_list_changed(&self, context: NotificationContext<RoleServer>) {
+        // Over HTTP this was done before the notification was acknowledged. On stdio, one thread
+        // starts the handlers in the order of their messages. Either way no later call is first.
+        if self.caller.identity.is_none() {
+            self.roots.invalidate();
+        }
+        self.prefetch_roots(&context.peer).await;
     }
 
     async fn list_tools(

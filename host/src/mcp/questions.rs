@@ -19,7 +19,12 @@ pub fn client(declared: Option<ClientCapabilities>) -> Client {
         (Kind::Roots, declared.roots.is_some()),
     ];
     let answers = kinds.into_iter().filter_map(|(kind, is_declared)| is_declared.then_some(kind));
-    Client { answers: answers.collect(), check: |question| request(question).map(drop), is_answer }
+    Client {
+        answers: answers.collect(),
+        roots: Default::default(),
+        check: |question| request(question).map(drop),
+        is_answer,
+    }
 }
 
 pub fn request(question: &Question) -> Result<InputRequest, String> {

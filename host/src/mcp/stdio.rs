@@ -30,9 +30,15 @@ async fn serve(current: Current, caller: Caller, is_structured: bool) -> Result<
     let (stdin, stdout) = rmcp::transport::io::stdio_pipes();
     let closed = CancellationToken::new();
     let input = Input { stdin, closed: closed.clone() };
-    let service = match Server::new(current, caller.into(), Default::default(), is_structured)
-        .serve((input, stdout))
-        .await
+    let service = match Server::new(
+        current,
+        caller.into(),
+        Default::default(),
+        Default::default(),
+        is_structured,
+    )
+    .serve((input, stdout))
+    .await
     {
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         started => started?,

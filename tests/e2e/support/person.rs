@@ -67,7 +67,8 @@ impl ClientHandler for Person {
         &self,
         _: RequestContext<RoleClient>,
     ) -> Result<ListRootsResult, ErrorData> {
-        self.answer(json!("roots"), json!({"roots": [{"uri": "file:///work"}]}))
+        // This is not recorded, since the host asks by itself too.
+        Ok(serde_json::from_value(json!({"roots": [{"uri": "file:///no/such/work"}]})).unwrap())
     }
 
     async fn on_logging_message(

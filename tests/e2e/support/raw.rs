@@ -65,7 +65,8 @@ impl RawServer {
         self.child.wait().unwrap()
     }
 
-    fn write(&mut self, message: Value) {
+    /// Writes one line.
+    pub fn write(&mut self, message: impl std::fmt::Display) {
         self.child.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
     }
 }

@@ -178,7 +178,7 @@ impl WebClient {
         self.write(start, headers, body).and_then(|()| self.receive()).unwrap()
     }
 
-    fn write(&mut self, start: &str, headers: &str, body: &str) -> io::Result<()> {
+    pub fn write(&mut self, start: &str, headers: &str, body: &str) -> io::Result<()> {
         if self.connection.is_none() {
             self.connection = Some(BufReader::new(TcpStream::connect(("127.0.0.1", self.port))?));
         }

@@ -70,7 +70,7 @@ impl Message {
         self.params.as_ref()?.name.as_ref()?.as_str().filter(|_| self.is("tools/call"))
     }
 
-    fn is(&self, method: &str) -> bool {
+    pub fn is(&self, method: &str) -> bool {
         self.method.as_deref() == Some(method)
     }
 }

@@ -15,6 +15,7 @@ use super::auth::Principal;
 use super::responses::Refusal;
 use crate::config::team::Http;
 use crate::gateway::{Caller, Share};
+use crate::mcp::roots::Roots;
 use crate::packages::digest;
 
 const SESSION_HEADER: &str = "mcp-session-id";
@@ -38,6 +39,7 @@ pub struct Callers {
 struct Session {
     owner: Principal,
     caller: Arc<Caller>,
+    roots: Roots,
     requests: Arc<Semaphore>,
     created: DateTime<Utc>,
     last_active: DateTime<Utc>,
@@ -53,6 +55,7 @@ struct Subject {
 
 pub struct Visit {
     pub caller: Arc<Caller>,
+    pub roots: Roots,
     /// What the caller may have in flight. A subject's sessions share it.
     pub requests: Arc<Semaphore>,
     pub is_new: bool,
@@ -95,6 +98,7 @@ impl Callers {
             })?;
             (session.last_active, session.count) = (Utc::now(), session.count + 1);
             (visit.caller, visit.requests) = (session.caller.clone(), session.requests.clone());
+            visit.roots = session.roots.clone();
         } else if opens_session {
             self.sweep().await;
             let seat = self.seats.clone().try_acquire_owned().map_err(|_| {
@@ -121,12 +125,13 @@ impl Callers {
     /// Keeps the session that a visit has opened, if it has.
     pub fn settle(&self, visit: Visit, response: &HeaderMap) {
         let id = response.get(SESSION_HEADER).and_then(|id| id.to_str().ok());
-        let Visit { caller, requests, opening, .. } = visit;
+        let Visit { caller, roots, requests, opening, .. } = visit;
         if let Some((id, (owner, _seat))) = id.zip(opening) {
             let now = Utc::now();
             let session = Session {
                 owner,
                 caller,
+                roots,
                 requests,
                 created: now,
                 last_active: now,
@@ -179,6 +184,7 @@ impl Callers {
         subject.last_active = Instant::now();
         Visit {
             caller: subject.caller.clone(),
+            roots: Roots::default(),
             requests: subject.requests.clone(),
             is_new,
             opening: None,

@@ -173,6 +173,10 @@ impl Site {
             None => None,
         };
 
+        if messages.iter().any(|message| message.is(super::roots::CHANGED)) {
+            visit.roots.invalidate();
+        }
+
         // In a session a call outlives its connection, so its handler holds them too.
         let permits = Arc::new(permits);
         if !opens_session {
@@ -181,9 +185,16 @@ impl Site {
 
         let (current, caller, seal) =
             (self.current.clone(), visit.caller.clone(), self.seal.clone());
-        let is_structured = self.is_structured;
-        let server =
-            move || Ok(Server::new(current.clone(), caller.clone(), seal.clone(), is_structured));
+        let (roots, is_structured) = (visit.roots.clone(), self.is_structured);
+        let server = move || {
+            Ok(Server::new(
+                current.clone(),
+                caller.clone(),
+                roots.clone(),
+                seal.clone(),
+                is_structured,
+            ))
+        };
         let service =
             StreamableHttpService::new(server, self.callers.manager.clone(), self.protocol.clone());
         let response = service.handle(http::Request::from_parts(head, Full::new(body))).await;
