@@ -16,6 +16,7 @@ mod runtime;
 mod text;
 
 fn main() -> std::process::ExitCode {
+    runtime::limit_malloc_arenas();
     capabilities::store::silence_caught_panics();
     let code = cli::run();
     log::flush();

@@ -23,6 +23,7 @@ mod referenced;
 mod released;
 mod roots;
 mod setup;
+mod shortages;
 mod sql;
 mod store;
 mod support;

@@ -117,6 +117,10 @@ impl<T> Handles<T> {
     }
 
     fn insert<R: 'static>(&mut self, make: impl FnOnce() -> T) -> Result<Resource<R>> {
+        self.try_insert(|| Ok(make()))
+    }
+
+    fn try_insert<R: 'static>(&mut self, make: impl FnOnce() -> Result<T>) -> Result<Resource<R>> {
         // Numbers are not used again, so a handle kept from an earlier call finds nothing.
         static NEXT: AtomicU32 = AtomicU32::new(0);
         if self.open.len() >= self.most {
@@ -126,7 +130,7 @@ impl<T> Handles<T> {
             )));
         }
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        self.open.insert(number, make());
+        self.open.insert(number, make()?);
         Ok(Resource::new_own(number))
     }
 

@@ -1,4 +1,5 @@
-//! A time limit whose clock stops while the guest waits for the compiler or for a job.
+//! A time limit whose clock stops while the guest waits for the compiler or for a job, and
+//! while the whole process is paused.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,8 +7,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-/// How often a stopped clock is looked at, at most.
-const RECHECK: Duration = Duration::from_millis(50);
+/// How often the clock is looked at while work runs.
+const RECHECK: Duration = Duration::from_millis(100);
+
+/// The most that counts between two looks. A longer gap means that the process did not run, as
+/// after SIGSTOP or in a suspended virtual machine.
+const LONGEST_GAP: Duration = Duration::from_millis(500);
 
 pub struct Deadline {
     allowed: Duration,
@@ -76,7 +81,7 @@ impl Deadline {
             if left.is_zero() {
                 return;
             }
-            tokio::time::sleep(if is_paused { left.max(RECHECK) } else { left }).await;
+            tokio::time::sleep(if is_paused { RECHECK } else { left.min(RECHECK) }).await;
         }
     }
 
@@ -93,7 +98,7 @@ impl Clock {
     fn settle(&mut self) {
         let now = Instant::now();
         if self.pauses == 0 {
-            self.left = self.left.saturating_sub(now - self.since);
+            self.left = self.left.saturating_sub((now - self.since).min(LONGEST_GAP));
         }
         self.since = now;
     }

@@ -22,12 +22,15 @@ use super::limits::{MemoryBudget, OutOfMemory};
 use super::outbound::Outbound;
 use super::output::Output;
 use super::ticker::TICK;
-use super::{Deadline, Exports, Linked, Program, values};
+use super::{Deadline, Exports, Linked, Program, address_space, cpu_time, values};
 use crate::capabilities::Access;
 use crate::log::{self, Level};
 
 const HANDLES: usize = 1024;
 const RANDOM_BYTES: u64 = 1 << 20;
+
+/// A parser that sleeps uses no processor time. It is stopped after so many times its limit.
+const PARSER_CLOCK_FACTOR: u32 = 30;
 
 pub(super) struct State {
     wasi: WasiCtx,
@@ -115,8 +118,16 @@ pub type GrammarInstance = Instance<Grammar>;
 /// Why a guest did not return.
 pub struct Fault {
     pub message: String,
-    /// It may be the machine's doing, so the same input could succeed another time.
-    pub is_passing: bool,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    /// The same input would fail again.
+    Input,
+    Timeout,
+    /// The system or the host lacked something, such as memory, a file descriptor or an instance.
+    Shortage,
 }
 
 impl From<Fault> for String {
@@ -134,7 +145,7 @@ struct Supervisor {
 impl<W> Instance<W> {
     pub async fn new(program: &Arc<Program>, deadline: &Deadline) -> Result<Self, Fault> {
         let linked = program.linked(deadline).await;
-        let linked = linked.map_err(|message| Fault { message, is_passing: true })?;
+        let linked = linked.map_err(|message| Fault { message, cause: Cause::Shortage })?;
         let output = Output::default();
         let wasi = WasiCtx::builder()
             .stdout(output.clone())
@@ -243,8 +254,8 @@ impl ConfigParserInstance {
         file_name: &str,
         content: &[u8],
     ) -> Result<Result<Configuration, parse_config::Refusal>, Fault> {
-        let deadline = Deadline::new(self.supervisor.program.limits.time, None);
-        enter!(self, ConfigParser, &deadline, Late::Call, |parser, store| {
+        let deadline = self.supervisor.parser_deadline();
+        enter!(self, ConfigParser, &deadline, Late::Parse, |parser, store| {
             parser.mortise_plugin_parse_config().call_parse(store, file_name, content)
         })
     }
@@ -256,8 +267,8 @@ impl GrammarInstance {
         file_name: &str,
         content: &[u8],
     ) -> Result<(Self, Result<Outline, parse_source::Refusal>), Fault> {
-        let deadline = Deadline::new(self.supervisor.program.limits.time, None);
-        let outline = enter!(self, Grammar, &deadline, Late::Call, |grammar, store| {
+        let deadline = self.supervisor.parser_deadline();
+        let outline = enter!(self, Grammar, &deadline, Late::Parse, |grammar, store| {
             grammar.mortise_plugin_parse_source().call_parse(store, file_name, content)
         })?;
         Ok((self, outline))
@@ -268,9 +279,14 @@ impl GrammarInstance {
 enum Late {
     Call,
     Job,
+    Parse,
 }
 
 impl Supervisor {
+    fn parser_deadline(&self) -> Arc<Deadline> {
+        Deadline::new(self.program.limits.time * PARSER_CLOCK_FACTOR, None)
+    }
+
     async fn run<T>(
         &self,
         deadline: &Deadline,
@@ -278,34 +294,42 @@ impl Supervisor {
         work: impl Future<Output = wasmtime::Result<T>>,
     ) -> Result<T, Fault> {
         let _ticking = self.linked.ticker.keep_ticking();
-        let outcome = deadline.limit(work).await;
+        let (outcome, allowed) = if let Late::Parse = late {
+            let allowed = self.program.limits.time;
+            (deadline.limit(cpu_time::limit(allowed, work)).await.flatten(), allowed)
+        } else {
+            (deadline.limit(work).await, deadline.allowed())
+        };
         let name = &self.program.name;
         let printed = self.output.take();
         if !printed.is_empty() {
             log::write(Level::Info, format_args!("{name} printed: {printed}"));
         }
-        let seconds = deadline.allowed().as_secs_f64();
-        let (message, is_passing) = match (outcome, late) {
+        let seconds = allowed.as_secs_f64();
+        let (message, cause) = match (outcome, late) {
             (Some(Ok(value)), _) => return Ok(value),
             (Some(Err(error)), _) => {
-                (self.explain(&error, &printed), error.is::<PoolConcurrencyLimitError>())
+                let is_shortage =
+                    error.is::<PoolConcurrencyLimitError>() || address_space::is_shortage(&error);
+                let cause = if is_shortage { Cause::Shortage } else { Cause::Input };
+                (self.explain(&error, &printed), cause)
             }
-            (None, Late::Call) => (
+            (None, Late::Call | Late::Parse) => (
                 format!(
                     "{name} was stopped at its time limit of {seconds} s\n\
                  to allow more, raise `seconds` under [plugins.{name}.limits] in mortise.toml"
                 ),
-                true,
+                Cause::Timeout,
             ),
             (None, Late::Job) => (
                 format!(
                     "{name} was stopped after {seconds} s without progress\n\
                  to allow more, raise `stall_seconds` under [jobs] in mortise.toml"
                 ),
-                true,
+                Cause::Timeout,
             ),
         };
-        Err(Fault { message, is_passing })
+        Err(Fault { message, cause })
     }
 
     fn explain(&self, error: &wasmtime::Error, printed: &str) -> String {
@@ -317,6 +341,13 @@ impl Supervisor {
                  to allow more, raise `memory_mb` under [plugins.{name}.limits] in mortise.toml",
                 limits.memory_bytes >> 20
             );
+        }
+        if address_space::is_shortage(error) {
+            let advice = address_space::limit().map(|bytes| {
+                format!("\nto allow more, raise `ulimit -v`, which is {} now", bytes >> 10)
+            });
+            let (cause, advice) = (error.root_cause(), advice.unwrap_or_default());
+            return format!("{name} could not get memory from the system: {cause}{advice}");
         }
         if error.downcast_ref::<Trap>() == Some(&Trap::StackOverflow) {
             return format!("{name} was stopped at its stack limit: calls or data nest too deep");

@@ -13,7 +13,7 @@ pub const TABLE_ELEMENTS: usize = 100_000;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// For one call, or for one file of a grammar or config parser.
+    /// For one call, or the processor time of a grammar or config parser for one file.
     pub time: Duration,
     pub memory_bytes: usize,
     pub output_bytes: usize,
@@ -107,6 +107,11 @@ impl ResourceLimiter for MemoryBudget {
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
         self.take(to.saturating_sub(from))
+    }
+
+    /// The guest would otherwise abort, and the system's refusal would look like its own crash.
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        if super::address_space::is_shortage(&error) { Err(error) } else { Ok(()) }
     }
 
     fn table_growing(

@@ -1,7 +1,9 @@
 //! Runs components: the engine, the compile cache, instances and their limits.
 
+mod address_space;
 pub mod bindings;
 mod cache;
+mod cpu_time;
 mod deadline;
 mod instance;
 mod limits;
@@ -13,9 +15,11 @@ mod warm;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use mortise_manifest::World;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Enabled, Engine, PoolingAllocationConfig};
@@ -23,12 +27,13 @@ use wasmtime::{Enabled, Engine, PoolingAllocationConfig};
 use crate::capabilities::Access;
 use crate::config::Config;
 use crate::packages::Package;
+pub use address_space::{limit_malloc_arenas, threads_within_limit};
 use bindings::config_parser::ConfigParserPre;
 use bindings::grammar::GrammarPre;
 use bindings::tool_plugin::{ToolPlugin, ToolPluginPre};
 pub use cache::remove_damaged_code;
 pub use deadline::Deadline;
-pub use instance::{ConfigParserInstance, Fault, GrammarInstance, ToolInstance};
+pub use instance::{Cause, ConfigParserInstance, Fault, GrammarInstance, ToolInstance};
 use instance::{State, ToolsPre};
 pub use limits::Limits;
 use ticker::Ticker;
@@ -40,6 +45,22 @@ const SHARED_INSTANCES: u32 = 2048;
 
 /// What is wiped by hand when an instance ends. That is cheaper than faulting it in again.
 const KEPT_RESIDENT: usize = 1 << 20;
+
+/// Under a limit on address space: what a memory reserves at first, and what it adds when it moves.
+const COMPACT_RESERVATION: u64 = 16 << 20;
+const COMPACT_GROWTH: u64 = 64 << 20;
+const COMPACT_GUARD: u64 = 64 << 10;
+
+/// How the memories of instances are laid out.
+#[derive(Clone, Copy)]
+enum Layout {
+    /// Each has 4 GiB of addresses, so that no access needs a check. This many are reserved at once.
+    Pooled(u32),
+    /// The same, reserved one at a time.
+    OnDemand,
+    /// Each has little more than it uses, and every access is checked, which is slower.
+    Compact,
+}
 
 pub struct Runtime {
     cache_directory: PathBuf,
@@ -59,11 +80,18 @@ pub struct Program {
     pub package: Package,
     pub limits: Limits,
     runtime: Arc<Runtime>,
-    compilation: OnceLock<Compilation>,
+    compilation: Mutex<Option<Compilation>>,
 }
 
 /// Holds nothing until the compiler is done.
-type Compilation = watch::Receiver<Option<Result<Arc<Linked>, String>>>;
+type Compilation = watch::Receiver<Option<Result<Arc<Linked>, LoadFailure>>>;
+
+/// The cause may pass, as a lack of memory does, so a failure is not kept for ever.
+#[derive(Clone)]
+struct LoadFailure {
+    message: String,
+    retry_at: Instant,
+}
 
 struct Linked {
     exports: Exports,
@@ -89,8 +117,9 @@ impl Runtime {
     fn link(&self, package: &Package) -> Result<Linked> {
         let machinery = self.machinery.get_or_init(|| {
             // The pool reserves much address space, which a `ulimit -v` may not allow.
-            let engine = engine(Some(self.instances))
-                .or_else(|_| engine(None))
+            let fallback = address_space::limit().map_or(Layout::OnDemand, |_| Layout::Compact);
+            let engine = engine(Layout::Pooled(self.instances))
+                .or_else(|_| engine(fallback))
                 .map_err(|it| format!("{it:#}"))?;
             Ok(Machinery { ticker: Ticker::start(engine.clone()), engine })
         });
@@ -122,7 +151,7 @@ impl Runtime {
 impl Program {
     pub fn new(runtime: &Arc<Runtime>, name: &str, package: Package, limits: Limits) -> Arc<Self> {
         let (name, runtime) = (name.to_owned(), runtime.clone());
-        Arc::new(Self { name, package, limits, runtime, compilation: OnceLock::new() })
+        Arc::new(Self { name, package, limits, runtime, compilation: Mutex::default() })
     }
 
     /// Compiles it now, and checks that it imports and exports what its world allows.
@@ -135,32 +164,51 @@ impl Program {
 
     /// Compiles once, however many ask or give up. The wait is not counted against `deadline`.
     async fn linked(self: &Arc<Self>, deadline: &Deadline) -> Result<Arc<Linked>, String> {
-        let compilation = self.compilation.get_or_init(|| {
-            let (done, compilation) = watch::channel(None);
-            let program = self.clone();
-            tokio::task::spawn_blocking(move || {
-                let linked = program.runtime.link(&program.package).map(Arc::new);
-                let name = &program.name;
-                done.send_replace(Some(linked.map_err(|it| format!("cannot load {name}: {it:#}"))));
+        let mut compilation = {
+            let mut known = self.compilation.lock();
+            known.take_if(|known| {
+                matches!(&*known.borrow(), Some(Err(failure)) if failure.retry_at <= Instant::now())
             });
-            compilation
-        });
+            known.get_or_insert_with(|| self.compile()).clone()
+        };
         if compilation.borrow().is_none() {
             let _pause = deadline.pause();
-            let _ = compilation.clone().wait_for(Option::is_some).await;
+            let _ = compilation.wait_for(Option::is_some).await;
         }
         let linked = compilation.borrow().clone();
-        linked.unwrap_or_else(|| Err(format!("cannot load {}: the compiler failed", self.name)))
+        let linked =
+            linked.ok_or_else(|| format!("cannot load {}: the compiler failed", self.name));
+        linked?.map_err(|failure| failure.message)
+    }
+
+    fn compile(self: &Arc<Self>) -> Compilation {
+        let ((done, compilation), program) = (watch::channel(None), self.clone());
+        tokio::task::spawn_blocking(move || {
+            let start = Instant::now();
+            let linked = program.runtime.link(&program.package).map_err(|error| LoadFailure {
+                message: format!("cannot load {}: {error:#}", program.name),
+                // A plugin that is simply broken then takes at most a tenth of the time.
+                retry_at: Instant::now() + (start.elapsed() * 10).max(Duration::from_secs(1)),
+            });
+            done.send_replace(Some(linked.map(Arc::new)));
+        });
+        compilation
     }
 }
 
-fn engine(pooled: Option<u32>) -> wasmtime::Result<Engine> {
+fn engine(layout: Layout) -> wasmtime::Result<Engine> {
     let mut config = wasmtime::Config::new();
     config.epoch_interruption(true).max_wasm_stack(4 << 20).async_stack_size(6 << 20);
     if std::env::var_os("MORTISE_PERF_MAP").is_some() {
         config.profiler(wasmtime::ProfilingStrategy::PerfMap);
     }
-    if let Some(instances) = pooled {
+    if let Layout::Compact = layout {
+        config
+            .memory_reservation(COMPACT_RESERVATION)
+            .memory_reservation_for_growth(COMPACT_GROWTH)
+            .memory_guard_size(COMPACT_GUARD);
+    }
+    if let Layout::Pooled(instances) = layout {
         let mut pool = PoolingAllocationConfig::new();
         pool.total_component_instances(instances)
             .total_stacks(instances)

@@ -40,6 +40,11 @@ impl<W: Send + 'static> Warm<W> {
         Some(idle.remove(position).0)
     }
 
+    /// Frees the idle instances, for when memory is short.
+    pub fn clear(&self) {
+        self.0.lock().idle.clear();
+    }
+
     fn push(&self, shelf: &mut Shelf<W>, instance: Instance<W>) {
         shelf.idle.push((instance, Instant::now()));
         if !std::mem::replace(&mut shelf.is_swept, true) {

@@ -7,15 +7,16 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use tokio::runtime::Handle;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, RwLock};
 use tokio_util::sync::CancellationToken;
 
-use super::parsers::{Grammars, SOURCE_BYTES, file_name};
+use super::parsers::{Grammars, SOURCE_BYTES, Unparsed, file_name};
 use super::schedule::{IDLENESS, Schedule, Turn};
 use crate::capabilities::files::{Root, settled_stamp};
+use crate::capabilities::{Error, Result};
 use crate::gateway::{Call, Plugin};
-use crate::runtime::Deadline;
-use crate::runtime::bindings::plugins::ParsedFile;
+use crate::runtime::bindings::plugins::{ParsedFile, ParsedSource};
+use crate::runtime::{Cause, Deadline, threads_within_limit};
 
 const WORKERS: usize = 16;
 
@@ -34,6 +35,8 @@ struct Shared {
     schedule: Mutex<Schedule>,
     /// The reader's, which stops while a grammar compiles.
     deadline: Arc<Deadline>,
+    /// Shared by the workers while they parse. One that ran short of something retries alone.
+    resources: RwLock<()>,
     queue: Mutex<Queue>,
     has_room: Condvar,
     has_portion: Notify,
@@ -59,9 +62,9 @@ impl Batch {
         paths: Vec<String>,
         grammars: &[Arc<Plugin>],
         call: &Call,
-    ) -> Self {
-        let workers =
-            thread::available_parallelism().map_or(1, usize::from).min(WORKERS).min(paths.len());
+    ) -> Result<Self> {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let workers = threads_within_limit(cores.min(WORKERS)).min(paths.len());
         let language =
             |path: &str| grammars.iter().position(|it| it.patterns.matches(file_name(path)));
         let shared = Arc::new(Shared {
@@ -69,20 +72,24 @@ impl Batch {
             root,
             schedule: Mutex::new(Schedule::new(paths, language)),
             deadline: call.deadline.clone(),
+            resources: RwLock::new(()),
             has_room: Condvar::new(),
             has_portion: Notify::new(),
             stopped: CancellationToken::new(),
         });
-        for _ in 0..workers {
+        for started in 0..workers {
             let (shared, grammars, runtime) =
                 (shared.clone(), Grammars::new(grammars.to_vec(), &call.caller), Handle::current());
-            thread::spawn(move || {
+            let worker = thread::Builder::new().spawn(move || {
                 give_way();
-
                 runtime.block_on(shared.stopped.run_until_cancelled(shared.work(grammars)))
             });
+            // Fewer workers only take longer.
+            if let (Err(error), 0) = (worker, started) {
+                return Err(Error::failed(format_args!("cannot start a thread to parse: {error}")));
+            }
         }
-        Self(shared)
+        Ok(Self(shared))
     }
 
     pub async fn next(&self) -> Vec<ParsedFile> {
@@ -146,19 +153,41 @@ impl Shared {
         None
     }
 
+    /// A failure that is not the file's own is tried once more, and then reported with no stamp.
     async fn parse(&self, grammars: &mut Grammars, path: String) -> ParsedFile {
-        let mut stamp = 0;
-        let outcome = async {
-            let file = self.root.open(&path)?;
-            stamp = settled_stamp(&file.metadata);
-            let name = if path.is_empty() { &self.root.path } else { &path };
-            grammars.parse(name, &file.read(SOURCE_BYTES)?, &self.deadline).await
+        let shared = self.resources.read().await;
+        let (mut stamp, mut outcome) = self.attempt(grammars, &path).await;
+        drop(shared);
+        match outcome.as_ref().err().map(|unparsed| unparsed.cause) {
+            None | Some(Cause::Input) => {}
+            Some(Cause::Timeout) => (stamp, outcome) = self.attempt(grammars, &path).await,
+            Some(Cause::Shortage) => {
+                grammars.free_instances();
+                let _alone = self.resources.write().await;
+                (stamp, outcome) = self.attempt(grammars, &path).await;
+            }
         }
-        .await;
-        if outcome.as_ref().is_err_and(|unparsed| unparsed.is_passing) {
+        if outcome.as_ref().is_err_and(|unparsed| unparsed.cause != Cause::Input) {
             stamp = 0;
         }
         ParsedFile { path, stamp, outcome: outcome.map_err(|unparsed| unparsed.error) }
+    }
+
+    /// The file's stamp, or 0 if it cannot be opened, and its outline.
+    async fn attempt(
+        &self,
+        grammars: &mut Grammars,
+        path: &str,
+    ) -> (u64, Result<ParsedSource, Unparsed>) {
+        let mut stamp = 0;
+        let outcome = async {
+            let file = self.root.open(path)?;
+            stamp = settled_stamp(&file.metadata);
+            let name = if path.is_empty() { self.root.path.as_str() } else { path };
+            grammars.parse(name, &file.read(SOURCE_BYTES)?, &self.deadline).await
+        }
+        .await;
+        (stamp, outcome)
     }
 
     fn deliver(&self, file: ParsedFile) {

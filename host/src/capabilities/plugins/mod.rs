@@ -95,7 +95,7 @@ impl HostSourceBatch for Access {
     fn start(&mut self, root: String, paths: Vec<String>) -> Result<Resource<SourceBatch>> {
         let grammars = self.parsers(World::Grammar)?;
         let root = self.root(&root)?.clone();
-        self.batches.insert(|| Batch::start(root, paths, &grammars, &self.call))
+        self.batches.try_insert(|| Batch::start(root, paths, &grammars, &self.call))
     }
 
     async fn next(&mut self, batch: Resource<SourceBatch>) -> Vec<ParsedFile> {

@@ -6,7 +6,7 @@ use crate::capabilities::{Error, ErrorKind, Result};
 use crate::gateway::{Caller, Plugin};
 use crate::runtime::bindings::plugins::{ParsedConfig, ParsedSource};
 use crate::runtime::bindings::{parse_config, parse_source};
-use crate::runtime::{ConfigParserInstance, Deadline, Fault, GrammarInstance, WarmGrammars};
+use crate::runtime::{Cause, ConfigParserInstance, Deadline, Fault, GrammarInstance, WarmGrammars};
 
 pub const SOURCE_BYTES: u64 = 32 << 20;
 
@@ -51,20 +51,20 @@ pub async fn parse_config(
 /// Why a source file has no outline.
 pub struct Unparsed {
     pub error: Error,
-    /// The same bytes could succeed another time.
-    pub is_passing: bool,
+    pub cause: Cause,
 }
 
 impl From<Fault> for Unparsed {
     fn from(fault: Fault) -> Self {
-        Self { error: Error::failed(fault.message), is_passing: fault.is_passing }
+        Self { error: Error::failed(fault.message), cause: fault.cause }
     }
 }
 
 impl From<Error> for Unparsed {
     /// `failed` is the system's trouble, such as a bad read. The other kinds judge the file.
     fn from(error: Error) -> Self {
-        Self { is_passing: error.kind == ErrorKind::Failed, error }
+        let cause = if error.kind == ErrorKind::Failed { Cause::Shortage } else { Cause::Input };
+        Self { error, cause }
     }
 }
 
@@ -87,6 +87,12 @@ impl Grammars {
         for instance in self.instances.iter_mut().filter_map(Option::take) {
             self.caller.grammars.keep(instance);
         }
+    }
+
+    /// Frees its own instances and the caller's idle ones.
+    pub fn free_instances(&mut self) {
+        self.instances.fill_with(|| None);
+        self.caller.grammars.clear();
     }
 
     pub async fn parse(

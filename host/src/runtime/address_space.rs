@@ -1,0 +1,36 @@
+//! Working under `ulimit -v`, which counts reserved addresses as if they were memory.
+
+/// The addresses that one more busy thread is assumed to need, with its instances.
+const BYTES_PER_THREAD: u64 = 512 << 20;
+
+/// In bytes. None if there is no limit.
+pub fn limit() -> Option<u64> {
+    #[cfg(unix)]
+    return rustix::process::getrlimit(rustix::process::Resource::As).current;
+    #[cfg(not(unix))]
+    None
+}
+
+/// How many of `wanted` threads the limit has room for.
+pub fn threads_within_limit(wanted: usize) -> usize {
+    limit().map_or(wanted, |bytes| wanted.min((bytes / BYTES_PER_THREAD).max(1) as usize))
+}
+
+/// glibc reserves 64 MiB for each thread's arena, up to eight for each core. Call this before
+/// any thread starts.
+pub fn limit_malloc_arenas() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if limit().is_some() {
+        // SAFETY: it only sets a parameter of the allocator, and no other thread is running.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, threads_within_limit(64) as i32) };
+    }
+}
+
+/// Whether the system refused something, such as memory or a file descriptor.
+pub fn is_shortage(error: &wasmtime::Error) -> bool {
+    #[cfg(unix)]
+    if error.is::<rustix::io::Errno>() {
+        return true;
+    }
+    error.is::<std::io::Error>() || error.is::<wasmtime::OutOfMemory>()
+}
