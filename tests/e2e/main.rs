@@ -12,6 +12,7 @@ mod isolation;
 mod jobs;
 mod limits;
 mod loading;
+mod malformed;
 mod mcp;
 mod memory;
 mod offers;

@@ -7,6 +7,7 @@ mod changes;
 mod exchange;
 mod http;
 mod instructions;
+mod malformed;
 mod offers;
 mod progress;
 mod questions;

@@ -1,22 +1,30 @@
 //! Serves one client on stdin and stdout, until stdin closes or a signal asks it to stop.
 
 use std::io;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use anyhow::Result;
-use rmcp::ServiceExt;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
-use tokio::io::{AsyncRead, ReadBuf};
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
+use rmcp::{ErrorData, RoleServer, ServiceExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty};
 use tokio_util::sync::CancellationToken;
 
+use super::malformed::{self, Parsed};
 use super::{Server, signals};
 use crate::gateway::Caller;
 use crate::gateway::reload::Current;
 
 /// How long calls in flight may go on once stdin has closed.
 const GRACE: Duration = Duration::from_secs(1);
+
+const MAX_LINE_BYTES: usize = 16 << 20;
+
+/// What is kept of each end of a longer line, to find its id in.
+const END_BYTES: usize = 8 << 10;
 
 pub async fn serve_stdio(current: Current, caller: Caller, is_structured: bool) -> Result<()> {
     let stop = signals::stop()?;
@@ -27,9 +35,15 @@ pub async fn serve_stdio(current: Current, caller: Caller, is_structured: bool) 
 }
 
 async fn serve(current: Current, caller: Caller, is_structured: bool) -> Result<()> {
-    let (stdin, stdout) = rmcp::transport::io::stdio_pipes();
+    let (stdin, stdout) = stdio_pipes();
     let closed = CancellationToken::new();
-    let input = Input { stdin, closed: closed.clone() };
+    let transport = Lines {
+        input: BufReader::new(stdin),
+        line: Vec::new(),
+        is_too_long: false,
+        output: AsyncRwTransport::new(tokio::io::empty(), stdout),
+        closed: closed.clone(),
+    };
     let service = match Server::new(
         current,
         caller.into(),
@@ -37,7 +51,7 @@ async fn serve(current: Current, caller: Caller, is_structured: bool) -> Result<
         Default::default(),
         is_structured,
     )
-    .serve((input, stdout))
+    .serve(transport)
     .await
     {
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
@@ -54,23 +68,64 @@ async fn serve(current: Current, caller: Caller, is_structured: bool) -> Result<
     Ok(())
 }
 
-/// Notices the end of input, after which rmcp alone would wait several seconds for a busy call.
-struct Input<R> {
-    stdin: R,
+/// One message on each line. Unlike rmcp's own reader, it replies to a request that is malformed.
+struct Lines {
+    input: BufReader<StdioReader>,
+    /// A read may be cancelled, and the next one goes on from here.
+    line: Vec<u8>,
+    is_too_long: bool,
+    output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
+    /// Tells of the end of input, after which rmcp alone would wait several seconds for a busy call.
     closed: CancellationToken,
 }
 
-impl<R: AsyncRead + Unpin> AsyncRead for Input<R> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let room = buffer.remaining();
-        let poll = Pin::new(&mut self.stdin).poll_read(context, buffer);
-        if poll.is_ready() && room > 0 && buffer.remaining() == room {
-            self.closed.cancel();
+impl Lines {
+    /// None at the end of input.
+    async fn read(&mut self) -> Option<Parsed> {
+        while !self.line.ends_with(b"\n") {
+            if self.line.len() >= MAX_LINE_BYTES {
+                self.line.drain(END_BYTES..MAX_LINE_BYTES - END_BYTES);
+                self.is_too_long = true;
+            }
+            let mut input = (&mut self.input).take((MAX_LINE_BYTES - self.line.len()) as u64);
+            input.read_until(b'\n', &mut self.line).await.ok().filter(|&bytes| bytes > 0)?;
         }
-        poll
+        let line = std::mem::take(&mut self.line);
+        Some(if std::mem::take(&mut self.is_too_long) {
+            let message = format!("a message may have at most {} MiB", MAX_LINE_BYTES >> 20);
+            malformed::refuse(&line, ErrorData::invalid_request(message, None))
+        } else {
+            malformed::parse(&malformed::without_lone_surrogates(&line))
+        })
+    }
+}
+
+impl Transport<RoleServer> for Lines {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.output.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        while let Some(parsed) = self.read().await {
+            match parsed {
+                Parsed::Message(message) => return Some(*message),
+                // As a task of its own, the reply is written even if this future is dropped.
+                Parsed::Refused(id, error) => {
+                    _ = tokio::spawn(self.send(ServerJsonRpcMessage::error(error, id))).await;
+                }
+                Parsed::Ignored => {}
+            }
+        }
+        self.closed.cancel();
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.output.close().await
     }
 }

@@ -11,6 +11,7 @@ mod jwt;
 mod listener;
 mod responses;
 
+use std::borrow::Cow;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,10 +22,12 @@ use http::{Method, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use mortise_manifest::Role;
+use rmcp::model::ServerJsonRpcMessage;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
 use super::Server;
+use super::malformed::{self, Parsed};
 use super::seal::Seal;
 use crate::config::{Config, team};
 use crate::gateway::reload::Current;
@@ -148,7 +151,10 @@ impl Site {
         host: &str,
     ) -> Result<Response, Refusal> {
         let (mut head, body) = request.into_parts();
-        let body = self.admission.read(body).await?;
+        let mut body = self.admission.read(body).await?;
+        if let Cow::Owned(mended) = malformed::without_lone_surrogates(&body) {
+            body = mended.into();
+        }
         let messages = Message::all_in(&body);
         let opens_session =
             self.protocol.legacy_session_mode && messages.iter().any(Message::is_initialize);
@@ -162,6 +168,11 @@ impl Site {
             let refusal = self.auth.insufficient(tool.least_role(), host, why);
             let data = Some(json!({"tool": message.tool_name(), "role": principal.role}).into());
             return Err(Refusal { id: message.id.clone(), data, ..refusal });
+        }
+        if let Parsed::Refused(id @ Some(_), error) = malformed::parse(&body) {
+            let mut response = responses::json(&json!(ServerJsonRpcMessage::error(error, id)));
+            *response.status_mut() = StatusCode::BAD_REQUEST;
+            return Ok(response);
         }
         // An answer or a cancellation must get through, since it ends a call.
         let permits = match messages.iter().find(|message| message.is_request()) {
