@@ -71,8 +71,8 @@ async fn only_a_reply_for_a_model_is_capped() {
     let large = json!({"steps": [{"output_kb": 200}]});
     let model = sandbox.serve(Era::Modern, &[]).await;
     let view = model.text("probe_view", large.clone()).await;
-    assert!(view.len() < 101_000 && view.contains("[cut at 100000 bytes"));
-    assert_contains(model.error("probe", large.clone()).await, "a model is sent at most 100000");
+    assert!(view.len() < 45_000 && view.contains("[cut: ") && view.ends_with("xxx\"]}"));
+    assert_contains(model.error("probe", large.clone()).await, "a model is sent under 45000");
 
     let program = sandbox.configure("[serve]\nstructured = true").serve(Era::Modern, &[]).await;
     assert!(program.text("probe_view", large).await.len() > 200_000);

@@ -5,6 +5,7 @@
 
 mod changes;
 mod exchange;
+mod fit;
 mod http;
 mod instructions;
 mod malformed;

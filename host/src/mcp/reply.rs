@@ -4,11 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, Resource, ResourceContents};
 use serde_json::Value;
 
+use super::fit::{self, MODEL_BYTES};
 use crate::gateway::{Audience, Body, Content, Embedded, Reply, Tool};
-use crate::text;
-
-/// The most text that a model is sent. Plugins aim at a tenth of it.
-const MODEL_BYTES: usize = 100_000;
 
 /// Some clients hide the text from the model if there is structured content too.
 pub fn is_view_alone(tool: &Tool, audience: Audience) -> bool {
@@ -54,9 +51,9 @@ pub fn contents(Embedded { uri, mime_type, body }: Embedded) -> ResourceContents
 }
 
 fn structured(tool: &Tool, audience: Audience, json: String) -> Result<CallToolResult, String> {
-    if audience == Audience::Model && json.len() > MODEL_BYTES {
+    if audience == Audience::Model && json.len() >= MODEL_BYTES {
         return Err(format!(
-            "the result is {} bytes, and a model is sent at most {MODEL_BYTES}: \
+            "the result is {} bytes, and a model is sent under {MODEL_BYTES}: \
              ask for less, or use `mortise call {} --json`",
             json.len(),
             tool.spec().name
@@ -71,34 +68,20 @@ fn structured(tool: &Tool, audience: Audience, json: String) -> Result<CallToolR
 }
 
 pub fn capped(view: Vec<Content>) -> Vec<ContentBlock> {
-    let mut room = MODEL_BYTES;
-    let mut blocks = Vec::new();
-    for content in view {
-        blocks.push(match content {
-            Content::Text(text) if text.len() > room => {
-                let kept = text::prefix(&text, room);
-                let note =
-                    format!("[cut at {MODEL_BYTES} bytes: ask for less, or use `mortise call`]");
-                blocks.push(ContentBlock::text(format!("{kept}\n{note}")));
-                break;
-            }
-            Content::Text(text) => {
-                room -= text.len();
-                ContentBlock::text(text)
-            }
-            Content::Image(media) => {
-                ContentBlock::image(BASE64_STANDARD.encode(media.data), media.mime_type)
-            }
-            Content::Audio(media) => {
-                ContentBlock::audio(BASE64_STANDARD.encode(media.data), media.mime_type)
-            }
-            Content::Embedded(embedded) => ContentBlock::resource(contents(embedded)),
-            Content::Link(link) => {
-                let mut resource = Resource::new(link.uri, link.name);
-                resource.mime_type = link.mime_type;
-                ContentBlock::resource_link(resource)
-            }
-        });
-    }
-    blocks
+    let blocks = fit::view(view).into_iter().map(|content| match content {
+        Content::Text(text) => ContentBlock::text(text),
+        Content::Image(media) => {
+            ContentBlock::image(BASE64_STANDARD.encode(media.data), media.mime_type)
+        }
+        Content::Audio(media) => {
+            ContentBlock::audio(BASE64_STANDARD.encode(media.data), media.mime_type)
+        }
+        Content::Embedded(embedded) => ContentBlock::resource(contents(embedded)),
+        Content::Link(link) => {
+            let mut resource = Resource::new(link.uri, link.name);
+            resource.mime_type = link.mime_type;
+            ContentBlock::resource_link(resource)
+        }
+    });
+    blocks.collect()
 }

@@ -5,6 +5,9 @@ use mortise_sdk::{Error, Result, settings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+/// The host cuts a reply to a model at 45,000 bytes, and knows nothing of its form.
+const MODEL_BYTES: usize = 44_000;
+
 pub fn declared() -> Vec<Setting> {
     use SettingKind::{Boolean, Integer, String};
     let table = [
@@ -43,7 +46,7 @@ pub fn budget() -> Result<usize> {
         "generous" => 32_768,
         _ => return Err(bad("context_budget", "minimal, standard or generous")),
     };
-    Ok(get("max_response_bytes").filter(|&bytes| bytes > 0).unwrap_or(tier))
+    Ok(get("max_response_bytes").filter(|&bytes| bytes > 0).unwrap_or(tier).min(MODEL_BYTES))
 }
 
 /// How many of the latest runs the masker leaves out. None if it is off.

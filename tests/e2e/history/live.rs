@@ -221,3 +221,26 @@ async fn it_takes_the_old_programs_name_flags_and_variables() {
     command.env("XDG_DATA_HOME", sandbox.path("xdg")).env("OPENCODE_DB", "other.db");
     assert_eq!(column(&Run::of(&mut command).json(), "results", "title"), ["b"]);
 }
+
+#[tokio::test]
+async fn every_page_of_messages_fits_a_model() {
+    let sandbox = Sandbox::new();
+    let opencode = OpenCode::start(&sandbox, DATABASE);
+    let long = json!({"type": "text", "text": "語".repeat(1000)});
+    opencode.session("a", "Begin");
+    (0..30).for_each(|_| _ = opencode.message("a", "assistant", &long));
+    // This one would not fit on a page by itself.
+    for part in 0..30 {
+        opencode.run(&format!("INSERT INTO part VALUES ('x{part}', 'a-5', 'a', 5, 5, '{long}')"));
+    }
+    let (client, mut offset, mut all) = (serve(&sandbox).await, 0, String::new());
+    while offset < 31 {
+        let arguments = json!({"session_id": "a", "limit": 50, "offset": offset});
+        let page = client.settled("get_session_messages", arguments).await;
+        assert!(page.to_string().len() < 45_000);
+        offset += page["returned"].as_u64().filter(|&count| count > 0).unwrap();
+        all += &page.to_string();
+    }
+    assert_eq!(all.matches("msg_id").count(), 31);
+    assert_eq!(all.matches("31 parts total").count(), 1);
+}

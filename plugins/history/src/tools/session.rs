@@ -1,6 +1,6 @@
 //! `get_session_detail` and `get_session_messages`.
 
-use mortise_sdk::{Result, values};
+use mortise_sdk::{Audience, Result, values};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,8 @@ use crate::time;
 
 const TEXT_CHARS: usize = 1000;
 const PATCH_FILES: usize = 10;
-/// A page ends early past this size, so that no client has to cut it.
+/// A page ends early past this size. The host sends a model under 45,000 bytes.
+const MODEL_PAGE_BYTES: usize = 40_000;
 const PAGE_BYTES: usize = 80_000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -197,10 +198,28 @@ impl Part {
     }
 }
 
+impl Message {
+    /// Drops the last parts of a message that would not fit on a page by itself, and says so.
+    fn shorten(&mut self, mut room: usize) {
+        let fits = |part: &&Part| {
+            let bytes = serde_json::to_string(part).map_or(0, |json| json.len() + 1);
+            room.checked_sub(bytes).map(|left| room = left).is_some()
+        };
+        let (kept, total) = (self.parts.iter().take_while(fits).count(), self.parts.len());
+        if kept < total {
+            self.parts.truncate(kept);
+            let text = Some(format!("[... truncated, {total} parts total; a script gets all]"));
+            self.parts.push(Part { kind: "text", text, ..Part::default() });
+        }
+    }
+}
+
 pub fn messages(paging: Paging) -> Result<Answer<OrError<Page>>> {
     // With no message on a page, paging would never end.
     let (limit, offset) =
         (super::limit(paging.limit, 10, 50)?.max(1), paging.offset.unwrap_or(0) as usize);
+    let is_for_model = mortise_sdk::audience() == Audience::Model;
+    let room = if is_for_model { MODEL_PAGE_BYTES } else { PAGE_BYTES };
     paging.which.answer(|history, session| {
         let total = session.summary.stats.messages as usize;
         let key = |position: usize| Key::of_message(session.number, position.min(total)).0;
@@ -210,14 +229,17 @@ pub fn messages(paging: Paging) -> Result<Answer<OrError<Page>>> {
             &history.database,
             |_, mut row| {
                 let model::Message { id, role, time, parts, .. } = decode(&row.blob())?;
-                let message = Message {
+                let mut message = Message {
                     msg_id: id,
                     role,
                     time: time::show(time),
                     parts: parts.into_iter().filter_map(Part::of).collect(),
                 };
+                if is_for_model {
+                    message.shorten(room);
+                }
                 bytes += serde_json::to_string(&message)?.len();
-                messages.extend((messages.is_empty() || bytes < PAGE_BYTES).then_some(message));
+                messages.extend((messages.is_empty() || bytes < room).then_some(message));
                 Ok(())
             },
         )?;

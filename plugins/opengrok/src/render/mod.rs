@@ -139,7 +139,7 @@ impl Draft {
         }
         let advice =
             onward.map_or("ask for less".to_owned(), |it| format!("for more, pass cursor {it}"));
-        let last = format!("[Truncated to fit {} bytes; {advice}]", settings::get().response_bytes);
+        let last = format!("[Truncated to fit {} bytes; {advice}]", budget_bytes());
         budget::cut(&text, &last, most)
     }
 }
@@ -167,7 +167,13 @@ pub fn fitted(format: Format, count: usize, draft: impl Fn(usize) -> Draft) -> R
 thread_local!(static RESERVED: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
 
 fn room() -> usize {
-    settings::get().response_bytes.saturating_sub(RESERVED.get())
+    budget_bytes().saturating_sub(RESERVED.get())
+}
+
+fn budget_bytes() -> usize {
+    // The host cuts a reply to a model at 45,000 bytes, and a cursor would skip what it cut.
+    let most = if mortise_sdk::audience() == Audience::Model { 44_000 } else { usize::MAX };
+    settings::get().response_bytes.min(most)
 }
 
 /// Puts a text item before the reply, at the cost of its budget.
