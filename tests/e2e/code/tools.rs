@@ -157,3 +157,25 @@ async fn the_declarations_come_from_the_manifests() {
     assert_contains(&*narrow, "echo(a: {text: string /* Any text. */})");
     assert!(!narrow.contains("get_callers"));
 }
+
+#[tokio::test]
+async fn a_partial_answer_is_an_exception_in_a_script_and_a_value_for_a_program() {
+    let sandbox = workspace();
+    // While another process holds the lease, the index stays empty.
+    let lease = std::fs::File::open(sandbox.write("work/.crag-mcp/crag-graph.index.job", ""));
+    let lease = lease.unwrap();
+    lease.lock().unwrap();
+    sandbox.configure("[jobs]\npatience_seconds = 0");
+    let client = sandbox.serve(Era::Modern, &[]).await;
+    for call in ["tools.graph_stats().functions", "tools.parallel([['graph_stats']])"] {
+        let error = client.fail(&format!("return {call}")).await;
+        assert_contains(&*error, "the answer of graph_stats is partial");
+        assert_contains(error, "Indexing is still going on");
+    }
+    let program = sandbox.serve(Era::Modern, &["--structured"]).await;
+    assert_eq!(program.value("graph_stats", json!({})).await["partial"], true);
+
+    drop((client, program, lease));
+    let whole = sandbox.run(&["run", "-e", "return tools.graph_stats().functions"]);
+    assert_eq!(whole.success().trim(), "3");
+}

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use mortise_sdk::plugins::{self, Bindings, ToolCall};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::chance;
@@ -160,10 +161,27 @@ fn call_tools(
         ));
     }
     chance::keep();
-    Ok(plugins::call_tools(&calls)
-        .into_iter()
-        .map(|it| it.map_err(|error| error.message))
-        .collect())
+    let values = plugins::call_tools(&calls);
+    for (call, value) in calls.iter().zip(&values) {
+        value.iter().try_for_each(|json| refuse_partial(&call.tool, json))?;
+    }
+    Ok(values.into_iter().map(|it| it.map_err(|error| error.message)).collect())
+}
+
+/// A script would count from half an index, and its reader would never learn of it.
+fn refuse_partial(tool: &str, json: &str) -> Result<(), String> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Answer {
+        partial: bool,
+        notes: Value,
+    }
+    let answer = json.contains("\"partial\"").then(|| serde_json::from_str::<Answer>(json));
+    let Some(Ok(Answer { partial: true, notes })) = answer else { return Ok(()) };
+    let notes = notes.as_array().into_iter().flatten().filter_map(Value::as_str);
+    let reason = Some(notes.collect::<Vec<_>>().join(" ")).filter(|it| !it.is_empty());
+    let reason = reason.as_deref().unwrap_or("Indexing may still be going on. Ask again shortly.");
+    Err(format!("the answer of {tool} is partial, so a script does not get it. {reason}"))
 }
 
 fn parallel(library: Option<&Library>, json: &str) -> Result<String, String> {
