@@ -256,3 +256,25 @@ async fn a_served_call_waits_for_a_held_store_only_as_long_as_its_patience() {
         assert_eq!(client.steps(unchanged.clone()).await, json!([null, null]));
     }
 }
+
+#[test]
+fn no_empty_gitignore_is_left_and_one_that_is_there_is_mended() {
+    let sandbox = Sandbox::with_probe(ALL_GRANTS);
+    let open = ["call", "probe", "directory=.", r#"steps=[{"open": ["workspace", "a"]}]"#];
+    for (before, after) in [("", "*\n"), ("*.redb\n", "*.redb\n")] {
+        let path = sandbox.write("work/.probe/.gitignore", before);
+        sandbox.run(&open).success();
+        assert_eq!(std::fs::read_to_string(path).unwrap(), after);
+    }
+
+    // With no room for any file's content, as on a full disk, files can still be made.
+    std::fs::remove_dir_all(sandbox.path("work/.probe")).unwrap();
+    let mut full = std::process::Command::new("sh");
+    full.args(["-c", r#"trap '' XFSZ; ulimit -f 0; exec "$@""#, "sh"]);
+    let mortise = sandbox.command(&open);
+    full.arg(mortise.get_program()).args(open).current_dir(sandbox.path("work"));
+    full.envs(mortise.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    assert_contains(crate::support::Run::of(&mut full).success(), "File too large");
+    assert!(sandbox.path("work/.probe").is_dir());
+    assert!(!sandbox.path("work/.probe/.gitignore").exists());
+}

@@ -109,14 +109,22 @@ impl Folder {
             plugin: plugin.to_owned(),
             secret_directory: Some(home.data.join("secrets")),
         };
-        if let Ok(mut file) =
-            folder.dir.open_with(".gitignore", OpenOptions::new().write(true).create_new(true))
-        {
-            file.write_all(b"*\n")?;
-        }
+        folder.hide_from_git()?;
         // This shows whether the folder can be written.
         folder.open_file("lock")?;
         Ok(folder)
+    }
+
+    /// Writes `.gitignore`, unless it has content. An empty one is what a full disk or a crash left.
+    fn hide_from_git(&self) -> io::Result<()> {
+        const NAME: &str = ".gitignore";
+        if self.dir.symlink_metadata(NAME).is_ok_and(|it| !it.is_file() || it.len() > 0) {
+            return Ok(());
+        }
+        let mut options = OpenOptions::new();
+        options.write(true).create(true).nonblock(true).follow(FollowSymlinks::No);
+        let written = self.dir.open_with(NAME, &options).and_then(|mut it| it.write_all(b"*\n"));
+        written.inspect_err(|_| _ = self.dir.remove_file(NAME))
     }
 
     /// Opens or makes one of the plugin's files. Anything else under that name is removed.
