@@ -100,3 +100,14 @@ fn no_control_character_of_a_plugin_reaches_a_terminal() {
     assert_contains(screen(r#"[{"log": "in\u001b the\u202e log"}]"#), "probe: in the log");
     assert_contains(screen(r#"[{"fail": "an\u001b\u200b error"}]"#), "error: an error");
 }
+
+#[test]
+fn a_note_after_the_result_goes_to_stderr() {
+    use crate::support::fixtures::{component, probe_manifest, with_manifest};
+    let (sandbox, mut manifest) = (Sandbox::new(), probe_manifest("probe"));
+    manifest["tools"][1]["name"] = "probe_texts".into();
+    sandbox.install("probe", &with_manifest(component("probe"), &manifest), "");
+    let texts = r#"names=["Note:\ta\n", "Note: one", "more", "Note: two"]"#;
+    let run = sandbox.run(&["call", "probe_texts", texts]);
+    assert_eq!([&*run.stdout, &*run.stderr], ["Note:\ta\nmore\n", "Note: one\nNote: two\n"]);
+}

@@ -42,7 +42,12 @@ pub fn print_reply(reply: Reply, is_json: bool) -> Result<()> {
         Some(json) if reply.view.is_empty() => {
             print(&format!("{:#}", serde_json::from_str::<Value>(&json)?))
         }
-        _ => reply.view.iter().try_for_each(|content| match content {
+        _ => reply.view.iter().enumerate().try_for_each(|(index, content)| match content {
+            // The result may be a table that another program reads.
+            Content::Text(text) if index > 0 && text.starts_with("Note:") => {
+                note(text.trim_end());
+                Ok(())
+            }
             Content::Text(text) | Content::Embedded(Embedded { body: Body::Text(text), .. }) => {
                 print(text)
             }
