@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use mortise_manifest::{Manifest, SettingKind};
 use serde_json::{Map, Value, json};
 
 use super::known::{Shape, variable};
@@ -24,7 +25,11 @@ pub struct Launch {
 
 impl Launch {
     /// With whole paths, since an editor that is started from the desktop has no shell's variables.
-    pub fn new(config: &Config, only: &[String]) -> Result<Self> {
+    pub fn new<'a>(
+        config: &Config,
+        only: &[String],
+        manifests: impl Iterator<Item = &'a Manifest>,
+    ) -> Result<Self> {
         let running = std::env::current_exe().context("cannot find mortise's own file")?;
         // A package manager's link outlives the version that it points at.
         let linked = find_program(NAME).filter(|it| home::real(it) == home::real(&running));
@@ -43,7 +48,16 @@ impl Launch {
         for (name, path) in names.iter().filter_map(|&name| Some((name, variable(name)?))) {
             variables.insert(name.to_owned(), spell(&path)?.into());
         }
-        let forwarded = SESSION_VARIABLES.iter().map(|&name| name.to_owned()).collect();
+        let mut forwarded: Vec<_> = SESSION_VARIABLES.iter().map(|&name| name.to_owned()).collect();
+        for (name, is_directory) in manifests.flat_map(data_variables) {
+            if let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) {
+                let path = variable(name).filter(|_| is_directory).unwrap_or(value.into());
+                variables.insert(name.to_owned(), spell(&path)?.into());
+            }
+            if !forwarded.iter().any(|known| known == name) {
+                forwarded.push(name.to_owned());
+            }
+        }
         Ok(Self { program: spell(&linked.unwrap_or(running))?, flags, variables, forwarded })
     }
 
@@ -52,6 +66,25 @@ impl Launch {
         let path = home::expand_tilde(Path::new(program));
         if path.is_absolute() { path.is_file().then_some(path) } else { find_program(program) }
     }
+}
+
+/// The variables that tell a plugin where other programs keep the data that it reads, such as
+/// `CODEX_HOME`, and whether each names a directory. No secret is among them.
+fn data_variables(manifest: &Manifest) -> Vec<(&str, bool)> {
+    let asked = &manifest.capabilities;
+    let is_in = |path: &String, key: &str| path.contains(&format!("{{{key}}}"));
+    let mut variables = Vec::new();
+    for setting in manifest.settings.iter().filter(|it| it.kind == SettingKind::String) {
+        let (key, places) = (&setting.key, asked.places.get(&setting.key));
+        let is_read = asked.files.iter().any(|it| !it.writable && is_in(&it.path, key));
+        let is_database = asked.databases.iter().flat_map(|it| &it.paths).any(|it| is_in(it, key));
+        if is_database || (is_read && places.is_some()) {
+            variables.extend(setting.env.iter().map(|name| (name.as_str(), places.is_some())));
+            let starts = places.into_iter().flatten().filter_map(|it| it.strip_prefix('$'));
+            variables.extend(starts.filter_map(|it| Some((it.split('/').next()?, true))));
+        }
+    }
+    variables
 }
 
 impl Files {

@@ -39,7 +39,18 @@ fn expected_entry(sandbox: &Sandbox, client: &str) -> Value {
     let mut entry = json!({"command": program(), "args": ["serve", "--stdio"], "env": env});
     match client {
         "claude-code" | "vscode" => entry["type"] = json!("stdio"),
-        "codex" => entry["env_vars"] = json!(["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"]),
+        "codex" => {
+            entry["env_vars"] = json!([
+                "DBUS_SESSION_BUS_ADDRESS",
+                "XDG_RUNTIME_DIR",
+                "OPENCODE_DATA_DIR",
+                "XDG_DATA_HOME",
+                "LOCALAPPDATA",
+                "CLAUDE_CONFIG_DIR",
+                "CODEX_HOME",
+                "OPENCODE_DB"
+            ])
+        }
         "copilot" => (entry["type"], entry["tools"]) = (json!("local"), json!(["*"])),
         "opencode" => {
             entry = json!({"type": "local", "command": [program(), "serve", "--stdio"], "environment": env});
@@ -189,4 +200,20 @@ fn it_warms_the_compile_cache() {
     assert_contains(sandbox.run(&["setup", "--yes"]).success(), "Compiled ahead of time: 1 of");
     let files = sandbox.snapshot().into_keys();
     assert_eq!(files.filter(|it| it.extension().is_some_and(|it| it == "cwasm")).count(), 1);
+}
+
+#[test]
+fn an_entry_says_where_the_agents_keep_their_history() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.setup_command(&["--client", "codex", "--client", "claude-desktop"]);
+    command.env("CODEX_HOME", "~/codex").env("CLAUDE_CONFIG_DIR", sandbox.path("claude"));
+    command.env("OPENCODE_DB", "beta.db").env("OPENCODE_DATA_DIR", "");
+    Run::of(command.env("CRAG_WORKSPACE", "/src").env("CRAG_LLM_TOKEN", "secret")).success();
+    let expected = json!({
+        "MORTISE_HOME": sandbox.path("home"), "CLAUDE_CONFIG_DIR": sandbox.path("claude"),
+        "CODEX_HOME": sandbox.path("codex"), "OPENCODE_DB": "beta.db",
+    });
+    assert_eq!(sandbox.value_of("codex/config.toml")["mcp_servers"]["mortise"]["env"], expected);
+    let desktop = sandbox.value_of(".config/Claude/claude_desktop_config.json");
+    assert_eq!(desktop["mcpServers"]["mortise"]["env"], expected);
 }

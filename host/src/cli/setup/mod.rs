@@ -125,7 +125,7 @@ impl Setup {
     }
 
     async fn all(mut self, only: &[String]) -> Result<()> {
-        let launch = Launch::new(&self.draft.config, only)?;
+        let launch = Launch::new(&self.draft.config, only, self.draft.plugins().map(|(_, it)| it))?;
         for client in self.choose_clients()? {
             match Files::read(client) {
                 Ok(files) => self.connect(files, launch.clone())?,
