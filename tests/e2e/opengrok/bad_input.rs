@@ -226,3 +226,41 @@ async fn an_argument_may_reach_its_limit_and_not_pass_it() {
         assert_contains(grok.error(tool, past).await, cause);
     }
 }
+
+#[tokio::test]
+async fn the_pages_answer_when_a_proxy_closes_the_api() {
+    let login = "<form><input type=\"password\"></form>";
+    let sign_on = Mock::start(|_, out| reply(out, 200, &[], ""));
+    let elsewhere = format!("location: {}", sign_on.url("/login"));
+    for (status, header) in [
+        (403, HTML),
+        (404, HTML),
+        (405, HTML),
+        (200, HTML),
+        (401, "www-authenticate: Basic realm=\"api\""),
+        (302, "location: /source/api/login"),
+        (302, &elsewhere),
+    ] {
+        let sent = header.to_owned();
+        let site = Site::of(Mock::start(move |seen, out| {
+            if seen.target.ends_with("/api/login") {
+                return reply(out, 200, &[HTML], login);
+            }
+            if seen.target.starts_with("/source/api/") {
+                return reply(out, status, &[&sent], login);
+            }
+            // This page was recorded in another order only.
+            let target = seen.target.replace("&searchall", "&sort=fullpath&searchall");
+            OLD.find(&Seen { target, ..seen.clone() }).unwrap().send(out)
+        }));
+        let grok = site.connect(&[("OPENGROK_CACHE_ENABLED", "false")]).await;
+        for _ in 0..2 {
+            let found = grok.places("search_code", json!({"query": "cart_total"})).await;
+            assert_eq!(found, holding("", "cart_total"), "{status} {header}");
+        }
+        let searches = site.requests().into_iter().filter(|it| it.target.contains("v1/search"));
+        assert_eq!(searches.count(), 1, "a closed endpoint is asked once");
+        let history = grok.json("get_file_history", shop("src/cart.c", json!({}))).await;
+        assert!(history["entries"][0]["revision"].is_string(), "{status} {header}: {history}");
+    }
+}

@@ -118,7 +118,11 @@ impl Server {
                 _ => Ok(Some(self.block_on(&self.page(&response)?))),
             };
         }
-        let response = self.get(&paths::with_query("api/v1/search", pairs), ask).await?;
+        let response = self.api("search", &paths::with_query("search", pairs), ask).await?;
+        let response = match response {
+            Some(response) if response.status != 404 => response,
+            _ => return Box::pin(self.search_by(question, true)).await,
+        };
         if matches!(response.status, 400 | 414) {
             return Ok(None);
         }

@@ -10,6 +10,9 @@ use serde::de::DeserializeOwned;
 use super::Server;
 use crate::concurrent;
 
+/// How old a reply may be that only shows which parts of a server can be reached.
+const PROBE_SECONDS: u32 = 60;
+
 #[derive(Clone, Copy, Default)]
 pub struct Ask {
     /// How old a cached reply may be.
@@ -68,7 +71,11 @@ impl Server {
 
     /// As [`Self::send`], but what only a proxy would say is an error.
     pub async fn get(&self, url: &str, ask: Ask) -> Result<Response> {
-        let response = self.send(url, ask).await.map_err(|failure| self.explain(failure))?;
+        self.accept(self.send(url, ask).await)
+    }
+
+    fn accept(&self, outcome: Result<Response, Failure>) -> Result<Response> {
+        let response = outcome.map_err(|failure| self.explain(failure))?;
         if is_challenge(&response) || matches!(response.status, 407 | 429 | 502..=504) {
             return Err(self.unexpected(&response));
         }
@@ -85,12 +92,37 @@ impl Server {
         if self.closed.borrow().contains(&endpoint) {
             return Ok(None);
         }
-        let response = self.get(&format!("api/v1/{url}"), ask).await?;
+        let outcome = self.send(&format!("api/v1/{url}"), ask).await;
+        if self.is_intercepted(&outcome).await {
+            // If the pages are out of reach too, this gives the cause.
+            self.page(&self.get("", Ask::cached(PROBE_SECONDS)).await?)?;
+            self.close(endpoint);
+            return Ok(None);
+        }
+        let response = self.accept(outcome)?;
         if matches!(response.status, 401 | 403) {
             self.close(endpoint);
             return Ok(None);
         }
         Ok(Some(response))
+    }
+
+    /// Whether something in front of OpenGrok answered a request to its API.
+    async fn is_intercepted(&self, outcome: &Result<Response, Failure>) -> bool {
+        let response = match outcome {
+            Ok(response) => response,
+            Err(failure) => return failure.kind == FailureKind::Redirected,
+        };
+        match response.status {
+            200 => is_html(response),
+            401 => is_challenge(response),
+            // OpenGrok says this of a missing file too, but never of this endpoint.
+            404 => {
+                let probe = self.send("api/v1/suggest/config", Ask::cached(PROBE_SECONDS)).await;
+                probe.is_ok_and(|probe| probe.status == 404)
+            }
+            status => matches!(status, 300..=399 | 405 | 410 | 451 | 501),
+        }
     }
 
     pub(super) fn close(&self, endpoint: &'static str) {
