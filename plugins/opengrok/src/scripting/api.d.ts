@@ -15,7 +15,7 @@ type Commit = {revision: string; date: string; author: string};
 declare function search(query: string, o?: Narrow & {searchType?: Kind; projects?: string[]; maxResults?: number; startIndex?: number; cursor?: string; fileType?: string; sort?: Sort; file?: string}): Hits;
 /** Up to 10 at once. */
 declare function batchSearch(queries: (Narrow & {query: string; searchType?: Kind; maxResults?: number; file?: string})[], o?: Narrow & {projects?: string[]; fileType?: string; sort?: Sort}): (Hits & {_error?: string})[];
-/** By name, part of a path, or glob. */
+/** By name, part of a path, or glob. 10 files unless maxResults says. */
 declare function findFile(pattern: string, o?: {projects?: string[]; maxResults?: number; cursor?: string}): Hits;
 /** Completes a word from the index. */
 declare function searchSuggest(query: string, o?: {field?: Field; projects?: string[]; context?: {[f in Field]?: string}}): {suggestions: string[]};
@@ -32,8 +32,8 @@ declare function getFileOverview(project: string, path: string, o?: {includeImpo
 declare function getGuidanceForPath(project: string, path: string, o?: {maxFiles?: number; maxBytesPerFile?: number; maxTotalBytes?: number; guidanceRoot?: string}): {guidance: {path: string; scope: 'nearest' | 'ancestor' | 'boundary'; content: string; truncated: boolean}[]; missingCount: number; errorCount: number; incomplete: boolean; capped: boolean; searchedUpTo: string};
 /** Commits, newest first: 10 unless maxEntries says. */
 declare function getFileHistory(project: string, path: string, o?: {maxEntries?: number; cursor?: string}): Loc & Paged & {entries: (Commit & {message: string})[]};
-/** Commits, with all the files that each changed. */
-declare function getFileHistoryWithFiles(project: string, path: string, o?: {maxEntries?: number}): {entries: (Commit & {summary: string; fullMessage: string; files: string[]})[]};
+/** Commits, with all the files that each changed: 20 unless maxEntries says. */
+declare function getFileHistoryWithFiles(project: string, path: string, o?: {maxEntries?: number}): {entries: (Commit & {summary: string; fullMessage: string; files: string[]})[]; notes?: string[]};
 /** Blame. */
 declare function getFileAnnotate(project: string, path: string, o?: {revision?: string; startLine?: number; endLine?: number; includeContent?: boolean}): Loc & {lines: (Commit & {lineNumber: number; content?: string})[]};
 /** rev1 is the older. */

@@ -120,6 +120,9 @@ pub async fn with_files(it: WithFiles) -> Result<Reply> {
             text::count(unknown, "commit")
         )
     });
+    let more = (commits.len() >= it.max_entries as usize).then(|| {
+        format!("It stops at {}, and there may be more.", text::count(commits.len(), "commit"))
+    });
     Ok(render::fitted(format, commits.len(), |shown| {
         let entries = commits[..shown].iter().map(|it| {
             json!({
@@ -138,6 +141,7 @@ pub async fn with_files(it: WithFiles) -> Result<Reply> {
             row(commit) + if named.is_empty() { "" } else { "\n  with " } + &named.join(", ")
         });
         let text = format!("## History of {}\n{}", markup::code(&file.title()), markup::list(rows));
-        Draft::new(json!({"entries": Value::from_iter(entries)}), text).notes(note.clone())
+        Draft::new(json!({"entries": Value::from_iter(entries)}), text)
+            .notes(note.iter().chain(&more).cloned())
     }))
 }
