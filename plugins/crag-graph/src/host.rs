@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::index::{self, Meta};
 use crate::model::MODEL_SETTING;
-use crate::ports::{ModelServer, Tables, Workspace};
+use crate::ports::{Files, ModelServer, Tables, Workspace};
 
 pub const INDEX_JOB: &str = "index";
 
@@ -94,6 +94,14 @@ impl Workspace for Hosted {
         Ok(Rc::new(Database::open(&scope, "config")?))
     }
 
+    fn session_tables(&self) -> Result<Rc<dyn Tables>> {
+        Ok(Rc::new(session()?))
+    }
+
+    fn files(&self) -> Rc<dyn Files> {
+        Rc::new(HostFiles)
+    }
+
     fn refresh(&self, rebuild: bool) -> Result<bool> {
         if !rebuild
             && let Some(token) = self.fresh_token()?
@@ -146,6 +154,23 @@ impl Workspace for Hosted {
 
     fn model_server(&self) -> Option<&dyn ModelServer> {
         Some(self)
+    }
+}
+
+/// The host accepts any absolute path within the `workspaces` grant as a read-only root.
+struct HostFiles;
+
+impl Files for HostFiles {
+    fn stat(&self, absolute: &str) -> Result<files::Entry> {
+        Ok(files::stat(absolute, "")?)
+    }
+
+    fn read(&self, absolute: &str) -> Result<Vec<u8>> {
+        Ok(files::read(absolute, "")?)
+    }
+
+    fn list(&self, absolute: &str) -> Result<Vec<files::Entry>> {
+        Ok(files::list_directory(absolute, "")?)
     }
 }
 

@@ -40,6 +40,14 @@ impl dyn Tables + '_ {
     }
 }
 
+/// Read-only access by absolute path, inside the workspace or wherever else the grants allow.
+pub trait Files {
+    fn stat(&self, absolute: &str) -> Result<FileEntry>;
+    fn read(&self, absolute: &str) -> Result<Vec<u8>>;
+    /// The entries of one directory. Their paths are bare names.
+    fn list(&self, absolute: &str) -> Result<Vec<FileEntry>>;
+}
+
 /// The server of the small model.
 pub trait ModelServer {
     /// The model that the operator has named.
@@ -57,6 +65,10 @@ pub trait Workspace {
     fn graph_tables(&self) -> Result<Rc<dyn Tables>>;
     /// Where the loaded config is kept, apart from the index so that it outlives a rebuild.
     fn config_tables(&self) -> Result<Rc<dyn Tables>>;
+    /// Kept in memory while the caller is connected, and shared by all of the caller's workspaces.
+    fn session_tables(&self) -> Result<Rc<dyn Tables>>;
+
+    fn files(&self) -> Rc<dyn Files>;
 
     /// Brings the index up to date, and says whether that is done or still going on.
     fn refresh(&self, rebuild: bool) -> Result<bool>;

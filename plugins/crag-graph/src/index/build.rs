@@ -26,6 +26,9 @@ pub struct Summary {
     /// The names that some file's flags define or undefine.
     pub flag_names: BTreeSet<String>,
     pub warnings: Vec<String>,
+    /// The outermost directories in which a build system that we do not evaluate chooses the C
+    /// sources, each with that system's name, such as `("", "CMake")`.
+    pub other_builds: Vec<(String, String)>,
     reads_sources: bool,
 }
 
@@ -126,6 +129,7 @@ pub(super) fn replan(
         tops: plan.tops,
         flag_names,
         warnings: plan.warnings,
+        other_builds: Vec::new(),
         reads_sources: plan.reads_sources,
     };
     entries.insert(SUMMARY.to_vec(), encode(&summary));

@@ -23,6 +23,7 @@ mod records;
 pub mod scope;
 pub mod segment;
 pub mod terms;
+pub mod unread;
 mod update;
 mod writer;
 

@@ -12,7 +12,7 @@ use super::segment::Segment;
 use crate::ports::Tables;
 
 /// An index in any other format is built again. Raise it with each change to what is stored.
-const FORMAT: u8 = 5;
+const FORMAT: u8 = 6;
 
 pub type FileId = u32;
 /// One more than an index into [`Head::guards`]; 0 is unconditional.

@@ -1,11 +1,12 @@
 //! A workspace in memory.
 
 use std::cell::{Cell as Counter, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use crag_graph::ports::{Tables, Workspace};
+use crag_graph::ports::{Files, Tables, Workspace};
 use mortise_sdk::files::{self, Kind, Listing};
 use mortise_sdk::manifest::Reads;
 use mortise_sdk::outline::{Outline, Refusal};
@@ -72,13 +73,71 @@ impl Tables for Memory {
     }
 }
 
+/// The files that all servers see. A path that starts with `/` lies outside the workspace.
+#[derive(Default)]
+struct Disk {
+    files: RefCell<BTreeMap<String, (u64, Vec<u8>)>>,
+    /// Every path that was written or removed, in order.
+    changes: RefCell<Vec<String>>,
+}
+
+impl Disk {
+    fn file(&self, path: &str) -> Result<(u64, Vec<u8>)> {
+        let path = path.strip_prefix(&format!("{ROOT}/")).unwrap_or(path);
+        self.files.borrow().get(path).cloned().ok_or_else(|| not_found(path))
+    }
+}
+
+fn not_found(path: &str) -> Error {
+    Error::new(ErrorKind::NotFound, format!("{path} does not exist"))
+}
+
+fn entry(path: &str, kind: Kind, size: usize, stamp: u64) -> files::Entry {
+    files::Entry { path: path.to_owned(), kind, size: size as u64, modified: 0, stamp }
+}
+
+impl Files for Disk {
+    fn stat(&self, absolute: &str) -> Result<files::Entry> {
+        if let Ok((stamp, content)) = self.file(absolute) {
+            return Ok(entry("", Kind::File, content.len(), stamp));
+        }
+        // As on a real disk, a directory's stamp follows the names in it and not their content.
+        let mut names = DefaultHasher::new();
+        self.list(absolute)?.iter().for_each(|entry| entry.path.hash(&mut names));
+        Ok(entry("", Kind::Directory, 0, names.finish()))
+    }
+
+    fn read(&self, absolute: &str) -> Result<Vec<u8>> {
+        Ok(self.file(absolute)?.1)
+    }
+
+    fn list(&self, absolute: &str) -> Result<Vec<files::Entry>> {
+        let prefix = format!("{}/", absolute.trim_end_matches('/'));
+        let mut names = BTreeSet::new();
+        for path in self.files.borrow().keys() {
+            let path = if path.starts_with('/') { path.clone() } else { format!("{ROOT}/{path}") };
+            let below = path.strip_prefix(&prefix);
+            names.extend(below.and_then(|below| below.split('/').next()).map(str::to_owned));
+        }
+        if names.is_empty() {
+            return Err(not_found(absolute));
+        }
+        let named = |path: String| {
+            let found = self.stat(&format!("{prefix}{path}"))?;
+            Ok(files::Entry { path, ..found })
+        };
+        names.into_iter().map(named).collect()
+    }
+}
+
 #[derive(Default)]
 pub struct State {
-    files: RefCell<BTreeMap<String, (u64, Vec<u8>)>>,
-    clock: Counter<u64>,
-    changed: RefCell<Vec<String>>,
+    disk: Rc<Disk>,
+    /// How many of the disk's changes this server has indexed.
+    seen_changes: Counter<usize>,
     pub graph: Rc<Memory>,
     config: Rc<Memory>,
+    session: Rc<Memory>,
     pub parsed: Counter<usize>,
 }
 
@@ -106,14 +165,26 @@ impl Tree {
     }
 
     pub fn write(&self, path: &str, content: &str) {
-        self.0.clock.set(self.0.clock.get() + 1);
-        self.0.files.borrow_mut().insert(path.to_owned(), (self.0.clock.get(), content.into()));
-        self.0.changed.borrow_mut().push(path.to_owned());
+        let Disk { files, changes } = &*self.0.disk;
+        changes.borrow_mut().push(path.to_owned());
+        files.borrow_mut().insert(path.to_owned(), (changes.borrow().len() as u64, content.into()));
     }
 
     pub fn remove(&self, path: &str) {
-        self.0.files.borrow_mut().remove(path);
-        self.0.changed.borrow_mut().push(path.to_owned());
+        self.0.disk.files.borrow_mut().remove(path);
+        self.0.disk.changes.borrow_mut().push(path.to_owned());
+    }
+
+    /// Forgets what a server keeps in memory only.
+    pub fn restart(&self) {
+        self.0.session.0.borrow_mut().clear();
+    }
+
+    /// A second server on the same files and stores, with a session of its own.
+    pub fn other_server(&self) -> Self {
+        let State { disk, graph, config, .. } = &*self.0;
+        let (disk, graph, config) = (disk.clone(), graph.clone(), config.clone());
+        Self(Rc::new(State { disk, graph, config, ..State::default() }))
     }
 
     /// Loads a `.config` with these settings, such as `A=y B=m`.
@@ -189,19 +260,15 @@ impl Tree {
     }
 
     fn file(&self, path: &str) -> Result<(u64, Vec<u8>)> {
-        let found = self.0.files.borrow().get(path).cloned();
-        found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("{path} does not exist")))
+        self.0.disk.file(path)
     }
 
+    /// Files of the workspace only.
     fn entries(&self, wanted: impl Fn(&str) -> bool) -> Vec<files::Entry> {
-        let entry = |(path, (stamp, content)): (&String, &(u64, Vec<u8>))| files::Entry {
-            path: path.clone(),
-            kind: Kind::File,
-            size: content.len() as u64,
-            modified: 0,
-            stamp: *stamp,
-        };
-        self.0.files.borrow().iter().filter(|(path, _)| wanted(path)).map(entry).collect()
+        (self.0.disk.files.borrow().iter())
+            .filter(|(path, _)| !path.starts_with('/') && wanted(path))
+            .map(|(path, (stamp, content))| entry(path, Kind::File, content.len(), *stamp))
+            .collect()
     }
 }
 
@@ -227,8 +294,19 @@ impl Workspace for Tree {
         Ok(self.0.config.clone())
     }
 
+    fn session_tables(&self) -> Result<Rc<dyn Tables>> {
+        Ok(self.0.session.clone())
+    }
+
+    fn files(&self) -> Rc<dyn Files> {
+        self.0.disk.clone()
+    }
+
     fn refresh(&self, rebuild: bool) -> Result<bool> {
-        crag_graph::update_index(self, Some(&self.0.changed.take()), rebuild).map(|()| true)
+        let changes = self.0.disk.changes.borrow();
+        let unseen = &changes[self.0.seen_changes.replace(changes.len())..];
+        let changed: Vec<_> = unseen.iter().filter(|it| !it.starts_with('/')).cloned().collect();
+        crag_graph::update_index(self, Some(&changed), rebuild).map(|()| true)
     }
 
     fn walk(&self, starts: &[String], patterns: &[String]) -> Result<Listing> {
