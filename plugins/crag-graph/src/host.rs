@@ -25,6 +25,7 @@ pub struct Hosted {
 pub struct IndexJob {
     root: String,
     rebuild: bool,
+    retry: bool,
 }
 
 /// The index with this epoch had every change up to this token. Tokens mean nothing to another
@@ -37,19 +38,22 @@ pub struct Freshness {
 
 pub fn index_job(job: IndexJob) -> Result<Freshness> {
     let workspace = Hosted { root: job.root };
-    match workspace.update(job.rebuild) {
+    match workspace.update(job.rebuild, job.retry) {
         Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::Conflict) => {
-            workspace.update(true)
+            workspace.update(true, true)
         }
         outcome => outcome,
     }
 }
 
 impl Hosted {
-    fn update(&self, rebuild: bool) -> Result<Freshness> {
-        let since = if rebuild { None } else { self.fresh_token()? };
+    fn update(&self, rebuild: bool, retry: bool) -> Result<Freshness> {
+        let since = if rebuild { None } else { self.fresh_token(&self.meta()?)? };
         let delta = files::changes(&self.root, since.as_deref())?;
-        let meta = index::update(self, delta.paths.as_deref(), rebuild)?;
+        let meta = index::update(
+            self,
+            index::Request { changed: delta.paths.as_deref(), rebuild, retry },
+        )?;
         let freshness = Freshness { epoch: meta.epoch, token: delta.token };
         self.remember(&freshness).map(|()| freshness)
     }
@@ -58,15 +62,19 @@ impl Hosted {
         Tables::commit(&session()?, &[index::put("fresh", self.root.as_bytes(), freshness)], &[])
     }
 
-    fn fresh_token(&self) -> Result<Option<String>> {
-        let Some(known) = index::get::<Freshness>(&session()?, "fresh", self.root.as_bytes())?
-        else {
-            return Ok(None);
-        };
-        let meta = Meta::read(&*self.graph_tables()?)?;
-        Ok(meta
-            .filter(|meta| meta.epoch == known.epoch && meta.unfinished.is_none())
-            .map(|_| known.token))
+    /// Blank if there is no index, or if it is damaged: the job then builds one.
+    fn meta(&self) -> Result<Meta> {
+        match self.graph_tables().and_then(|tables| Meta::read(&*tables)) {
+            Err(error) if error.kind == ErrorKind::Damaged => Ok(Meta::default()),
+            meta => Ok(meta?.unwrap_or_default()),
+        }
+    }
+
+    fn fresh_token(&self, meta: &Meta) -> Result<Option<String>> {
+        let known = index::get::<Freshness>(&session()?, "fresh", self.root.as_bytes())?;
+        Ok(known
+            .filter(|known| meta.epoch == known.epoch && meta.unfinished.is_none())
+            .map(|known| known.token))
     }
 
     /// The root that holds `path`, and the path from there.
@@ -103,13 +111,17 @@ impl Workspace for Hosted {
     }
 
     fn refresh(&self, rebuild: bool) -> Result<bool> {
+        let meta = self.meta()?;
+        let retry = index::retry::is_due(self, &meta)?;
         if !rebuild
-            && let Some(token) = self.fresh_token()?
+            && !retry
+            && let Some(token) = self.fresh_token(&meta)?
             && files::changes(&self.root, Some(&token))?.paths.is_some_and(|paths| paths.is_empty())
+            && !index::links::have_changed(self, &meta)?
         {
             return Ok(true);
         }
-        let job = serde_json::to_string(&IndexJob { root: self.root.clone(), rebuild })?;
+        let job = serde_json::to_string(&IndexJob { root: self.root.clone(), rebuild, retry })?;
         match jobs::run(INDEX_JOB, Some(&self.root), &job, None)? {
             // The run may have been another caller's, and then it wrote to that caller's store.
             Outcome::Finished(json) => self.remember(&serde_json::from_str(&json)?).map(|()| true),
@@ -128,6 +140,12 @@ impl Workspace for Hosted {
     fn read(&self, path: &str) -> Result<Vec<u8>> {
         let (root, path) = self.locate(path);
         Ok(files::read(root, path)?)
+    }
+
+    fn read_start(&self, path: &str, length: u32) -> Result<Vec<u8>> {
+        let is_absolute = path.starts_with('/') || path.starts_with(&self.root);
+        let (root, path) = if is_absolute { (path, "") } else { (self.root.as_str(), path) };
+        Ok(files::read_range(root, path, 0, length)?)
     }
 
     fn stamp(&self, path: &str) -> Result<u64> {

@@ -23,6 +23,7 @@ mod tools;
 use mortise_sdk::manifest::{Capabilities, Limits, Program, Setting, SettingKind};
 use mortise_sdk::{Plugin, Result};
 
+pub use crate::index::unread::Unread;
 use crate::ports::Workspace;
 
 mortise_sdk::export_tools!(plugin);
@@ -82,5 +83,18 @@ pub fn update_index(
     changed: Option<&[String]>,
     rebuild: bool,
 ) -> Result<()> {
-    index::update(workspace, changed, rebuild).map(drop)
+    let meta = index::Meta::read(&*workspace.graph_tables()?)?.unwrap_or_default();
+    let retry = index::retry::is_due(workspace, &meta)?;
+    index::update(workspace, index::Request { changed, rebuild, retry }).map(drop)
+}
+
+/// The files of the index that have no outline, and in which `word` occurs or may occur.
+pub fn unread_with(workspace: &dyn Workspace, word: &str) -> Result<Vec<Unread>> {
+    let tables = &*workspace.graph_tables()?;
+    index::unread::unread_with(tables, &index::Meta::read(tables)?.unwrap_or_default(), word)
+}
+
+/// The directories in which a build system that is not evaluated chooses the C sources.
+pub fn other_builds(workspace: &dyn Workspace) -> Result<Vec<(String, String)>> {
+    Ok(index::build::summary(&*workspace.graph_tables()?)?.other_builds)
 }

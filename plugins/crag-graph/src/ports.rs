@@ -77,6 +77,8 @@ pub trait Workspace {
     fn list(&self, directory: &str) -> Result<Vec<FileEntry>>;
     /// `path` is relative to the root, or an absolute one that was handed to this call.
     fn read(&self, path: &str) -> Result<Vec<u8>>;
+    /// Up to `length` bytes. `path` is relative to the root, or absolute as for [`Files`].
+    fn read_start(&self, path: &str, length: u32) -> Result<Vec<u8>>;
     fn stamp(&self, path: &str) -> Result<u64>;
 
     fn grammars(&self) -> Result<Vec<Parser>>;

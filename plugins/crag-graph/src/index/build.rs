@@ -2,15 +2,16 @@
 //!
 //! `mortise_kbuild` makes the plan. Another build system would add its own to the same tables.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use mortise_conditions::Cond;
 use mortise_kbuild::{Effect, Flag, Reason, Top, Tree};
-use mortise_sdk::Result;
+use mortise_sdk::{ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::writer::Writer;
-use super::{delete, encode, get, put_bytes};
+use super::{delete, encode, get, other_builds, put_bytes};
 use crate::paths;
 use crate::ports::{Tables, Workspace};
 
@@ -78,6 +79,8 @@ fn key(kind: &str, name: &str) -> Vec<u8> {
 struct Files<'a> {
     workspace: &'a dyn Workspace,
     paths: Vec<String>,
+    /// The build files whose read failed for a reason that may pass.
+    failed: RefCell<BTreeSet<String>>,
 }
 
 impl Tree for Files<'_> {
@@ -86,20 +89,25 @@ impl Tree for Files<'_> {
     }
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.workspace.read(path).ok()
+        let content = self.workspace.read(path);
+        if content.as_ref().is_err_and(|error| error.kind == ErrorKind::Failed) && is_input(path) {
+            self.failed.borrow_mut().insert(path.to_owned());
+        }
+        content.ok()
     }
 }
 
-/// Plans afresh, and writes what differs.
+/// Plans afresh, and writes what differs. Gives the build files to try again, in order.
 pub(super) fn replan(
     workspace: &dyn Workspace,
     tables: &dyn Tables,
     mut paths: Vec<String>,
     writer: &mut Writer,
-) -> Result<()> {
+) -> Result<Vec<String>> {
     paths.sort_unstable();
     paths.dedup();
-    let plan = mortise_kbuild::plan(&Files { workspace, paths });
+    let files = Files { workspace, paths, failed: RefCell::default() };
+    let plan = mortise_kbuild::plan(&files);
     let mut entries = BTreeMap::new();
     let (mut options, mut flag_names) = (BTreeSet::new(), BTreeSet::new());
     let mut note_options = |cond: &Cond| {
@@ -129,7 +137,7 @@ pub(super) fn replan(
         tops: plan.tops,
         flag_names,
         warnings: plan.warnings,
-        other_builds: Vec::new(),
+        other_builds: other_builds::among(&files.paths),
         reads_sources: plan.reads_sources,
     };
     entries.insert(SUMMARY.to_vec(), encode(&summary));
@@ -148,5 +156,5 @@ pub(super) fn replan(
     if writer.changes.len() > before {
         writer.meta.plan_generation = writer.meta.generation + 1;
     }
-    Ok(())
+    Ok(Vec::from_iter(files.failed.into_inner()))
 }

@@ -29,6 +29,7 @@ pub fn encode(
     path: &str,
     file: FileId,
     (language, outline): (&str, &Outline),
+    is_generated: bool,
     postings: &mut Builder,
     terms: &mut TermKeys,
 ) -> Option<Encoded> {
@@ -44,7 +45,13 @@ pub fn encode(
     if let Some(scope) = &body.scope {
         Poster { path, file, body: &body, scope, postings: encoder.postings }.post(outline);
     }
-    crate::search::post_terms((path, file), (outline, &encoder.texts), terms, encoder.postings);
+    crate::search::post_terms(
+        (path, file),
+        is_generated,
+        (outline, &encoder.texts),
+        terms,
+        encoder.postings,
+    );
     let functions = head.functions.iter().map(|(_, count)| count).sum();
     let is_call = |usage: &&Usage| match body.scope {
         Some(_) => matches!(usage.kind, UsageKind::Call | UsageKind::MemberCall),
@@ -56,7 +63,7 @@ pub fn encode(
     Some(Encoded {
         functions,
         calls: body.usages.iter().filter(is_call).count() as u32,
-        head,
+        head: Head { is_generated, ..head },
         body,
     })
 }
@@ -138,6 +145,7 @@ impl<'a> Encoder<'a> {
             guards: guards.collect(),
             includes,
             functions: functions.into_iter().collect(),
+            is_generated: false,
             has_scope: self.outline.scoping.is_some(),
         }
     }

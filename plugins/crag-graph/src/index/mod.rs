@@ -2,8 +2,12 @@
 //!
 //! | Table | Key | Value |
 //! |---|---|---|
-//! | `meta` | | [`Meta`] |
-//! | `paths` | path | [`Known`], for each file that the walk gave |
+//! | `meta` | | [`Meta`]; under `links`, the symlinks that were followed |
+//! | `paths` | path | [`Known`], for each source, build file, manifest and config |
+//! | `other_paths` | path | [`Known`], for whatever else the walk gave |
+//! | `unread` | file id | the path and the reason, for a file that has words and no outline |
+//! | `unsearched` | path | why not even its words are known |
+//! | `failing` | path | nothing; the file is to be tried again |
 //! | `skipped` | path | why it has no outline |
 //! | `files` | file id | path |
 //! | `heads`, `bodies` | file id | [`Head`], [`Body`] |
@@ -15,11 +19,16 @@
 
 pub mod build;
 mod cells;
+mod changes;
 mod encode;
 mod encode_scope;
+mod generated;
+pub mod links;
+mod other_builds;
 pub mod packages;
 pub mod postings;
 mod records;
+pub mod retry;
 pub mod scope;
 pub mod segment;
 pub mod terms;
@@ -28,9 +37,10 @@ mod update;
 mod writer;
 
 pub use cells::{damaged, decode, delete, encode, get, put, put_bytes};
+pub use changes::CONFIG_PATTERNS;
 pub use encode::names_in;
 pub use records::*;
-pub use update::{CONFIG_PATTERNS, update};
+pub use update::{Request, update};
 
 pub const META: &str = "meta";
 pub const PATHS: &str = "paths";
@@ -38,3 +48,7 @@ pub const SKIPPED: &str = "skipped";
 pub const FILES: &str = "files";
 pub const HEADS: &str = "heads";
 pub const BODIES: &str = "bodies";
+const OTHER_PATHS: &str = "other_paths";
+const UNREAD: &str = "unread";
+const UNSEARCHED: &str = "unsearched";
+const FAILING: &str = "failing";

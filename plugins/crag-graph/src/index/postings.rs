@@ -160,6 +160,21 @@ pub struct Described {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct PathTerm;
 
+/// A word in a file that has no outline; by the word in lower case. It holds a hash of the word
+/// as it is spelt, so that one look-up serves languages that ignore case and those that do not.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Occurs(u8);
+
+impl Occurs {
+    pub const IN_ANY_CASE: Self = Self(0);
+
+    pub fn of(word: &str) -> (Key, Self) {
+        let lower = word.to_lowercase();
+        let hash = xxhash_rust::xxh3::xxh3_64(word.as_bytes()) as u8;
+        (Self::key(&lower), Self(if lower == word { 1 } else { hash.max(2) }))
+    }
+}
+
 macro_rules! roles {
     ($($posting:ty = $role:literal),*) => {
         $(impl Posting for $posting { const ROLE: u64 = $role; })*
@@ -181,6 +196,7 @@ roles!(
     Aliased = 34,
     Extends = 35,
     Module = 36,
+    Occurs = 64,
     Described = 10,
     PathTerm = 11
 );

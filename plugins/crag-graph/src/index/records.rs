@@ -36,6 +36,10 @@ pub struct Meta {
     pub calls: u64,
     /// Files by language.
     pub languages: BTreeMap<String, u64>,
+    /// A digest of the files that are to be tried again. 0 if there are none.
+    pub failing: u64,
+    /// Whether any symlink was followed.
+    pub has_links: bool,
     /// Set from the first step of a long update to its last.
     pub unfinished: Option<Progress>,
 }
@@ -64,6 +68,10 @@ impl Meta {
 pub struct Known {
     pub stamp: u64,
     pub outlined: Option<Outlined>,
+    /// The id under which its words are posted, if it is unread.
+    pub words: Option<FileId>,
+    /// Whether it failed for a reason that may pass.
+    pub is_failing: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,6 +91,8 @@ pub struct Head {
     pub functions: Vec<(GuardId, u32)>,
     /// Whether its body has one.
     pub has_scope: bool,
+    /// Whether it starts with a generator's notice.
+    pub is_generated: bool,
 }
 
 #[derive(Serialize, Deserialize)]

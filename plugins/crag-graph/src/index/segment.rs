@@ -32,6 +32,8 @@ pub struct Segment {
     pub bytes: u64,
     pub files: u32,
     pub removed_files: u32,
+    /// Whether it has the words of any unread file.
+    pub has_words: bool,
 }
 
 /// The lists of whole names that a segment keeps, for suggestions.

@@ -3,15 +3,18 @@
 use std::hash::{BuildHasher, RandomState};
 
 use mortise_sdk::Result;
-use mortise_sdk::plugins::{ParsedFile, ParsedSource};
+use mortise_sdk::files::Entry;
+use mortise_sdk::plugins::ParsedSource;
 use mortise_sdk::store::Cell;
 use rustc_hash::FxHashMap;
 
+use super::postings::{Key, Occurs};
 use super::segment::{Builder, Segment};
 use super::terms::TermKeys;
+use super::unread::Unread;
 use super::{
-    BODIES, FILES, FileId, HEADS, Known, META, Meta, Outlined, PATHS, SKIPPED, delete, packages,
-    put, put_bytes,
+    BODIES, FAILING, FILES, FileId, HEADS, Known, META, Meta, OTHER_PATHS, Outlined, PATHS,
+    SKIPPED, UNREAD, UNSEARCHED, delete, packages, put, put_bytes,
 };
 use crate::ports::Tables;
 
@@ -21,6 +24,27 @@ const STEP_BYTES: usize = 20 << 20;
 /// Segments are merged once this many of like size have piled up.
 const MERGE_COUNT: usize = 4;
 
+/// A file that gets no outline.
+pub struct Unoutlined<'a> {
+    pub entry: &'a Entry,
+    /// Whether it belongs in `paths`.
+    pub is_listed: bool,
+    /// None if it could not be searched, and so may hold any word.
+    pub words: Option<Vec<(Key, Occurs)>>,
+    /// What an answer says of it.
+    pub reason: String,
+    /// What `graph_stats` says of it.
+    pub skipped: Option<String>,
+    pub is_failing: bool,
+}
+
+impl<'a> Unoutlined<'a> {
+    pub fn without_words(entry: &'a Entry) -> Self {
+        let (words, reason) = (Some(Vec::new()), String::new());
+        Self { entry, is_listed: false, words, reason, skipped: None, is_failing: false }
+    }
+}
+
 pub struct Writer<'a> {
     tables: &'a dyn Tables,
     pub meta: Meta,
@@ -29,6 +53,7 @@ pub struct Writer<'a> {
     pub changes: Vec<Cell>,
     postings: Builder,
     added_files: u32,
+    added_words: bool,
     terms: TermKeys,
 }
 
@@ -42,11 +67,29 @@ impl<'a> Writer<'a> {
         let meta =
             meta.unwrap_or_else(|| Meta::new(RandomState::new().hash_one(grammars), grammars));
         let (changes, postings, terms) = Default::default();
-        Ok(Self { tables, meta, committed, changes, postings, added_files: 0, terms })
+        Ok(Self {
+            tables,
+            meta,
+            committed,
+            changes,
+            postings,
+            added_files: 0,
+            added_words: false,
+            terms,
+        })
     }
 
     pub fn remove(&mut self, path: &str, known: &Known) {
-        self.changes.extend([PATHS, SKIPPED].map(|table| delete(table, path.as_bytes())));
+        let tables = [PATHS, OTHER_PATHS, SKIPPED, UNSEARCHED, FAILING];
+        let tables = if known.outlined.is_some() { &tables[..1] } else { &tables };
+        self.changes.extend(tables.iter().map(|table| delete(table, path.as_bytes())));
+        if known.is_failing {
+            self.toggle_failing(path, known.stamp);
+        }
+        if let Some(id) = known.words {
+            self.changes.push(delete(UNREAD, &id.to_be_bytes()));
+            self.count_as_removed(id);
+        }
         if packages::is_manifest(path) {
             self.changes.push(delete(packages::TABLE, path.as_bytes()));
         }
@@ -60,41 +103,66 @@ impl<'a> Writer<'a> {
             .entry(old.language.clone())
             .and_modify(|count| *count = count.saturating_sub(1));
         meta.languages.retain(|_, count| *count > 0);
-        if let Some(segment) = meta.segments.iter_mut().find(|segment| old.id < segment.file_bound)
-        {
+        self.count_as_removed(old.id);
+    }
+
+    fn count_as_removed(&mut self, file: FileId) {
+        if let Some(segment) = self.meta.segments.iter_mut().find(|it| file < it.file_bound) {
             segment.removed_files += 1;
         }
     }
 
-    /// Notes a file that needs no outline.
-    pub fn note(&mut self, path: &str, stamp: u64) {
-        self.changes.push(put(PATHS, path.as_bytes(), &Known { stamp, outlined: None }));
+    /// Adds a file to the digest of those that are failing, or takes it out again.
+    fn toggle_failing(&mut self, path: &str, stamp: u64) {
+        self.meta.failing ^= xxhash_rust::xxh3::xxh3_64_with_seed(path.as_bytes(), stamp);
     }
 
-    pub fn skip(&mut self, path: &str, stamp: u64, reason: &str) {
-        self.note(path, stamp);
-        self.changes.push(put(SKIPPED, path.as_bytes(), &reason));
+    pub fn add_unoutlined(&mut self, file: Unoutlined) {
+        let Unoutlined { entry, is_listed, words, reason, skipped, is_failing } = file;
+        let Entry { path, stamp, .. } = entry;
+        let key = path.as_bytes();
+        let mut known = Known { stamp: *stamp, outlined: None, words: None, is_failing };
+        match words {
+            None => self.changes.push(put(UNSEARCHED, key, &reason)),
+            Some(words) if words.is_empty() => {}
+            Some(words) => {
+                let id = self.meta.next_file;
+                self.meta.next_file += 1;
+                self.added_files += 1;
+                self.added_words = true;
+                known.words = Some(id);
+                words.iter().for_each(|(word, spelling)| self.postings.add(*word, id, spelling));
+                let unread = Unread { path: path.clone(), reason };
+                self.changes.push(put(UNREAD, &id.to_be_bytes(), &unread));
+            }
+        }
+        if is_failing {
+            self.toggle_failing(path, *stamp);
+            self.changes.push(put(FAILING, key, &true));
+        }
+        self.changes.extend(skipped.map(|message| put(SKIPPED, key, &message)));
+        self.changes.push(put(if is_listed { PATHS } else { OTHER_PATHS }, key, &known));
     }
 
-    pub fn add(&mut self, file: ParsedFile) {
-        let ParsedFile { path, stamp, outcome } = file;
-        let ParsedSource { language, outline } = match outcome {
-            Ok(parsed) => parsed,
-            Err(error) => return self.skip(&path, stamp, &error.message),
-        };
+    /// False, with nothing added, if the outline makes no sense.
+    pub fn add(
+        &mut self,
+        path: &str,
+        stamp: u64,
+        source: &ParsedSource,
+        is_generated: bool,
+    ) -> bool {
+        let ParsedSource { language, outline } = source;
         let id = self.meta.next_file;
         let Some(encoded) = super::encode::encode(
-            &path,
+            path,
             id,
-            (&language, &outline),
+            (language, outline),
+            is_generated,
             &mut self.postings,
             &mut self.terms,
         ) else {
-            return self.skip(
-                &path,
-                stamp,
-                &format!("the {language} grammar gave an outline that makes no sense"),
-            );
+            return false;
         };
         let (functions, calls, key) = (encoded.functions, encoded.calls, id.to_be_bytes());
         self.added_files += 1;
@@ -102,13 +170,15 @@ impl<'a> Writer<'a> {
         self.meta.functions += u64::from(functions);
         self.meta.calls += u64::from(calls);
         *self.meta.languages.entry(language.clone()).or_default() += 1;
-        let known = Known { stamp, outlined: Some(Outlined { id, language, functions, calls }) };
+        let outlined = Some(Outlined { id, language: language.clone(), functions, calls });
+        let known = Known { stamp, outlined, words: None, is_failing: false };
         self.changes.extend([
             put(PATHS, path.as_bytes(), &known),
             put(FILES, &key, &path),
             put(HEADS, &key, &encoded.head),
             put(BODIES, &key, &encoded.body),
         ]);
+        true
     }
 
     pub fn is_step_full(&self) -> bool {
@@ -141,6 +211,7 @@ impl<'a> Writer<'a> {
             bytes: self.postings.flush(id, &mut self.changes),
             files,
             removed_files: 0,
+            has_words: std::mem::take(&mut self.added_words),
         }
     }
 
@@ -152,15 +223,17 @@ impl<'a> Writer<'a> {
             let mut exists: FxHashMap<FileId, bool> = FxHashMap::default();
             let mut is_kept = |file: FileId| match exists.get(&file) {
                 Some(&known) => Ok(known),
-                None => Ok(*exists
-                    .entry(file)
-                    .or_insert(tables.get(FILES, &file.to_be_bytes())?.is_some())),
+                None => {
+                    let has = |table| tables.get(table, &file.to_be_bytes()).map(|it| it.is_some());
+                    Ok(*exists.entry(file).or_insert(has(FILES)? || has(UNREAD)?))
+                }
             };
             for segment in &old {
                 self.postings.absorb(tables, segment.id, &mut is_kept, &mut self.changes)?;
             }
             let files = exists.values().filter(|&&is_kept| is_kept).count() as u32;
             if files > 0 {
+                self.added_words = old.iter().any(|segment| segment.has_words);
                 let merged = self.flush_segment(old[old.len() - 1].file_bound, files);
                 self.meta.segments.insert(range.start, merged);
             } else {

@@ -16,12 +16,13 @@ const MAX_GUARDS: usize = 8;
 /// The outline must be sound.
 pub fn post_terms(
     (path, file): (&str, FileId),
+    is_generated: bool,
     (outline, texts): (&Outline, &[&str]),
     keys: &mut TermKeys,
     postings: &mut Builder,
 ) {
     let text = |text: u32| texts[text as usize];
-    let place = Place::of(path);
+    let place = Place::of(path, is_generated);
     let mut found: Vec<(Key, u32, u8)> = Vec::new();
     for (index, definition) in (0..).zip(&outline.definitions) {
         if !is_searchable(definition, text(definition.signature)) {

@@ -33,9 +33,10 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn of(path: &str) -> Self {
+    pub fn of(path: &str, is_generated: bool) -> Self {
         let (directory, name) = (paths::directory(path), paths::file_name(path));
-        let is_aside = has_word(directory, ASIDE_DIRECTORIES)
+        let is_aside = is_generated
+            || has_word(directory, ASIDE_DIRECTORIES)
             || directory.contains("third_party")
             || has_word(name, ASIDE_FILES)
             || ASIDE_INFIXES.iter().any(|infix| name.contains(infix));
@@ -62,7 +63,7 @@ impl Standing {
         let chain = graph.guard_chain(function.file, definition.guard);
         let mut guards = chain.into_iter().filter_map(|guard| head.guard(guard));
         Self {
-            place: Place::of(&graph.path(function.file)),
+            place: Place::of(&graph.path(function.file), head.is_generated),
             lines: definition.last_line.saturating_sub(definition.first_line).saturating_add(1),
             is_type: definition.kind != crate::index::DefinitionKind::Function,
             is_test: guards.any(|guard| is_for_tests(&guard.expression)),

@@ -7,4 +7,5 @@ mod preprocessor;
 mod scoped;
 mod search;
 mod support;
+mod unread;
 mod upkeep;

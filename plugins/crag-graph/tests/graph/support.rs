@@ -79,12 +79,27 @@ struct Disk {
     files: RefCell<BTreeMap<String, (u64, Vec<u8>)>>,
     /// Every path that was written or removed, in order.
     changes: RefCell<Vec<String>>,
+    /// Symlinks in the workspace, each with the absolute path that it leads to.
+    links: RefCell<BTreeMap<String, String>>,
+    unreadable: RefCell<BTreeSet<String>>,
 }
 
 impl Disk {
     fn file(&self, path: &str) -> Result<(u64, Vec<u8>)> {
-        let path = path.strip_prefix(&format!("{ROOT}/")).unwrap_or(path);
+        let path = self.resolve(path);
+        let path = path.strip_prefix(&format!("{ROOT}/")).unwrap_or(&path);
+        if self.unreadable.borrow().contains(path) {
+            return Err(Error::new(ErrorKind::Failed, "Cannot allocate memory"));
+        }
         self.files.borrow().get(path).cloned().ok_or_else(|| not_found(path))
+    }
+
+    fn resolve(&self, path: &str) -> String {
+        let through = |(link, target): (&String, &String)| {
+            let rest = path.strip_prefix(&format!("{ROOT}/{link}"))?;
+            (rest.is_empty() || rest.starts_with('/')).then(|| format!("{target}{rest}"))
+        };
+        self.links.borrow().iter().find_map(through).unwrap_or(path.to_owned())
     }
 }
 
@@ -112,7 +127,7 @@ impl Files for Disk {
     }
 
     fn list(&self, absolute: &str) -> Result<Vec<files::Entry>> {
-        let prefix = format!("{}/", absolute.trim_end_matches('/'));
+        let prefix = format!("{}/", self.resolve(absolute).trim_end_matches('/'));
         let mut names = BTreeSet::new();
         for path in self.files.borrow().keys() {
             let path = if path.starts_with('/') { path.clone() } else { format!("{ROOT}/{path}") };
@@ -165,7 +180,7 @@ impl Tree {
     }
 
     pub fn write(&self, path: &str, content: &str) {
-        let Disk { files, changes } = &*self.0.disk;
+        let Disk { files, changes, .. } = &*self.0.disk;
         changes.borrow_mut().push(path.to_owned());
         files.borrow_mut().insert(path.to_owned(), (changes.borrow().len() as u64, content.into()));
     }
@@ -173,6 +188,17 @@ impl Tree {
     pub fn remove(&self, path: &str) {
         self.0.disk.files.borrow_mut().remove(path);
         self.0.disk.changes.borrow_mut().push(path.to_owned());
+    }
+
+    /// Makes a symlink to an absolute path.
+    pub fn link(&self, path: &str, target: &str) {
+        self.0.disk.links.borrow_mut().insert(path.to_owned(), target.to_owned());
+        self.0.disk.changes.borrow_mut().push(path.to_owned());
+    }
+
+    /// Makes reading these files fail, and no others. A watcher sees no change.
+    pub fn fail_to_read(&self, paths: &[&str]) {
+        self.0.disk.unreadable.replace(paths.iter().map(|&path| path.to_owned()).collect());
     }
 
     /// Forgets what a server keeps in memory only.
@@ -310,13 +336,20 @@ impl Workspace for Tree {
     }
 
     fn walk(&self, starts: &[String], patterns: &[String]) -> Result<Listing> {
+        let is_below_a_start = |path: &str| starts.iter().any(|it| it.is_empty() || it == path);
         let entries = self.entries(|path| {
-            starts.iter().any(|start| start.is_empty() || start == path)
-                && patterns
-                    .iter()
-                    .any(|pattern| fast_glob::glob_match(pattern, path.rsplit('/').next().unwrap()))
+            let name = path.rsplit('/').next().unwrap();
+            let matches = |it: &&String| fast_glob::glob_match(it.trim_start_matches('!'), name);
+            is_below_a_start(path)
+                && patterns.iter().rfind(matches).is_some_and(|last| !last.starts_with('!'))
         });
-        Ok(Listing { entries, problems: Vec::new() })
+        let problems = (self.0.disk.links.borrow().keys().filter(|path| is_below_a_start(path)))
+            .map(|path| files::Problem {
+                path: path.clone(),
+                reason: "it is a symlink that is absolute or leads outside the root".to_owned(),
+            })
+            .collect();
+        Ok(Listing { entries, problems })
     }
 
     fn list(&self, directory: &str) -> Result<Vec<files::Entry>> {
@@ -325,6 +358,10 @@ impl Workspace for Tree {
 
     fn read(&self, path: &str) -> Result<Vec<u8>> {
         Ok(self.file(path)?.1)
+    }
+
+    fn read_start(&self, path: &str, length: u32) -> Result<Vec<u8>> {
+        Ok(self.read(path)?.into_iter().take(length as usize).collect())
     }
 
     fn stamp(&self, path: &str) -> Result<u64> {
@@ -344,7 +381,16 @@ impl Workspace for Tree {
         let mut paths = paths.to_vec();
         let parse = |path: String| {
             self.0.parsed.set(self.0.parsed.get() + 1);
-            let (stamp, content) = self.file(&path).unwrap();
+            let (stamp, content) = match self.file(&path) {
+                Ok(file) => file,
+                Err(Error { kind, message, .. }) => {
+                    return ParsedFile {
+                        path,
+                        stamp: 0,
+                        outcome: Err(HostError { kind, message }),
+                    };
+                }
+            };
             let name = path.rsplit('/').next().unwrap();
             let takes = |(reads, _): &&(Reads, Parse)| {
                 reads.patterns.iter().any(|it| fast_glob::glob_match(it, name))

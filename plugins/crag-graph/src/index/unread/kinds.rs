@@ -1,0 +1,107 @@
+//! What a file's name says about whether it can call or name a function.
+//!
+//! An ending that is not listed counts as code, so a language that we have never met is reported.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
+use crate::paths;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Code,
+    /// Prose, plain data, or a binary format.
+    Data,
+    /// Only its tags, scripts and template expressions can name a function.
+    Html,
+    /// It is code if it is small, as a layout or a bean definition is, and data otherwise.
+    Xml,
+    /// Only its linker options can name a function. Its other words are mostly file names.
+    BuildFile,
+    /// The name says nothing, so the content decides.
+    NoEnding,
+}
+
+const DATA_ENDINGS: &str = "\
+    md markdown rst txt text adoc asciidoc asc org pod rdoc tex texi texinfo bib man rtf po pot \
+    json jsonc json5 jsonl ndjson geojson har yaml yml toml ini cfg conf config properties env \
+    csv tsv dat lock sum log out map snap golden plist strings xlf xliff resx sarif lcov gcov \
+    css scss sass less svg dot dts dtsi dtso dtb dtbo overlay hex ihex srec pem crt cer der key pub \
+    patch diff cocci orig rej bak swp tmp \
+    png jpg jpeg gif bmp ico webp tif tiff psd pbm pgm ppm eps ps pdf doc docx xls xlsx ppt pptx odt \
+    mp3 mp4 wav ogg flac avi mov mkv webm ttf otf woff woff2 eot \
+    zip gz tgz bz2 xz zst 7z rar tar jar war whl deb rpm iso img \
+    o a so ko obj lib dll dylib exe elf bin pdb class pyc pyo wasm rlib rmeta mo \
+    db sqlite parquet npy npz pkl pt onnx safetensors h5";
+
+/// With any ending or suffix, as in `COPYING.LIB` and `LICENSE-MIT`.
+const PROSE_NAMES: &str = "README LICENSE LICENCE COPYING COPYRIGHT NOTICE AUTHORS CREDITS \
+    MAINTAINERS CHANGES CHANGELOG ChangeLog Changelog NEWS TODO INSTALL THANKS Kconfig";
+const BUILD_NAMES: &str = "Makefile makefile GNUmakefile Kbuild CMakeLists meson BUILD BUCK";
+/// Programs that have neither an ending nor a `#!` line.
+const CODE_NAMES: &str = "Rakefile Gemfile Guardfile Vagrantfile Podfile Fastfile Jenkinsfile \
+    Snakefile Tiltfile SConstruct SConscript wscript";
+/// A template is of the kind that it makes: `README.md.in` is prose, and `config.h.in` is code.
+const TEMPLATE_ENDINGS: [&str; 5] = ["in", "dist", "example", "sample", "template"];
+const PROSE_DIRECTORIES: [&str; 4] = ["doc", "docs", "Documentation", "man"];
+
+pub fn of(path: &str) -> Kind {
+    static DATA: LazyLock<FxHashSet<&str>> =
+        LazyLock::new(|| DATA_ENDINGS.split_whitespace().collect());
+    let name = paths::file_name(path);
+    let ending = ending(name).to_ascii_lowercase();
+    let is_among = |names: &str, name: &str| names.split_whitespace().any(|it| it == name);
+    let stem = name.split(['.', '-']).next().unwrap_or(name);
+    let is_documentation = || path.split('/').any(|part| PROSE_DIRECTORIES.contains(&part));
+    match ending.as_str() {
+        "mk" | "mak" | "cmake" | "gn" | "gni" | "bzl" | "ninja" => Kind::BuildFile,
+        _ if is_among(BUILD_NAMES, stem) => Kind::BuildFile,
+        _ if is_among(CODE_NAMES, name) => Kind::Code,
+        _ if is_among(PROSE_NAMES, stem) => Kind::Data,
+        _ if name.starts_with(".env") || name.ends_with('~') || name.ends_with("defconfig") => {
+            Kind::Data
+        }
+        "" => Kind::NoEnding,
+        ending if TEMPLATE_ENDINGS.contains(&ending) => of(paths::without_extension(path)),
+        // Manual pages, rotated logs and licences such as `GPL-2.0`.
+        ending if ending.bytes().all(|byte| byte.is_ascii_digit()) => Kind::Data,
+        ending if DATA.contains(ending) => Kind::Data,
+        "html" | "htm" | "xhtml" => Kind::Html,
+        "xml" | "sgml" if is_documentation() => Kind::Data,
+        "xml" => Kind::Xml,
+        _ => Kind::Code,
+    }
+}
+
+pub fn is_data(path: &str) -> bool {
+    of(path) == Kind::Data
+}
+
+/// Whether the language takes `Title` and `title` for one function.
+pub fn ignores_case(path: &str) -> bool {
+    const ENDINGS: &str = "php phtml sql pls pks pkb ps1 psm1 bat cmd vb vbs bas asp \
+        f for f77 f90 f95 f03 f08 pas adb ads cob cbl";
+    let ending = ending(paths::file_name(path));
+    ENDINGS.split_whitespace().any(|it| it.eq_ignore_ascii_case(ending))
+}
+
+/// The reason to give for a file that no grammar takes.
+pub fn unknown_kind(path: &str) -> String {
+    match (of(path), ending(paths::file_name(path))) {
+        (Kind::BuildFile, _) => "a build file".to_owned(),
+        (_, "") => "no ending".to_owned(),
+        (_, ending) => format!("unknown ending .{ending}"),
+    }
+}
+
+/// Every file but the plain data, of which a tree may hold millions. Later patterns win.
+pub fn walk_patterns() -> impl Iterator<Item = String> {
+    let data = DATA_ENDINGS.split_whitespace().map(|ending| format!("!*.{ending}"));
+    std::iter::once("*".to_owned()).chain(data)
+}
+
+/// The dot that hides a file starts no ending.
+fn ending(name: &str) -> &str {
+    name.trim_start_matches('.').rsplit_once('.').map_or("", |(_, ending)| ending)
+}
