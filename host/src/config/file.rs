@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::sources::SourcesSection;
 use super::{Connection, Grants, format, home, team};
 
 pub const NAME: &str = "mortise.toml";
@@ -26,6 +27,7 @@ pub struct File {
     pub serve: Serve,
     pub jobs: Jobs,
     pub grammars: Grammars,
+    pub sources: Option<SourcesSection>,
     /// Public keys, by the names that the operator gives them.
     pub signers: BTreeMap<String, String>,
     pub policy: Policy,
@@ -138,6 +140,7 @@ impl File {
                 stall_seconds: self.jobs.stall_seconds.or(lower.jobs.stall_seconds),
             },
             grammars: Grammars { directory: self.grammars.directory.or(lower.grammars.directory) },
+            sources: self.sources,
             signers: joined(self.signers, lower.signers),
             policy: Policy { signers: lower.policy.signers.or(self.policy.signers) },
             http: lower.http,

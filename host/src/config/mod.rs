@@ -10,6 +10,7 @@ mod lock;
 mod project;
 pub mod schema;
 mod signers;
+pub mod sources;
 pub mod team;
 
 use std::collections::BTreeMap;
@@ -106,6 +107,11 @@ impl Config {
     fn parse(path: PathBuf, bytes: &[u8], home: Home) -> Result<Self> {
         let base = path.parent().unwrap_or(&path);
         let mut written = File::parse(bytes, base).with_context(|| path.display().to_string())?;
+        ensure!(
+            written.sources.is_none() || base != home.config,
+            "{}: [sources] belongs in a mortise.toml at the top of the project",
+            path.display()
+        );
         let lock_file = base.join(lock::FILE_NAME);
         let mut pins = lock::pins(&lock_file, &file::read(&lock_file)?)?;
         let (mut script_directories, mut narrowing) = (vec![base.join("scripts")], BTreeMap::new());

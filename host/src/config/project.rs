@@ -164,10 +164,14 @@ fn files_in(directory: Option<&PathBuf>, extensions: &[&str]) -> Vec<PathBuf> {
     paths
 }
 
-/// Every key but `format` and those that can narrow: a plugin's `grants`, `limits` and `enabled = false`.
+/// Every key but `format`, `sources` and those that can narrow: a plugin's
+/// `grants`, `limits` and `enabled = false`.
 fn waiting_for_trust(file: &toml::Table) -> Vec<String> {
-    let mut keys: Vec<_> =
-        file.keys().filter(|key| !matches!(key.as_str(), "format" | "plugins")).cloned().collect();
+    let mut keys: Vec<_> = file
+        .keys()
+        .filter(|key| !matches!(key.as_str(), "format" | "plugins" | "sources"))
+        .cloned()
+        .collect();
     for (name, section) in file.get("plugins").and_then(|it| it.as_table()).into_iter().flatten() {
         for (key, value) in section.as_table().into_iter().flatten() {
             if !matches!(

@@ -5,3 +5,4 @@ mod indexing;
 mod kernel;
 mod model;
 mod queries;
+mod sources;

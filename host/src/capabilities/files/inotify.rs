@@ -13,8 +13,10 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 use tokio_util::sync::CancellationToken;
 
+use super::git;
 use super::ignore_rules::{self, IgnoreRules};
 use super::root::{self, Root};
+use super::surroundings::Surroundings;
 use super::walk::{self, Visitor};
 use super::watchers::Events;
 use crate::capabilities::{Error, Result};
@@ -37,14 +39,16 @@ const EVENTS_AT_ONCE: usize = 100_000;
 
 pub struct Watcher {
     queue: OwnedFd,
+    above_root: IgnoreRules,
     directories: HashMap<i32, (String, IgnoreRules)>,
 }
 
 impl Watcher {
-    pub fn new() -> Result<Self> {
+    pub fn new(root: &Root) -> Result<Self> {
         let queue =
             inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).map_err(Error::failed)?;
-        Ok(Self { queue, directories: HashMap::new() })
+        let above_root = IgnoreRules::above_root(&Surroundings::of(root)?);
+        Ok(Self { queue, above_root, directories: HashMap::new() })
     }
 
     pub fn watch(
@@ -53,14 +57,58 @@ impl Watcher {
         starts: &[String],
         abandoned: &CancellationToken,
     ) -> Result<()> {
-        walk::visit(root, starts, self, abandoned)
+        let above_root = self.above_root.clone();
+        walk::visit(root, &above_root, starts, self, abandoned)?;
+        // A later change to an index is judged against what it holds now.
+        above_root.surroundings().repositories().values().for_each(|it| drop(it.index()));
+        Ok(())
+    }
+
+    /// Takes in what git has begun or ceased to track. False if that changes what a walk gives,
+    /// and then the watcher must be replaced. Most of git's commands change no such thing.
+    pub fn follow_git(&self) -> bool {
+        let surroundings = self.above_root.surroundings();
+        let mut changed = Vec::new();
+        for (top, repository) in surroundings.repositories() {
+            if repository.has_stale_index() {
+                let Some(paths) = repository.refresh_index() else { return false };
+                changed.extend(paths.iter().map(|path| root::join(&top, path)));
+            }
+        }
+        if changed.is_empty() {
+            return true;
+        }
+        let watched: HashMap<&str, &IgnoreRules> =
+            self.directories.values().map(|(path, rules)| (path.as_str(), rules)).collect();
+        let matters = |path: &str| {
+            // The first part of the path that is not a watched directory decides.
+            let mut entry = path;
+            loop {
+                let parent = entry.rsplit_once('/').map_or("", |(parent, _)| parent);
+                match watched.get(parent) {
+                    Some(rules) => {
+                        return [false, true]
+                            .iter()
+                            .any(|&it| rules.depends_on_tracking(entry, it));
+                    }
+                    None if parent.is_empty() => return true,
+                    None => entry = parent,
+                }
+            }
+        };
+        !changed.iter().filter_map(|path| surroundings.below_root(path)).any(matters)
     }
 
     /// None if the watcher has lost track, and must be replaced.
     pub fn drain(&mut self) -> Option<Events> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut reader = inotify::Reader::new(&self.queue, &mut buffer);
-        let mut events = Events::default();
+        let surroundings = self.above_root.surroundings();
+        if surroundings.inputs.have_changed() {
+            return None;
+        }
+        let has_git_changed = surroundings.repositories().values().any(|it| it.has_stale_index());
+        let mut events = Events { has_git_changed, ..Events::default() };
         for _ in 0..EVENTS_AT_ONCE {
             let event = match reader.next() {
                 Ok(event) => event,
@@ -84,8 +132,8 @@ impl Watcher {
                 continue;
             };
             let name = name.to_string_lossy();
-            if name == ignore_rules::FILE_NAME
-                || (name == ".git" && !flags.contains(ReadFlags::ATTRIB))
+            if ignore_rules::is_rule_file(&name)
+                || (name == git::DIRECTORY && !flags.contains(ReadFlags::ATTRIB))
             {
                 return None;
             }

@@ -2,23 +2,25 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::Dir;
 
 use super::ignore_rules::IgnoreRules;
 use super::root::{self, Root};
+use crate::config::home;
 
 pub struct Links<'a> {
     root: &'a Root,
     top: &'a Dir,
+    above_root: &'a IgnoreRules,
     /// Inside each directory that a link has led through.
     rules: HashMap<String, IgnoreRules>,
 }
 
 impl<'a> Links<'a> {
-    pub fn new(root: &'a Root, top: &'a Dir) -> Self {
-        Self { root, top, rules: HashMap::new() }
+    pub fn new(root: &'a Root, top: &'a Dir, above_root: &'a IgnoreRules) -> Self {
+        Self { root, top, above_root, rules: HashMap::new() }
     }
 
     /// What to report about the link at `path`, which is under `rules`.
@@ -28,8 +30,11 @@ impl<'a> Links<'a> {
         rules: &IgnoreRules,
         wants: impl Fn(&str) -> bool,
     ) -> Option<String> {
-        let metadata = match self.top.metadata(path) {
-            Ok(metadata) => metadata,
+        let resolved = self.resolve(path).and_then(|it| Ok((self.top.metadata(&it)?, it)));
+        let (metadata, target) = match resolved {
+            Ok(found) => found,
+            // It may well stand for a directory, such as a shared `node_modules`.
+            Err(_) if rules.exclude(path, true) => return None,
             Err(error) => return Some(broken(&error)),
         };
         let is_directory = metadata.is_dir();
@@ -43,19 +48,30 @@ impl<'a> Links<'a> {
         if !would_be_visited {
             return None;
         }
-        let target = match self.top.canonicalize(path) {
-            Ok(target) => target,
-            Err(error) => return Some(broken(&error)),
-        };
-        let is_visited =
-            (is_directory || is_wanted(&target)) && self.reaches(&target, is_directory);
+        // Under another ending, the target would be read as another kind of file.
+        let is_alike = Path::new(path).extension().is_none_or(|it| Some(it) == target.extension());
+        let is_visited = (is_directory || (is_alike && is_wanted(&target)))
+            && self.reaches(&target, is_directory);
         (!is_visited).then(|| format!("it is a symlink to {}, which is left out", target.display()))
+    }
+
+    /// The target, from the root. cap-std refuses an absolute link even if it leads inside.
+    fn resolve(&self, path: &str) -> io::Result<PathBuf> {
+        self.top.canonicalize(path).or_else(|error| {
+            let real = home::real(&Path::new(&self.root.path).join(path));
+            match real.strip_prefix(&self.root.path) {
+                Ok(inside) if root::is_escape(&error) => {
+                    self.top.canonicalize(Path::new(".").join(inside))
+                }
+                _ => Err(error),
+            }
+        })
     }
 
     /// Whether a walk of the whole root comes to `target`, which is free of symlinks.
     fn reaches(&mut self, target: &Path, is_directory: bool) -> bool {
         let mut parts = target.components().filter(|part| *part != Component::CurDir).peekable();
-        let (mut path, mut rules) = (String::new(), IgnoreRules::default());
+        let (mut path, mut rules) = (String::new(), self.above_root.clone());
         while let Some(part) = parts.next() {
             let (Some(name), Some(inner)) = (part.as_os_str().to_str(), self.enter(&path, &rules))
             else {

@@ -1,24 +1,31 @@
 //! `files`: directories that were granted or handed over in a path argument, and referenced files.
 
+mod endings;
+mod git;
 mod ignore_rules;
 #[cfg(target_os = "linux")]
 mod inotify;
+mod inputs;
 mod links;
 mod patterns;
 mod privacy;
 mod referenced;
 mod root;
 mod stamp;
+mod surroundings;
 mod walk;
 mod watchers;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use mortise_manifest::World;
+
 use super::{Access, Error, ErrorKind, Result, blocking};
 use crate::config::home;
 use crate::gateway::Call;
 use crate::runtime::bindings::files::{Delta, Entry, Host, Listing};
+pub use endings::Endings;
 pub use patterns::Patterns;
 pub use privacy::Privacy;
 pub use root::Root;
@@ -174,9 +181,10 @@ impl Host for Access {
         patterns: Vec<String>,
     ) -> Result<Listing> {
         let root = self.readable_root(&root)?;
+        let grammars = self.call.gateway.catalog.parsers(World::Grammar);
         blocking(move |abandoned| {
             let patterns = Patterns::new(&patterns).map_err(Error::invalid)?;
-            walk::files(&root, &starts, &patterns, abandoned)
+            walk::files(&root, &starts, &patterns, &grammars, abandoned)
         })
         .await
     }

@@ -27,6 +27,8 @@ pub struct Root {
     /// Absolute, and free of symlinks.
     pub path: String,
     pub(super) is_writable: bool,
+    /// Whether it was handed over in an argument, as a project is.
+    pub(super) is_workspace: bool,
     pub(super) privacy: Arc<Privacy>,
     dir: Dir,
     /// Set if the root is this one file in `dir`.
@@ -68,7 +70,7 @@ impl Root {
         if kind == PathKind::File && root.stat("")?.kind != Kind::File {
             return Err(not_a_file(&path));
         }
-        Ok(root)
+        Ok(Self { is_workspace: kind == PathKind::Directory, ..root })
     }
 
     pub fn open_granted(granted: &Directory, privacy: &Arc<Privacy>) -> Result<Self> {
@@ -114,8 +116,15 @@ impl Root {
         privacy.check(&location(&dir, path))?;
         let text =
             path.to_str().ok_or_else(|| Error::invalid(format_args!("{path:?} is not UTF-8")))?;
-        let (path, privacy) = (text.to_owned(), privacy.clone());
-        Ok(Self { path, is_writable, privacy, dir, file_name, is_referenced: false })
+        Ok(Self {
+            path: text.to_owned(),
+            is_writable,
+            is_workspace: false,
+            privacy: privacy.clone(),
+            dir,
+            file_name,
+            is_referenced: false,
+        })
     }
 
     pub fn directory(&self) -> Result<&Dir> {

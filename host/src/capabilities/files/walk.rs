@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType, Metadata};
 use tokio_util::sync::CancellationToken;
 
-use super::Patterns;
 use super::ignore_rules::IgnoreRules;
 use super::links::Links;
 use super::root::{self, ENTRIES, Root};
+use super::surroundings::Surroundings;
+use super::{Endings, Patterns, git, settled_stamp};
 use crate::capabilities::{Error, Result};
-use crate::runtime::bindings::files::{Listing, Problem};
+use crate::gateway::Plugin;
+use crate::runtime::bindings::files::{Entry, Listing, Problem};
 
 const DEPTH: usize = 128;
 
@@ -38,11 +41,20 @@ pub fn files(
     root: &Root,
     starts: &[String],
     patterns: &Patterns,
+    grammars: &[Arc<Plugin>],
     abandoned: &CancellationToken,
 ) -> Result<Listing> {
-    let mut collector =
-        Collector { root, patterns, listing: Listing { entries: vec![], problems: vec![] } };
-    visit(root, starts, &mut collector, abandoned)?;
+    let surroundings = Surroundings::of(root)?;
+    let endings = Endings::resolve(&surroundings.sources, grammars)?;
+    let listing = Listing { entries: vec![], problems: vec![] };
+    let mut collector = Collector { root, patterns, endings, listing };
+    visit(root, &IgnoreRules::above_root(&surroundings), starts, &mut collector, abandoned)?;
+    for (path, repository) in surroundings.repositories() {
+        if let Some(failure) = repository.failure() {
+            let path = root::join(surroundings.below_root(&path).unwrap_or(""), git::DIRECTORY);
+            collector.problem(path, format!("git's index cannot be read: {failure}"));
+        }
+    }
     let mut listing = collector.listing;
     listing.entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
     listing.problems.sort_unstable_by(|a, b| a.path.cmp(&b.path));
@@ -51,6 +63,7 @@ pub fn files(
 
 pub fn visit(
     root: &Root,
+    above_root: &IgnoreRules,
     starts: &[String],
     visitor: &mut dyn Visitor,
     abandoned: &CancellationToken,
@@ -66,8 +79,9 @@ pub fn visit(
     }
     let top = root.directory()?;
     let private = root.privacy.below(Path::new(&root.path));
-    let mut walk = Walk { root, links: Links::new(root, top), private, visitor, abandoned };
-    walk.directory(top, "", &IgnoreRules::default(), &selection)
+    let mut walk =
+        Walk { root, links: Links::new(root, top, above_root), private, visitor, abandoned };
+    walk.directory(top, "", above_root, &selection)
 }
 
 /// The starts as a tree, so that one pass serves them all and none is visited twice.
@@ -201,23 +215,29 @@ impl Walk<'_> {
 struct Collector<'a> {
     root: &'a Root,
     patterns: &'a Patterns,
+    endings: Endings,
     listing: Listing,
 }
 
 impl Visitor for Collector<'_> {
     fn wants(&self, file_name: &str) -> bool {
-        self.patterns.is_empty() || self.patterns.matches(file_name)
+        let alias = self.endings.alias(file_name);
+        self.patterns.is_empty()
+            || self.patterns.matches(file_name)
+            || (alias != file_name && self.patterns.matches(&alias))
     }
 
     fn file(&mut self, path: String, metadata: &Metadata) -> Result<()> {
-        // A walk enters no hidden folder, but its root may be one.
-        if !path.contains('/') && self.root.privacy.hides(&Path::new(&self.root.path).join(&path)) {
+        // A store lies in a hidden folder, and the root may be that folder.
+        let may_be_store = !path.contains('/') || path.starts_with('.') || path.contains("/.");
+        if may_be_store && self.root.privacy.hides(&Path::new(&self.root.path).join(&path)) {
             return Ok(());
         }
         if self.listing.entries.len() == ENTRIES {
             return Err(root::too_many_entries(&self.root.path));
         }
-        self.listing.entries.push(root::entry(path, metadata));
+        let stamp = self.endings.stamp(&path, settled_stamp(metadata));
+        self.listing.entries.push(Entry { stamp, ..root::entry(path, metadata) });
         Ok(())
     }
 

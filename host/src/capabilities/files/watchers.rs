@@ -11,7 +11,7 @@ use super::Root;
 #[cfg(target_os = "linux")]
 use super::inotify::Watcher;
 use super::stamp::identity;
-use crate::capabilities::{Error, Result, blocking};
+use crate::capabilities::{Error, ErrorKind, Result, blocking};
 use crate::log::{self, Level};
 use crate::runtime::bindings::files::Delta;
 
@@ -52,6 +52,8 @@ pub(super) struct Events {
     pub paths: Vec<String>,
     /// Directories that are not watched yet.
     pub new_directories: Vec<String>,
+    /// Whether git has written an index, and so may track other files now.
+    pub has_git_changed: bool,
 }
 
 impl Watchers {
@@ -73,7 +75,7 @@ impl Watchers {
             State::Watched(journal) => match journal.watcher.drain() {
                 Some(events) if journal.paths.len() < JOURNAL_ENTRIES => {
                     journal.paths.extend(events.paths);
-                    if events.new_directories.is_empty() {
+                    if events.new_directories.is_empty() && !events.has_git_changed {
                         return Ok(journal.delta(since.as_deref()));
                     }
                     new_directories = events.new_directories;
@@ -92,6 +94,8 @@ impl Watchers {
                     return Ok(delta);
                 }
                 Err(_) if abandoned.is_cancelled() => {}
+                // The project's settings are wrong, and the walk that follows will say how.
+                Err(error) if error.kind == ErrorKind::Invalid => {}
                 Err(error) => {
                     let Root { path, .. } = &*root;
                     let is_news = cfg!(target_os = "linux") && last_pause.is_none();
@@ -130,9 +134,9 @@ fn watch(
     abandoned: &CancellationToken,
 ) -> Result<Journal> {
     let (mut journal, starts) = match old {
-        State::Watched(journal) => (journal, new_directories),
+        State::Watched(journal) if journal.watcher.follow_git() => (journal, new_directories),
         _ => (
-            Journal { watcher: Watcher::new()?, id: fastrand::u64(..), paths: Vec::new() },
+            Journal { watcher: Watcher::new(root)?, id: fastrand::u64(..), paths: Vec::new() },
             &[String::new()][..],
         ),
     };
@@ -164,11 +168,15 @@ enum Watcher {}
 
 #[cfg(not(target_os = "linux"))]
 impl Watcher {
-    fn new() -> Result<Self> {
+    fn new(_: &Root) -> Result<Self> {
         Err(Error::failed("only Linux reports changes in time"))
     }
 
     fn watch(&mut self, _: &Root, _: &[String], _: &CancellationToken) -> Result<()> {
+        match *self {}
+    }
+
+    fn follow_git(&self) -> bool {
         match *self {}
     }
 

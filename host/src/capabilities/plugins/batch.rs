@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::parsers::{Grammars, SOURCE_BYTES, Unparsed, file_name};
 use super::schedule::{IDLENESS, Schedule, Turn};
-use crate::capabilities::files::{Root, settled_stamp};
+use crate::capabilities::files::{Endings, Root, settled_stamp};
 use crate::capabilities::{Error, Result};
 use crate::gateway::{Call, Plugin};
 use crate::runtime::bindings::plugins::{ParsedFile, ParsedSource};
@@ -32,6 +32,7 @@ pub struct Batch(Arc<Shared>);
 
 struct Shared {
     root: Arc<Root>,
+    endings: Endings,
     schedule: Mutex<Schedule>,
     /// The reader's, which stops while a grammar compiles.
     deadline: Arc<Deadline>,
@@ -65,12 +66,16 @@ impl Batch {
     ) -> Result<Self> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let workers = threads_within_limit(cores.min(WORKERS)).min(paths.len());
-        let language =
-            |path: &str| grammars.iter().position(|it| it.patterns.matches(file_name(path)));
+        // It is for the walk to report settings that are wrong.
+        let endings = Endings::of(&root, grammars).unwrap_or_default();
+        let language = |path: &str| {
+            grammars.iter().position(|it| it.patterns.matches(file_name(&endings.alias(path))))
+        };
         let shared = Arc::new(Shared {
             queue: Mutex::new(Queue { unparsed: paths.len(), ..Queue::default() }),
             root,
             schedule: Mutex::new(Schedule::new(paths, language)),
+            endings,
             deadline: call.deadline.clone(),
             resources: RwLock::new(()),
             has_room: Condvar::new(),
@@ -182,9 +187,9 @@ impl Shared {
         let mut stamp = 0;
         let outcome = async {
             let file = self.root.open(path)?;
-            stamp = settled_stamp(&file.metadata);
+            stamp = self.endings.stamp(path, settled_stamp(&file.metadata));
             let name = if path.is_empty() { self.root.path.as_str() } else { path };
-            grammars.parse(name, &file.read(SOURCE_BYTES)?, &self.deadline).await
+            grammars.parse(&self.endings.alias(name), &file.read(SOURCE_BYTES)?, &self.deadline).await
         }
         .await;
         (stamp, outcome)

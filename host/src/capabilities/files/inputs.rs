@@ -1,0 +1,29 @@
+//! The files that decide what a walk leaves out and that no watcher covers, such as git's config.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::Metadata;
+use parking_lot::Mutex;
+
+use super::stamp::{settled_stamp, stamp};
+
+/// Each with its stamp from before it was read. None if it did not exist.
+#[derive(Default)]
+pub struct Inputs(Mutex<BTreeMap<PathBuf, Option<u64>>>);
+
+impl Inputs {
+    /// Call it before reading the file.
+    pub fn note(&self, path: &Path) {
+        let found = metadata(path).as_ref().map(settled_stamp);
+        self.0.lock().entry(path.to_owned()).or_insert(found);
+    }
+
+    pub fn have_changed(&self) -> bool {
+        self.0.lock().iter().any(|(path, before)| metadata(path).as_ref().map(stamp) != *before)
+    }
+}
+
+fn metadata(path: &Path) -> Option<Metadata> {
+    path.metadata().ok().map(Metadata::from_just_metadata)
+}
