@@ -1,12 +1,13 @@
 //! Compiler flags from Kbuild's variables, and the sets that files share.
 
-use mortise_compiler_flags::{Flag as Argument, is_identifier, path};
+use mortise_compiler_flags::{Flag as Argument, is_identifier, path, wants_value};
 use mortise_conditions::Cond;
-use mortise_make::{Machine, Value, compiler_flags, stem};
+use mortise_make::{Machine, Origin, Value, compiler_flags, stem};
 use rustc_hash::FxHashMap;
 
+use crate::files::is_in_tree;
 use crate::scope::Project;
-use crate::{Effect, Flag};
+use crate::{ANY_NAME, Effect, Flag, SEPARATE_PROGRAM, unknown};
 
 #[derive(Default)]
 pub struct FlagSets(FxHashMap<Vec<Flag>, u32>);
@@ -47,12 +48,13 @@ pub fn of_directory(machine: &mut Machine, project: &Project) -> Vec<Flag> {
     flags
 }
 
-/// The flags of one object. Both paths are the workspace's.
+/// The flags of one object. All paths are the workspace's.
 pub fn of_object(
     machine: &mut Machine,
     project: &Project,
     directory: &str,
     object: &str,
+    needed_by: &[String],
 ) -> Vec<Flag> {
     let relative = object.strip_prefix(directory).unwrap_or(object).trim_start_matches('/');
     // Before Linux 5.4 the name had no directory.
@@ -66,13 +68,40 @@ pub fn of_object(
     for variable in &machine.target_variables {
         if matches!(&*variable.name, "KBUILD_CFLAGS" | "ccflags-y" | "EXTRA_CFLAGS" | "c_flags") {
             let targets = variable.targets.words().iter();
-            let own =
-                targets.filter(|target| stem(&project.locate(&target.text), object).is_some());
+            let own = targets.filter(|target| {
+                let pattern = project.locate(&target.text);
+                let mut chain = needed_by.iter().map(String::as_str).chain([object]);
+                chain.any(|path| stem(&pattern, path).is_some())
+            });
             let applies = Cond::any(own.map(|target| target.condition.clone()));
             flags.extend(of_value(&variable.value.clone().under(&applies), project));
         }
     }
     flags
+}
+
+/// The flags of a file that is not linked into the kernel. `object` is the workspace's path.
+pub fn of_separate_program(
+    machine: &mut Machine,
+    project: &Project,
+    directory: &str,
+    object: &str,
+) -> Vec<Flag> {
+    let effect = Effect::Define { name: SEPARATE_PROGRAM.to_owned(), body: directory.to_owned() };
+    let mut flags = vec![Flag { condition: Cond::True, effect }];
+    if object.ends_with(".o") {
+        let own = format!("HOSTCFLAGS_{}", path::split(object).1);
+        flags.extend(of_variables(machine, project, &["HOST_EXTRACFLAGS", "userccflags", &own]));
+    }
+    flags
+}
+
+/// Stands for flags that could not be evaluated.
+pub fn unevaluated(condition: Cond, description: String) -> Flag {
+    Flag {
+        condition: condition.and(Cond::Unknown(description.into())),
+        effect: Effect::Define { name: ANY_NAME.to_owned(), body: "?".to_owned() },
+    }
 }
 
 /// Whether the variable holds flags for the whole tree.
@@ -94,27 +123,66 @@ pub fn under(flag: &Flag, condition: &Cond) -> Flag {
 
 fn removed(flags: Vec<Flag>) -> impl Iterator<Item = Flag> {
     flags.into_iter().filter_map(|Flag { condition, effect }| match effect {
-        Effect::Define { name, .. } => Some(Flag { condition, effect: Effect::Undefine(name) }),
+        Effect::Define { name, .. } if name != ANY_NAME => {
+            Some(Flag { condition, effect: Effect::Undefine(name) })
+        }
         _ => None,
     })
 }
 
 fn of_value(value: &Value, project: &Project) -> Vec<Flag> {
-    let flags = compiler_flags(value).into_iter().filter_map(|found| {
+    let top = Origin { file: path::join(&project.top, "Makefile").into(), line: 1 };
+    let flag = |effect: Option<Effect>, text: &str, condition: &Cond, at: &Option<Origin>| {
+        let at = at.as_ref().unwrap_or(&top);
+        let condition = unknown::locate(condition, &[], at);
+        match effect {
+            Some(effect) => Flag { condition, effect },
+            None => unevaluated(condition, format!("the flags in {}", unknown::describe(text, at))),
+        }
+    };
+    let (mut flags, mut is_argument) = (Vec::new(), false);
+    for place in value.places() {
+        for word in place.iter().filter(|word| word.text.starts_with("$(") && !is_argument) {
+            let option = word.text.strip_prefix("$(CONFIG_");
+            let condition = match option {
+                None => word.condition.clone(),
+                Some(name) if name.contains("FLAGS") => Value::one_of([word.clone()]).is_not_empty(),
+                // Other options hold what Kconfig found out about the compiler's warnings.
+                Some(_) => continue,
+            };
+            flags.push(flag(None, &word.text, &condition, &word.origin));
+        }
+        is_argument = place.iter().any(|word| wants_value(&word.text));
+    }
+    for found in compiler_flags(value) {
         let inside = |path: &str| {
             let path = project.locate(path);
-            (found.is_plain && !path::is_absolute(&path) && !path.starts_with("..")).then_some(path)
+            (found.is_plain && is_in_tree(&path)).then_some(path)
         };
-        let effect = match found.flag? {
-            Argument::Define { name, .. } if !is_identifier(&name) => return None,
-            Argument::Define { name, body } => Effect::Define { name, body: as_macro(body) },
-            Argument::Undefine(name) => Effect::Undefine(name),
-            Argument::IncludeDirectory(_, path) => Effect::IncludeDirectory(inside(&path)?),
-            Argument::ForcedInclude(path) => Effect::ForcedInclude(inside(&path)?),
+        let effect = match found.flag {
+            None => None,
+            Some(Argument::Define { name, .. } | Argument::Undefine(name)) if name.contains('$') => {
+                None
+            }
+            // A macro with parameters keeps its name. No `#if` can use its body.
+            Some(Argument::Define { name, .. }) if !is_identifier(&name) => {
+                let name = name.split('(').next().unwrap_or_default().to_owned();
+                Some(Effect::Define { name, body: "?".to_owned() })
+            }
+            Some(Argument::Define { name, body }) => {
+                Some(Effect::Define { name, body: as_macro(body) })
+            }
+            Some(Argument::Undefine(name)) => Some(Effect::Undefine(name)),
+            Some(Argument::ForcedInclude(path)) => inside(&path).map(Effect::ForcedInclude),
+            // A header that lies there will not be found, which is noticed where it is included.
+            Some(Argument::IncludeDirectory(_, path)) => match inside(&path) {
+                Some(path) => Some(Effect::IncludeDirectory(path)),
+                None => continue,
+            },
         };
-        Some(Flag { condition: found.condition, effect })
-    });
-    flags.collect()
+        flags.push(flag(effect, &found.text, &found.condition, &found.origin));
+    }
+    flags
 }
 
 /// `$(CONFIG_N)` is `CONFIG_N` to the preprocessor. Other references stay, and are no expression.

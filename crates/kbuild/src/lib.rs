@@ -7,12 +7,14 @@ mod files;
 mod flags;
 mod lists;
 mod options;
+mod programs;
 mod root;
 mod rules;
 mod scope;
 mod sources;
 mod targets;
 mod tops;
+mod unknown;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -23,6 +25,14 @@ use serde::{Deserialize, Serialize};
 /// Globs on the names of the files that [`plan`] may want.
 pub const FILE_PATTERNS: &[&str] =
     &["Makefile*", "Kbuild*", "Kconfig*", "*.mk", "Platform", "Config.in", "Config.src"];
+
+/// A flag that defines this name stands for flags that could not be evaluated, and so may define
+/// any name. Its condition is never certain, and says where they are.
+pub const ANY_NAME: &str = "*";
+
+/// A flag that defines this name marks a file that is compiled but not linked into the kernel: one
+/// of a host program, or one that only makes a header. Its body is the directory that builds it.
+pub const SEPARATE_PROGRAM: &str = "<separate program>";
 
 pub trait Tree {
     /// Sorted by bytes: every file that matches [`FILE_PATTERNS`], and every `.c` and `.h`.

@@ -6,6 +6,8 @@ use mortise_conditions::Cond;
 use mortise_make::{Machine, Origin, Word};
 use rustc_hash::FxHashMap;
 
+use crate::programs;
+
 /// The makefile lines that led to something, each with its condition.
 pub type Lines = Vec<(Origin, Cond)>;
 
@@ -42,9 +44,10 @@ pub fn read(machine: &mut Machine, builtin: &Cond) -> Vec<Wanted> {
         }
     }
     let always = ["lib-y", "lib-m", "extra-y", "always-y", "always-m", "always"];
+    let always = [&always[..], &programs::ALWAYS_BUILT].concat();
     for Entry { name, listed: [built], lines } in entries(machine, [&always]) {
-        // These lists also name headers, device trees and programs.
-        if name.text.ends_with(".o") || name.is_plain() {
+        // These lists also name headers and device trees.
+        if name.text.ends_with(".o") || name.is_plain() || may_be_objects(&name) {
             wanted.push(Wanted { name, built, module: Cond::False, lines });
         }
     }
@@ -53,6 +56,25 @@ pub fn read(machine: &mut Machine, builtin: &Cond) -> Vec<Wanted> {
         wanted.push(Wanted { name, built, module: Cond::True, lines });
     }
     wanted
+}
+
+/// Whether nothing is known of how a name ends, so that it may be any object or directory.
+pub fn is_anything(name: &Word) -> bool {
+    !name.is_plain() && name.text.ends_with(')')
+}
+
+/// Whether a name that was not evaluated may be objects, where other files may stand too.
+pub fn may_be_objects(name: &Word) -> bool {
+    let mut endings = name.text.split("*.").skip(1).map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+    let finds_other_files = endings.any(|ending| !matches!(ending, Some("c" | "o")));
+    // An option that names a file names data, such as a key.
+    let is_data = finds_other_files || name.text.contains("$(CONFIG_");
+    is_anything(name) && !is_data && !is_from_compiler(name)
+}
+
+/// Whether it asks the compiler for a path of its own, as `-print-libgcc-file-name` does.
+pub fn is_from_compiler(name: &Word) -> bool {
+    name.text.contains(" -print-")
 }
 
 /// An object that is built in under `y` and a module under `m`, or its members if it has any.

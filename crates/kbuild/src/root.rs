@@ -12,7 +12,8 @@ use crate::files::is_within;
 use crate::options::{Options, is_set};
 use crate::rules::{Action, Rules, Step};
 use crate::scope::{Exports, Project, Scope};
-use crate::tops::Start;
+use crate::sources::Doubt;
+use crate::tops::{self, Start};
 use crate::walk::{Visit, Walk, exported};
 use crate::{Effect, Flag, Top, flags};
 
@@ -27,6 +28,7 @@ struct Outcome {
     flags: Vec<Flag>,
     /// The directories that its default goal builds by rule, such as the boot code's.
     steps: Vec<Step>,
+    doubts: Vec<Doubt>,
 }
 
 pub fn build(start: &Start, walk: &mut Walk) -> Top {
@@ -58,16 +60,26 @@ pub fn build(start: &Start, walk: &mut Walk) -> Top {
         exclusive: exclusive(&outcomes),
         option_macro_prefixes: is_busybox.then(|| "ENABLE_".to_owned()).into_iter().collect(),
     };
-    let (architectures, steps): (Vec<_>, Vec<_>) =
-        outcomes.into_iter().map(|outcome| (outcome.architecture, outcome.steps)).unzip();
-    walk.architectures = architectures;
+    let steps: Vec<_> =
+        outcomes.iter().map(|o| (&o.architecture.condition, &o.steps[..])).collect();
+    let steps = merge(&steps, |step, architecture| Step {
+        condition: architecture.clone().and(step.condition.clone()),
+        ..step.clone()
+    });
+    for Outcome { architecture, doubts, .. } in &outcomes {
+        let visit = Visit { entered: architecture.condition.clone(), ..visit.clone() };
+        doubts.iter().for_each(|doubt| walk.give_up(&visit, doubt));
+    }
+    walk.architectures = outcomes.into_iter().map(|outcome| outcome.architecture).collect();
     walk.architectures.retain(|architecture| !architecture.condition.is_true());
     walk.visit(&project, &visit, lists);
-    for step in steps.into_iter().flatten() {
+    for step in steps {
         walk.descend(&project, &visit, step);
     }
     if start.has_own_rules {
-        walk.give_up(&visit, &path::join(top, "Makefile"), 0, "built by a rule outside Kbuild");
+        let makefile = path::join(top, "Makefile");
+        let description = format!("the rules in {makefile} that run the compiler without Kbuild");
+        walk.give_up(&visit, &Doubt::new(&makefile, 0, description));
     }
     found
 }
@@ -85,7 +97,9 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
     let condition = option.as_deref().map_or(Cond::True, is_set);
     let (scope, budget) = (Scope::new(project, &project.top, &exports), walk.allowance());
     let mut machine = Machine::new(&scope, &budget);
-    project.files.included(&project.locate("Makefile")).inspect(|makefile| machine.run(makefile));
+    let top_makefile = project.locate("Makefile");
+    project.files.included(&top_makefile).inspect(|makefile| machine.run(makefile));
+    let has_lists = LISTS.iter().any(|list| machine.is_assigned(list)) || !needs_lists(project);
     let mut lists = Value::default();
     if let Some(name) = name {
         let makefile = path::join(&directory, "Makefile");
@@ -104,20 +118,46 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
     let names = if project.is_busybox { &["CPPFLAGS", "CFLAGS"][..] } else { &names };
     let flags = flags::of_variables(&mut machine, project, names);
 
-    let mut rules = Rules::new(&mut machine, project, &budget);
-    let steps = rules.make(&mut machine, project.locate("all"), condition.clone(), Vec::new());
+    let skipped_statements = machine.skipped.len();
+    let mut rules = Rules::new(&mut machine, project, &project.top, &budget);
+    let steps = rules.make(&mut machine, project.locate("all"), Cond::True, Vec::new());
     let mut steps: Vec<Step> = steps.collect();
     steps.retain(|step| match &step.action {
-        Action::Descend { directory: inner, goals } => {
-            name.is_some() && is_within(inner, &directory) && !goals.is_empty()
+        // Only a Kbuild file has goals of its own at the top, such as the headers with offsets.
+        Action::Descend { directory, goals } if *directory == project.top => {
+            !goals.is_empty() && project.files.exists(&project.locate("Kbuild"))
+        }
+        // The lists lead to all other directories that are built without a goal.
+        Action::Descend { directory, goals } => {
+            !goals.is_empty() || is_within(directory, &project.locate("scripts"))
         }
         Action::Compile { .. } => false,
     });
     let variables = exported(&mut machine);
-    walk.settle(&budget, &project.locate("Makefile"));
+    // The top Makefile's rules link what the lists have built, and the compiler's own library.
+    machine.skipped.truncate(skipped_statements);
+    let mut doubts = walk.settle(&mut machine, &scope, &budget, &top_makefile);
+    if !has_lists {
+        let description = format!("{top_makefile}, which yields no list of directories");
+        let doubt = Doubt::new(&top_makefile, 1, description);
+        let message = "this yields no list of directories, so any file that no other makefile \
+                       lists may be built";
+        project.files.warn(&doubt.at, message);
+        doubts.push(doubt);
+    }
     exports.variables.extend(variables);
     let architecture = Architecture { directory, condition, exports: Rc::new(exports) };
-    Outcome { architecture, lists, flags, steps }
+    Outcome { architecture, lists, flags, steps, doubts }
+}
+
+/// Whether the top Makefile has to name directories, since the root's `obj-y` is not all.
+fn needs_lists(project: &Project) -> bool {
+    let text = |path: Option<String>| path.and_then(|it| project.files.text(&it)).unwrap_or_default();
+    let makefile = text(Some(project.locate("Makefile")));
+    let lists = text(project.files.makefile_in(&project.top));
+    tops::assigned(&makefile).any(|name| LISTS.contains(&name))
+        || !tops::lists_objects(&lists)
+        || lists.contains("$(ARCH_")
 }
 
 /// Older top Makefiles turn `kernel/` into `kernel/built-in.a` in place.

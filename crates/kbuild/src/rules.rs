@@ -1,24 +1,28 @@
 //! Follows a makefile's own rules, by which the vDSO and the boot code are built.
 
 use mortise_conditions::Cond;
-use mortise_make::{Budget, Machine, Rule, Word, leaves, stem};
+use mortise_make::{Budget, Kind, Machine, Rule, TOO_BIG, Word, leaves, stem, too_big};
 use rustc_hash::FxHashMap;
 
-use crate::lists::{Lines, add_line, widen};
+use crate::lists::{Lines, add_line, may_be_objects, widen};
+use crate::programs::Programs;
 use crate::scope::{BUILD, Project};
 
 const MAX_DEPTH: usize = 24;
 /// A target needed in more ways than this, as by each of a hundred boot images, may always be.
-const MAX_LEAVES: usize = 16;
+const MAX_LEAVES: usize = 48;
 
 /// Targets, and when each is asked for.
 pub type Goals = Vec<(String, Cond)>;
 
 /// Paths are the workspace's.
+#[derive(Clone, PartialEq)]
 pub enum Action {
     Compile {
         object: String,
         source: String,
+        /// The targets that led to it, whose own variables it inherits.
+        needed_by: Vec<String>,
     },
     /// `$(MAKE) $(build)=directory goals…`
     Descend {
@@ -27,6 +31,7 @@ pub enum Action {
     },
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Step {
     pub action: Action,
     pub condition: Cond,
@@ -37,6 +42,7 @@ pub struct Rules<'a> {
     project: &'a Project<'a>,
     budget: &'a Budget,
     rules: Vec<Rule>,
+    pub programs: Programs,
     /// For each target, its rules and when they hold.
     explicit: FxHashMap<String, Vec<(usize, Cond)>>,
     patterns: Vec<(String, usize, Cond)>,
@@ -44,11 +50,18 @@ pub struct Rules<'a> {
     made: FxHashMap<String, Cond>,
     /// The rules that led to the current target. Make uses a pattern only once in a chain.
     chain: Vec<usize>,
+    /// The targets that led to the current one.
+    needed_by: Vec<String>,
     steps: Vec<Step>,
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(machine: &mut Machine, project: &'a Project, budget: &'a Budget) -> Self {
+    pub fn new(
+        machine: &mut Machine,
+        project: &'a Project,
+        directory: &str,
+        budget: &'a Budget,
+    ) -> Self {
         let rules = std::mem::take(&mut machine.rules);
         let (mut explicit, mut patterns) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
         for (index, rule) in rules.iter().enumerate() {
@@ -65,10 +78,12 @@ impl<'a> Rules<'a> {
             project,
             budget,
             rules,
+            programs: Programs::read(machine, directory),
             explicit,
             patterns,
             made: Default::default(),
             chain: Vec::new(),
+            needed_by: Vec::new(),
             steps: Vec::new(),
         }
     }
@@ -83,7 +98,7 @@ impl<'a> Rules<'a> {
     ) -> std::vec::Drain<'_, Step> {
         if let Some(source) = self.follow(machine, &target, &condition, &lines, 0) {
             self.steps.push(Step {
-                action: Action::Compile { object: target, source },
+                action: Action::Compile { object: target, source, needed_by: Vec::new() },
                 condition,
                 lines,
             });
@@ -100,25 +115,41 @@ impl<'a> Rules<'a> {
         lines: &Lines,
         depth: usize,
     ) -> Option<String> {
-        let mut source = target.strip_suffix(".o").map(|stem| [stem, ".c"].concat());
-        if self.rules.is_empty() || depth > MAX_DEPTH || !self.budget.spend(1 + self.patterns.len())
-        {
+        // A file that is compiled only to make a header becomes assembly.
+        let stem = target.strip_suffix(".o").or_else(|| target.strip_suffix(".s"));
+        let mut source = stem.map(|stem| [stem, ".c"].concat());
+        if depth > MAX_DEPTH {
+            let mut rest = Word::new(TOO_BIG, Kind::Opaque, when.clone());
+            rest.origin = lines.last().map(|(at, _)| at.clone());
+            machine.skipped.push(rest);
+            return source;
+        }
+        for (object, holds) in self.programs.objects_of(target).to_vec() {
+            self.need(machine, object, when.clone().and(holds), lines.clone(), depth);
+        }
+        if self.rules.is_empty() || !self.budget.spend(1 + self.patterns.len()) {
             return source;
         }
         for (index, stem, holds) in self.applicable(target) {
             let rule = self.rules[index].clone();
             self.chain.push(index);
+            self.needed_by.push(target.to_owned());
             let when = when.clone().and(holds);
             for (position, word) in rule.prerequisites.words().iter().enumerate() {
                 let path = self.project.locate(&word.text.replacen('%', &stem, 1));
                 if position == 0 && !rule.recipe.is_empty() && path.ends_with(".c") {
                     source = source.map(|_| path.clone());
                 }
+                if may_be_objects(word) || !word.is_plain() && path.ends_with(".o") {
+                    machine.skipped.push(word.under(&when));
+                    continue;
+                }
                 let mut lines = lines.clone();
                 add_line(&mut lines, word);
                 self.need(machine, path, when.clone().and(word.condition.clone()), lines, depth);
             }
             self.chain.pop();
+            self.needed_by.pop();
             for (holds, line) in rule.recipe.iter().filter(|(_, line)| line.contains("$(build)")) {
                 for (action, is_entered) in self.sub_makes(machine, line, target) {
                     let condition = Cond::all([when.clone(), holds.clone(), is_entered]);
@@ -129,6 +160,11 @@ impl<'a> Rules<'a> {
         // The source may itself be generated, as the vDSO's image is.
         if let Some(source) = source.as_ref().filter(|source| !self.project.files.exists(source)) {
             self.need(machine, source.clone(), when.clone(), lines.clone(), depth);
+            // It may be assembly, which a host program writes.
+            let assembly = stem.map(|stem| [stem, ".S"].concat());
+            if let Some(assembly) = assembly.filter(|it| self.explicit.contains_key(it)) {
+                self.need(machine, assembly, when.clone(), lines.clone(), depth);
+            }
         }
         source
     }
@@ -147,14 +183,14 @@ impl<'a> Rules<'a> {
         }
         let condition = if leaves(made) + leaves(&condition) > MAX_LEAVES {
             *made = Cond::True;
-            Cond::Unknown("needed by one of many rules".into())
+            too_big()
         } else {
             widen(made, &condition);
             condition
         };
         if let Some(source) = self.follow(machine, &path, &condition, &lines, depth + 1) {
             self.steps.push(Step {
-                action: Action::Compile { object: path, source },
+                action: Action::Compile { object: path, source, needed_by: self.needed_by.clone() },
                 condition,
                 lines,
             });
@@ -198,6 +234,8 @@ impl<'a> Rules<'a> {
         let words = line.split_whitespace().skip_while(|word| !word.contains("$(build)"));
         let line: Vec<&str> = words.filter(|word| !(is_setting(word) && is_whole(word))).collect();
         let command = machine.expand_recipe(&line.join(" "), self.project.relative(target));
+        let is_unknown_directory = |word: &&Word| !word.is_plain() && word.text.starts_with(BUILD);
+        machine.skipped.extend(command.words().iter().filter(is_unknown_directory).cloned());
         let words = || command.words().iter().filter(|word| word.is_plain());
         let goals = words().filter(|word| !word.text.contains('='));
         let goals: Goals =

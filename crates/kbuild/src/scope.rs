@@ -56,8 +56,8 @@ pub struct Scope<'a> {
     pub included: RefCell<Vec<Rc<str>>>,
     /// The sources that `$(wildcard …)` found.
     pub globbed: RefCell<FxHashSet<String>>,
-    /// The first `include` that could not be read, which may have listed more files.
-    pub missing_include: RefCell<Option<(Origin, Word)>>,
+    /// The `include`s that could not be read, which may have listed more files.
+    pub missing_includes: RefCell<Vec<(Origin, Word)>>,
 }
 
 impl<'a> Scope<'a> {
@@ -68,13 +68,13 @@ impl<'a> Scope<'a> {
             exports,
             included: RefCell::default(),
             globbed: RefCell::default(),
-            missing_include: RefCell::default(),
+            missing_includes: RefCell::default(),
         }
     }
 }
 
 impl Context for Scope<'_> {
-    fn variable(&self, name: &str, _: &Origin) -> Option<Value> {
+    fn variable(&self, name: &str, used_at: &Origin) -> Option<Value> {
         let project = self.project;
         let path = |text: &str| Value::one_of([Word::new(text, Kind::Plain, Cond::True)]);
         Some(match name {
@@ -82,7 +82,11 @@ impl Context for Scope<'_> {
             "srctree" | "objtree" | "abs_srctree" | "abs_objtree" | "srcroot" => path("."),
             "PWD" | "CURDIR" => path(project.relative(&project.top)),
             "build" => path(BUILD),
+            // A top Makefile runs make again, and skips its body, until these say that it has.
             "sub_make_done" => path("1"),
+            "MAKEFLAGS" => Value::text("rR --no-print-directory"),
+            // Makefiles use its last word to find their own directory.
+            "MAKEFILE_LIST" => path(project.relative(&used_at.file)),
             _ => match (self.exports.get(name), name) {
                 (Some(value), _) => value.clone(),
                 (None, "KERNELRELEASE" | "VERSION" | "PATCHLEVEL" | "SUBLEVEL") => {
@@ -114,6 +118,8 @@ impl Context for Scope<'_> {
             "as-instr" | "try-run" => (argument(1), argument(2)),
             "cc-ifversion" | "ld-ifversion" => (argument(2), argument(3)),
             "cc-option-yn" => (Value::text("y"), Value::text("n")),
+            "gcc-min-version" => return at_least("CONFIG_GCC_VERSION", &argument(0)),
+            "clang-min-version" => return at_least("CONFIG_CLANG_VERSION", &argument(0)),
             _ => return None,
         };
         let mut test = format!("$(call {name},");
@@ -134,8 +140,9 @@ impl Context for Scope<'_> {
         let found = file.is_plain().then(|| files.included(&self.project.locate(&file.text)));
         let found =
             found.flatten().or_else(|| files.included(&path::join(self.directory, &file.text)));
-        if found.is_none() && !is_optional && !file.text.contains("scripts/") {
-            self.missing_include.borrow_mut().get_or_insert_with(|| (at.clone(), file.clone()));
+        let may_exist = !is_optional || !file.is_plain();
+        if found.is_none() && may_exist && !file.text.contains("scripts/") {
+            self.missing_includes.borrow_mut().push((at.clone(), file.clone()));
         }
         self.included.borrow_mut().extend(found.as_ref().map(|makefile| makefile.path.clone()));
         found
@@ -160,4 +167,11 @@ impl Context for Scope<'_> {
         let start = &pattern[..pattern.len() - name.len()];
         Some(files.glob(&located).map(|found| [start, path::split(found).1].concat()).collect())
     }
+}
+
+/// `y` if the option's number is at least `version`.
+fn at_least(option: &str, version: &Value) -> Option<Value> {
+    let [version] = version.words() else { return None };
+    let version: u32 = version.text.parse().ok()?;
+    Some(Value::text("y").under(&Cond::parse(&format!("{option} >= {version}"))))
 }

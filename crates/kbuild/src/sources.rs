@@ -1,27 +1,63 @@
 //! Gathers every way in which each source file is compiled.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use mortise_conditions::Cond;
-use mortise_make::{Budget, Machine, Origin, bounded};
+use mortise_make::{Budget, Machine, Origin, TOO_BIG, bounded, leaves};
 
 use crate::files::{Files, is_in_tree, is_within};
 use crate::flags::{self, FlagSets};
-use crate::lists::{Lines, widen};
+use crate::lists::Lines;
 use crate::scope::Project;
 use crate::walk::Visit;
-use crate::{Flag, Reason, Source};
+use crate::{Flag, Reason, Source, unknown};
 
 /// No one reads more, and a hostile tree could give millions.
 const MAX_REASONS: usize = 64;
+/// With a larger condition, a file in doubt may be built under any config.
+const MAX_DOUBTED_LEAVES: usize = 400;
 
 /// The conditions take for granted that the directory is entered.
 pub struct Compilation {
     pub object: String,
     pub source: String,
+    /// The targets that led to it, whose own variables it inherits.
+    pub needed_by: Vec<String>,
     pub built: Cond,
     pub module: Cond,
+    /// Whether it is for a host program or a header, and so is not linked into the kernel.
+    pub is_separate: bool,
     pub lines: Lines,
+}
+
+/// Something in a directory's makefile that could not be evaluated, and may build more files.
+pub struct Doubt {
+    pub at: Origin,
+    /// For a user: what it is, and where.
+    pub description: String,
+    /// When make gets there, given that the directory is entered.
+    pub condition: Cond,
+    /// Whether evaluation broke off, so that even a file that is listed may be listed again.
+    pub covers_listed: bool,
+}
+
+impl Doubt {
+    pub fn new(file: &str, line: u32, description: String) -> Self {
+        let at = Origin { file: file.into(), line };
+        Self { at, description, condition: Cond::True, covers_listed: false }
+    }
+
+    /// What holds for a file that may be built because of it.
+    fn source(&self, visit: &Visit) -> Source {
+        let unknown = Cond::Unknown(self.description.as_str().into());
+        let reached = visit.entered.clone().and(self.condition.clone());
+        let built = unknown::locate(&reached, &visit.lines, &self.at).and(unknown.clone());
+        let mut reasons = reasons(&visit.lines);
+        let (file, line) = (self.at.file.to_string(), self.at.line);
+        reasons.push(Reason { file, line, condition: unknown.clone() });
+        Source { built, module: unknown, flag_sets: visit.flag_sets.clone(), reasons }
+    }
 }
 
 #[derive(Default)]
@@ -29,8 +65,9 @@ pub struct Sources {
     pub flag_sets: FlagSets,
     /// By path, and by whether it is borrowed: compiled by some other directory or under another name.
     listed: Vec<((String, bool), Source)>,
-    /// For directories whose lists are not fully known: what holds for the files in no list.
-    unlisted: BTreeMap<String, Source>,
+    /// For directories whose lists are not fully known, with [`Doubt::covers_listed`]: what holds
+    /// for the files in them.
+    doubted: BTreeMap<(String, bool), Source>,
 }
 
 impl Sources {
@@ -39,26 +76,37 @@ impl Sources {
         machine: &mut Machine,
         project: &Project,
         visit: &Visit,
+        makefile: &str,
         mut compilations: Vec<Compilation>,
         budget: &Budget,
     ) {
         let mut shared = visit.flag_sets.clone();
         shared.extend(self.flag_sets.intern(flags::of_directory(machine, project)));
         let has_own_flags = flags::any_per_object(machine);
+        let start = Origin { file: makefile.into(), line: 1 };
         compilations.retain(|it| is_in_tree(&it.source));
-        compilations.sort_by(|a, b| a.source.cmp(&b.source));
-        for same in compilations.chunk_by(|a, b| a.source == b.source) {
+        compilations.sort_by(|a, b| (&a.source, a.is_separate).cmp(&(&b.source, b.is_separate)));
+        for same in compilations.chunk_by(|a, b| a.source == b.source && a.is_separate == b.is_separate) {
+            let Compilation { object, source, needed_by, is_separate, .. } = &same[0];
             let mut flag_sets = shared.clone();
-            if has_own_flags && budget.spend(machine.target_variables.len()) {
-                let own = flags::of_object(machine, project, &visit.directory, &same[0].object);
+            if *is_separate {
+                if object.ends_with(".o") {
+                    flag_sets.clear();
+                }
+                let own = flags::of_separate_program(machine, project, &visit.directory, object);
+                flag_sets.extend(self.flag_sets.intern(own));
+            } else if has_own_flags && budget.spend(machine.target_variables.len()) {
+                let own = flags::of_object(machine, project, &visit.directory, object, needed_by);
                 flag_sets.extend(self.flag_sets.intern(own));
             }
             let (built, module) = either(same.iter().map(|way| (&way.built, &way.module)));
-            let built = visit.entered.clone().and(built);
-            let reasons = reasons(visit.lines.iter().chain(same.iter().flat_map(|way| &way.lines)));
+            let own_lines = same.iter().flat_map(|way| &way.lines);
+            let lines: Lines = visit.lines.iter().chain(own_lines).cloned().collect();
+            let last = lines.last().map_or(&start, |(at, _)| at);
+            let built = unknown::locate(&visit.entered.clone().and(built), &lines, last);
+            let (module, reasons) = (unknown::locate(&module, &lines, last), reasons(&lines));
             if budget.spend(8 * reasons.len()) && !built.is_false() {
-                let Compilation { object, source, .. } = &same[0];
-                let is_own = is_within(source, &visit.directory)
+                let is_own = !is_separate && is_within(source, &visit.directory)
                     && object.strip_suffix('o') == source.strip_suffix('c');
                 self.listed.push((
                     (source.clone(), !is_own),
@@ -68,12 +116,18 @@ impl Sources {
         }
     }
 
-    pub fn give_up(&mut self, visit: &Visit, at: Origin, unknown: Cond) {
-        let built = visit.entered.clone().and(unknown.clone());
-        let reasons = reasons(visit.lines.iter().chain([&(at, unknown.clone())]));
-        let flag_sets = visit.flag_sets.clone();
-        let source = Source { built: Cond::False, module: unknown, flag_sets, reasons };
-        widen(&mut self.unlisted.entry(visit.directory.clone()).or_insert(source).built, &built);
+    /// Files under the directory may be built.
+    pub fn give_up(&mut self, visit: &Visit, doubt: &Doubt) {
+        let source = doubt.source(visit);
+        match self.doubted.entry((visit.directory.clone(), doubt.covers_listed)) {
+            Entry::Vacant(entry) => _ = entry.insert(source),
+            Entry::Occupied(entry) => entry.into_mut().add_way(&source),
+        }
+    }
+
+    /// This one file may be built.
+    pub fn give_up_on(&mut self, path: &str, visit: &Visit, doubt: &Doubt) {
+        self.listed.push(((path.to_owned(), true), doubt.source(visit)));
     }
 
     pub fn finish(mut self, files: &Files) -> (BTreeMap<String, Source>, Vec<Vec<Flag>>) {
@@ -82,32 +136,61 @@ impl Sources {
         self.listed.sort_by(|a, b| a.0.cmp(&b.0));
         let mut merged = Vec::with_capacity(self.listed.len());
         let mut listed = self.listed.into_iter().peekable();
-        while let Some(((path, _), first)) = listed.next() {
+        while let Some(((path, is_borrowed), first)) = listed.next() {
             let mut ways = vec![first];
             ways.extend(std::iter::from_fn(|| Some(listed.next_if(|next| next.0.0 == path)?.1)));
-            merged.push((path, merge(ways, &sets, &mut conditional_sets)));
+            let source = merge(&path, ways, &sets, &mut conditional_sets);
+            merged.push((path, (source, !is_borrowed)));
         }
+        // Each with whether its own directory lists it.
         let mut sources: BTreeMap<_, _> = merged.into_iter().collect();
         // The innermost directory says most.
-        for (directory, source) in self.unlisted.iter().rev() {
+        for ((directory, covers_listed), doubted) in self.doubted.iter().rev() {
             for path in files.under(directory).iter().filter(|path| path.ends_with(".c")) {
-                sources.entry(path.clone()).or_insert_with(|| source.clone());
+                match sources.get_mut(path) {
+                    None => _ = sources.insert(path.clone(), (doubted.clone(), false)),
+                    Some((_, true)) if !covers_listed => {}
+                    Some((source, _)) => source.add_way(doubted),
+                }
             }
         }
-        (sources, [sets, conditional_sets].concat())
+        let sources = sources.into_iter().map(|(path, (source, _))| (path, source));
+        (sources.collect(), [sets, conditional_sets].concat())
+    }
+}
+
+impl Source {
+    /// It may also be built as `doubted` says.
+    fn add_way(&mut self, doubted: &Source) {
+        let built = self.built.clone().or(doubted.built.clone());
+        let unknown = || doubted.module.clone();
+        self.built = if leaves(&built) > MAX_DOUBTED_LEAVES { unknown() } else { built };
     }
 }
 
 /// A file that several directories build. Flags that not all of them give keep their condition.
-fn merge(mut ways: Vec<Source>, sets: &[Vec<Flag>], more_sets: &mut Vec<Vec<Flag>>) -> Source {
+fn merge(path: &str, mut ways: Vec<Source>, sets: &[Vec<Flag>], more_sets: &mut Vec<Vec<Flag>>) -> Source {
     if ways.len() == 1 {
         return ways.remove(0);
     }
     let (built, module) = either(ways.iter().map(|way| (&way.built, &way.module)));
+    let too_many = || format!("the {} ways in which {path} is built", ways.len());
+    // The unknown parts of each way have their places already, but one that is new has none.
+    let describe = |condition: Cond| {
+        condition.map_leaves(&mut |leaf| match leaf {
+            Cond::Unknown(text) if text.starts_with(TOO_BIG) => Cond::Unknown(too_many().into()),
+            _ => leaf.clone(),
+        })
+    };
+    let (built, module) = (describe(built), describe(module));
+    let mut conditional = Vec::new();
+    if ways.len() > MAX_REASONS || ways.iter().map(|way| leaves(&way.built)).sum::<usize>() > MAX_DOUBTED_LEAVES {
+        conditional.push(flags::unevaluated(Cond::True, format!("the flags of {}", too_many())));
+    }
     ways.truncate(MAX_REASONS);
     let mut flag_sets = ways[0].flag_sets.clone();
     flag_sets.retain(|set| ways.iter().all(|way| way.flag_sets.contains(set)));
-    let (mut conditional, mut reasons) = (Vec::new(), Vec::new());
+    let mut reasons = Vec::new();
     // The same file may be compiled twice, as for the boot code. Its flags then hold only where
     // no earlier way does, and its own directory comes first.
     let mut earlier = Cond::False;
@@ -115,11 +198,14 @@ fn merge(mut ways: Vec<Source>, sets: &[Vec<Flag>], more_sets: &mut Vec<Vec<Flag
         if way.built.implies(&earlier) {
             continue;
         }
-        let alone = bounded(way.built.clone().and(earlier.negated()));
+        let alone = way.built.clone().and(earlier.negated());
+        if leaves(&alone) > MAX_DOUBTED_LEAVES {
+            break;
+        }
         let own = way.flag_sets.iter().filter(|set| !flag_sets.contains(set));
         let own = own.flat_map(|&set| &sets[set as usize]).map(|flag| flags::under(flag, &alone));
         conditional.extend(own.filter(|flag| !flag.condition.is_false()));
-        widen(&mut earlier, &way.built);
+        earlier = earlier.or(way.built);
         for reason in way.reasons {
             if reasons.len() < MAX_REASONS && !reasons.contains(&reason) {
                 reasons.push(reason);
@@ -143,15 +229,15 @@ fn either<'a>(ways: impl Iterator<Item = (&'a Cond, &'a Cond)> + Clone) -> (Cond
     (built, bounded(Cond::any(ways.map(|(built, module)| built.clone().and(module.clone())))))
 }
 
-fn reasons<'a>(lines: impl Iterator<Item = &'a (Origin, Cond)>) -> Vec<Reason> {
+fn reasons(lines: &Lines) -> Vec<Reason> {
     let mut reasons: Vec<Reason> = Vec::new();
-    for (Origin { file, line }, condition) in lines {
+    for (at @ Origin { file, line }, condition) in lines {
         let is_known = reasons.iter().any(|known| known.line == *line && *known.file == **file);
         if !is_known && !condition.is_true() && reasons.len() < MAX_REASONS {
             reasons.push(Reason {
                 file: file.to_string(),
                 line: *line,
-                condition: condition.clone(),
+                condition: unknown::locate(condition, &[], at),
             });
         }
     }

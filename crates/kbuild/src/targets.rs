@@ -19,7 +19,7 @@ pub fn make(
     budget: &Budget,
 ) -> (Vec<Compilation>, Vec<Visit>) {
     let (mut compilations, mut children) = (Vec::new(), Vec::new());
-    let mut rules = Rules::new(machine, project, budget);
+    let mut rules = Rules::new(machine, project, &visit.directory, budget);
 
     let mut targets = Vec::new();
     for Wanted { name, built, module, lines } in wanted {
@@ -37,11 +37,13 @@ pub fn make(
         |(goal, when): &(String, Cond)| (goal.clone(), when.clone(), Cond::False, Vec::new());
     for (target, built, module, lines) in targets.into_iter().chain(visit.goals.iter().map(goal)) {
         // What a module's object is made from is compiled as part of that module.
-        for Step { action, condition: built, lines } in rules.make(machine, target, built, lines) {
+        let steps: Vec<Step> = rules.make(machine, target, built, lines).collect();
+        for Step { action, condition: built, lines } in steps {
             match action {
-                Action::Compile { object, source } => {
-                    let module = module.clone();
-                    compilations.push(Compilation { object, source, built, module, lines });
+                Action::Compile { object, source, needed_by } => {
+                    let is_separate = object.ends_with(".s") || rules.programs.has_object(&object);
+                    let module = if is_separate { Cond::False } else { module.clone() };
+                    compilations.push(Compilation { object, source, needed_by, built, module, is_separate, lines });
                 }
                 Action::Descend { directory, goals } => {
                     children.push(Visit { goals, ..visit.child(directory, built, &lines) });
@@ -64,7 +66,6 @@ fn candidates(files: &Files, directory: &str, name: &Word, budget: &Budget) -> V
     let (end, tail) = match (end.strip_suffix('/'), end.strip_suffix(".o")) {
         (Some(end), _) => (end, "/Makefile"),
         (_, Some(end)) => (end, ".c"),
-
         _ => return Vec::new(),
     };
     let option = unknown.strip_prefix("$(CONFIG_").and_then(|rest| rest.strip_suffix(')'));

@@ -1,11 +1,11 @@
 //! Finds where builds start. A false top would make every file that it does not list dead.
 
+use std::collections::BTreeSet;
+
 use mortise_compiler_flags::path;
 
 use crate::architecture;
 use crate::files::{Files, MAKEFILE_NAMES, is_within};
-
-const MAX_INCLUDES: usize = 16;
 
 pub struct Start {
     pub directory: String,
@@ -57,7 +57,7 @@ fn with_includes(files: &Files, directory: &str, makefile: String) -> String {
     // A variable before the name is taken to be the Makefile's directory or the workspace's.
     let names = names.map(|name| name.trim().rsplit(")/").next().unwrap_or(name));
     let read = |name| [directory, ""].into_iter().find_map(|at| files.text(&path::join(at, name)));
-    let included: Vec<String> = names.take(MAX_INCLUDES).filter_map(read).collect();
+    let included: Vec<String> = BTreeSet::from_iter(names).into_iter().filter_map(read).collect();
     [makefile, included.join("\n")].join("\n")
 }
 
@@ -90,7 +90,7 @@ pub fn lists_objects(text: &str) -> bool {
     assigned(text).any(is_list)
 }
 
-fn assigned(text: &str) -> impl Iterator<Item = &str> {
+pub fn assigned(text: &str) -> impl Iterator<Item = &str> {
     let names = text.lines().filter_map(|line| Some(line.split_once('=')?.0));
     names.map(|name| name.trim_end_matches([':', '+', '?']).trim_matches([' ', '\t', '\u{FEFF}']))
 }

@@ -4,16 +4,16 @@ use std::rc::Rc;
 
 use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
-use mortise_make::{Budget, Machine, Origin, Value, Word, bounded};
+use mortise_make::{Budget, Machine, Origin, Value, bounded};
 use rustc_hash::FxHashMap;
 
 use crate::architecture::Architecture;
 use crate::files::{Files, MAKEFILE_NAMES, is_within};
-use crate::lists::{self, Lines, Wanted};
+use crate::lists::{self, Lines, is_anything};
 use crate::rules::{Action, Goals, Step};
 use crate::scope::{Exports, Project, Scope};
-use crate::sources::Sources;
-use crate::{Plan, Top, flags, targets, tops};
+use crate::sources::{Doubt, Sources};
+use crate::{Plan, Top, flags, targets, tops, unknown};
 
 /// In the unit of [`Budget`].
 const BUDGET_PER_MAKEFILE: usize = 2_000_000;
@@ -89,20 +89,42 @@ impl<'a> Walk<'a> {
         Budget::new(self.budget.left().min(BUDGET_PER_MAKEFILE))
     }
 
-    /// Takes what a makefile used from the whole, and says whether it was evaluated in full.
-    pub fn settle(&mut self, allowance: &Budget, makefile: &str) -> bool {
+    /// Takes what a makefile used from the whole, and gives what was not evaluated in it.
+    pub fn settle(
+        &mut self,
+        machine: &mut Machine,
+        scope: &Scope,
+        allowance: &Budget,
+        makefile: &str,
+    ) -> Vec<Doubt> {
         self.budget.spend(self.allowance().left() - allowance.left());
         if allowance.is_spent() {
-            let message = "too much to evaluate, so any file beside or below it may be built";
-            self.files.warn(&Origin { file: makefile.into(), line: 1 }, message);
+            return vec![self.too_much(makefile)];
         }
-        !allowance.is_spent()
+        let start = Origin { file: makefile.into(), line: 1 };
+        let missing = scope.missing_includes.take().into_iter();
+        let missing = missing.map(|(at, file)| (at, file, "was not found"));
+        let skipped = std::mem::take(&mut machine.skipped).into_iter().map(|word| {
+            (word.origin.clone().unwrap_or_else(|| start.clone()), word, "was not evaluated")
+        });
+        let doubts = missing.chain(skipped).map(|(at, word, fault)| {
+            self.files.warn(&at, &format!("{} {fault}, and may list more files", word.text));
+            let description = format!("the files listed by {}", unknown::describe(&word.text, &at));
+            Doubt { at, description, condition: word.condition, covers_listed: false }
+        });
+        doubts.collect()
+    }
+
+    fn too_much(&self, makefile: &str) -> Doubt {
+        let doubt = Doubt::new(makefile, 1, format!("{makefile}, which takes too much work"));
+        let message = "too much to evaluate, so any file beside or below it may be built";
+        self.files.warn(&doubt.at, message);
+        Doubt { covers_listed: true, ..doubt }
     }
 
     /// Files under the directory that no list names may be built.
-    pub fn give_up(&mut self, visit: &Visit, file: &str, line: u32, cause: &str) {
-        let origin = Origin { file: file.into(), line };
-        self.sources.give_up(visit, origin, Cond::Unknown(cause.into()));
+    pub fn give_up(&mut self, visit: &Visit, doubt: &Doubt) {
+        self.sources.give_up(visit, doubt);
     }
 
     /// `root_lists` is what a root's Makefile adds to its `obj-y`.
@@ -115,8 +137,9 @@ impl<'a> Walk<'a> {
             return self.bridge(project, visit);
         };
         if self.open.len() >= MAX_DEPTH || !self.budget.spend(COST_OF_VISIT) {
-            self.settle(&Budget::new(0), &makefile);
-            return self.give_up(visit, &makefile, 1, "too much to evaluate");
+            // Directories that enter each other must not be able to go on for ever.
+            self.budget.spend(BUDGET_PER_MAKEFILE);
+            return self.give_up(visit, &self.too_much(&makefile));
         }
         self.open.push(key);
         for mut child in self.evaluate(project, visit, &makefile, root_lists) {
@@ -151,8 +174,9 @@ impl<'a> Walk<'a> {
     /// A sparse checkout may lack the makefiles between a directory and those below it.
     fn bridge(&mut self, project: &Project, visit: &Visit) {
         let below = self.files.under(&visit.directory);
+        let makefile = path::join(&visit.directory, "Makefile");
         if !self.budget.spend(below.len()) {
-            return;
+            return self.give_up(visit, &self.too_much(&makefile));
         }
         let makefiles = below.iter().map(|path| path::split(path));
         let mut directories: Vec<&str> =
@@ -167,6 +191,12 @@ impl<'a> Walk<'a> {
                     &Visit { directory: directory.to_owned(), ..visit.clone() },
                     None,
                 );
+            }
+        }
+        let doubt = Doubt::new(&makefile, 1, format!("{makefile}, which was not found"));
+        for source in below.iter().filter(|path| path.ends_with(".c") && visit.goals.is_empty()) {
+            if !reached.iter().any(|directory| is_within(source, directory)) {
+                self.sources.give_up_on(source, visit, &doubt);
             }
         }
     }
@@ -208,16 +238,10 @@ impl<'a> Walk<'a> {
         if visit.goals.is_empty() {
             wanted = lists::read(&mut machine, &visit.builtin);
         }
-        for Wanted { name, built, .. } in wanted.extract_if(.., |wanted| is_anything(&wanted.name))
-        {
-            // At a root, such a word is the compiler's own library.
-            let has_sources =
-                self.files.under(&visit.directory).iter().any(|path| path.ends_with(".c"));
-            if let Some(at) = name.origin.as_ref().filter(|_| has_sources && !is_root) {
-                self.files
-                    .warn(at, &format!("{} was not evaluated, and may list more files", name.text));
-                let visit = Visit { entered: visit.entered.clone().and(built), ..visit.clone() };
-                self.give_up(&visit, &at.file, at.line, &format!("listed in {}", name.text));
+        for mut unknown in wanted.extract_if(.., |wanted| is_anything(&wanted.name)) {
+            if !lists::is_from_compiler(&unknown.name) {
+                unknown.name.condition = unknown.built;
+                machine.skipped.push(unknown.name);
             }
         }
         let (compilations, children) =
@@ -225,24 +249,20 @@ impl<'a> Walk<'a> {
         if compilations.iter().any(|made| scope.globbed.borrow().contains(&made.source)) {
             self.files.reads_sources.set(true);
         }
-        self.sources.add(&mut machine, project, &parent, compilations, &budget);
+        self.sources.add(&mut machine, project, &parent, makefile, compilations, &budget);
 
-        if !self.settle(&budget, makefile) {
-            self.give_up(visit, makefile, 1, "too much to evaluate");
-        } else if !is_read {
-            self.files.warn(&Origin { file: makefile.into(), line: 1 }, "this file cannot be read");
-            self.give_up(visit, makefile, 1, "listed in a makefile that cannot be read");
-        } else if let Some((at, file)) = scope.missing_include.take() {
-            self.files.warn(&at, &format!("{} was not found, and may list more files", file.text));
-            self.give_up(visit, &at.file, at.line, &format!("listed in {}", file.text));
+        if !self.files.under(&visit.directory).iter().any(|path| path.ends_with(".c")) {
+            machine.skipped.clear();
         }
+        let mut doubts = self.settle(&mut machine, &scope, &budget, makefile);
+        if !is_read {
+            let doubt = Doubt::new(makefile, 1, format!("{makefile}, which cannot be read"));
+            self.files.warn(&doubt.at, "this file cannot be read");
+            doubts.push(doubt);
+        }
+        doubts.iter().for_each(|doubt| self.give_up(visit, doubt));
         children
     }
-}
-
-/// Whether nothing at all is known of a listed name.
-fn is_anything(name: &Word) -> bool {
-    !name.is_plain() && name.text.ends_with(')')
 }
 
 /// The global flags are left out: each directory's are gathered apart from those that it inherits.

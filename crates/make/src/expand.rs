@@ -5,8 +5,8 @@ use std::rc::Rc;
 use mortise_conditions::Cond;
 
 use crate::expression::{Call, Expression, Part};
-use crate::machine::{Body, bounded, leaves, with_origin};
-use crate::value::TOO_BIG;
+use crate::limits::{TOO_BIG, bounded, leaves};
+use crate::machine::{Body, with_origin};
 use crate::{Kind, Machine, Makefile, Value, Word, functions};
 
 const MAX_DEPTH: usize = 64;
@@ -70,6 +70,8 @@ impl Machine<'_> {
 
     pub(crate) fn expand(&mut self, expression: &Expression) -> Value {
         if self.depth >= MAX_DEPTH {
+            // What lies deeper may be an `eval`.
+            self.skip(TOO_BIG);
             return Value::opaque(TOO_BIG);
         }
         self.depth += 1;
@@ -175,7 +177,13 @@ impl Machine<'_> {
                 None => opaque(),
             },
             ("call", [name, arguments @ ..]) => self.call_variable(name, arguments, Self::value),
-            ("eval", [text]) => self.eval(text, &call.source["eval".len()..]),
+            ("eval", [text]) => {
+                // It gives a value only if it could not be run.
+                if !self.eval(text, &call.source["eval".len()..]).0.is_empty() {
+                    self.skip(&format!("$({})", call.source));
+                }
+                Value::default()
+            }
             ("value", [name]) => self.indirect(name),
             ("origin", [name]) => {
                 let names = self.expand(name).cases();
@@ -235,6 +243,7 @@ impl Machine<'_> {
             [Part::Call(call)] if call.function == "call" => {
                 self.call_variable(&call.arguments[0], &call.arguments[1..], Self::run_block)
             }
+            [Part::Call(call)] if matches!(call.function, "shell" | "file") => self.call(call),
             [Part::Variable(name)] => self.call_variable(name, &[], Self::run_block),
             _ => self.run_source(source),
         }
@@ -245,7 +254,10 @@ impl Machine<'_> {
             Some(block) => self.run_source(&block),
             None => {
                 let lines = self.value(name).cases();
-                self.by_case(&lines, |machine, line| machine.run_source(&line.text))
+                self.by_case(&lines, |machine, line| match line.text.contains(TOO_BIG) {
+                    true => Value::opaque(TOO_BIG),
+                    false => machine.run_source(&line.text),
+                })
             }
         }
     }

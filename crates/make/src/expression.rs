@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use crate::limits::TOO_BIG;
+
 /// Deeper references are not evaluated, so that no input can exhaust the stack.
 const MAX_NESTING: usize = 32;
 
@@ -82,7 +84,8 @@ fn reference(text: &str, depth: usize) -> (Part, usize) {
     match text[1..].chars().next() {
         None => (Part::Text("$".into()), 1),
         Some('$') => (Part::Text("$".into()), 2),
-        Some('(' | '{') => match closing(text.as_bytes(), 1).filter(|_| depth < MAX_NESTING) {
+        Some('(' | '{') => match closing(text.as_bytes(), 1) {
+            Some(close) if depth >= MAX_NESTING => (Part::Invalid(TOO_BIG.into()), close + 1),
             Some(close) => (bracketed(&text[2..close], depth + 1), close + 1),
             None => (Part::Invalid(text.into()), text.len()),
         },

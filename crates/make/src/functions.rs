@@ -4,6 +4,7 @@ use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
 use rustc_hash::FxHashMap;
 
+use crate::limits::{TOO_BIG, unknown};
 use crate::{Budget, Context, Kind, Value, Word};
 
 /// No function makes a longer word, so that none can double in size again and again.
@@ -25,10 +26,10 @@ pub fn apply(
         ("sort", [list]) => sorted(list),
         ("firstword", [list]) => list.split_first()?.0,
         ("lastword", [list]) => list.reversed().split_first()?.0,
-        ("dir", [list]) => rewrite(list, |w| w.rfind('/').map_or("./", |at| &w[..=at]).into()),
-        ("notdir", [list]) => rewrite(list, |word| path::split(word).1.into()),
-        ("basename", [list]) => rewrite(list, |word| split_suffix(word).0.into()),
-        ("suffix", [list]) => rewrite(list, |word| split_suffix(word).1.into()),
+        ("dir", [list]) => cut(function, list, '/', |w| w.rfind('/').map_or("./", |at| &w[..=at])),
+        ("notdir", [list]) => cut(function, list, '/', |word| path::split(word).1),
+        ("basename", [list]) => cut(function, list, '.', |word| split_suffix(word).0),
+        ("suffix", [list]) => cut(function, list, '.', |word| split_suffix(word).1),
         ("abspath" | "realpath", [list]) => list.clone(),
         ("wildcard", [patterns]) => wildcard(patterns, context),
         ("filter", [patterns, list]) => filter(patterns, list, |matches| matches),
@@ -40,6 +41,7 @@ pub fn apply(
         ("addsuffix", [suffix, list]) => {
             affix(suffix, list, |suffix, word| [word, suffix].concat())?
         }
+        ("subst", [from, to, list]) if to.0.is_empty() && is_absent(from, list) => list.clone(),
         ("subst" | "patsubst" | ":", [from, to, list]) => {
             by_case(from, |from| by_case(to, |to| substitute(function, from, to, list)))?
         }
@@ -80,8 +82,16 @@ fn by_case(value: &Value, mut work: impl FnMut(&Word) -> Option<Value>) -> Optio
     results.collect::<Option<_>>().map(side_by_side)
 }
 
-fn rewrite(list: &Value, change: impl Fn(&str) -> String) -> Value {
-    rewrite_with(Kind::Plain, list, change)
+/// Takes a part of each word, on one side of its last `mark`. If that may lie in what was not
+/// evaluated, the part is unknown too.
+fn cut(function: &str, list: &Value, mark: char, part: fn(&str) -> &str) -> Value {
+    rewrite_with(Kind::Plain, list, |word| match word.rsplit_once(')') {
+        Some((start, end)) if start.contains("$(") && !end.contains(mark) => match function {
+            "dir" => format!("$(dir {word})/"),
+            _ => format!("$({function} {word})"),
+        },
+        _ => part(word).to_owned(),
+    })
 }
 
 /// `added` is the kind of the text that `change` puts in, which may be several words.
@@ -92,7 +102,7 @@ fn rewrite_with(added: Kind, list: &Value, change: impl Fn(&str) -> String) -> V
             _ if *text == *word.text => word.clone(),
             0..=MAX_GROWTH_BYTES if added == Kind::Plain => word.with_text(text),
             0..=MAX_GROWTH_BYTES => Word { kind: Kind::Opaque, ..word.with_text(text) },
-            _ => Word { kind: Kind::Opaque, ..word.with_text(crate::value::TOO_BIG) },
+            _ => Word { kind: Kind::Opaque, ..word.with_text(TOO_BIG) },
         })
     });
     let is_several = |word: &Word| word.is_plain() && word.text.contains(' ');
@@ -108,6 +118,15 @@ fn rewrite_with(added: Kind, list: &Value, change: impl Fn(&str) -> String) -> V
 
 fn affix(affix: &Value, list: &Value, join: fn(&str, &str) -> String) -> Option<Value> {
     by_case(affix, |affix| Some(rewrite_with(affix.kind, list, |word| join(&affix.text, word))))
+}
+
+/// Whether the text plainly occurs nowhere in the list, whichever of its many cases holds.
+fn is_absent(text: &Value, list: &Value) -> bool {
+    let is_absent = |word: &Word| {
+        let start = word.text.split("$(").next().unwrap_or("");
+        !start.is_empty() && list.0.iter().all(|other| !other.text.contains(start))
+    };
+    !text.0.is_empty() && text.0.iter().all(is_absent)
 }
 
 fn substitute(function: &str, from: &Word, to: &Word, list: &Value) -> Option<Value> {
@@ -152,7 +171,7 @@ fn opaque_match(pattern: &str, word: &Word) -> Cond {
     } else if (head.starts_with(start) || start.starts_with(head))
         && (tail.ends_with(end) || end.ends_with(tail))
     {
-        Cond::Unknown(format!("$(filter {pattern},{})", word.text).into())
+        unknown(&format!("$(filter {pattern},{})", word.text))
     } else {
         Cond::False
     }
@@ -161,7 +180,7 @@ fn opaque_match(pattern: &str, word: &Word) -> Cond {
 fn find(needle: &Word, list: &Value) -> Option<Value> {
     let holds = |word: &Word| match word.kind {
         Kind::Plain => word.text.contains(&*needle.text).into(),
-        _ => Cond::Unknown(format!("$(findstring {},{})", needle.text, word.text).into()),
+        _ => unknown(&format!("$(findstring {},{})", needle.text, word.text)),
     };
     let found = Cond::any(list.0.iter().map(|word| holds(word).and(word.condition.clone())));
     needle.is_plain().then(|| Value::text(&needle.text).under(&found))

@@ -10,12 +10,14 @@ mod expand;
 mod expression;
 mod flags;
 mod functions;
+mod limits;
 mod machine;
 mod statement;
 mod value;
 
 pub use flags::{ConditionalFlag, compiler_flags};
 pub use functions::stem;
-pub use machine::{Budget, Context, Machine, Rule, TargetVariable, bounded, leaves};
+pub use limits::{TOO_BIG, bounded, leaves, too_big};
+pub use machine::{Budget, Context, Machine, Rule, TargetVariable};
 pub use statement::{Makefile, Problem};
 pub use value::{Kind, Origin, Value, Word};

@@ -7,13 +7,11 @@ use mortise_conditions::Cond;
 use rustc_hash::FxHashMap;
 
 use crate::expression::Expression;
+use crate::limits::{TOO_BIG, bounded, unknown};
 use crate::statement::{Assignment, Operator, Statement, Test};
-use crate::value::TOO_BIG;
 use crate::{Kind, Makefile, Origin, Value, Word};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
-/// A condition with more leaves than this is no use to anyone, and the next would be bigger.
-const MAX_LEAVES: usize = 400;
 
 /// What lies outside the makefile.
 pub trait Context {
@@ -104,6 +102,9 @@ pub(crate) enum Body {
 pub struct Machine<'a> {
     pub rules: Vec<Rule>,
     pub target_variables: Vec<TargetVariable>,
+    /// Statements that could not be run, and so may have set any variable. Each word has the
+    /// text, the condition and the line of one.
+    pub skipped: Vec<Word>,
     pub(crate) context: &'a dyn Context,
     pub(crate) budget: &'a Budget,
     pub(crate) variables: FxHashMap<Rc<str>, Variable>,
@@ -132,6 +133,7 @@ impl<'a> Machine<'a> {
         Self {
             rules: Vec::new(),
             target_variables: Vec::new(),
+            skipped: Vec::new(),
             context,
             budget,
             variables: FxHashMap::default(),
@@ -171,9 +173,22 @@ impl<'a> Machine<'a> {
         }
         self.running.push(makefile.path.clone());
         let outer = std::mem::replace(&mut self.at.file, makefile.path.clone());
+        if let Some(problem) = makefile.problems.first() {
+            self.at.line = problem.line;
+            self.skip("a line that is not valid make");
+        }
         self.run_statements(makefile, true);
         self.at.file = outer;
         self.running.pop();
+    }
+
+    /// Notes that the current statement, or a part of it, was not run.
+    pub(crate) fn skip(&mut self, text: &str) {
+        let mut word = Word::new(text, Kind::Opaque, self.condition.clone());
+        word.origin = Some(self.at.clone());
+        if self.skipped.last() != Some(&word) {
+            self.skipped.push(word);
+        }
     }
 
     pub(crate) fn run_statements(&mut self, makefile: &Makefile, counts_lines: bool) {
@@ -298,7 +313,11 @@ impl<'a> Machine<'a> {
     fn assign(&mut self, assignment: &Assignment) {
         let Assignment { operator, value, .. } = assignment;
         let mut expanded = None;
-        for name in self.expand(&assignment.name).words().iter().flat_map(possible_names) {
+        let names = self.expand(&assignment.name);
+        if names.words().iter().any(|name| name.text.contains(TOO_BIG)) {
+            self.skip(TOO_BIG);
+        }
+        for name in names.words().iter().flat_map(possible_names) {
             let mut condition = name.under(&self.condition).condition;
             if *operator == Operator::Default {
                 condition = condition.and(self.is_defined(&name.text).negated());
@@ -356,14 +375,20 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// `obj-$(shell …)` may be `obj-y`, and nothing tells.
+/// `obj-$(shell …)` and `obj-y$(shell …)` may both be `obj-y`, and nothing tells.
 fn possible_names(name: &Word) -> Option<Word> {
     if name.is_plain() {
         return Some(name.clone());
     }
-    let (start, unknown) = name.text.split_at(name.text.find("$(")?);
-    let condition = name.condition.clone().and(Cond::Unknown(unknown.into()));
-    start.ends_with('-').then(|| Word::new(format!("{start}y"), Kind::Plain, condition))
+    let (start, rest) = name.text.split_at(name.text.find("$(")?);
+    let (text, holds) = match start {
+        _ if start.ends_with('-') => (format!("{start}y"), unknown(rest)),
+        _ if start.ends_with("-y") || start.ends_with("-m") => {
+            (start.to_owned(), unknown(rest).negated())
+        }
+        _ => return None,
+    };
+    Some(Word::new(text, Kind::Plain, name.condition.clone().and(holds)))
 }
 
 pub(crate) fn with_origin(mut value: Value, origin: &Origin) -> Value {
@@ -371,17 +396,4 @@ pub(crate) fn with_origin(mut value: Value, origin: &Origin) -> Value {
         word.origin = Some(origin.clone());
     }
     value
-}
-
-/// The size of a condition.
-pub fn leaves(condition: &Cond) -> usize {
-    match condition {
-        Cond::All(parts) | Cond::Any(parts) => parts.iter().map(leaves).sum(),
-        _ => 1,
-    }
-}
-
-/// The condition, or an unknown one if it has grown too big to work with.
-pub fn bounded(condition: Cond) -> Cond {
-    if leaves(&condition) > MAX_LEAVES { Cond::Unknown(TOO_BIG.into()) } else { condition }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use mortise_conditions::Cond;
 
-use crate::machine::leaves;
+use crate::limits::{TOO_BIG, leaves, too_big, unknown};
 
 /// A value that can be more different texts than this is not compared or glued exactly.
 const MAX_CASES: usize = 256;
@@ -81,8 +81,8 @@ impl Word {
                 test(format!("{} == {literal}", self.option()))
             }
             (Kind::String, Kind::Plain) => test(format!("{} == \"{literal}\"", self.option())),
-            (_, Kind::Plain) if other.text.is_empty() => Cond::Unknown(self.text.clone()).negated(),
-            _ => Cond::Unknown(format!("{} == {}", self.text, other.text).into()),
+            (_, Kind::Plain) if other.text.is_empty() => unknown(&self.text).negated(),
+            _ => unknown(&format!("{} == {}", self.text, other.text)),
         }
     }
 
@@ -98,8 +98,6 @@ impl Word {
         Word::new([&*self.text, &*next.text].concat(), kind, condition)
     }
 }
-
-pub(crate) const TOO_BIG: &str = "$(too much to evaluate)";
 
 impl FromIterator<Word> for Value {
     fn from_iter<T: IntoIterator<Item = Word>>(words: T) -> Self {
@@ -188,7 +186,7 @@ impl Value {
             return Cond::True;
         }
         if self.0.len() > MAX_CASES {
-            return Cond::Unknown(TOO_BIG.into());
+            return too_big();
         }
         Cond::any(self.0.iter().map(is_there))
     }
@@ -219,7 +217,7 @@ impl Value {
         }
         let (left, right) = (self.cases(), other.cases());
         if left.len() * right.len() > MAX_CASES {
-            return Cond::Unknown(TOO_BIG.into());
+            return too_big();
         }
         let both =
             |a: &Word, b: &Word| Cond::all([a.equals(b), a.condition.clone(), b.condition.clone()]);

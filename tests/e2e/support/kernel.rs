@@ -18,6 +18,16 @@ pub fn unpack(parts: &[&str], workspace: &Path) {
     Run::of(&mut Command::new("sync")).success();
 }
 
+/// Unpacks all of Linux 6.12 into `workspace`, and resolves arm64's `defconfig` in `build`.
+pub fn unpack_current(tarball: &Path, workspace: &Path, build: &Path) {
+    let mut tar = Command::new("tar");
+    Run::of(tar.arg("-xf").arg(tarball).args(["--strip-components=1", "-C"]).arg(workspace)).success();
+    let mut make = Command::new("make");
+    make.current_dir(workspace).env_remove("MAKEFLAGS").arg(format!("O={}", build.display()));
+    Run::of(make.args(["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "defconfig"])).success();
+    Run::of(&mut Command::new("sync")).success();
+}
+
 /// Precision and recall of functions, then of edges, for these directories of the sandbox's workspace.
 pub fn score(sandbox: &Sandbox, truth: &Path, directories: &[&str]) -> [f64; 4] {
     let config = format!("config_path={}", truth.join(".config").display());

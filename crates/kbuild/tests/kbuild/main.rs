@@ -1,8 +1,10 @@
 mod flags;
 mod hostile;
 mod language;
+mod linux;
 mod lists;
 mod trees;
+mod unknown;
 
 use std::collections::BTreeMap;
 

@@ -1,5 +1,7 @@
 //! Where a build starts, in each kind of tree.
 
+use mortise_kbuild::{Effect, Flag, SEPARATE_PROGRAM};
+
 use crate::{check, plan};
 
 const ARCHITECTURES: [(&str, &str); 10] = [
@@ -108,4 +110,60 @@ fn an_ordinary_project_has_no_top() {
     ] {
         assert_eq!(plan(files).tops, [], "{files:?}");
     }
+}
+
+/// The root of a kernel since 6.1, whose top Makefile reads its body only if `test` fails.
+fn kernel_with_sub_make(test: &str) -> [(&'static str, String); 7] {
+    let body = "libs-y := lib/\nexport ARCH_CORE :=\nexport ARCH_LIB := $(libs-y)";
+    [
+        ("Kbuild", "obj-y += $(ARCH_LIB) boot/".to_owned()),
+        ("Makefile", format!("{test}\nall:\n\t$(MAKE) -C $(CURDIR)\nelse\n{body}\nendif")),
+        ("boot/Makefile", "obj-$(CONFIG_A) += b.o ../lib/l.o".to_owned()),
+        ("boot/b.c", String::new()),
+        ("lib/Makefile", "lib-y += l.o m.o".to_owned()),
+        ("lib/l.c", String::new()),
+        ("lib/m.c", String::new()),
+    ]
+}
+
+#[test]
+fn a_top_makefile_is_read_as_its_own_sub_make_reads_it() {
+    let files = kernel_with_sub_make("ifeq ($(filter --no-print-directory, $(MAKEFLAGS)),)");
+    let files = files.each_ref().map(|(path, text)| (*path, text.as_str()));
+    check(&files, &[("", "lib/l lib/m")]);
+    assert_eq!(plan(&files).warnings, [""; 0]);
+}
+
+#[test]
+fn a_top_makefile_that_yields_no_list_leaves_its_files_in_doubt() {
+    let files = kernel_with_sub_make("ifndef SET_BY_A_FUTURE_SUB_MAKE");
+    let files = files.each_ref().map(|(path, text)| (*path, text.as_str()));
+    check(&files, &[("", "lib/l? lib/m?"), ("A=y", "boot/b lib/l lib/m?")]);
+    let plan = plan(&files);
+    let built = plan.sources["lib/m.c"].built.to_string();
+    assert_eq!(built, "Makefile, which yields no list of directories");
+    assert!(plan.warnings[0].starts_with("Makefile:1: this yields no list"), "{:?}", plan.warnings);
+}
+
+#[test]
+fn host_programs_and_the_sources_of_headers_are_built_apart() {
+    let top = "libs-y := lib/\nall: prepare\nprepare:\n\t$(MAKE) $(build)=scripts\n\t$(MAKE) $(build)=. prepare";
+    let lib = "obj-$(CONFIG_A) += crc.o\nhostprogs := gen unused\n$(obj)/crc.o: $(obj)/table.h\n\
+               $(obj)/table.h: $(obj)/gen\n\trun";
+    let files = [
+        ("Kbuild", "prepare: bounds.h\nbounds.h: lib/bounds.s\n\tsed"),
+        ("Makefile", top),
+        ("lib/Makefile", lib),
+        ("scripts/Makefile", "hostprogs-always-$(CONFIG_B) += post\npost-objs := main.o sum.o"),
+    ];
+    check(
+        &files,
+        &[("", "lib/bounds"), ("A=m B=y", "lib/bounds lib/crc[m] lib/gen scripts/main scripts/sum")],
+    );
+    let plan = plan(&files);
+    let is_marker = |flag: &Flag| matches!(&flag.effect, Effect::Define { name, .. } if name == SEPARATE_PROGRAM);
+    let linked = plan.sources.iter().filter(|(_, source)| {
+        !source.flag_sets.iter().any(|&set| plan.flag_sets[set as usize].iter().any(is_marker))
+    });
+    assert_eq!(linked.map(|(path, _)| path).collect::<Vec<_>>(), ["lib/crc.c"]);
 }

@@ -137,6 +137,7 @@ impl View {
                     !defined.is_private && (*place != file || defined.is_weak)
                 })
                 .filter(counts)
+                .filter(|(place, _)| self.may_be_linked(file, *place))
                 .copied()
                 .collect();
             let state = |(place, defined): &Candidate| self.state(*place, &[defined.guard]);

@@ -13,6 +13,7 @@ mod memo;
 mod option_names;
 mod options;
 mod presence;
+mod programs;
 mod reader;
 mod scoped;
 mod selection;

@@ -145,3 +145,14 @@ fn an_edit_to_a_makefile_shows_without_parsing_a_source() {
     tree.remove("Makefile");
     assert_eq!(tree.graph(), "one; two");
 }
+
+#[test]
+fn a_host_program_is_compiled_and_not_linked_with_the_kernel() {
+    let tree = Tree::new(
+        "--- Kbuild / obj-y += k.o l.o / hostprogs-always-y += gen / gen-objs := gen.o util.o / \
+         --- k.c / void k(void) { crc(); } / --- l.c / void crc(void) {} / \
+         --- gen.c / void main(void) { crc(); } / --- util.c / void crc(void) {}",
+    );
+    assert_eq!(tree.load("").callees("k"), "crc@l.c:1");
+    assert_eq!(tree.load("").callees("main"), "crc@util.c:1");
+}
