@@ -65,7 +65,8 @@ fn check_outline(outline: &Outline, lines: u32) {
 fn check_views(source: &str) {
     let line_ends = |text: &str| text.match_indices('\n').map(|(at, _)| at).collect::<Vec<_>>();
     for dialect in [Dialect::Cpp, Dialect::CSharp] {
-        let (outline, views) = preprocess(source, dialect);
+        let Ok((mut outline, views)) = preprocess(source, dialect) else { continue };
+        mortise_c_scanner::assign_leftovers(&mut outline);
         check_outline(&outline, last_line(source.as_bytes()));
         assert!(!views.is_empty());
         for view in &views {

@@ -4,14 +4,13 @@ use mortise_sdk::outline::{DefinitionId, Usage, UsageKind};
 
 use crate::flow::{Flow, Reach};
 use crate::header::{self, Likeness};
+use crate::locals::Locals;
 use crate::runs::is_upper_case;
 use crate::sink::Sink;
 use crate::token::{Kind, Stream};
 
-/// Past this nesting, calls are still found but their flow is not followed.
+/// Past this nesting, usages are still found, but not when they are reached or which are locals.
 pub const MAX_DEPTH: u32 = 200;
-/// Only the latest local names are searched, so that a generated function stays linear.
-const MAX_LOCALS: usize = 500;
 
 pub struct Body<'a, 's> {
     pub stream: Stream<'a, 's>,
@@ -19,7 +18,7 @@ pub struct Body<'a, 's> {
     pub within: DefinitionId,
     pub flow: Flow,
     pub depth: u32,
-    pub locals: Vec<&'s [u8]>,
+    pub locals: Locals<'s>,
     /// The `goto`s seen so far, by label.
     pub jumps: Vec<(&'s [u8], Reach)>,
     /// How the innermost `switch` is reached, and so each of its cases.
@@ -38,7 +37,7 @@ impl<'a, 's> Body<'a, 's> {
             within,
             flow: Flow::default(),
             depth: 0,
-            locals: Vec::new(),
+            locals: Locals::default(),
             jumps: Vec::new(),
             switch: Reach::ALWAYS,
             region: Reach::ALWAYS,
@@ -80,14 +79,13 @@ impl<'a, 's> Body<'a, 's> {
     }
 
     pub fn is_local(&self, name: &[u8]) -> bool {
-        let is_same = |local: &&[u8]| local.len() == name.len() && local.iter().eq(name);
-        self.locals.iter().rev().take(MAX_LOCALS).any(is_same)
+        self.locals.contains(name)
     }
 
     pub fn declare_names(&mut self, start: usize, end: usize) {
         let stream = self.stream;
         let names = (start..end).filter(|&at| stream.kind(at) == Kind::Name);
-        self.locals.extend(names.map(|at| stream.text(at)));
+        names.for_each(|at| self.locals.push(stream.text(at)));
     }
 
     pub fn declare_parameters(&mut self, open: usize) {

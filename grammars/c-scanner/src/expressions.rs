@@ -3,7 +3,7 @@
 use mortise_sdk::outline::UsageKind;
 
 use crate::body::{Body, MAX_DEPTH};
-use crate::flow::{Reach, Truth};
+use crate::flow::{Reach, Truth, When};
 use crate::runs::is_upper_case;
 use crate::token::Kind;
 
@@ -193,19 +193,20 @@ impl<'s> Body<'_, 's> {
                 let is_prefix = |at| matches!(stream.kind(at), Kind::Ampersand | Kind::OpenParen);
                 let last = end - 1;
                 if stream.kind(last) == Kind::Name && stream.outer(start, last).all(is_prefix) {
-                    let name = stream.text(last);
-                    if !is_upper_case(name)
-                        && !self.is_local(name)
-                        && !matches!(name, b"true" | b"false")
-                    {
-                        self.record(UsageKind::Reference, last, name, member, reach);
-                    }
+                    self.reference(last, member, reach);
                 }
             }
             _ => {}
         }
         self.operands(start, end, reach);
         Truth::OPEN
+    }
+
+    fn reference(&mut self, at: usize, member: &'s [u8], reach: Reach) {
+        let name = self.stream.text(at);
+        if !is_upper_case(name) && !self.is_local(name) && !matches!(name, b"true" | b"false") {
+            self.record(UsageKind::Reference, at, name, member, reach);
+        }
     }
 
     /// `(test)` and `likely(test)`.
@@ -254,9 +255,13 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Finds the calls among tokens that no `&&`, `||` or `?` divides.
-    pub fn operands(&mut self, mut at: usize, end: usize, reach: Reach) {
+    pub fn operands(&mut self, mut at: usize, end: usize, mut reach: Reach) {
         let stream = self.stream;
         let is_flat = self.depth > MAX_DEPTH;
+        if is_flat && at < end {
+            let doubt = When::past_limit("code that is nested too deeply", stream.tokens[at].line);
+            reach = self.flow.narrow(reach, &doubt);
+        }
         while at < end {
             let next = stream.kind(at + 1);
             at = match stream.tokens[at].kind {
@@ -267,6 +272,18 @@ impl<'s> Body<'_, 's> {
                     if next == Kind::CloseParen && stream.kind(at + 2) == Kind::OpenParen =>
                 {
                     self.parenthesized_call(at, reach);
+                    at + 1
+                }
+                // Its parenthesis is never closed.
+                Kind::Name if next == Kind::Stray && stream.text(at + 1) == b"(" => {
+                    match stream.kind_before(at) {
+                        Kind::Member => self.record(UsageKind::MemberCall, at, stream.text(at), b"", reach),
+                        _ => self.record_call(UsageKind::Call, at, stream.text(at), reach),
+                    }
+                    at + 2
+                }
+                Kind::Name if is_flat && stream.kind_before(at) != Kind::Member => {
+                    self.reference(at, b"", reach);
                     at + 1
                 }
                 Kind::Unevaluated

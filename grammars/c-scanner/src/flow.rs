@@ -5,8 +5,13 @@ use rustc_hash::FxHashMap;
 
 use crate::sink::Sink;
 
-/// A longer expression is given up for "always", which only ever keeps more code.
+/// A longer expression is given up for one that cannot be evaluated.
 const MAX_TEXT: usize = 2000;
+
+/// An expression that no config decides. Answers show `what` to say why code may be compiled.
+pub fn past_limit(what: &str) -> String {
+    format!("PAST_LIMIT(\"{what}\")")
+}
 
 /// When something can happen.
 #[derive(Clone, PartialEq)]
@@ -26,6 +31,10 @@ pub struct Test {
 impl When {
     fn test(expression: String, line: u32) -> Self {
         Self::If(Box::new(Test { expression, line }))
+    }
+
+    pub fn past_limit(what: &str, line: u32) -> Self {
+        Self::test(past_limit(what), line)
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -48,7 +57,7 @@ impl When {
             (Self::If(a), Self::If(b)) => {
                 let expression = format!("({}) {operator} ({})", a.expression, b.expression);
                 if expression.len() > MAX_TEXT {
-                    Self::Always
+                    Self::past_limit("a condition that is too long", a.line)
                 } else {
                     Self::test(expression, a.line)
                 }
@@ -122,8 +131,12 @@ impl Flow {
         let depth = self.link(outer).map_or(0, |link| link.depth + 1);
         match when {
             When::Never => Reach::NEVER,
-            When::If(test) if outer != Reach::NEVER && depth < Self::MAX_DEPTH => {
-                self.links.push(Link { outer, test: test.clone(), depth });
+            When::If(test) if outer != Reach::NEVER && depth <= Self::MAX_DEPTH => {
+                let mut test = test.clone();
+                if depth == Self::MAX_DEPTH {
+                    test.expression = past_limit("too many conditions in one function");
+                }
+                self.links.push(Link { outer, test, depth });
                 Reach(self.links.len() as u32)
             }
             _ => outer,

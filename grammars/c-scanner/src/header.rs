@@ -63,7 +63,7 @@ pub fn read<'s>(stream: Stream<'_, 's>, start: usize, end: usize) -> Option<Head
 }
 
 /// `struct __aligned(8) item {` and `enum {`, but not `struct item f(void) {`.
-fn is_type_body(stream: Stream, start: usize, end: usize) -> bool {
+pub fn is_type_body(stream: Stream, start: usize, end: usize) -> bool {
     let tag = stream.outer(start, end).filter(|&at| stream.kind(at) == Kind::Tag).last();
     tag.is_some_and(|tag| {
         let is_declarator = |at: usize| match stream.kind(at) {

@@ -29,11 +29,19 @@ pub fn read<'s>(stream: Stream<'_, 's>, sink: &mut Sink<'s>) {
             // The braces of `extern "C" {` hold ordinary items.
             Kind::OpenBrace if stream.kind_before(at) == Kind::Literal => at + 1,
             Kind::CloseBrace | Kind::Stray => at + 1,
+            Kind::If | Kind::Else | Kind::For | Kind::While | Kind::Do | Kind::Switch | Kind::Case | Kind::Return
+                if at == start =>
+            {
+                Body::new(stream, sink, 0).loose_statement(at)
+            }
             Kind::OpenBrace => {
                 let (from, to) = old_style.take().filter(|_| start == at).unwrap_or((start, at));
                 if let Some(header) = header::read(stream, from, to) {
                     macro_calls(stream, from, header.start, sink);
                     function(stream, header, to, at, sink);
+                } else if !header::is_type_body(stream, from, to) {
+                    // Its header is a macro, or is broken. The file itself then makes its calls.
+                    Body::new(stream, sink, 0).function(at);
                 }
                 stream.after(at)
             }
@@ -171,7 +179,9 @@ fn table<'s>(
 /// The start of the comment that ends at most one blank line above the end of `before`.
 fn comment_before(before: &[u8]) -> &[u8] {
     let text = before.trim_ascii_end();
-    if before[text.len()..].iter().filter(|&&byte| byte == b'\n').count() > 2 {
+    let line_ends = before[text.len()..].iter().filter(|&&byte| byte == b'\n').count();
+    // Looking back along a line that holds many functions would take quadratic time.
+    if line_ends > 2 || line_ends == 0 && !text.ends_with(b"*/") {
         return &[];
     }
     let starts_line = |at: usize| {

@@ -15,7 +15,9 @@ mod flow;
 mod header;
 mod items;
 mod keywords;
+mod leftovers;
 mod lexer;
+mod locals;
 mod passes;
 mod runs;
 mod sink;
@@ -27,6 +29,7 @@ mod views;
 use mortise_sdk::outline::{Outline, Refusal};
 
 use crate::directives::{Directives, Group};
+pub use crate::leftovers::assign_leftovers;
 use crate::lexer::{Directive, Lexer};
 use crate::sink::Sink;
 use crate::token::Token;
@@ -39,8 +42,10 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
     if file_name.ends_with(".h") && cpp_header::is_cpp(&tokens, &sink) {
         return Err(Refusal::OtherLanguage);
     }
-    passes::run(tokens, &groups, &mut sink);
-    Ok(sink.finish())
+    passes::run(tokens, &groups, &mut sink).map_err(Refusal::Skipped)?;
+    let mut outline = sink.finish();
+    assign_leftovers(&mut outline);
+    Ok(outline)
 }
 
 /// Reads the directives, and leaves the tokens between them.

@@ -10,28 +10,30 @@ use rustc_hash::FxHashMap;
 use crate::directives::{Group, Test};
 use crate::sink::Sink;
 use crate::token::{Stream, Token};
-use crate::{brackets, items};
+use crate::{brackets, items, leftovers};
 
-/// Passes stop once they have read this many tokens in all, so that time stays bounded.
-const TOKEN_BUDGET: usize = 20_000_000;
-const MAX_PASSES: usize = 256;
+/// The work that the passes may do, in tokens: this much, and so many readings of the whole file.
+/// Past it, `leftovers` finds the calls in the remaining arms, so that time stays linear.
+const FREE_WORK: usize = 1_000_000;
+const READINGS: usize = 32;
 
 /// The value that a pass gives to each tested expression.
 type Assumptions<'g> = FxHashMap<&'g str, bool>;
 
-pub fn run(tokens: Vec<Token>, groups: &[Group], sink: &mut Sink) {
+pub fn run(tokens: Vec<Token>, groups: &[Group], sink: &mut Sink) -> Result<(), String> {
     if !groups.iter().any(|group| group.is_split) {
-        return read(tokens, sink);
+        read(tokens, sink);
+        return Ok(());
     }
     let mut seen = vec![false; tokens.len()];
-    let most = MAX_PASSES.min(1 + TOKEN_BUDGET / tokens.len().max(1));
-    for (number, Pass { taken, .. }) in plan(tokens.len(), groups).take(most).enumerate() {
+    for (number, Pass { taken, .. }) in Passes::new(tokens.len(), groups).enumerate() {
         let revisit = sink.revisit.get_or_insert_default();
         revisit.old_definitions = sink.outline.definitions.len() as u32;
         revisit.unseen = (number > 0).then(|| unseen_spans(&tokens, &taken, &seen));
         taken.iter().for_each(|range| seen[range.clone()].fill(true));
         read(taken.into_iter().flat_map(|range| &tokens[range]).copied().collect(), sink);
     }
+    leftovers::read(&tokens, &seen, b"", sink)
 }
 
 pub struct Pass {
@@ -41,22 +43,70 @@ pub struct Pass {
     pub is_disabled: bool,
 }
 
-/// The passes over `length` tokens. The caller limits their number.
-pub fn plan(length: usize, groups: &[Group]) -> impl Iterator<Item = Pass> {
-    let mut unread: Vec<(usize, usize)> = (groups.iter().enumerate())
-        .filter(|(_, group)| group.is_split)
-        .flat_map(|(index, group)| (0..group.arms.len()).map(move |arm| (index, arm)))
-        .collect();
-    let mut next = Some(Assumptions::default());
-    std::iter::from_fn(move || {
-        let mut assumptions = next.take()?;
-        let (taken, chosen) = choose(length, groups, &mut assumptions);
-        unread.retain(|&(group, arm)| {
-            chosen[group] != Some(arm) && !groups[group].arms[arm].tokens.is_empty()
+/// The passes over a file, until every arm is read or the work is spent.
+pub struct Passes<'g> {
+    length: usize,
+    groups: &'g [Group],
+    /// Groups and their arms, in order.
+    unread: Vec<(usize, usize)>,
+    arms: usize,
+    is_first: bool,
+    work_left: usize,
+}
+
+impl<'g> Passes<'g> {
+    /// `length` is the number of tokens.
+    pub fn new(length: usize, groups: &'g [Group]) -> Self {
+        let unread: Vec<_> = (groups.iter().enumerate())
+            .filter(|(_, group)| group.is_split)
+            .flat_map(|(index, group)| (0..group.arms.len()).map(move |arm| (index, arm)))
+            .collect();
+        let (arms, work_left) = (unread.len(), FREE_WORK + READINGS * length);
+        Self { length, groups, unread, arms, is_first: true, work_left }
+    }
+
+    /// Assumptions under which as many unread arms as possible are taken. An arm that nothing
+    /// can reach is dropped from the list.
+    fn aim(&mut self) -> Option<Assumptions<'g>> {
+        // Text under `#if 0` need not be C, so it must not share a pass with code that matters.
+        let is_disabled = |needs: &Assumptions| needs.get("0") == Some(&true);
+        let (mut wishes, mut served) = (Vec::new(), None);
+        self.unread.retain(|&place| {
+            // A pass takes only one arm of a group.
+            if served == Some(place.0) || self.work_left == 0 {
+                return true;
+            }
+            let Some(needs) = needs(place, self.groups, &mut self.work_left) else { return false };
+            served = (!is_disabled(&needs)).then_some(place.0);
+            wishes.push(needs);
+            true
         });
-        next = Some(aim_at(&mut unread, groups)).filter(|_| !unread.is_empty());
+        if !wishes.iter().all(is_disabled) {
+            wishes.retain(|needs| !is_disabled(needs));
+        }
+        wishes.into_iter().reduce(|mut all, needs| {
+            if needs.iter().all(|(text, value)| all.get(text).is_none_or(|old| old == value)) {
+                all.extend(needs);
+            }
+            all
+        })
+    }
+}
+
+impl Iterator for Passes<'_> {
+    type Item = Pass;
+
+    fn next(&mut self) -> Option<Pass> {
+        let is_first = std::mem::take(&mut self.is_first);
+        let mut assumptions = if is_first { Assumptions::default() } else { self.aim()? };
+        let (taken, chosen) = choose(self.length, self.groups, &mut assumptions);
+        self.unread.retain(|&(group, arm)| {
+            chosen[group] != Some(arm) && !self.groups[group].arms[arm].tokens.is_empty()
+        });
+        let work = taken.iter().map(Range::len).sum::<usize>() + self.groups.len() + self.arms;
+        self.work_left = self.work_left.saturating_sub(work);
         Some(Pass { taken, is_disabled: assumptions.get("0") == Some(&true) })
-    })
+    }
 }
 
 fn read(tokens: Vec<Token>, sink: &mut Sink) {
@@ -99,30 +149,17 @@ fn by_default(test: &Test) -> bool {
     test.wanted && !matches!(test.expression.as_str(), "0" | "defined(__cplusplus)")
 }
 
-/// Assumptions under which as many unread arms as possible are taken. An arm that nothing
-/// can reach is dropped from the list.
-fn aim_at<'g>(unread: &mut Vec<(usize, usize)>, groups: &'g [Group]) -> Assumptions<'g> {
-    let mut wishes = Vec::new();
-    unread.retain(|&place| needs(place, groups).map(|needs| wishes.push(needs)).is_some());
-    // Text under `#if 0` need not be C, so it must not share a pass with code that matters.
-    let is_disabled = |needs: &Assumptions| needs.get("0") == Some(&true);
-    if !wishes.iter().all(is_disabled) {
-        wishes.retain(|needs| !is_disabled(needs));
-    }
-    let mut assumptions = Assumptions::default();
-    for needs in wishes {
-        if needs.iter().all(|(text, value)| assumptions.get(text).is_none_or(|old| old == value)) {
-            assumptions.extend(needs);
-        }
-    }
-    assumptions
-}
-
-fn needs(place: (usize, usize), groups: &[Group]) -> Option<Assumptions<'_>> {
+/// What must be assumed for an arm to be taken. None if that contradicts itself.
+fn needs<'g>(
+    place: (usize, usize),
+    groups: &'g [Group],
+    work_left: &mut usize,
+) -> Option<Assumptions<'g>> {
     let mut needs = Assumptions::default();
-    let outward = std::iter::successors(Some(place), |&(group, _)| groups[group].parent);
-    for (group, arm) in outward.take(MAX_PASSES).filter(|&(group, _)| groups[group].is_split) {
-        for (index, earlier) in groups[group].arms[..=arm].iter().enumerate().take(MAX_PASSES) {
+    for (group, arm) in std::iter::successors(Some(place), |&(group, _)| groups[group].parent) {
+        let arms = if groups[group].is_split { &groups[group].arms[..=arm] } else { &[] };
+        *work_left = work_left.saturating_sub(1 + arms.len());
+        for (index, earlier) in arms.iter().enumerate() {
             let Some(test) = &earlier.test else { continue };
             let value = test.wanted == (index == arm);
             if *needs.entry(&test.expression).or_insert(value) != value {

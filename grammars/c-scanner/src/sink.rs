@@ -75,6 +75,13 @@ impl<'s> Sink<'s> {
         (!parts.is_empty()).then(|| parts.join(" && "))
     }
 
+    /// Whether there are too many guards between the two to join them.
+    pub fn is_far_inside(&self, outer: GuardId, guard: GuardId) -> bool {
+        let parent = |&guard: &GuardId| Some(self.outline.guards[guard.checked_sub(1)? as usize].parent);
+        let mut chain = std::iter::successors(Some(guard), parent).take_while(|&it| it > outer);
+        chain.nth(MAX_CHAIN).is_some()
+    }
+
     /// For each guard id, whether it or a guard around it has such an expression.
     pub fn guards_within(&self, is_such: fn(&str) -> bool) -> Vec<bool> {
         let mut within = vec![false];

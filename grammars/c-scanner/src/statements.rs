@@ -4,7 +4,7 @@
 //! reach there. In doubt, code is reachable.
 
 use crate::body::{Body, MAX_DEPTH};
-use crate::flow::{Reach, Truth};
+use crate::flow::{Reach, Truth, When};
 use crate::runs::is_upper_case;
 use crate::token::Kind;
 
@@ -16,15 +16,29 @@ impl Body<'_, '_> {
         self.block(open, Reach::ALWAYS);
     }
 
+    /// Statements that stand in no function, as in a file that a function includes.
+    pub fn loose_statement(&mut self, at: usize) -> usize {
+        self.statement(at, self.stream.tokens.len(), Reach::ALWAYS).0
+    }
+
     pub fn block(&mut self, open: usize, entry: Reach) -> Reach {
         let stream = self.stream;
         let (scope, end) = (self.locals.len(), stream.partner(open));
         let (mut at, mut reach) = (open + 1, entry);
+        // Whether a jump stood under an `#if` that was too deep to say when it is compiled.
+        let mut has_lost_jump = false;
         while at < end {
+            let token = stream.tokens[at];
+            if token.guard == stream.tokens[open].guard && std::mem::take(&mut has_lost_jump) {
+                let doubt = When::past_limit("a jump among too many #if branches", token.line);
+                reach = self.flow.narrow(reach, &doubt);
+            }
             if reach == Reach::NEVER && self.may_hide_label(at) {
                 reach = entry;
             }
             let (next, after) = self.statement(at, end, reach);
+            has_lost_jump |=
+                after != reach && self.sink.is_far_inside(stream.tokens[open].guard, token.guard);
             reach = self.where_compiled(open, at, reach, after);
             at = next;
         }
@@ -69,8 +83,9 @@ impl Body<'_, '_> {
             return (end, reach);
         }
         if self.depth > MAX_DEPTH {
-            self.operands(at, end, reach);
-            return (end, reach);
+            // This reads the rest of the block, for which `reach` may be too narrow.
+            self.operands(at, end, Reach::ALWAYS);
+            return (end, Reach::ALWAYS);
         }
         let outer = self.region;
         // A block's braces stay, and a label inside it may be live.
@@ -289,27 +304,56 @@ impl Body<'_, '_> {
         }
     }
 
-    fn branch(&mut self, at: usize, end: usize, reach: Reach) -> (usize, Reach) {
-        let stream = self.stream;
-        let test = self.head(at + 1, reach);
-        let (then_start, else_start) =
-            (self.flow.narrow(reach, &test.holds), self.flow.narrow(reach, &test.fails));
-        let then_at = stream.after(at + 1);
-        let (mut next, mut then_end) = self.statement(then_at, end, then_start);
-        if then_at < end {
-            then_end = self.where_compiled(at, then_at, then_start, then_end);
-        }
-        let mut else_end = else_start;
-        if next + 1 < end && stream.kind(next) == Kind::Else {
-            let else_at = next + 1;
+    /// An `if` with each `else if` after it. Such a chain may be long, so it is read in a loop.
+    fn branch(&mut self, mut at: usize, end: usize, mut reach: Reach) -> (usize, Reach) {
+        let (stream, region) = (self.stream, self.region);
+        let mut chain = Vec::new();
+        let (next, mut after) = loop {
+            let test = self.head(at + 1, reach);
+            let (then_start, else_start) =
+                (self.flow.narrow(reach, &test.holds), self.flow.narrow(reach, &test.fails));
+            let then_at = stream.after(at + 1);
+            let (next, mut then_end) = self.statement(then_at, end, then_start);
+            if then_at < end {
+                then_end = self.where_compiled(at, then_at, then_start, then_end);
+            }
+            let else_at = (next + 1 < end && stream.kind(next) == Kind::Else).then_some(next + 1);
+            let region = self.region;
+            chain.push(If { at, reach, then_start, then_end, else_at, else_start, region });
+            let Some(else_at) = else_at else { break (next, else_start) };
             // In `#if A / if (x) {…} else / #endif / f();` the call may stand alone.
-            let stands_alone =
-                self.sink.is_outside(stream.tokens[else_at].guard, stream.tokens[at].guard);
-            (next, else_end) =
-                self.statement(else_at, end, if stands_alone { reach } else { else_start });
-            else_end = self.where_compiled(at, else_at, else_start, else_end);
+            if !self.sink.is_outside(stream.tokens[else_at].guard, stream.tokens[at].guard) {
+                reach = else_start;
+            }
+            let kinds = (stream.kind(else_at), stream.kind(else_at + 1));
+            if kinds != (Kind::If, Kind::OpenParen) || else_at + 1 >= end {
+                break self.statement(else_at, end, reach);
+            }
+            (at, self.region) = (else_at, reach);
+        };
+        self.region = region;
+        while let Some(it) = chain.pop() {
+            if let Some(else_at) = it.else_at {
+                after = self.where_compiled(it.at, else_at, it.else_start, after);
+            }
+            let is_unchanged = (it.then_end, after) == (it.then_start, it.else_start);
+            after = if is_unchanged { it.reach } else { self.flow.join(it.then_end, after) };
+            if chain.last().is_some_and(|outer| outer.region != it.reach) && it.reach != Reach::ALWAYS {
+                self.mark_region(it.at, next - 1, it.reach);
+            }
         }
-        let is_unchanged = (then_end, else_end) == (then_start, else_start);
-        (next, if is_unchanged { reach } else { self.flow.join(then_end, else_end) })
+        (next, after)
     }
+}
+
+/// One `if` of a chain, with how each of its parts is reached.
+struct If {
+    at: usize,
+    reach: Reach,
+    then_start: Reach,
+    then_end: Reach,
+    else_at: Option<usize>,
+    else_start: Reach,
+    /// The reach of the region that it lies in.
+    region: Reach,
 }

@@ -7,13 +7,17 @@ use std::ops::Range;
 
 use mortise_sdk::outline::Outline;
 
-use crate::passes::{self, Pass};
+use crate::passes::{Pass, Passes};
 use crate::sink::Sink;
 use crate::token::{Kind, Stream};
-use crate::{annotations, brackets};
+use crate::{annotations, brackets, leftovers};
 
-/// Each view costs a whole parse.
-const MAX_VIEWS: usize = 4;
+/// The work that the parser may do, in tokens: this much, and so many readings of the whole file.
+/// Past it, `leftovers` finds the calls in the remaining arms, so that time stays linear.
+const FREE_WORK: usize = 400_000;
+const READINGS: usize = 4;
+/// The parser skips about this many blanks in the time that it takes for a token.
+const BLANKS_PER_TOKEN: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -21,9 +25,10 @@ pub enum Dialect {
     CSharp,
 }
 
-/// The guards, regions, macros and includes, and one view or more. A view has the offsets and
-/// the lines of the source.
-pub fn preprocess(source: &str, dialect: Dialect) -> (Outline, Vec<String>) {
+/// The guards, regions, macros and includes, and one view or more; or why the file is skipped. A
+/// view has the offsets and the lines of the source. Once the views' definitions are in the
+/// outline, it must go through [`assign_leftovers`](crate::assign_leftovers).
+pub fn preprocess(source: &str, dialect: Dialect) -> Result<(Outline, Vec<String>), String> {
     let mut sink = Sink::new(source.as_bytes());
     let mut code = source.as_bytes().to_vec();
     let (tokens, groups) = crate::scan(&mut sink, |directive| {
@@ -31,9 +36,10 @@ pub fn preprocess(source: &str, dialect: Dialect) -> (Outline, Vec<String>) {
     });
     let mut seen = vec![false; tokens.len()];
     let mut views = Vec::new();
-    for Pass { taken, is_disabled } in passes::plan(tokens.len(), &groups).take(MAX_VIEWS) {
+    let mut work_left = FREE_WORK + READINGS * (tokens.len() + code.len() / BLANKS_PER_TOKEN);
+    for Pass { taken, is_disabled } in Passes::new(tokens.len(), &groups) {
         let indexes = || taken.iter().flat_map(Range::clone);
-        let has_news = indexes().any(|at| !seen[at] && tokens[at].kind == Kind::OpenParen);
+        let has_news = indexes().any(|at| !seen[at] && tokens[at].kind == Kind::Name);
         if !views.is_empty() && (is_disabled || !has_news) {
             continue;
         }
@@ -43,17 +49,59 @@ pub fn preprocess(source: &str, dialect: Dialect) -> (Outline, Vec<String>) {
             if from < range.start {
                 blank(&mut view, tokens[from].start as usize..tokens[range.start - 1].end as usize);
             }
-            seen[range.clone()].fill(true);
             from = range.end;
         }
+        let mut parsed = indexes().count();
         if dialect == Dialect::Cpp {
-            let tokens = brackets::matched(indexes().map(|at| tokens[at]).collect(), sink.source);
-            let stream = Stream { tokens: &tokens, source: sink.source };
+            let own = brackets::matched(indexes().map(|at| tokens[at]).collect(), sink.source);
+            let stream = Stream { tokens: &own, source: sink.source };
             annotations::find(stream, |span| blank(&mut view, span));
+            if !views.is_empty() {
+                let news: Vec<u32> = indexes().filter(|&at| !seen[at]).map(|at| tokens[at].start).collect();
+                parsed = parsed.saturating_sub(empty_known_blocks(stream, &news, &mut view));
+            }
         }
+        taken.iter().for_each(|range| seen[range.clone()].fill(true));
         views.push(String::from_utf8(view).unwrap_or_else(|_| source.to_owned()));
+        match work_left.checked_sub(parsed + code.len() / BLANKS_PER_TOKEN) {
+            Some(left) => work_left = left,
+            None => break,
+        }
     }
-    (sink.finish(), views)
+    leftovers::read(&tokens, &seen, b"?", &mut sink)?;
+    Ok((sink.finish(), views))
+}
+
+/// Blanks the inside of each block that an earlier view had with the same header, and says how
+/// many tokens that were. `news` has the offsets of the tokens that no earlier view had.
+fn empty_known_blocks(stream: Stream, news: &[u32], view: &mut [u8]) -> usize {
+    let has_news = |first: usize, last: usize| {
+        let next = news.partition_point(|&start| start < stream.tokens[first].start);
+        news.get(next).is_some_and(|&start| start <= stream.tokens[last].start)
+    };
+    let (mut header, mut at, mut emptied) = (0, 0, 0);
+    while at < stream.tokens.len() {
+        let kind = stream.kind(at);
+        if kind == Kind::OpenBrace {
+            let close = stream.partner(at);
+            // In `f() : a{1}, b{2} {`, the header goes on.
+            let goes_on = matches!(stream.kind(close + 1), Kind::Comma | Kind::OpenBrace | Kind::CloseParen);
+            if has_news(header, at) {
+                at = close + 1;
+                header = if goes_on { header } else { at };
+                continue;
+            }
+            if !has_news(at, close) {
+                blank(view, stream.tokens[at].end as usize..stream.tokens[close].start as usize);
+                (emptied, at) = (emptied + close - at - 1, close);
+            }
+        }
+        at += 1;
+        if matches!(kind, Kind::OpenBrace | Kind::CloseBrace | Kind::Semicolon) {
+            header = at;
+        }
+    }
+    emptied
 }
 
 fn blank(text: &mut [u8], span: Range<usize>) {

@@ -1,6 +1,6 @@
 //! The C# grammar.
 
-use mortise_c_scanner::{Dialect, preprocess};
+use mortise_c_scanner::{Dialect, assign_leftovers, preprocess};
 use mortise_grammar::{Language, Prepared, Reach};
 use mortise_sdk::outline::Guard;
 
@@ -10,14 +10,15 @@ static LANGUAGE: Language = Language {
     has_implicit_self: true,
     constructors: &[Language::NAME_OF_TYPE],
     prepare: Some(prepare),
+    finish: Some(assign_leftovers),
     ..Language::new(tree_sitter_c_sharp::LANGUAGE, &[include_str!("outline.scm")], Reach::Workspace)
 };
 
-fn prepare(_file_name: &str, source: &str) -> Prepared {
+fn prepare(_file_name: &str, source: &str) -> Result<Prepared, String> {
     if !source.contains("#if") && !source.contains("# if") {
-        return Prepared::default();
+        return Ok(Prepared::default());
     }
-    let (mut outline, views) = preprocess(source, Dialect::CSharp);
+    let (mut outline, views) = preprocess(source, Dialect::CSharp)?;
     let texts = outline.texts();
     let translate_guard = |guard: &Guard| translate(texts[guard.expression as usize]);
     let expressions: Vec<_> = outline.guards.iter().map(translate_guard).collect();
@@ -26,11 +27,14 @@ fn prepare(_file_name: &str, source: &str) -> Prepared {
         outline.strings.extend(["\0", &expression]);
         guard.expression = index;
     }
-    Prepared { outline, views }
+    Ok(Prepared { outline, views })
 }
 
 /// A symbol has no value in C#: it is true if it is defined.
 fn translate(condition: &str) -> String {
+    if condition.starts_with("PAST_LIMIT(") {
+        return condition.to_owned();
+    }
     let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
     let translate_piece = |piece: &str| {
         let rest = piece.trim_start_matches(is_in_name);

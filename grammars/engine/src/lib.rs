@@ -73,10 +73,19 @@ pub struct Language {
     pub has_dots_in_names: bool,
     /// The names of methods that are constructors.
     pub constructors: &'static [&'static str],
-    /// Runs before the parser, with the file's name and text.
-    pub prepare: Option<fn(&str, &str) -> Prepared>,
+    pub prepare: Option<Prepare>,
+    /// Runs on the whole outline, last of all.
+    pub finish: Option<fn(&mut Outline)>,
     /// Runs on each node that is captured as `@hook`, for what a query cannot say.
     pub hook: Option<fn(&mut Reader, Node)>,
+}
+
+/// Runs before the parser, with the file's name and text. It may give a reason to skip the file.
+pub type Prepare = fn(&str, &str) -> Result<Prepared, String>;
+
+/// A condition that no config decides. Answers show `what` to say why code may be compiled.
+pub fn past_limit(what: &str) -> String {
+    format!("PAST_LIMIT(\"{what}\")")
 }
 
 /// What a language knows of a file without parsing it.
@@ -111,6 +120,7 @@ impl Language {
             has_dots_in_names: false,
             constructors: &[],
             prepare: None,
+            finish: None,
             hook: None,
         }
     }
@@ -119,8 +129,8 @@ impl Language {
     /// If a query is faulty, which no input can cause.
     pub fn parse(&'static self, file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
         let source = admit::text(file_name, content).map_err(Refusal::Skipped)?;
-        let Prepared { outline, mut views } =
-            self.prepare.map_or_else(Prepared::default, |prepare| prepare(file_name, &source));
+        let prepared = self.prepare.map(|prepare| prepare(file_name, &source)).transpose();
+        let Prepared { outline, mut views } = prepared.map_err(Refusal::Skipped)?.unwrap_or_default();
         let mut output = Output::new(outline, &source, views.len() > 1);
         if views.is_empty() {
             views.push(source);
@@ -134,12 +144,15 @@ impl Language {
             let Compiled { parser, query, .. } = &mut all[index];
             for view in &views {
                 let tree = Tree::parse(parser, query, view).map_err(Refusal::Skipped)?;
-                Reader::new(self, file_name, &tree, Marks::of(&tree, query), &mut output).read();
+                let reader = Reader::new(self, file_name, &tree, Marks::of(&tree, query), &mut output);
+                reader.read().map_err(Refusal::Skipped)?;
             }
             Ok(())
         })?;
         let Self { reach, has_implicit_self, ignores_case, .. } = *self;
-        Ok(output.finish(Scoping { reach, has_implicit_self, ignores_case }))
+        let mut outline = output.finish(Scoping { reach, has_implicit_self, ignores_case });
+        self.finish.inspect(|finish| finish(&mut outline));
+        Ok(outline)
     }
 
     /// The syntax tree in the notation of queries, for whoever writes one.

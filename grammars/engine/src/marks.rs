@@ -11,6 +11,12 @@ pub struct Fact {
     captures: (u32, u32),
 }
 
+impl Fact {
+    pub fn without_parts(self) -> Self {
+        Self { captures: (0, 0), ..self }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Mark {
     /// By slot, one more than an index into `facts`.

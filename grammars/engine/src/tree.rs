@@ -138,6 +138,16 @@ impl<'t> Node<'t> {
         self.entry().after
     }
 
+    /// Whether the parser put text here that it could not make sense of.
+    pub(crate) fn is_error(self) -> bool {
+        self.kind_id() == u16::MAX
+    }
+
+    /// The last of the nodes beneath it, or itself.
+    pub(crate) fn last_leaf(self) -> Self {
+        self.tree.node(self.after() - 1)
+    }
+
     pub fn kind(self) -> &'t str {
         self.tree.grammar.node_kind_for_id(self.kind_id()).unwrap_or_default()
     }

@@ -9,7 +9,7 @@ const ARCHITECTURES: &str = "386 amd64 amd64p32 arm arm64 arm64be armbe loong64 
                              mips64le mips64p32 mips64p32le mipsle ppc ppc64 ppc64le riscv \
                              riscv64 s390 s390x sparc sparc64 wasm";
 
-pub fn prepare(file_name: &str, source: &str) -> Prepared {
+pub fn prepare(file_name: &str, source: &str) -> Result<Prepared, String> {
     let mut outline = Outline::default();
     for (line, expression) in of_name(file_name).into_iter().chain(of_header(source)) {
         let parent = outline.guards.len() as u32;
@@ -21,7 +21,7 @@ pub fn prepare(file_name: &str, source: &str) -> Prepared {
         let last_line = source.lines().count().max(1) as u32;
         outline.regions.push(Region { guard, first_line: 1, last_line });
     }
-    Prepared { outline, views: Vec::new() }
+    Ok(Prepared { outline, views: Vec::new() })
 }
 
 /// `name_GOOS.go`, `name_GOARCH.go` or `name_GOOS_GOARCH.go`, each perhaps with `_test`.

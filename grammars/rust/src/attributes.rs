@@ -1,31 +1,38 @@
 //! `#[cfg]` and `#[test]` as guards.
 
-use mortise_grammar::{Node, Reader};
+use mortise_grammar::{Node, Reader, past_limit};
 
 use crate::predicates;
 
-/// How many attributes may stand between one and its item.
-const MAX_ATTRIBUTES: usize = 64;
+/// How many conditions one item may have, since each looks past the others for the item.
+const MAX_CONDITIONS: usize = 64;
 
 pub fn guard(reader: &mut Reader, item: Node) {
-    let (Some(expression), Some(subject)) = (item.first_child().and_then(condition), subject(item))
-    else {
-        return;
-    };
-    reader.add_guard(&expression, item, subject);
+    let Some(expression) = item.first_child().and_then(condition) else { return };
+    match subject(item) {
+        Some((subject, MAX_CONDITIONS)) => {
+            reader.add_guard(&past_limit("too many cfg attributes on one item"), item, subject);
+        }
+        Some((subject, _)) => reader.add_guard(&expression, item, subject),
+        None => {}
+    }
 }
 
-/// What an attribute is about. In a field or an arm, it is the first child.
-fn subject(item: Node) -> Option<Node> {
+/// What an attribute is about, and how many conditions come between the two. In a field or an
+/// arm, the attribute is the first child.
+fn subject(item: Node) -> Option<(Node, usize)> {
     let parent = item.parent()?;
-    if item.kind() == "inner_attribute_item" {
-        return Some(parent);
+    if item.kind() == "inner_attribute_item"
+        || matches!(parent.kind(), "match_arm" | "field_initializer" | "shorthand_field_initializer")
+    {
+        return Some((parent, 0));
     }
-    if matches!(parent.kind(), "match_arm" | "field_initializer" | "shorthand_field_initializer") {
-        return Some(parent);
+    let (mut node, mut conditions) = (item.next_sibling()?, 0);
+    while node.kind() == "attribute_item" && conditions <= MAX_CONDITIONS {
+        conditions += usize::from(node.first_child().and_then(condition).is_some());
+        node = node.next_sibling()?;
     }
-    let later = std::iter::successors(item.next_sibling(), |node| node.next_sibling());
-    later.take(MAX_ATTRIBUTES).find(|node| node.kind() != "attribute_item")
+    (conditions <= MAX_CONDITIONS).then_some((node, conditions))
 }
 
 fn condition(attribute: Node) -> Option<String> {

@@ -3,9 +3,8 @@
 use mortise_grammar::{Import, Node, Reader};
 use mortise_sdk::outline::DependencyKind;
 
-const MAX_PARTS: usize = 32;
-/// How far above a `mod` line its `#[path]` may be, in bytes.
-const MAX_ATTRIBUTES: usize = 1000;
+/// Each name in a `use` list has a copy of the path before it.
+const MAX_PARTS: usize = 256;
 
 pub fn submodule(reader: &mut Reader, item: Node) {
     let Some(alias) = item.child("name").map(|name| name.text().trim_start_matches("r#")) else {
@@ -33,9 +32,7 @@ fn inline_modules<'r>(reader: &'r Reader) -> impl Iterator<Item = &'r str> {
 
 fn given_path(item: Node<'_>) -> Option<&str> {
     let earlier = std::iter::successors(item.previous_sibling(), |node| node.previous_sibling());
-    let attributes = earlier.take_while(|node| {
-        node.kind() == "attribute_item" && item.start() - node.start() < MAX_ATTRIBUTES
-    });
+    let attributes = earlier.take_while(|node| node.kind() == "attribute_item");
     let is_path = |attribute: &Node| attribute.first_child().is_some_and(|it| it.text() == "path");
     let attribute = attributes.filter_map(Node::first_child).find(is_path)?;
     Some(attribute.child("value")?.text().trim_matches('"'))
@@ -53,7 +50,7 @@ pub fn uses(reader: &mut Reader, declaration: Node) {
         let written = path.map_or("", Node::text).split("::").map(str::trim);
         parts.extend(written.filter(|part| !part.is_empty()).take(MAX_PARTS));
         match list {
-            _ if parts.len() >= MAX_PARTS => {}
+            _ if parts.len() >= MAX_PARTS => return reader.refuse_long_import(),
             Some(list) => {
                 let first = waiting.len();
                 waiting.extend(list.children().map(|child| (parts.clone(), child)));

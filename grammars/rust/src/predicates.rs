@@ -1,11 +1,14 @@
 //! The predicate of a `cfg`, in the syntax of C's `#if`.
 
+use mortise_grammar::past_limit;
+
 /// Deeper than this, a predicate counts as unknown.
 const MAX_DEPTH: usize = 32;
 
-/// `arguments` has its parentheses. What cannot be read is `?`, which no config decides.
+/// `arguments` has its parentheses. No config decides what cannot be read.
 pub fn translate(mut arguments: &str) -> String {
-    list(&mut arguments, 0).and_then(|mut all| all.pop()).unwrap_or_else(|| "?".to_owned())
+    let predicate = list(&mut arguments, 0).and_then(|mut all| all.pop());
+    predicate.unwrap_or_else(|| past_limit("a cfg that is malformed or nested too deeply"))
 }
 
 fn take(rest: &mut &str, sign: char) -> bool {

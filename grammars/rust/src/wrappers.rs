@@ -22,9 +22,9 @@ enum Block {
     },
 }
 
-pub fn open(_file_name: &str, source: &str) -> Prepared {
+pub fn open(_file_name: &str, source: &str) -> Result<Prepared, String> {
     if !source.match_indices("! {").any(|(at, _)| wrapper_before(source, at + 2).is_some()) {
-        return Prepared::default();
+        return Ok(Prepared::default());
     }
     let (mut outline, mut view) = (Outline::default(), source.as_bytes().to_vec());
     let mut blank = |span: Range<usize>| {
@@ -63,7 +63,7 @@ pub fn open(_file_name: &str, source: &str) -> Prepared {
             blocks.push(Block::Code);
         }
     }
-    Prepared { outline, views: Vec::from_iter(String::from_utf8(view)) }
+    Ok(Prepared { outline, views: Vec::from_iter(String::from_utf8(view)) })
 }
 
 /// Where the macro before a brace starts, and its name, if it starts a line and is a wrapper.

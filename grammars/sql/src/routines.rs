@@ -11,7 +11,10 @@ use mortise_sdk::outline::{
 use crate::tokens::{Token, tokens};
 
 /// How many tokens may stand between `CREATE` and `FUNCTION`, as in `OR REPLACE DEFINER = a@b`.
-const MAX_MODIFIERS: usize = 9;
+/// No dialect allows as many.
+const MAX_MODIFIERS: usize = 32;
+/// After `CREATE`, one of these shows that something else is being made.
+const NOT_MODIFIERS: &str = "; ( AS CREATE EVENT INDEX ON TABLE TRIGGER TYPE VIEW";
 const MAX_TEXT: usize = 300;
 const QUOTES: [char; 4] = ['"', '`', '[', ']'];
 
@@ -30,7 +33,7 @@ struct Scanner<'s> {
     outline: Outline,
 }
 
-pub fn prepare(_file_name: &str, source: &str) -> Prepared {
+pub fn prepare(_file_name: &str, source: &str) -> Result<Prepared, String> {
     let mut scanner = Scanner { source, strings: Strings::default(), outline: Outline::default() };
     let (tokens, mut view, mut at) = (tokens(source), source.as_bytes().to_vec(), 0);
     while at < tokens.len() {
@@ -44,14 +47,16 @@ pub fn prepare(_file_name: &str, source: &str) -> Prepared {
         at += count;
     }
     let outline = Outline { strings: scanner.strings.finish(), ..scanner.outline };
-    Prepared { outline, views: Vec::from_iter(String::from_utf8(view)) }
+    Ok(Prepared { outline, views: Vec::from_iter(String::from_utf8(view)) })
 }
 
 /// The index of the name, if a routine starts with the first token.
 fn name_of_routine(tokens: &[Token]) -> Option<usize> {
     tokens.first().filter(|first| first.is_one_of("CREATE"))?;
-    let header = tokens.iter().take(MAX_MODIFIERS).take_while(|it| !it.is_one_of("; ( TRIGGER"));
-    let mut name = header.into_iter().position(|token| token.is_one_of(ROUTINES))? + 1;
+    // MySQL's definer may be `CURRENT_USER()`.
+    let is_modifier = |pair: &&[Token]| !pair[0].is_one_of(NOT_MODIFIERS) || pair[1].text == ")";
+    let header = tokens.windows(2).skip(1).take(MAX_MODIFIERS).take_while(is_modifier);
+    let mut name = header.into_iter().position(|pair| pair[0].is_one_of(ROUTINES))? + 2;
     while tokens.get(name)?.is_one_of("IF NOT EXISTS") {
         name += 1;
     }
@@ -98,7 +103,9 @@ impl<'s> Scanner<'s> {
         let (header, body) = tokens.split_at(body.map_or(tokens.len(), |body| at + 1 + body));
         let (first, last) = (tokens[0], tokens[tokens.len() - 1]);
         let signature = one_line(&self.source[first.start..header[header.len() - 1].end()]);
-        let above = self.source[..first.start].lines().rev().take(20).map(str::trim);
+        // Looking back along a line that holds many routines would take quadratic time.
+        let before = if first.starts_line { &self.source[..first.start] } else { "" };
+        let above = before.lines().rev().take(20).map(str::trim);
         let mut comment: Vec<_> = above.map_while(|line| line.strip_prefix("--")).collect();
         comment.reverse();
         self.outline.definitions.push(Definition {

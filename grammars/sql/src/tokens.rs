@@ -63,7 +63,8 @@ fn is_in_word(letter: char) -> bool {
 }
 
 fn name_length(text: &str) -> usize {
-    const MAX_QUOTED: usize = 128;
+    // In bytes. No database allows a name of more than 255 characters.
+    const MAX_QUOTED: usize = 1024;
     let mut rest = text;
     loop {
         let quoted = |closer: u8| {

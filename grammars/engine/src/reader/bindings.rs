@@ -9,8 +9,9 @@ use crate::marks::Fact;
 use crate::query::{Flag, Part, Role, Slot};
 use crate::tree::Node;
 
-/// The names that one statement may bind. Each looks through all its captures.
-const MAX_TARGETS: usize = 256;
+/// Each name of a statement looks through all its captures for the end of its signature. Past this
+/// many names they do without, which would take quadratic time.
+const MANY_TARGETS: usize = 256;
 
 /// A local that does not count before its value ends, since that may use an older one.
 pub struct Pending<'t> {
@@ -120,7 +121,8 @@ impl<'t> Reader<'t> {
         }
         drop(values);
         let is_alone = targets.len() == 1;
-        for target in targets.into_iter().take(MAX_TARGETS) {
+        let fact = if targets.len() > MANY_TARGETS { fact.without_parts() } else { fact };
+        for target in targets {
             self.marks.set(target.name, Flag::Spent);
             match self.marks.role(target.name, Slot::Expression) {
                 Some(Role::Member) => self.bind_member(node, fact, target),

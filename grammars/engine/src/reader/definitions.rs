@@ -7,15 +7,14 @@ use mortise_sdk::outline::{Definition, DefinitionId, DefinitionKind as Kind};
 use super::locals::Holds;
 use super::routes::with_dots;
 use super::{Closing, Level, Reader, Route};
-use crate::Language;
 use crate::marks::Fact;
 use crate::prose::Prose;
 use crate::query::{Flag, Part, Role, Slot};
 use crate::tree::Node;
+use crate::{Language, past_limit};
 
+/// Each definition has a copy of its owner's name, so deep nesting must not make that long.
 const MAX_OWNER: usize = 400;
-const MAX_WRAPPERS: usize = 4;
-const MAX_BASES: usize = 32;
 const ANONYMOUS: &str = "<anonymous>";
 
 /// What a definition is called, and where it says so.
@@ -31,6 +30,9 @@ pub struct Naming<'t> {
 
 impl<'t> Reader<'t> {
     pub(super) fn enter(&mut self, node: Node<'t>, fact: Fact) {
+        if self.frame.owner.len() > MAX_OWNER && matches!(fact.role, Role::Namespace | Role::Class) {
+            self.add_guard(&past_limit("the full name of a type that is nested too deeply"), node, node);
+        }
         match (fact.role, self.naming(node, fact)) {
             (Role::Namespace, naming) => self.namespace(node, fact, naming),
             (Role::Class, naming) => self.class(node, fact, naming),
@@ -128,17 +130,16 @@ impl<'t> Reader<'t> {
 
     /// Adds a base that is named in the class's body, like Ruby's `include`.
     pub fn add_base(&mut self, name: &str) {
-        let frame = &mut self.frame;
-        let has_room = frame.level == Level::Class && frame.bases.len() < MAX_OWNER;
-        if let Some(base) = Route::path(name).filter(|_| has_room && frame.class != 0) {
-            frame.bases = [&*frame.bases, &base.0].join(",").trim_matches(',').into();
-            self.output.definition(frame.class).value = self.output.share(&frame.bases);
+        let frame = &self.frame;
+        let is_in_class = frame.level == Level::Class && frame.class != 0;
+        if let Some(base) = Route::path(name).filter(|_| is_in_class) {
+            let all = self.bases.entry(frame.class).or_insert_with(|| frame.bases.to_string());
+            all.extend([",", &base.0]);
         }
     }
 
     fn bases(&self, fact: Fact) -> impl Iterator<Item = String> {
-        let bases = self.marks.parts(fact, Part::Base).take(MAX_BASES);
-        bases.filter_map(|base| Some(self.type_of(base)?.0))
+        self.marks.parts(fact, Part::Base).filter_map(|base| Some(self.type_of(base)?.0))
     }
 
     fn function(&mut self, node: Node<'t>, fact: Fact, naming: &Naming<'t>) {
@@ -194,7 +195,7 @@ impl<'t> Reader<'t> {
         fact: Option<Fact>,
     ) -> DefinitionId {
         let is_wrapper = |node: &Node| self.marks.has(*node, Flag::Wrapper);
-        let wrappers = naming.extent.ancestors().take(MAX_WRAPPERS).take_while(is_wrapper);
+        let wrappers = naming.extent.ancestors().take_while(is_wrapper);
         let (mut extent, mut is_private) = (naming.extent, false);
         for node in std::iter::once(naming.extent).chain(wrappers) {
             (extent, is_private) = (node, is_private || self.marks.has(node, Flag::Private));

@@ -7,9 +7,10 @@ use crate::marks::Fact;
 use crate::query::{Part, Role, Slot};
 use crate::tree::Node;
 
-/// How far above an imported name its statement may be.
+/// How far above an imported name its statement is, at most, in any grammar.
 const MAX_NESTING: usize = 4;
-const MAX_PATH: usize = 1000;
+/// No file has a longer path, and each name of an import has a copy of it.
+const MAX_PATH: usize = 4096;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 #[derive(Clone, Copy)]
@@ -23,13 +24,21 @@ pub struct Import<'a> {
 impl<'t> Reader<'t> {
     pub fn add_import(&mut self, import: Import, at: Node) {
         let Import { kind, path, name, alias } = import;
-        if path.is_empty() || path.len() > MAX_PATH || !self.output.is_new_import(at.start()) {
+        if path.len() > MAX_PATH {
+            return self.refuse_long_import();
+        }
+        if path.is_empty() || !self.output.is_new_import(at.start()) {
             return;
         }
         let line = self.output.line(at.start());
         let [path, name, alias] = [path, name, alias].map(|text| self.output.share(text));
         let guard = self.guard(line);
         self.output.outline.dependencies.push(Dependency { kind, path, name, alias, line, guard });
+    }
+
+    /// Without the import, its names would be bound to something else.
+    pub fn refuse_long_import(&mut self) {
+        self.refusal = Some("an import's path is too long".to_owned());
     }
 
     pub(super) fn import(&mut self, node: Node<'t>, fact: Fact) {
@@ -41,7 +50,7 @@ impl<'t> Reader<'t> {
         let outer = statement.and_then(|statement| self.marks.part(statement, Part::Path));
         let written = [outer, own.filter(|_| own != outer)].into_iter().flatten().map(Node::text);
         if written.clone().any(|path| path.len() > MAX_PATH) {
-            return;
+            return self.refuse_long_import();
         }
         let (style, prefix) =
             (self.marks.setting(fact, "path"), self.marks.setting(fact, "prefix"));

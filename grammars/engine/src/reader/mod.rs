@@ -8,6 +8,7 @@ mod locals;
 mod routes;
 mod usages;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use imports::Import;
@@ -48,7 +49,7 @@ struct Frame {
     returns_from: DefinitionId,
     /// The owner of what is defined here.
     owner: Rc<str>,
-    /// The innermost class, if it has a definition, and its bases so far.
+    /// The innermost class, if it has a definition, and the bases in its header.
     class: DefinitionId,
     bases: Rc<str>,
     /// What `@self` is, and the function around that type.
@@ -86,6 +87,10 @@ pub struct Reader<'t> {
     fields: FxHashSet<(Text, Text)>,
     /// Each with the first node that is outside it, the innermost last.
     guards: Vec<(u32, GuardId)>,
+    /// All the bases of each class whose body adds to them.
+    bases: BTreeMap<DefinitionId, String>,
+    /// Why the file must be skipped.
+    refusal: Option<String>,
 }
 
 impl<'t> Reader<'t> {
@@ -109,10 +114,13 @@ impl<'t> Reader<'t> {
             namings: FxHashMap::default(),
             fields: FxHashSet::default(),
             guards: Vec::new(),
+            bases: BTreeMap::new(),
+            refusal: None,
         }
     }
 
-    pub(crate) fn read(mut self) {
+    /// It may give a reason to skip the file.
+    pub(crate) fn read(mut self) -> Result<(), String> {
         let mut index = 0;
         while index < self.tree.len() {
             self.leave_up_to(index);
@@ -133,10 +141,15 @@ impl<'t> Reader<'t> {
             }
             if let Some(fact) = self.marks.fact(node, Slot::Expression) {
                 self.expression(node, fact);
+                self.call_in_error(node, fact);
             }
             index += 1;
         }
         self.leave_up_to(index);
+        for (class, bases) in &self.bases {
+            self.output.definition(*class).value = self.output.share(bases.trim_start_matches(','));
+        }
+        self.refusal.map_or(Ok(()), Err)
     }
 
     /// The namespaces and types around the current node, with `.` between them.

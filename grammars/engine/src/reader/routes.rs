@@ -9,9 +9,9 @@ use crate::query::{Part, Role, Slot};
 use crate::tree::Node;
 
 /// The nodes that one route may look at. It bounds both the stack and the time for a long chain.
-const FUEL: u32 = 40;
-const MAX_ROUTE: usize = 200;
-const MAX_NAME: usize = 200;
+/// Past this or [`MAX_ROUTE`], a route starts with `?`, and so a call has an unknown receiver.
+const FUEL: u32 = 160;
+const MAX_ROUTE: usize = 1000;
 /// For names like `operator[]` and `<=>`.
 const MAX_OPERATOR: usize = 48;
 
@@ -43,12 +43,12 @@ impl Route {
 
     /// A name that may have parts, such as `a::b` or `\A\B`. None if it is no name.
     pub(super) fn path(text: &str) -> Option<Self> {
-        if text.len() > MAX_NAME {
-            return None;
-        }
         let is_plain = |letter: char| letter.is_alphanumeric() || "_$-!?#".contains(letter);
         if !text.is_empty() && text.chars().all(is_plain) {
             return Some(Self(text.to_owned()));
+        }
+        if text.len() > MAX_ROUTE {
+            return None;
         }
         let parts = text.split(['.', ':', '\\']).filter(|part| !part.is_empty());
         let parts: Vec<_> = parts.map(|part| part.trim_matches(['`', '"', '[', ']'])).collect();
@@ -60,10 +60,8 @@ impl Route {
         if self.0.len() + name.len() > MAX_ROUTE {
             self = Self::unknown();
         }
-        if name.len() <= MAX_NAME {
-            self.0.push('.');
-            self.0.push_str(name);
-        }
+        self.0.push('.');
+        self.0.push_str(name);
         self
     }
 
@@ -198,13 +196,21 @@ impl<'t> Reader<'t> {
         }
         let text = self.bare(name.text());
         let is_operator = text.len() <= MAX_OPERATOR && !text.contains(['.', ',', '\n', '$']);
-        let operator = || Route(text.replace([' ', '(', ')'], ""));
-        self.written(text).or_else(|| (is_operator && !text.is_empty()).then(operator))
+        // A quoted name may be a sentence, as the names of Kotlin's tests are.
+        let is_quoted = text.len() < name.text().len() && name.text().starts_with(['`', '"', '\'']);
+        let is_sentence = is_quoted && name.after() - name.index <= 2 && !text.contains(['\n', '$']);
+        let squeezed = || Route(text.replace([' ', '(', ')', ','], "").replace('.', INNER_DOT));
+        self.written(text).or_else(|| ((is_operator || is_sentence) && !text.is_empty()).then(squeezed))
     }
 
     /// What a `@call` or `@new` calls.
     pub(super) fn callee_of(&self, fact: Fact) -> Option<Route> {
-        self.callee(fact, &mut { FUEL })
+        let mut fuel = FUEL;
+        self.callee(fact, &mut fuel).or_else(|| {
+            let named = [Part::Type, Part::Callee, Part::Name].map(|it| self.marks.part(fact, it));
+            let named = named.into_iter().flatten().next().filter(|_| fuel == 0)?;
+            Some(Route::unknown().member(&self.written(self.bare(named.last_leaf().text()))?.0))
+        })
     }
 
     fn callee(&self, fact: Fact, fuel: &mut u32) -> Option<Route> {
@@ -234,7 +240,7 @@ impl<'t> Reader<'t> {
         match (self.locals.get(name), mode) {
             (Some(Holds::Type(bound)), _) => bound.clone().or_else(vague),
             (Some(Holds::Value(route) | Holds::Declared(route)), Mode::Value) => {
-                Some(route.clone())
+                if route.0.len() > 2 * MAX_ROUTE { vague() } else { Some(route.clone()) }
             }
             (Some(Holds::Unknown), Mode::Value) => vague(),
             (Some(Holds::Definition), _) => self.written(self.bare(name)),
@@ -245,7 +251,7 @@ impl<'t> Reader<'t> {
 
     pub(super) fn written(&self, name: &str) -> Option<Route> {
         if self.language.has_dots_in_names {
-            let is_name = (1..MAX_NAME).contains(&name.len()) && !name.contains(['(', ')', ',']);
+            let is_name = !name.is_empty() && !name.contains(['(', ')', ',', '\n']);
             return is_name.then(|| Route(self.bare(name).replace('.', INNER_DOT)));
         }
         Route::path(name)

@@ -28,6 +28,31 @@ impl<'t> Reader<'t> {
         }
     }
 
+    /// Where the parser gave up, a name with a parenthesis right behind it still counts as a call.
+    pub(super) fn call_in_error(&mut self, node: Node<'t>, fact: Fact) {
+        const DEFINERS: [&str; 6] = ["def", "fn", "fun", "func", "function", "sub"];
+        let is_name = matches!(fact.role, Role::Identifier | Role::Member);
+        if !is_name || !node.parent().is_some_and(Node::is_error) {
+            return;
+        }
+        let source = self.tree.source;
+        let (Some(before), Some(after)) = (source.get(..node.start()), source.get(node.end()..)) else { return };
+        let before = before.trim_end_matches([' ', '\t']);
+        let word = &before[before.trim_end_matches(char::is_alphanumeric).len()..];
+        if !after.starts_with('(') || DEFINERS.contains(&word) || self.marks.has(node, Flag::Spent) {
+            return;
+        }
+        let callee = match [".", "->", "::"].iter().any(|sign| before.ends_with(sign)) {
+            true => self.spelling_of(node).map(|name| Route::unknown().member(&name.0)),
+            false => self.value_of(node),
+        };
+        match callee {
+            Some(callee) if !callee.is_known() && !self.is_global(node.text()) => {}
+            Some(callee) => self.add_usage(UsageKind::Call, &callee, self.last_name(node)),
+            None => {}
+        }
+    }
+
     fn call_expression(&mut self, node: Node<'t>, fact: Fact) {
         let parts = [Part::Type, Part::Callee, Part::Name];
         let named = parts.into_iter().find_map(|part| self.marks.part(fact, part)).unwrap_or(node);

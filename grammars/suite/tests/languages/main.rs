@@ -3,6 +3,7 @@
 mod bad_input;
 mod conditions;
 mod constructs;
+mod limits;
 mod samples;
 
 use grammar_suite::{Grammar, render};

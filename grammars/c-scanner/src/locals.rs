@@ -1,0 +1,39 @@
+//! The names of a function's variables that are in scope.
+
+use rustc_hash::FxHashMap;
+
+/// Nearly every function has fewer, and comparing these is faster than hashing.
+const SEARCHED: usize = 48;
+
+#[derive(Default)]
+pub struct Locals<'s> {
+    names: Vec<&'s [u8]>,
+    /// How often each name occurs after the first [`SEARCHED`].
+    later: FxHashMap<&'s [u8], u32>,
+}
+
+impl<'s> Locals<'s> {
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn push(&mut self, name: &'s [u8]) {
+        if self.names.len() >= SEARCHED {
+            *self.later.entry(name).or_default() += 1;
+        }
+        self.names.push(name);
+    }
+
+    pub fn truncate(&mut self, count: usize) {
+        for name in self.names.iter().skip(count.max(SEARCHED)) {
+            self.later.entry(name).and_modify(|times| *times -= 1);
+        }
+        self.names.truncate(count);
+    }
+
+    pub fn contains(&self, name: &[u8]) -> bool {
+        let is_same = |local: &&[u8]| local.len() == name.len() && local.iter().eq(name);
+        self.names.iter().take(SEARCHED).any(is_same)
+            || self.names.len() > SEARCHED && self.later.get(name).is_some_and(|&times| times > 0)
+    }
+}
