@@ -114,7 +114,8 @@ impl Cond {
         });
     }
 
-    fn each_leaf(&self, visit: &mut impl FnMut(&Cond)) {
+    /// Visits each test that the condition is made of, without its negation.
+    pub fn each_leaf(&self, visit: &mut impl FnMut(&Cond)) {
         match self {
             Self::AtRunTime(inner) | Self::Not(inner) => inner.each_leaf(visit),
             Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|p| p.each_leaf(visit)),

@@ -146,7 +146,9 @@ fn of_value(value: &Value, project: &Project) -> Vec<Flag> {
             let option = word.text.strip_prefix("$(CONFIG_");
             let condition = match option {
                 None => word.condition.clone(),
-                Some(name) if name.contains("FLAGS") => Value::one_of([word.clone()]).is_not_empty(),
+                Some(name) if name.contains("FLAGS") => {
+                    Value::one_of([word.clone()]).is_not_empty()
+                }
                 // Other options hold what Kconfig found out about the compiler's warnings.
                 Some(_) => continue,
             };
@@ -161,7 +163,9 @@ fn of_value(value: &Value, project: &Project) -> Vec<Flag> {
         };
         let effect = match found.flag {
             None => None,
-            Some(Argument::Define { name, .. } | Argument::Undefine(name)) if name.contains('$') => {
+            Some(Argument::Define { name, .. } | Argument::Undefine(name))
+                if name.contains('$') =>
+            {
                 None
             }
             // A macro with parameters keeps its name. No `#if` can use its body.

@@ -65,7 +65,8 @@ pub fn is_anything(name: &Word) -> bool {
 
 /// Whether a name that was not evaluated may be objects, where other files may stand too.
 pub fn may_be_objects(name: &Word) -> bool {
-    let mut endings = name.text.split("*.").skip(1).map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+    let mut endings =
+        name.text.split("*.").skip(1).map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
     let finds_other_files = endings.any(|ending| !matches!(ending, Some("c" | "o")));
     // An option that names a file names data, such as a key.
     let is_data = finds_other_files || name.text.contains("$(CONFIG_");

@@ -29,8 +29,9 @@ impl Programs {
             for name in machine.value(list).words() {
                 let members = machine.value(&format!("{}-objs", name.text));
                 let members = members.words().iter();
-                let mut objects: Vec<_> =
-                    members.map(|it| (path::join(directory, &it.text), it.condition.clone())).collect();
+                let mut objects: Vec<_> = members
+                    .map(|it| (path::join(directory, &it.text), it.condition.clone()))
+                    .collect();
                 let program = path::join(directory, &name.text);
                 if objects.is_empty() {
                     objects.push((format!("{program}.o"), Cond::True));

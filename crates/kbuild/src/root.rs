@@ -152,7 +152,8 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
 
 /// Whether the top Makefile has to name directories, since the root's `obj-y` is not all.
 fn needs_lists(project: &Project) -> bool {
-    let text = |path: Option<String>| path.and_then(|it| project.files.text(&it)).unwrap_or_default();
+    let text =
+        |path: Option<String>| path.and_then(|it| project.files.text(&it)).unwrap_or_default();
     let makefile = text(Some(project.locate("Makefile")));
     let lists = text(project.files.makefile_in(&project.top));
     tops::assigned(&makefile).any(|name| LISTS.contains(&name))

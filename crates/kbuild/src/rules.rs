@@ -25,10 +25,7 @@ pub enum Action {
         needed_by: Vec<String>,
     },
     /// `$(MAKE) $(build)=directory goals…`
-    Descend {
-        directory: String,
-        goals: Goals,
-    },
+    Descend { directory: String, goals: Goals },
 }
 
 #[derive(Clone, PartialEq)]

@@ -86,7 +86,9 @@ impl Sources {
         let start = Origin { file: makefile.into(), line: 1 };
         compilations.retain(|it| is_in_tree(&it.source));
         compilations.sort_by(|a, b| (&a.source, a.is_separate).cmp(&(&b.source, b.is_separate)));
-        for same in compilations.chunk_by(|a, b| a.source == b.source && a.is_separate == b.is_separate) {
+        for same in
+            compilations.chunk_by(|a, b| a.source == b.source && a.is_separate == b.is_separate)
+        {
             let Compilation { object, source, needed_by, is_separate, .. } = &same[0];
             let mut flag_sets = shared.clone();
             if *is_separate {
@@ -106,7 +108,8 @@ impl Sources {
             let built = unknown::locate(&visit.entered.clone().and(built), &lines, last);
             let (module, reasons) = (unknown::locate(&module, &lines, last), reasons(&lines));
             if budget.spend(8 * reasons.len()) && !built.is_false() {
-                let is_own = !is_separate && is_within(source, &visit.directory)
+                let is_own = !is_separate
+                    && is_within(source, &visit.directory)
                     && object.strip_suffix('o') == source.strip_suffix('c');
                 self.listed.push((
                     (source.clone(), !is_own),
@@ -169,7 +172,12 @@ impl Source {
 }
 
 /// A file that several directories build. Flags that not all of them give keep their condition.
-fn merge(path: &str, mut ways: Vec<Source>, sets: &[Vec<Flag>], more_sets: &mut Vec<Vec<Flag>>) -> Source {
+fn merge(
+    path: &str,
+    mut ways: Vec<Source>,
+    sets: &[Vec<Flag>],
+    more_sets: &mut Vec<Vec<Flag>>,
+) -> Source {
     if ways.len() == 1 {
         return ways.remove(0);
     }
@@ -184,7 +192,9 @@ fn merge(path: &str, mut ways: Vec<Source>, sets: &[Vec<Flag>], more_sets: &mut 
     };
     let (built, module) = (describe(built), describe(module));
     let mut conditional = Vec::new();
-    if ways.len() > MAX_REASONS || ways.iter().map(|way| leaves(&way.built)).sum::<usize>() > MAX_DOUBTED_LEAVES {
+    if ways.len() > MAX_REASONS
+        || ways.iter().map(|way| leaves(&way.built)).sum::<usize>() > MAX_DOUBTED_LEAVES
+    {
         conditional.push(flags::unevaluated(Cond::True, format!("the flags of {}", too_many())));
     }
     ways.truncate(MAX_REASONS);

@@ -43,7 +43,15 @@ pub fn make(
                 Action::Compile { object, source, needed_by } => {
                     let is_separate = object.ends_with(".s") || rules.programs.has_object(&object);
                     let module = if is_separate { Cond::False } else { module.clone() };
-                    compilations.push(Compilation { object, source, needed_by, built, module, is_separate, lines });
+                    compilations.push(Compilation {
+                        object,
+                        source,
+                        needed_by,
+                        built,
+                        module,
+                        is_separate,
+                        lines,
+                    });
                 }
                 Action::Descend { directory, goals } => {
                     children.push(Visit { goals, ..visit.child(directory, built, &lines) });

@@ -5,12 +5,9 @@ use mortise_sdk::outline::{Definition, DefinitionKind, GuardId, MacroEvent, Macr
 use crate::body::Body;
 use crate::brackets;
 use crate::lexer::{Directive, Lexer};
-use crate::runs::{is_upper_case, trim_start, word_length};
+use crate::runs::{trim_start, word_length};
 use crate::sink::Sink;
 use crate::token::{Kind, Stream};
-
-/// A longer body is hardly ever tested, and there are millions of macros to store.
-const MAX_BODY: usize = 200;
 
 pub fn undefine(directive: &Directive, rest: &[u8], guard: GuardId, sink: &mut Sink) {
     let name = sink.strings.push(&rest[..word_length(rest)]);
@@ -23,9 +20,8 @@ pub fn define(directive: &Directive, rest: &[u8], guard: GuardId, sink: &mut Sin
     let kind = if body.starts_with(b"(") { MacroKind::Function } else { MacroKind::Object };
     let body = trim_start(body);
     let is_word = word_length(body) == body.len();
-    let can_be_constant = is_word
-        || (body.len() <= MAX_BODY
-            && !body.iter().any(|byte| matches!(byte, b'{' | b';' | b'[' | b'"')));
+    let can_be_constant =
+        is_word || !body.iter().any(|byte| matches!(byte, b'{' | b';' | b'[' | b'"'));
     let event = MacroEvent {
         kind,
         name: sink.strings.push(name),
@@ -35,12 +31,20 @@ pub fn define(directive: &Directive, rest: &[u8], guard: GuardId, sink: &mut Sin
     };
     sink.outline.macros.push(event);
 
-    let is_alias =
-        is_word && body.first().is_some_and(|byte| !byte.is_ascii_digit()) && !is_upper_case(body);
-    let may_call = !is_word && body.contains(&b'(') && body.iter().any(u8::is_ascii_lowercase);
+    let is_alias = is_word && body.first().is_some_and(|byte| !byte.is_ascii_digit());
+    let may_call = !is_word && has_name_before_parenthesis(body);
     if is_alias || may_call || kind == MacroKind::Function {
         outline_body(directive, kind, guard, sink);
     }
+}
+
+fn has_name_before_parenthesis(body: &[u8]) -> bool {
+    memchr::memchr_iter(b'(', body).any(|at| {
+        body[..at]
+            .trim_ascii_end()
+            .last()
+            .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+    })
 }
 
 fn outline_body(directive: &Directive, kind: MacroKind, guard: GuardId, sink: &mut Sink) {
@@ -49,7 +53,7 @@ fn outline_body(directive: &Directive, kind: MacroKind, guard: GuardId, sink: &m
     let tokens = brackets::matched(Lexer::tokens_of(sink.source, directive, guard), sink.source);
     let stream = Stream { tokens: &tokens, source: sink.source };
     let start = if kind == MacroKind::Function { stream.after(NAME + 1) } else { NAME + 1 };
-    if stream.kind(NAME) != Kind::Name || start >= tokens.len() {
+    if stream.kind(NAME) != Kind::Name || start > tokens.len() {
         return;
     }
     let defined = sink.define(tokens[NAME].start, |strings| Definition {
@@ -58,7 +62,10 @@ fn outline_body(directive: &Directive, kind: MacroKind, guard: GuardId, sink: &m
         owner: 0,
         within: 0,
         value: 0,
-        signature: 0,
+        signature: match kind {
+            MacroKind::Function => strings.push(&stream.one_line(NAME, start)),
+            _ => 0,
+        },
         comment: 0,
         is_private: true,
         line: directive.line,
@@ -74,5 +81,8 @@ fn outline_body(directive: &Directive, kind: MacroKind, guard: GuardId, sink: &m
     } else {
         body.initializer(start, tokens.len(), b"");
     }
-    sink.drop_if_unused(id);
+    // People ask about a function-like macro whatever its body holds.
+    if kind != MacroKind::Function {
+        sink.drop_if_unused(id);
+    }
 }

@@ -277,7 +277,9 @@ impl<'s> Body<'_, 's> {
                 // Its parenthesis is never closed.
                 Kind::Name if next == Kind::Stray && stream.text(at + 1) == b"(" => {
                     match stream.kind_before(at) {
-                        Kind::Member => self.record(UsageKind::MemberCall, at, stream.text(at), b"", reach),
+                        Kind::Member => {
+                            self.record(UsageKind::MemberCall, at, stream.text(at), b"", reach)
+                        }
                         _ => self.record_call(UsageKind::Call, at, stream.text(at), reach),
                     }
                     at + 2

@@ -29,7 +29,14 @@ pub fn read<'s>(stream: Stream<'_, 's>, sink: &mut Sink<'s>) {
             // The braces of `extern "C" {` hold ordinary items.
             Kind::OpenBrace if stream.kind_before(at) == Kind::Literal => at + 1,
             Kind::CloseBrace | Kind::Stray => at + 1,
-            Kind::If | Kind::Else | Kind::For | Kind::While | Kind::Do | Kind::Switch | Kind::Case | Kind::Return
+            Kind::If
+            | Kind::Else
+            | Kind::For
+            | Kind::While
+            | Kind::Do
+            | Kind::Switch
+            | Kind::Case
+            | Kind::Return
                 if at == start =>
             {
                 Body::new(stream, sink, 0).loose_statement(at)

@@ -37,7 +37,8 @@ pub fn read(
             let doubt = past_limit("whether a name is a local, among too many #if branches");
             guard = sink.guard(GuardKind::Branch, guard, doubt, line);
         }
-        let qualifier = if kind == UsageKind::MemberCall { sink.strings.share(receiver) } else { 0 };
+        let qualifier =
+            if kind == UsageKind::MemberCall { sink.strings.share(receiver) } else { 0 };
         let name = sink.strings.share(name);
         sink.usage(Usage { kind, name, qualifier, within: UNASSIGNED, line, guard });
     }
@@ -73,7 +74,8 @@ fn usage_kind(stream: Stream, at: usize) -> Option<UsageKind> {
 
 /// Gives each of those usages to the innermost definition around its line, or else to the file.
 pub fn assign_leftovers(outline: &mut Outline) {
-    let mut usages: Vec<_> = outline.usages.iter_mut().filter(|it| it.within == UNASSIGNED).collect();
+    let mut usages: Vec<_> =
+        outline.usages.iter_mut().filter(|it| it.within == UNASSIGNED).collect();
     if usages.is_empty() {
         return;
     }

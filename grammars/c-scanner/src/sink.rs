@@ -77,7 +77,8 @@ impl<'s> Sink<'s> {
 
     /// Whether there are too many guards between the two to join them.
     pub fn is_far_inside(&self, outer: GuardId, guard: GuardId) -> bool {
-        let parent = |&guard: &GuardId| Some(self.outline.guards[guard.checked_sub(1)? as usize].parent);
+        let parent =
+            |&guard: &GuardId| Some(self.outline.guards[guard.checked_sub(1)? as usize].parent);
         let mut chain = std::iter::successors(Some(guard), parent).take_while(|&it| it > outer);
         chain.nth(MAX_CHAIN).is_some()
     }

@@ -338,7 +338,9 @@ impl Body<'_, '_> {
             }
             let is_unchanged = (it.then_end, after) == (it.then_start, it.else_start);
             after = if is_unchanged { it.reach } else { self.flow.join(it.then_end, after) };
-            if chain.last().is_some_and(|outer| outer.region != it.reach) && it.reach != Reach::ALWAYS {
+            if chain.last().is_some_and(|outer| outer.region != it.reach)
+                && it.reach != Reach::ALWAYS
+            {
                 self.mark_region(it.at, next - 1, it.reach);
             }
         }

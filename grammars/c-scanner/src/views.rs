@@ -57,7 +57,8 @@ pub fn preprocess(source: &str, dialect: Dialect) -> Result<(Outline, Vec<String
             let stream = Stream { tokens: &own, source: sink.source };
             annotations::find(stream, |span| blank(&mut view, span));
             if !views.is_empty() {
-                let news: Vec<u32> = indexes().filter(|&at| !seen[at]).map(|at| tokens[at].start).collect();
+                let news: Vec<u32> =
+                    indexes().filter(|&at| !seen[at]).map(|at| tokens[at].start).collect();
                 parsed = parsed.saturating_sub(empty_known_blocks(stream, &news, &mut view));
             }
         }
@@ -85,7 +86,8 @@ fn empty_known_blocks(stream: Stream, news: &[u32], view: &mut [u8]) -> usize {
         if kind == Kind::OpenBrace {
             let close = stream.partner(at);
             // In `f() : a{1}, b{2} {`, the header goes on.
-            let goes_on = matches!(stream.kind(close + 1), Kind::Comma | Kind::OpenBrace | Kind::CloseParen);
+            let goes_on =
+                matches!(stream.kind(close + 1), Kind::Comma | Kind::OpenBrace | Kind::CloseParen);
             if has_news(header, at) {
                 at = close + 1;
                 header = if goes_on { header } else { at };

@@ -20,18 +20,21 @@ fn calls(outline: &Outline) -> Vec<String> {
         is_doubted.push(is_own || is_doubted[guard.parent as usize]);
     }
     let show = |usage: &Usage| {
-        let caller = usage.within.checked_sub(1).map_or(0, |it| outline.definitions[it as usize].name);
+        let caller =
+            usage.within.checked_sub(1).map_or(0, |it| outline.definitions[it as usize].name);
         let mark = if is_doubted[usage.guard as usize] { "?" } else { "" };
         format!("{}>{}{mark}", texts[caller as usize], texts[usage.name as usize])
     };
-    let mut calls: Vec<_> = outline.usages.iter().filter(|it| it.kind == UsageKind::Call).map(show).collect();
+    let mut calls: Vec<_> =
+        outline.usages.iter().filter(|it| it.kind == UsageKind::Call).map(show).collect();
     calls.sort();
     calls
 }
 
 #[track_caller]
 fn assert_calls(source: &str, expected: &str) {
-    let (found, mut expected) = (calls(&parse(source)), Vec::from_iter(expected.split_whitespace()));
+    let (found, mut expected) =
+        (calls(&parse(source)), Vec::from_iter(expected.split_whitespace()));
     expected.sort_unstable();
     let difference = found.iter().zip(&expected).find(|(found, expected)| found != *expected);
     assert_eq!((difference, found.len()), (None, expected.len()));
@@ -42,7 +45,9 @@ fn every_arm_of_a_long_chain_keeps_its_calls() {
     for count in [5, 300, 50_000] {
         for (arm, after) in [("a@();", ""), ("if (a@()) {", "}"), ("x = a@()", ";")] {
             let arms = repeat(count, &format!("#elif N == @\n{arm}\n"));
-            let source = format!("void f(void) {{\n#if 0\n{arms}#endif\n{after} }}\nvoid g(void) {{ z(); }}");
+            let source = format!(
+                "void f(void) {{\n#if 0\n{arms}#endif\n{after} }}\nvoid g(void) {{ z(); }}"
+            );
             assert_calls(&source, &(repeat(count, "f>a@ ") + "g>z"));
         }
     }
@@ -64,7 +69,12 @@ fn a_name_in_an_unread_arm_that_may_be_a_local_is_in_doubt() {
 
 #[test]
 fn a_header_in_each_arm_is_read_or_the_file_is_skipped() {
-    let source = |count| format!("#if 0\n{}#endif\nz(); }}", repeat(count, "#elif N == @\nint f@(void) {{\n".replace("{{", "{").as_str()));
+    let source = |count| {
+        format!(
+            "#if 0\n{}#endif\nz(); }}",
+            repeat(count, "#elif N == @\nint f@(void) {{\n".replace("{{", "{").as_str())
+        )
+    };
     assert_calls(&source(300), &repeat(300, "f@>z "));
     let reason = "too many #if branches that each start a definition".to_owned();
     assert_eq!(grammar_c::parse("a.c", source(50_000).as_bytes()), Err(Refusal::Skipped(reason)));
@@ -80,13 +90,19 @@ fn one_line_may_hold_many_functions() {
 #[test]
 fn a_local_hides_a_function_however_many_follow_it() {
     let locals = repeat(5000, "int v@;");
-    assert_calls(&format!("void f(fn_t hook) {{ {{ {locals} hook(); v9(); v4000(); }} v4001(); }}"), "f>v4001");
+    assert_calls(
+        &format!("void f(fn_t hook) {{ {{ {locals} hook(); v9(); v4000(); }} v4001(); }}"),
+        "f>v4001",
+    );
 }
 
 #[test]
 fn a_long_chain_of_else_if_is_no_nesting() {
     let chain = repeat(20_000, "if (x == @) a@(); else ");
-    assert_calls(&format!("void f(int x) {{ {chain} b(); c(); }}"), &(repeat(20_000, "f>a@ ") + "f>b f>c"));
+    assert_calls(
+        &format!("void f(int x) {{ {chain} b(); c(); }}"),
+        &(repeat(20_000, "f>a@ ") + "f>b f>c"),
+    );
 }
 
 #[test]

@@ -264,7 +264,10 @@ fn a_broken_function_costs_no_other() {
     check(&[
         ("void f(void) { /  if (a()) { /  b(); / } / void g(void) { c(); }", "f: a, b; g: c"),
         ("void f(void) { a(; } void g(void) { c(); }", "f: a; g: c"),
-        ("void f(int x) { /  LOCK(x) /  a(); /  } /  b(); / } / void g(void) { c(); }", "f: #LOCK, a, b; g: c"),
+        (
+            "void f(int x) { /  LOCK(x) /  a(); /  } /  b(); / } / void g(void) { c(); }",
+            "f: #LOCK, a, b; g: c",
+        ),
         ("} ) #endif / #else / void g(void) { c();", "g: c"),
     ]);
 }
@@ -275,7 +278,11 @@ fn deep_nesting_keeps_its_calls() {
     {
         let source =
             format!("void f(int x) {{ {}a(){}; }}", open.repeat(20_000), close.repeat(20_000));
-        assert_eq!(summary(&source), r#"f: a[PAST_LIMIT("code that is nested too deeply")]"#, "{open}");
+        assert_eq!(
+            summary(&source),
+            r#"f: a[PAST_LIMIT("code that is nested too deeply")]"#,
+            "{open}"
+        );
     }
 }
 

@@ -130,7 +130,8 @@ impl Language {
     pub fn parse(&'static self, file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
         let source = admit::text(file_name, content).map_err(Refusal::Skipped)?;
         let prepared = self.prepare.map(|prepare| prepare(file_name, &source)).transpose();
-        let Prepared { outline, mut views } = prepared.map_err(Refusal::Skipped)?.unwrap_or_default();
+        let Prepared { outline, mut views } =
+            prepared.map_err(Refusal::Skipped)?.unwrap_or_default();
         let mut output = Output::new(outline, &source, views.len() > 1);
         if views.is_empty() {
             views.push(source);
@@ -144,7 +145,8 @@ impl Language {
             let Compiled { parser, query, .. } = &mut all[index];
             for view in &views {
                 let tree = Tree::parse(parser, query, view).map_err(Refusal::Skipped)?;
-                let reader = Reader::new(self, file_name, &tree, Marks::of(&tree, query), &mut output);
+                let reader =
+                    Reader::new(self, file_name, &tree, Marks::of(&tree, query), &mut output);
                 reader.read().map_err(Refusal::Skipped)?;
             }
             Ok(())

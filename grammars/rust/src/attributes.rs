@@ -23,7 +23,10 @@ pub fn guard(reader: &mut Reader, item: Node) {
 fn subject(item: Node) -> Option<(Node, usize)> {
     let parent = item.parent()?;
     if item.kind() == "inner_attribute_item"
-        || matches!(parent.kind(), "match_arm" | "field_initializer" | "shorthand_field_initializer")
+        || matches!(
+            parent.kind(),
+            "match_arm" | "field_initializer" | "shorthand_field_initializer"
+        )
     {
         return Some((parent, 0));
     }

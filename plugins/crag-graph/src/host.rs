@@ -106,6 +106,10 @@ impl Workspace for Hosted {
         Ok(Rc::new(session()?))
     }
 
+    fn is_shared(&self) -> bool {
+        client::is_shared()
+    }
+
     fn files(&self) -> Rc<dyn Files> {
         Rc::new(HostFiles)
     }

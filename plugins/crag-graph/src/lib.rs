@@ -17,7 +17,6 @@ pub mod ports;
 mod search;
 mod session;
 mod sources;
-mod targets;
 mod tools;
 
 use mortise_sdk::manifest::{Capabilities, Limits, Program, Setting, SettingKind};

@@ -68,6 +68,11 @@ pub trait Workspace {
     /// Kept in memory while the caller is connected, and shared by all of the caller's workspaces.
     fn session_tables(&self) -> Result<Rc<dyn Tables>>;
 
+    /// Whether the host serves several people, whose choices are not stored with the workspace.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
     fn files(&self) -> Rc<dyn Files>;
 
     /// Brings the index up to date, and says whether that is done or still going on.

@@ -1,25 +1,24 @@
 //! One call on one workspace: a fresh index, the right config, and the caches of a warm instance.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use mortise_compiler_flags::path::join;
 use mortise_sdk::{Error, ErrorKind, Result};
-use serde::{Deserialize, Serialize};
 
+use crate::config::stored::Store;
 use crate::config::{self, Config, ConfigFile, Overrides};
 use crate::graph::{Graph, View};
 use crate::index::{self, Meta};
 use crate::paths;
 use crate::ports::{Tables, Workspace};
 use crate::tools::arguments::Choice;
-use crate::tools::shapes::Answer;
 
 const MAX_WORKSPACES: usize = 3;
 const MAX_CONFIGS: usize = 4;
 
-const CONFIG: &str = "config";
-/// Raise it, and migrate, with each change to [`Loaded`] or [`ConfigFile`].
-const CONFIG_FORMAT: u8 = 1;
+/// The table of the caller's session that holds the workspace of the last answer.
+const LAST_WORKSPACE: &str = "last-workspace";
 
 thread_local! {
     /// The most recently used last.
@@ -34,36 +33,33 @@ struct Warm {
     files: RefCell<Vec<Rc<ConfigFile>>>,
 }
 
-/// The config that a workspace has loaded. The file's content is stored beside it.
-#[derive(Serialize, Deserialize)]
-struct Loaded {
-    format: u8,
-    /// The path and the stamp.
-    file: Option<(String, u64)>,
-    overrides: Overrides,
-}
-
 pub struct Session<'a> {
     pub workspace: &'a dyn Workspace,
     pub graph: &'a Rc<Graph>,
     /// False while the index is still being built.
     pub is_complete: bool,
+    /// The most items that a page may hold, whatever was asked for.
+    pub page_cap: Rc<Cell<usize>>,
+    /// How many items the last page held.
+    pub page_items: Rc<Cell<usize>>,
+    /// Whether the answer's text is for another program to read.
+    pub is_document: Cell<bool>,
     warm: &'a Warm,
+    filter: RefCell<Option<Config>>,
     notes: RefCell<Vec<String>>,
 }
 
-/// Answers from an up-to-date index. One that proves damaged is built again first.
-pub fn answer<T>(
+/// Runs `tool` on an up-to-date index. One that proves damaged is built again first.
+pub fn run<T>(
     workspace: &dyn Workspace,
     rebuild: bool,
     tool: impl Fn(&Session) -> Result<T>,
-) -> Result<Answer<T>> {
+) -> Result<T> {
     match attempt(workspace, rebuild, &tool) {
-        Err(error) if error.kind == ErrorKind::Damaged => {
-            let mut answer = attempt(workspace, true, &tool)?;
-            answer.notes.push("The index was damaged, and has been built again.".to_owned());
-            Ok(answer)
-        }
+        Err(error) if error.kind == ErrorKind::Damaged => attempt(workspace, true, &|session| {
+            session.note("The index was damaged, and has been built again.".to_owned());
+            tool(session)
+        }),
         outcome => outcome,
     }
 }
@@ -71,8 +67,8 @@ pub fn answer<T>(
 fn attempt<T>(
     workspace: &dyn Workspace,
     rebuild: bool,
-    tool: &impl Fn(&Session) -> Result<T>,
-) -> Result<Answer<T>> {
+    tool: &dyn Fn(&Session) -> Result<T>,
+) -> Result<T> {
     let (tables, meta, is_complete) = snapshot(workspace, rebuild)?;
     let partial = (!is_complete).then(|| match meta.unfinished {
         Some(progress) => format!("{} of {} files are in", progress.done, progress.total),
@@ -81,40 +77,34 @@ fn attempt<T>(
     let partial = partial.map(|extent| {
         format!("Indexing is still going on ({extent}), so this is partial. Ask again shortly.")
     });
-
     let caveat = partial.or_else(|| meta.languages.is_empty().then(|| no_sources(workspace)));
 
     let warm = take_warm(workspace.root(), &meta);
     warm.graph.attach(tables, meta);
-    let session = Session {
+    if warm.graph.externals.attach(workspace.root(), workspace.files()) {
+        warm.views.take();
+    }
+    let outcome = tool(&Session {
         workspace,
         graph: &warm.graph,
         is_complete,
+        page_cap: Rc::new(Cell::new(usize::MAX)),
+        page_items: Rc::default(),
+        is_document: Cell::new(false),
         warm: &warm,
-        notes: RefCell::default(),
-    };
-    let outcome = tool(&session);
-    let mut notes = session.notes.into_inner();
+        filter: RefCell::default(),
+        notes: RefCell::new(Vec::from_iter(caveat)),
+    });
     warm.graph.detach()?;
     WARM.with_borrow_mut(|all| keep_latest(all, warm, MAX_WORKSPACES));
-
-    match outcome {
-        Ok(result) => {
-            notes.extend(caveat);
-            Ok(Answer { result, partial: !is_complete, notes })
-        }
-        Err(error) => Err(Error::new(
-            error.kind,
-            [error.message].into_iter().chain(caveat).collect::<Vec<_>>().join(" "),
-        )),
-    }
+    outcome
 }
 
 fn no_sources(workspace: &dyn Workspace) -> String {
     let languages: Vec<String> =
         workspace.grammars().unwrap_or_default().into_iter().map(|grammar| grammar.name).collect();
     format!(
-        "{} has no source file in a known language ({}). Hidden directories and what .gitignore excludes are left out.",
+        "{} has no source file in a known language ({}). Untracked files that git ignores, and those in hidden directories, are left out.",
         workspace.root(),
         languages.join(", ")
     )
@@ -160,8 +150,36 @@ impl Session<'_> {
         }
     }
 
-    /// The graph under the loaded config, or under what this call gives in its place.
+    pub fn take_notes(&self) -> Vec<String> {
+        self.notes.take()
+    }
+
+    /// Whether the caller's previous answer was about another workspace.
+    pub fn has_moved(&self) -> Result<bool> {
+        let (tables, root) = (self.workspace.session_tables()?, self.workspace.root().as_bytes());
+        let last = tables.get(LAST_WORKSPACE, b"")?;
+        if last.as_deref() == Some(root) {
+            return Ok(false);
+        }
+        tables.commit(&[index::put_bytes(LAST_WORKSPACE, b"", root.to_vec())], &[])?;
+        Ok(last.is_some())
+    }
+
+    /// The config that [`Session::view`] filtered by, if there was one.
+    pub fn filter(&self) -> Option<Config> {
+        self.filter.take().filter(|config| !config.is_blank())
+    }
+
+    /// The graph under the loaded config, or under what this call gives in its place. The answer
+    /// will name that config.
     pub fn view(&self, choice: &Choice) -> Result<Rc<View>> {
+        let view = self.unnamed_view(choice)?;
+        self.filter.replace(Some(view.config.clone()));
+        Ok(view)
+    }
+
+    /// As [`Session::view`], for a result that states its config itself.
+    pub fn unnamed_view(&self, choice: &Choice) -> Result<Rc<View>> {
         let base = match &choice.config_path {
             Some(path) => {
                 Config { file: Some(self.config_file(path)?), overrides: Overrides::new() }
@@ -187,28 +205,23 @@ impl Session<'_> {
         view
     }
 
-    /// Parses a file that was handed to this call, or that lies in the workspace.
+    /// The file as it is now.
     pub fn config_file(&self, path: &str) -> Result<Rc<ConfigFile>> {
         let root = self.workspace.root();
-        let (shown, stamp) =
-            (paths::relative(root, path).unwrap_or(path.to_owned()), self.workspace.stamp(path)?);
-        if let Some(known) = self.known_file(&shown, stamp) {
-            return Ok(known);
+        let path = paths::relative(root, path).unwrap_or_else(|| join(root, path));
+        match self.current_file(&path) {
+            Some(known) => Ok(known),
+            None => Ok(self.remember(ConfigFile::read(self.workspace, &path)?)),
         }
-        let parsed =
-            self.workspace.parse_config(paths::file_name(&shown), &self.workspace.read(path)?)?;
-        let is_indexed =
-            |path: &str| self.graph.file_at(path).is_some() || self.workspace.stamp(path).is_ok();
-        Ok(self.remember(ConfigFile::new(root, &shown, stamp, parsed, &is_indexed)?))
     }
 
-    fn known_file(&self, path: &str, stamp: u64) -> Option<Rc<ConfigFile>> {
-        self.warm
-            .files
-            .borrow()
-            .iter()
-            .find(|file| file.path == path && file.stamp == stamp)
-            .cloned()
+    fn is_current(&self, file: &ConfigFile) -> bool {
+        file.is_current(self.workspace.root(), &*self.workspace.files())
+    }
+
+    fn current_file(&self, path: &str) -> Option<Rc<ConfigFile>> {
+        let files = self.warm.files.borrow();
+        files.iter().rfind(|file| file.path == path).filter(|file| self.is_current(file)).cloned()
     }
 
     fn remember(&self, file: ConfigFile) -> Rc<ConfigFile> {
@@ -217,67 +230,39 @@ impl Session<'_> {
         file
     }
 
-    /// The user chose this config, so one of a later format is neither misread nor replaced.
-    fn known_config_tables(&self) -> Result<Rc<dyn Tables>> {
-        let tables = self.workspace.config_tables()?;
-        let found = tables.get(CONFIG, b"loaded")?.and_then(|bytes| bytes.first().copied());
-        match found {
-            Some(later) if later > CONFIG_FORMAT => Err(Error::invalid(format!(
-                "The stored config has format {later}, and this mortise reads format \
-                 {CONFIG_FORMAT}: upgrade mortise, or delete .crag-mcp to start afresh."
-            ))),
-            _ => Ok(tables),
-        }
-    }
-
     pub fn save_config(&self, config: &Config) -> Result<()> {
-        let file = config.file.as_ref().map(|file| (file.path.clone(), file.stamp));
-        let loaded = Loaded { format: CONFIG_FORMAT, file, overrides: config.overrides.clone() };
-        let changes =
-            [index::put(CONFIG, b"loaded", &loaded), index::put(CONFIG, b"file", &config.file)];
-        let save = || self.known_config_tables()?.commit(&changes, &[]);
-        // A damaged store has been emptied, and what it held was about to be replaced.
-        save().or_else(|error| if error.kind == ErrorKind::Damaged { save() } else { Err(error) })
+        Store::open(self.workspace)?.save(config)
     }
 
-    /// A file inside the workspace is read again when it changes. One outside is out of reach.
+    /// This server's config. Its file is read again when it has changed.
     pub fn loaded_config(&self) -> Result<Config> {
-        let lost = |error: Error| match error.kind {
-            ErrorKind::Damaged => Error::invalid(
-                "The stored config was damaged, and is gone. Call preprocess_config again.",
-            ),
-            _ => error,
-        };
-        let tables = self.known_config_tables().map_err(lost)?;
-        let Some(Loaded { file, overrides, .. }) =
-            index::get(&*tables, CONFIG, b"loaded").map_err(lost)?
-        else {
-            return Ok(Config::default());
-        };
-        let Some((path, stamp)) = file else { return Ok(Config { file: None, overrides }) };
-        if !std::path::Path::new(&path).is_absolute()
-            && !path.contains(':')
-            && self.workspace.stamp(&path).ok() != Some(stamp)
-        {
-            match self.config_file(&path) {
-                Ok(file) => {
-                    let config = Config { file: Some(file), overrides };
-                    self.save_config(&config)?;
-                    return Ok(config);
-                }
-                Err(error) => self.note(format!(
-                    "The config is used as it was loaded, since it cannot be read now: {error}"
-                )),
-            }
+        let store = Store::open(self.workspace)?;
+        let choice = store.choice()?;
+        let with = |file| Config { file, overrides: choice.overrides.clone() };
+        let Some((path, stamp)) = &choice.file else { return Ok(with(None)) };
+        if let Some(known) = self.current_file(path).filter(|file| file.stamp == *stamp) {
+            return Ok(with(Some(known)));
         }
-        let file = match self.known_file(&path, stamp) {
-            Some(known) => Some(known),
-            None => index::get(&*tables, CONFIG, b"file")
-                .map_err(lost)?
-                .flatten()
-                .map(|file| self.remember(file)),
+        let copy = match store.copy()? {
+            Some(copy) if self.is_current(&copy) => return Ok(with(Some(self.remember(copy)))),
+            copy => copy,
         };
-        Ok(Config { file, overrides })
+        match (self.config_file(path), copy) {
+            (Ok(file), _) => {
+                let config = with(Some(file));
+                store.update(&config)?;
+                Ok(config)
+            }
+            (Err(error), Some(copy)) => {
+                self.note(format!(
+                    "The config is used as it was loaded, since it cannot be read now: {error}"
+                ));
+                Ok(with(Some(Rc::new(copy))))
+            }
+            (Err(error), None) => Err(Error::invalid(format!(
+                "The loaded config cannot be read now: {error}. Load another with preprocess_config, or call it with no arguments to clear it."
+            ))),
+        }
     }
 
     /// A warning for each override that decides nothing, which is most often a misspelling.

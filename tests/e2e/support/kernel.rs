@@ -21,7 +21,8 @@ pub fn unpack(parts: &[&str], workspace: &Path) {
 /// Unpacks all of Linux 6.12 into `workspace`, and resolves arm64's `defconfig` in `build`.
 pub fn unpack_current(tarball: &Path, workspace: &Path, build: &Path) {
     let mut tar = Command::new("tar");
-    Run::of(tar.arg("-xf").arg(tarball).args(["--strip-components=1", "-C"]).arg(workspace)).success();
+    Run::of(tar.arg("-xf").arg(tarball).args(["--strip-components=1", "-C"]).arg(workspace))
+        .success();
     let mut make = Command::new("make");
     make.current_dir(workspace).env_remove("MAKEFLAGS").arg(format!("O={}", build.display()));
     Run::of(make.args(["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "defconfig"])).success();

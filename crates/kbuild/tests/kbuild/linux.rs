@@ -135,7 +135,13 @@ impl Config {
 }
 
 /// How the plan's flags for a file differ from the compiler's. A `?` marks what the plan doubts.
-fn flag_differences(disk: &Disk, plan: &Plan, config: &Config, file: &str, real: &Compilation) -> Vec<String> {
+fn flag_differences(
+    disk: &Disk,
+    plan: &Plan,
+    config: &Config,
+    file: &str,
+    real: &Compilation,
+) -> Vec<String> {
     let own = plan.sources[file].flag_sets.iter().flat_map(|&set| &plan.flag_sets[set as usize]);
     // The top's first flags are what the compiler defines by itself.
     let is_written = |flag: &Flag| matches!(flag.effect, Effect::IncludeDirectory(_));
@@ -246,7 +252,10 @@ fn dry_run(tree: &Path, build: &Path, architecture: &str, compiler: &str) -> (St
 fn linux_6_12_is_planned_as_make_builds_it() {
     let Some(tarball) = std::env::var_os("MORTISE_CURRENT_KERNEL_TARBALL") else {
         // Past the harness's capture, so that it shows.
-        _ = writeln!(std::io::stderr(), "SKIPPED Linux 6.12: it needs MORTISE_CURRENT_KERNEL_TARBALL");
+        _ = writeln!(
+            std::io::stderr(),
+            "SKIPPED Linux 6.12: it needs MORTISE_CURRENT_KERNEL_TARBALL"
+        );
         return;
     };
     let scratch = tempfile::tempdir().unwrap();
@@ -256,16 +265,19 @@ fn linux_6_12_is_planned_as_make_builds_it() {
     assert!(tar.status().unwrap().success());
     let disk = Disk::new(&scratch.join("linux-source-6.12"));
     std::thread::scope(|scope| {
-        let runs = [("x86_64", "x86_64", 2500), ("arm64", "aarch64", 8000)].map(|(name, compiler, least)| {
-            let (tree, build) = (&disk.root, scratch.join(name));
-            (name, least, scope.spawn(move || dry_run(tree, &build, name, compiler)))
-        });
+        let runs = [("x86_64", "x86_64", 2500), ("arm64", "aarch64", 8000)].map(
+            |(name, compiler, least)| {
+                let (tree, build) = (&disk.root, scratch.join(name));
+                (name, least, scope.spawn(move || dry_run(tree, &build, name, compiler)))
+            },
+        );
         let plan = mortise_kbuild::plan(&disk);
         assert_eq!(plan.warnings, [""; 0]);
         for (name, least, run) in runs {
             let (config, log) = run.join().unwrap();
             let found = compare(&disk, &plan, &config, &log);
-            let is_exact = found.compiled > least && found.missed.is_empty() && found.extra.is_empty();
+            let is_exact =
+                found.compiled > least && found.missed.is_empty() && found.extra.is_empty();
             // The first depends on the words in an option's string, and the second on a probe.
             let is_decided = found.maybe.iter().all(|it| it.starts_with("usr/gen_init_cpio.c: "))
                 && found.flags.keys().all(|it| it == "? -DCONFIG_CC_HAS_K_CONSTRAINT");

@@ -158,7 +158,10 @@ fn host_programs_and_the_sources_of_headers_are_built_apart() {
     ];
     check(
         &files,
-        &[("", "lib/bounds"), ("A=m B=y", "lib/bounds lib/crc[m] lib/gen scripts/main scripts/sum")],
+        &[
+            ("", "lib/bounds"),
+            ("A=m B=y", "lib/bounds lib/crc[m] lib/gen scripts/main scripts/sum"),
+        ],
     );
     let plan = plan(&files);
     let is_marker = |flag: &Flag| matches!(&flag.effect, Effect::Define { name, .. } if name == SEPARATE_PROGRAM);

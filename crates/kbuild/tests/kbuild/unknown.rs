@@ -10,14 +10,18 @@ fn a_file_that_may_be_built_says_why() {
     let listed_by = |what: &str| format!("the files listed by {what}");
     let chain: String = (0..30).map(|n| format!("$(obj)/{n}.a: $(obj)/{}.a\n", n + 1)).collect();
     let deep: String = (0..70).map(|n| format!("v{n} = $(v{})\n", n + 1)).collect();
-    let options = |prefix: &str| (0..300).map(|n| format!("$(CONFIG_{prefix}{n}) ")).collect::<String>();
+    let options =
+        |prefix: &str| (0..300).map(|n| format!("$(CONFIG_{prefix}{n}) ")).collect::<String>();
     let mut wrong = Vec::new();
     for (makefile, expected) in [
         ("obj-$(shell probe) += x.o".to_owned(), "$(shell probe) at d/Makefile:2".to_owned()),
         ("obj-y$(shell probe) += x.o".into(), "!($(shell probe) at d/Makefile:2)".into()),
         ("obj-y += $(shell ls)".into(), listed_by("$(shell ls) at d/Makefile:2")),
         ("lib-y += $(shell ls)".into(), listed_by("$(shell ls) at d/Makefile:2")),
-        ("obj-y += $(basename $(shell ls *.c))".into(), listed_by("$(basename $(shell ls *.c)) at d/Makefile:2")),
+        (
+            "obj-y += $(basename $(shell ls *.c))".into(),
+            listed_by("$(basename $(shell ls *.c)) at d/Makefile:2"),
+        ),
         ("include more.mk".into(), listed_by("more.mk at d/Makefile:2")),
         ("-include $(shell pick)".into(), listed_by("$(shell pick) at d/Makefile:2")),
         ("$(eval $(call add,x))".into(), listed_by("$(eval $(call add,x)) at d/Makefile:2")),
@@ -33,10 +37,7 @@ fn a_file_that_may_be_built_says_why() {
             listed_by("a value or condition at d/Makefile:66 that is too large"),
         ),
         // Two conditions that are too large are not the same condition.
-        (
-            format!("obj-y += $(if {},$(if {},,x.o))", options("A"), options("B")),
-            too_large.into(),
-        ),
+        (format!("obj-y += $(if {},$(if {},,x.o))", options("A"), options("B")), too_large.into()),
     ] {
         let makefile = format!("obj-y += a.o\n{makefile}");
         let plan = plan(&[("Kbuild", "obj-y += d/"), ("d/Makefile", &makefile), ("d/x.c", "")]);

@@ -30,8 +30,13 @@ pub struct Naming<'t> {
 
 impl<'t> Reader<'t> {
     pub(super) fn enter(&mut self, node: Node<'t>, fact: Fact) {
-        if self.frame.owner.len() > MAX_OWNER && matches!(fact.role, Role::Namespace | Role::Class) {
-            self.add_guard(&past_limit("the full name of a type that is nested too deeply"), node, node);
+        if self.frame.owner.len() > MAX_OWNER && matches!(fact.role, Role::Namespace | Role::Class)
+        {
+            self.add_guard(
+                &past_limit("the full name of a type that is nested too deeply"),
+                node,
+                node,
+            );
         }
         match (fact.role, self.naming(node, fact)) {
             (Role::Namespace, naming) => self.namespace(node, fact, naming),

@@ -198,9 +198,11 @@ impl<'t> Reader<'t> {
         let is_operator = text.len() <= MAX_OPERATOR && !text.contains(['.', ',', '\n', '$']);
         // A quoted name may be a sentence, as the names of Kotlin's tests are.
         let is_quoted = text.len() < name.text().len() && name.text().starts_with(['`', '"', '\'']);
-        let is_sentence = is_quoted && name.after() - name.index <= 2 && !text.contains(['\n', '$']);
+        let is_sentence =
+            is_quoted && name.after() - name.index <= 2 && !text.contains(['\n', '$']);
         let squeezed = || Route(text.replace([' ', '(', ')', ','], "").replace('.', INNER_DOT));
-        self.written(text).or_else(|| ((is_operator || is_sentence) && !text.is_empty()).then(squeezed))
+        self.written(text)
+            .or_else(|| ((is_operator || is_sentence) && !text.is_empty()).then(squeezed))
     }
 
     /// What a `@call` or `@new` calls.

@@ -36,10 +36,14 @@ impl<'t> Reader<'t> {
             return;
         }
         let source = self.tree.source;
-        let (Some(before), Some(after)) = (source.get(..node.start()), source.get(node.end()..)) else { return };
+        let (Some(before), Some(after)) = (source.get(..node.start()), source.get(node.end()..))
+        else {
+            return;
+        };
         let before = before.trim_end_matches([' ', '\t']);
         let word = &before[before.trim_end_matches(char::is_alphanumeric).len()..];
-        if !after.starts_with('(') || DEFINERS.contains(&word) || self.marks.has(node, Flag::Spent) {
+        if !after.starts_with('(') || DEFINERS.contains(&word) || self.marks.has(node, Flag::Spent)
+        {
             return;
         }
         let callee = match [".", "->", "::"].iter().any(|sign| before.ends_with(sign)) {

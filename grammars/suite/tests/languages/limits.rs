@@ -15,16 +15,22 @@ fn calls_from_f_to_a(outline: &Outline) -> usize {
     let names = calls.filter_map(|usage| {
         Some([outline.definitions[usage.within.checked_sub(1)? as usize].name, usage.name])
     });
-    names.filter(|&[caller, callee]| texts[caller as usize].starts_with('f') && texts[callee as usize].starts_with('a')).count()
+    names
+        .filter(|&[caller, callee]| {
+            texts[caller as usize].starts_with('f') && texts[callee as usize].starts_with('a')
+        })
+        .count()
 }
 
 #[test]
 fn every_arm_of_a_long_chain_keeps_its_calls() {
-    for (name, start, end) in [("a.cc", "void f() {", "}"), ("a.cs", "class C { void f() {", "} }")] {
+    for (name, start, end) in [("a.cc", "void f() {", "}"), ("a.cs", "class C { void f() {", "} }")]
+    {
         for count in [5, 40, 10_000] {
             for (arm, after) in [("a@();", ""), ("if (x.a@()) {", "}")] {
                 let arms = repeat(count, &format!("#elif N@\n{arm}\n"));
-                let outline = parse(name, format!("{start}\n#if A\n{arms}#endif\n{after} {end}\n")).unwrap();
+                let outline =
+                    parse(name, format!("{start}\n#if A\n{arms}#endif\n{after} {end}\n")).unwrap();
                 assert_eq!(calls_from_f_to_a(&outline), count, "{name}: {arm}");
             }
         }
@@ -34,7 +40,9 @@ fn every_arm_of_a_long_chain_keeps_its_calls() {
 #[test]
 fn a_header_in_each_arm_is_read_or_the_file_is_skipped() {
     let others = repeat(200, "int g@(int x) { if (x) { return h(x, x + 1); } return h(0, 1); }\n");
-    let source = |count| format!("{others}#if A\n{}#endif\na(); }}\n", repeat(count, "#elif N@\nint f@() {\n"));
+    let source = |count| {
+        format!("{others}#if A\n{}#endif\na(); }}\n", repeat(count, "#elif N@\nint f@() {\n"))
+    };
     assert_eq!(calls_from_f_to_a(&parse("a.cc", source(40)).unwrap()), 40);
     let reason = "too many #if branches that each start a definition".to_owned();
     assert_eq!(parse("a.cc", source(10_000)), Err(Refusal::Skipped(reason)));
@@ -75,11 +83,27 @@ fn long_lists_are_read_to_their_end() {
         let found = summary(name, &source);
         assert!(found.ends_with(expected), "{name}: {}", &found[found.len().saturating_sub(200)..]);
     };
-    ends_with("a.py", format!("def f(x):\n  ({}g) = x\n  g()\n  h()\n", repeat(1000, "v@,\n")), "function f; h()");
+    ends_with(
+        "a.py",
+        format!("def f(x):\n  ({}g) = x\n  g()\n  h()\n", repeat(1000, "v@,\n")),
+        "function f; h()",
+    );
     ends_with("a.java", format!("class C implements {}Z {{}}", repeat(100, "I@,\n")), "I99,Z");
-    ends_with("a.rb", format!("class C\n{}end", repeat(300, "include Module@\n")), &format!("Module299{}", "; include(); &Module@".repeat(0)));
-    ends_with("a.rs", format!("#[cfg(a)]\n{}fn f() {{}}", repeat(500, "#[doc = \"@\"]\n")), "function f [defined(a)]");
-    ends_with("lib.rs", format!("#[path = \"p.rs\"]\n{}mod m;", repeat(500, "#[doc = \"@\"]\n")), "submodule p.rs as m");
+    ends_with(
+        "a.rb",
+        format!("class C\n{}end", repeat(300, "include Module@\n")),
+        &format!("Module299{}", "; include(); &Module@".repeat(0)),
+    );
+    ends_with(
+        "a.rs",
+        format!("#[cfg(a)]\n{}fn f() {{}}", repeat(500, "#[doc = \"@\"]\n")),
+        "function f [defined(a)]",
+    );
+    ends_with(
+        "lib.rs",
+        format!("#[path = \"p.rs\"]\n{}mod m;", repeat(500, "#[doc = \"@\"]\n")),
+        "submodule p.rs as m",
+    );
     let chain = ".b()\n".repeat(60);
     ends_with("a.js", format!("x = 1; a{chain}"), "a.b()");
     assert!(!summary("a.js", &format!("a{chain}")).contains('?'));
@@ -88,7 +112,10 @@ fn long_lists_are_read_to_their_end() {
 #[test]
 fn long_names_are_kept() {
     let name = "n".repeat(3000);
-    assert_eq!(summary("a.py", &format!("def {name}():\n  {name}()\n")), format!("function {name}; {name}()"));
+    assert_eq!(
+        summary("a.py", &format!("def {name}():\n  {name}()\n")),
+        format!("function {name}; {name}()")
+    );
     check(&[(
         "a.kt",
         "fun `a name that is a whole sentence, as the name of a test often is`() { g() }",

@@ -189,7 +189,9 @@ impl Shared {
             let file = self.root.open(path)?;
             stamp = self.endings.stamp(path, settled_stamp(&file.metadata));
             let name = if path.is_empty() { self.root.path.as_str() } else { path };
-            grammars.parse(&self.endings.alias(name), &file.read(SOURCE_BYTES)?, &self.deadline).await
+            grammars
+                .parse(&self.endings.alias(name), &file.read(SOURCE_BYTES)?, &self.deadline)
+                .await
         }
         .await;
         (stamp, outcome)

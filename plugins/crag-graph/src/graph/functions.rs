@@ -172,7 +172,7 @@ impl View {
 
     fn may_share_unit(&self, file: FileId, other: FileId) -> bool {
         !self.inclusions(other).is_empty()
-            || (self.context(file).root == other && !paths::is_header(&self.graph.path(file)))
+            || (self.context(file).id.root == other && !paths::is_header(&self.graph.path(file)))
     }
 
     /// Whether a definition is dead in a way that shows without a walk.
@@ -207,7 +207,9 @@ impl View {
         if !is_function && !name.bytes().any(|byte| byte.is_ascii_lowercase()) {
             return true;
         }
-        let standing = self.standing(&self.context(file), file, line, name, Mode::Configured);
+        let mut standing = self.standing(&self.context(file), file, line, name, Mode::Configured);
+        // The bodies of macros from outside the index are not known, so their uses count as calls.
+        standing.retain(|standing| !super::external::is_external(standing.file));
         let hides = |standing: &super::macros::Standing| match standing.event.change {
             MacroChange::Undefine => false,
             // `#define old new` renames the definition too.

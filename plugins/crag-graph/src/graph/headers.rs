@@ -4,13 +4,12 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::includes::fits;
-use super::macros::undecided;
 use super::presence::Presence;
-use super::unit::Unit;
-use super::{Mode, View};
+use super::unit::{Unit, UnitId};
+use super::{Gap, Mode, View};
 use crate::index::postings::Included;
 use crate::index::{FileId, GuardId, IncludeKind};
 use crate::paths;
@@ -20,14 +19,14 @@ const MAX_FAILED_UNITS: usize = 12;
 
 impl View {
     /// Looks upward through the includers for one live unit that holds the header.
-    pub(super) fn header_units(&self, header: FileId) -> Vec<(FileId, Cond)> {
-        let path = self.graph.path(header);
+    pub(super) fn header_units(&self, header: FileId) -> Vec<(UnitId, Cond)> {
+        let (path, own) = (self.graph.path(header), self.own_unit(header));
         let allowed = self.resolve_options(&self.directory_condition(&path), Mode::Configured);
         if allowed.is_false() || self.config.is_blank() {
-            return vec![(header, allowed)];
+            return vec![(own, allowed)];
         }
         let (mut queue, mut seen) = (VecDeque::from([header]), FxHashSet::from_iter([header]));
-        let (mut is_ever_compiled, mut failed) = (false, 0);
+        let (mut is_ever_compiled, mut failed, mut uncertain) = (false, 0, None);
         while let Some(file) = queue.pop_front().filter(|_| failed < MAX_FAILED_UNITS) {
             let path = self.graph.path(file);
             for &(includer, Included { index }) in
@@ -60,19 +59,22 @@ impl View {
                 } else {
                     Some(self.presence(includer))
                 };
-                for (root, present) in known
+                for (id, present) in known
                     .iter()
                     .flat_map(|units| units.iter())
-                    .filter(|(root, _)| !is_header || *root != includer)
+                    .filter(|(id, _)| !is_header || id.root != includer)
                 {
-                    let unit = self.unit(*root);
+                    let unit = self.unit(*id);
                     self.walk(&unit);
-                    if let Some(visit) = unit.visit(header) {
+                    if unit.contains(header) {
                         self.note_headers(&unit, present);
-                        return vec![(
-                            *root,
-                            if visit.is_certain { present.clone() } else { undecided() },
-                        )];
+                        let included = self.inclusion(&unit, header, Mode::Configured);
+                        let found = (*id, present.clone().and(included));
+                        // Another unit may surely include it, so a few more are tried.
+                        if found.1.is_true() || !self.config.is_closed() || !present.is_true() {
+                            return vec![found];
+                        }
+                        uncertain.get_or_insert(found);
                     }
                     (is_ever_compiled, failed) = (true, failed + 1);
                 }
@@ -84,15 +86,54 @@ impl View {
                 }
             }
         }
+        if let Some(found) = uncertain {
+            return vec![found];
+        }
+        if let Some(found) = self.unlisted_includer(header) {
+            return vec![(found, Cond::True)];
+        }
         if !is_ever_compiled {
             // Nothing here includes it, as with a library's public header.
-            return vec![(header, allowed)];
+            return vec![(own, allowed)];
         }
         if failed >= MAX_FAILED_UNITS {
-            return vec![(header, undecided())];
+            let gap = Gap::Limit(
+                "twelve files that seem to include a header do not, and no more were tried",
+            );
+            return vec![(own, self.graph.gaps.leaf(gap))];
         }
         self.dead_headers.set(header, ());
         Vec::new()
+    }
+
+    /// A unit of the database that reaches the header in a way that the index does not show: by a
+    /// forced include, or from a file that is not indexed. Units with one command are much alike
+    /// in that, so one of each is tried.
+    fn unlisted_includer(&self, header: FileId) -> Option<UnitId> {
+        let database = self.config.database()?;
+        let units = self.sampled_headers.get_or_init(|| {
+            let mut files: Vec<_> = database.files.iter().collect();
+            files.sort_unstable();
+            let mut seen = FxHashSet::default();
+            let mut units = Vec::from_iter(
+                self.external_sources().iter().map(|&(root, command)| UnitId { root, command }),
+            );
+            for (path, commands) in files {
+                let Some(root) = self.graph.file_at(path) else { continue };
+                let new = commands.iter().filter(|&&command| seen.insert(command));
+                units.extend(new.map(|&command| UnitId { root, command }));
+            }
+            let mut headers = FxHashMap::default();
+            for id in units {
+                let unit = self.unit(id);
+                self.walk(&unit);
+                unit.certain_files()
+                    .into_iter()
+                    .for_each(|file| _ = headers.entry(file).or_insert(id));
+            }
+            headers
+        });
+        units.get(&header).copied()
     }
 
     /// The guard of an include, if it may mean `target`.
@@ -116,7 +157,7 @@ impl View {
         if !present.is_true() || unit.is_noted.replace(true) {
             return;
         }
-        let presence: Rc<Presence> = Rc::new([(unit.root, Cond::True)]);
+        let presence: Rc<Presence> = Rc::new([(unit.id, Cond::True)]);
         for file in unit.certain_files() {
             if self.presence.get(&file).is_none() && paths::is_header(&self.graph.path(file)) {
                 self.presence.set(file, presence.clone());

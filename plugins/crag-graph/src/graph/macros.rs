@@ -4,8 +4,10 @@ use std::cell::Cell;
 
 use mortise_conditions::{Cases, Cond, Meaning};
 
+use super::gaps::UNDECIDED;
+use super::options::meaning_of;
 use super::unit::Unit;
-use super::{Mode, View};
+use super::{Gap, Mode, View};
 use crate::index::postings::{MacroChange, MacroEvent};
 use crate::index::{FileId, GuardId};
 use crate::paths;
@@ -13,7 +15,7 @@ use crate::paths;
 /// A condition that leads this deep into other conditions is left unknown.
 const MAX_NESTING: u32 = 60;
 /// So is a name that may mean more things than this.
-const MAX_MEANINGS: usize = 12;
+const MAX_MEANINGS: usize = 32;
 
 /// What a result rests on besides the config.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,8 +35,8 @@ pub struct Standing {
     pub holds: Cond,
 }
 
-pub fn undecided() -> Cond {
-    Cond::Unknown("undecided".into())
+fn undecided() -> Cond {
+    Cond::Unknown(UNDECIDED.into())
 }
 
 impl View {
@@ -90,7 +92,8 @@ impl View {
             return (undecided(), Reliance::Nothing);
         }
         if self.nesting.get() > MAX_NESTING {
-            return (undecided(), Reliance::Headers);
+            let gap = Gap::Limit("conditions lead through more than 60 other conditions");
+            return (self.graph.gaps.leaf(gap), Reliance::Headers);
         }
         let line = self.graph.head(file).guard(guard).map_or(0, |guard| guard.line);
         let reliance = Cell::new(Reliance::Nothing);
@@ -106,7 +109,12 @@ impl View {
     /// Whether a guard fails in every unit, as far as that shows without walking one.
     pub(super) fn fails_everywhere(&self, file: FileId, guard: GuardId) -> bool {
         let mut names = |name: &str| match self.reliance_of(name) {
-            Reliance::Nothing => self.initial_meanings(file, file, name, Mode::Configured),
+            Reliance::Nothing => self.initial_meanings(
+                &self.unit(self.own_unit(file)),
+                (file, 0),
+                name,
+                Mode::Configured,
+            ),
             _ => vec![(Cond::True, Meaning::Unknown)],
         };
         self.graph
@@ -124,7 +132,10 @@ impl View {
         }
         let events = self.graph.postings::<MacroEvent>(name);
         if events.is_empty() {
-            return Reliance::Nothing;
+            // Each unit has its own missing headers, and under a database its own compiler.
+            let may_vary =
+                self.config.database().is_some() || self.may_come_from_missing_header(name);
+            return if may_vary { Reliance::Headers } else { Reliance::Nothing };
         }
         let is_set_by_source = self.includer_names.get(name).unwrap_or_else(|| {
             let is_built_source = |&(file, _): &(FileId, _)| {
@@ -144,27 +155,44 @@ impl View {
             let meaning = match (event.change, imposed.flatten()) {
                 (MacroChange::Undefine, _) => Meaning::Undefined,
                 (_, Some(meaning)) => meaning,
-                (MacroChange::Object(body), _) => Meaning::Object(body),
-                (MacroChange::Function(text), _) => Meaning::Function(text),
+                (change, None) => meaning_of(change),
             };
             cases.push((holds, meaning));
         }
         if cases.len() > MAX_MEANINGS {
-            return vec![(Cond::True, Meaning::Unknown)];
+            return self.unknown_because(
+                Gap::Limit("a macro may have more than 32 definitions at one place"),
+                mode,
+            );
         }
         if !cases.last().is_some_and(|(holds, _)| holds.is_true()) {
-            cases.extend(self.initial_meanings(unit.root, file, name, mode));
+            cases.extend(self.initial_meanings(unit, (file, line), name, mode));
         }
         cases
+    }
+
+    /// The meanings of a name that `gap` leaves unknown.
+    pub(super) fn unknown_because(&self, gap: Gap, mode: Mode) -> Cases {
+        match mode {
+            Mode::Symbolic => vec![(Cond::True, Meaning::Unknown)],
+            Mode::Configured => {
+                vec![
+                    (self.graph.gaps.leaf(gap), Meaning::Unknown),
+                    (Cond::True, Meaning::Undefined),
+                ]
+            }
+        }
     }
 
     /// What the user's config puts in place of a header's `#define`. An override asks "what if", so
     /// no header may undo it, and a loaded file stands in for the project's own `config.h`.
     fn imposed_on(&self, header: FileId, name: &str) -> Option<Meaning> {
         let path = self.graph.path(header);
+        // A namesake of the loaded file that is read at all belongs to something else.
         let in_file = || {
             self.config
                 .in_file(name)
+                .filter(|_| !self.is_config_header_name(&path))
                 .filter(|_| paths::file_name(&path).to_lowercase().contains("conf"))
         };
         self.config
@@ -184,13 +212,16 @@ impl View {
         mode: Mode,
     ) -> Vec<Standing> {
         let events = self.graph.postings::<MacroEvent>(name);
-        let mut earlier: Vec<_> = if events.iter().all(|(source, _)| *source == file) {
+        let external = self.external_events(unit, name);
+        let is_own = external.is_empty() && events.iter().all(|(source, _)| *source == file);
+        let mut earlier: Vec<_> = if is_own {
             let before = events.iter().filter(|(_, event)| event.line < line);
             before.map(|found| (vec![(found.1.line, 0)], found)).collect()
         } else {
             self.walk(unit);
             let Some(here) = unit.position(file, line) else { return Vec::new() };
-            let visited = events.iter().filter(|(source, _)| unit.contains(*source));
+            let visited =
+                events.iter().filter(|(source, _)| unit.contains(*source)).chain(&external);
             let placed =
                 visited.filter_map(|found| Some((unit.position(found.0, found.1.line)?, found)));
             placed.filter(|(position, _)| *position < here).collect()
@@ -214,21 +245,37 @@ impl View {
         standing
     }
 
+    /// The `#define`s and `#undef`s of `name` in those files of the unit that are not indexed.
+    pub(super) fn external_events(&self, unit: &Unit, name: &str) -> Vec<(FileId, MacroEvent)> {
+        if self.config.database().is_none() {
+            return Vec::new();
+        }
+        self.walk(unit);
+        self.graph.externals.events(name, |source| unit.contains(source))
+    }
+
     /// When a file of the unit is included. Only a file included from one place has an exact answer.
-    fn inclusion(&self, unit: &Unit, mut file: FileId, mode: Mode) -> Cond {
-        let mut parts = Vec::new();
-        while let Some(visit) = unit.visit(file).filter(|_| file != unit.root) {
+    pub(super) fn inclusion(&self, unit: &Unit, mut file: FileId, mode: Mode) -> Cond {
+        let (mut parts, mut repeated) = (Vec::new(), None);
+        while let Some(visit) = unit.visit(file).filter(|_| file != unit.id.root) {
             if visit.is_certain && (mode == Mode::Configured || visit.is_repeated) {
                 break;
             }
-            if visit.is_repeated {
-                parts.push(Cond::Unknown(format!("included({})", self.graph.path(file)).into()));
+            let path = || self.graph.path(file);
+            if visit.is_guess || (visit.is_repeated && mode == Mode::Symbolic) {
+                parts.push(self.graph.gaps.leaf(Gap::AmbiguousInclude(path())));
                 break;
+            }
+            if visit.is_repeated && repeated.is_none() {
+                repeated = Some((parts.len(), path()));
             }
             parts.push(self.guard_in(unit, visit.includer, visit.guard, mode).0);
             file = visit.includer;
         }
-        Cond::all(parts)
+        // The first include that may take place stands for the others, and carries the cause.
+        let Some((at, path)) = repeated else { return Cond::all(parts) };
+        let first = Cond::all(parts.split_off(at));
+        Cond::all(parts).and(first.or(Cond::Unknown(format!("also_included({path})").into())))
     }
 
     /// The `#define`s and `#undef`s that a guard's own expression sees, with their names.

@@ -35,6 +35,11 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         self.0.borrow_mut().remove(key);
     }
 
+    /// Returns whether any entry was removed.
+    pub fn remove_where(&self, is_stale: impl Fn(&K, &V) -> bool) -> bool {
+        self.0.borrow_mut().extract_if(|key, value| is_stale(key, value)).count() > 0
+    }
+
     pub fn clear(&self) {
         self.0.borrow_mut().clear();
     }

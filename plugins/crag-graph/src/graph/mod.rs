@@ -3,13 +3,18 @@
 //! Nothing is worked out ahead of a question. A [`View`] decides only the files and guards that
 //! an answer touches, and remembers them, so a new config costs no pass over the tree.
 
+mod binding;
 mod calls;
+mod expansion;
+mod external;
 mod functions;
+mod gaps;
 mod headers;
 mod includes;
 mod indirect;
 mod macros;
 mod memo;
+mod missing;
 mod option_names;
 mod options;
 mod presence;
@@ -18,19 +23,23 @@ mod reader;
 mod scoped;
 mod selection;
 mod unit;
+mod unread;
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::config::Config;
+use crate::config::compiler::Compiler;
 use crate::index::{FileId, GuardId};
-pub use calls::{Link, LinkKind};
+pub use binding::are_many;
+pub use calls::{Follow, Link, LinkKind};
 pub use functions::FunctionId;
+pub use gaps::{Gap, HeldBack};
 use memo::Memo;
 pub use presence::Listing;
 pub use reader::Graph;
@@ -76,20 +85,41 @@ pub struct View {
     pub graph: Rc<Graph>,
     pub config: Config,
     presence: Memo<FileId, Rc<presence::Presence>>,
-    /// Whether a guard's code is compiled at all.
-    live: Memo<(FileId, GuardId), State>,
+    /// What the config leaves open of whether a guard's code is compiled.
+    live: Memo<(FileId, GuardId), Cond>,
     /// Guards that come out the same in every unit.
     shared_guards: Memo<(FileId, GuardId, Mode), Cond>,
-    units: Memo<FileId, Rc<unit::Unit>>,
+    units: Memo<unit::UnitId, Rc<unit::Unit>>,
     include_targets: Memo<FileId, Rc<[Option<FileId>]>>,
     search_paths: Memo<usize, Rc<includes::SearchPath>>,
     top_includes: Memo<(usize, Rc<str>), Option<FileId>>,
+    /// By the command, whether the include is quoted, and its path.
+    command_includes: Memo<(u32, bool, Rc<str>), Option<FileId>>,
+    replaced_headers: Memo<FileId, bool>,
+    generated_headers: Memo<(FileId, Rc<str>), bool>,
+    /// The compiled sources that are not indexed, each with the index of a command.
+    external_sources: OnceCell<Vec<(FileId, u32)>>,
+    /// The indexed sources that those include, as in a unity build.
+    external_inclusions: OnceCell<FxHashMap<FileId, Vec<presence::Inclusion>>>,
+    /// A compiler of which nothing is known, the kernel's, and those of the database's toolchains.
+    any_compiler: Compiler,
+    kernel_compiler: OnceCell<Compiler>,
+    compilers: OnceCell<Vec<Compiler>>,
     /// Whether a source file that is built defines the name.
     includer_names: Memo<Rc<str>, bool>,
     /// The names of the files, other than headers, that something includes.
     included_sources: OnceCell<FxHashSet<String>>,
     inclusions: Memo<FileId, Vec<presence::Inclusion>>,
+    /// The headers in one unit of each command of the database, each with such a unit.
+    sampled_headers: OnceCell<FxHashMap<FileId, unit::UnitId>>,
     dead_headers: Memo<FileId, ()>,
+    includers: Memo<FileId, binding::Includers>,
+    entry_files: Memo<FileId, Rc<[FileId]>>,
+    candidates: Memo<Rc<str>, Rc<[binding::Candidate]>>,
+    macro_bodies: Memo<FunctionId, Rc<[expansion::Inner]>>,
+    uses: Memo<Selection, Rc<calls::Uses>>,
+    held_back: Memo<FunctionId, HeldBack>,
+    unread: Memo<Rc<str>, Vec<(String, String)>>,
     scoped: scoped::Memos,
     /// How deep one condition has led into others.
     nesting: Cell<u32>,
@@ -102,15 +132,20 @@ impl View {
 
     /// The state of code in `file` that is under all of these guards.
     pub fn state(&self, file: FileId, guards: &[GuardId]) -> State {
-        let of = |guard| self.live.get_or((file, guard), || State::of(&self.resolved(file, guard)));
-        guards.iter().map(|&guard| of(guard)).max().unwrap_or_else(|| of(0))
+        State::of(&self.residual(file, guards))
+    }
+
+    /// What the config leaves open of whether that code is compiled.
+    pub fn residual(&self, file: FileId, guards: &[GuardId]) -> Cond {
+        let of = |guard| self.live.get_or((file, guard), || self.resolved(file, guard));
+        if guards.is_empty() { of(0) } else { Cond::all(guards.iter().map(|&guard| of(guard))) }
     }
 
     /// What that code needs of the options that the config leaves open.
     pub fn still_open(&self, file: FileId, guards: &[GuardId]) -> Cond {
         match self.state(file, guards) {
             State::Maybe if self.config.is_blank() => self.symbolic(file, guards),
-            State::Maybe => Cond::all(guards.iter().map(|&guard| self.resolved(file, guard))),
+            State::Maybe => self.residual(file, guards),
             decided => decided.is_live().into(),
         }
     }

@@ -16,7 +16,7 @@ impl Graph {
             format!("CONFIG_{bare}_MODULE"),
             format!("ENABLE_{bare}"),
         ];
-        crate::targets::is_key(name)
+        crate::config::targets::is_key(name)
             || spellings.iter().any(|name| !self.postings::<Tested>(name).is_empty())
             || self
                 .read(build::options)

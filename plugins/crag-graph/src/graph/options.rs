@@ -3,11 +3,16 @@
 use mortise_conditions::{Cases, Cond, Meaning};
 use mortise_kbuild::{Effect, Flag};
 
-use super::{Mode, View};
-use crate::config::Setting;
+use super::unit::{Unit, UnitId};
+use super::{Gap, Mode, View};
+use crate::config::compiler::{self, Compiler, Predefined};
+use crate::config::{Setting, targets};
 use crate::index::FileId;
-use crate::index::postings::MacroEvent;
+use crate::index::postings::{MacroChange, MacroEvent};
 use crate::paths;
+
+/// Reserved names that a build may pass on the command line, and that no compiler sets by itself.
+const FEATURE_TESTS: [&str; 6] = ["_SOURCE", "_BITS", "_H", "_H_", "_H__", "DEBUG"];
 
 impl View {
     /// The place, in the build plan, of the tree that holds this path.
@@ -43,8 +48,8 @@ impl View {
 
     /// Whether the flags of some files, and not of others, may define this name.
     pub fn is_flag(&self, name: &str) -> bool {
-        if let Some(file) = self.config.file.as_ref().filter(|file| !file.commands.is_empty()) {
-            return file.flag_names.contains(name);
+        if let Some(database) = self.config.database() {
+            return database.flag_names.contains(name);
         }
         let build = self.graph.build();
         (name == "MODULE" && !build.tops.is_empty()) || build.flag_names.contains(name)
@@ -57,6 +62,7 @@ impl View {
                 && matches!(&flag.effect, Effect::Define { name: own, .. } if own == name)
         };
         name.starts_with('_')
+            && self.config.database().is_none()
             && matches!(&self.graph.build().tops[..], [only] if only.flags.iter().any(defines))
     }
 
@@ -67,6 +73,8 @@ impl View {
             || self.is_flag(name)
             || self.aliased_option(file, name).is_some()
             || !self.graph.postings::<MacroEvent>(name).is_empty()
+            || (self.config.database().is_some()
+                && !self.external_events(&self.context(file), name).is_empty())
     }
 
     /// BusyBox defines `ENABLE_X` as 1 or 0, as `CONFIG_X` is set.
@@ -83,11 +91,11 @@ impl View {
             .map(|option| format!("CONFIG_{option}"))
     }
 
-    /// The meanings of `name` at the start of the unit of `root`, as `file` in it asks.
+    /// The meanings of `name` where no `#define` of the unit is in force, as a line of `file` asks.
     pub(super) fn initial_meanings(
         &self,
-        root: FileId,
-        file: FileId,
+        unit: &Unit,
+        (file, line): (FileId, u32),
         name: &str,
         mode: Mode,
     ) -> Cases {
@@ -101,35 +109,123 @@ impl View {
         }
         let mut cases = Cases::new();
         if self.is_flag(name) {
-            self.add_unit_flags(root, name, mode, &mut cases);
+            self.add_unit_flags(unit.id, name, mode, &mut cases);
         }
-        if let Some(top) = self.top_of(&self.graph.path(file)) {
+        if let Some(top) = self.kbuild_top(&self.graph.path(file)) {
             self.add_flags(&self.graph.build().tops[top].flags, name, mode, &mut cases);
         }
-        let last = if in_file.is_some() {
-            Meaning::Undefined
+        if cases.iter().any(|(holds, _)| holds.is_true()) {
+            return cases;
+        }
+        cases.extend(if in_file.is_some() {
+            only(Meaning::Undefined)
         } else if let Some(option) = self.aliased_option(file, name) {
-            Meaning::Object(format!("IS_ENABLED({option})").into())
-        } else if name == "__cplusplus" && self.graph.body(file).scope.is_some() {
-            // Its value depends on the compiler's flags, and C may include a header too.
-            let is_source = paths::is_cpp_source(&self.graph.path(file));
-            if is_source { Meaning::Object("?".into()) } else { Meaning::Unknown }
-        } else if is_from_c_library(name) && !self.is_always_defined("__KERNEL__") {
-            Meaning::Unknown
+            only(Meaning::Object(format!("IS_ENABLED({option})").into()))
+        } else if let Some(predefined) = self.predefined(unit.id, file, name) {
+            self.predefined_meanings(name, predefined, mode)
         } else {
-            predefined(name).unwrap_or_else(|| self.unset(mode))
-        };
-        cases.push((Cond::True, last));
+            let has_preprocessor = !self.graph.head(file).has_scope || self.is_cpp(file);
+            let headers =
+                (is_configured && has_preprocessor && self.may_come_from_missing_header(name))
+                    .then(|| self.missing_headers_for(unit, (file, line), name));
+            match headers.filter(|headers| !headers.is_empty()) {
+                Some(headers) => self.unknown_because(Gap::MissingHeaders(headers), mode),
+                None => only(self.unset(mode)),
+            }
+        });
         cases
     }
 
-    fn add_unit_flags(&self, root: FileId, name: &str, mode: Mode, cases: &mut Cases) {
-        if let Some(commands) = self.config.commands() {
-            let defines =
-                commands.get(&*self.graph.path(root)).map_or(&[][..], |command| &command.defines);
-            let found = defines.iter().rfind(|(defined, _)| defined == name);
-            cases.extend(found.map(|(_, setting)| (Cond::True, setting.meaning())));
-        } else if let Some(listed) = self.graph.listed(root) {
+    fn is_cpp(&self, file: FileId) -> bool {
+        self.graph
+            .body(file)
+            .scope
+            .as_ref()
+            .is_some_and(|scope| scope.reach == crate::index::scope::Reach::Linker)
+    }
+
+    pub(super) fn compiler(&self, unit: UnitId) -> &Compiler {
+        if let Some((database, command)) = self.config.database().zip(self.command(unit)) {
+            let all = self
+                .compilers
+                .get_or_init(|| database.toolchains.iter().map(Compiler::new).collect());
+            return &all[command.toolchain as usize];
+        }
+        if !self.config.is_closed() || !self.is_always_defined("__KERNEL__") {
+            return &self.any_compiler;
+        }
+        self.kernel_compiler.get_or_init(|| {
+            Compiler::of_kernel(|option| {
+                matches!(self.config.setting(&format!("CONFIG_{option}")), Some(Setting::Text(_)))
+            })
+        })
+    }
+
+    /// What the compiler of `file` makes of a name by itself. None if the name is not the compiler's.
+    fn predefined(&self, unit: UnitId, file: FileId, name: &str) -> Option<Predefined> {
+        let has_scope = self.graph.head(file).has_scope;
+        if has_scope && !self.is_cpp(file) {
+            return targets::is_predefined(name).then_some(Predefined::Unknown);
+        }
+        if name == "__cplusplus" && has_scope && self.commands_of(unit.root).is_empty() {
+            // Its value depends on the compiler's flags, and C may include a header too.
+            let is_source = paths::is_cpp_source(&self.graph.path(file));
+            return Some(if is_source { Predefined::SomeValue } else { Predefined::Unknown });
+        }
+        let compiler = self.compiler(unit);
+        compiler.predefined(name).or_else(|| {
+            // Compilers that we do not know have names that we do not know, such as `__VMS`.
+            let may_be_its_own = !compiler.is_complete()
+                && compiler::is_reserved(name)
+                && !FEATURE_TESTS.iter().any(|end| name.ends_with(end))
+                && !self.is_flag(name)
+                && !self.is_macro_name(name);
+            may_be_its_own.then_some(Predefined::Unknown)
+        })
+    }
+
+    fn predefined_meanings(&self, name: &str, predefined: Predefined, mode: Mode) -> Cases {
+        let (only, gap) =
+            (|meaning| vec![(Cond::True, meaning)], || Gap::CompilerName(name.into()));
+        match predefined {
+            Predefined::Defined(body)
+                if mode == Mode::Configured || compiler::is_built_in(name) || body.len() > 1 =>
+            {
+                only(Meaning::Object(body))
+            }
+            Predefined::Undefined
+                if mode == Mode::Configured
+                    || self.any_compiler.predefined(name) == Some(Predefined::Undefined) =>
+            {
+                only(Meaning::Undefined)
+            }
+            Predefined::OneOf(values) if mode == Mode::Configured => {
+                let holds = |value| match value == *values.end() {
+                    true => Cond::True,
+                    false => self.graph.gaps.leaf_named(format!("{name} == {value}"), gap()),
+                };
+                values
+                    .clone()
+                    .map(|value| (holds(value), Meaning::Object(value.to_string().into())))
+                    .collect()
+            }
+            Predefined::SomeValue | Predefined::OneOf(_) => only(Meaning::Object("?".into())),
+            // To find a config that would do, the target is one more thing to choose.
+            _ if mode == Mode::Symbolic
+                && !compiler::is_built_in(name)
+                && name != "__cplusplus" =>
+            {
+                only(Meaning::Free)
+            }
+            _ => self.unknown_because(gap(), mode),
+        }
+    }
+
+    fn add_unit_flags(&self, unit: UnitId, name: &str, mode: Mode, cases: &mut Cases) {
+        if let Some(command) = self.command(unit) {
+            let found = command.defines.iter().rfind(|(defined, _)| defined == name);
+            cases.extend(found.map(|(_, change)| (Cond::True, meaning_of(change.clone()))));
+        } else if let Some(listed) = self.graph.listed(unit.root) {
             for &set in listed.flag_sets.iter().rev() {
                 self.add_flags(&self.graph.flag_set(set), name, mode, cases);
             }
@@ -157,67 +253,10 @@ impl View {
     }
 }
 
-/// What a C compiler defines by itself. Most of it depends on a compiler that we never see.
-fn predefined(name: &str) -> Option<Meaning> {
-    const FAMILIES: [&str; 10] = [
-        "__GNUC",
-        "__clang",
-        "__STDC_",
-        "__SIZEOF_",
-        "__has_",
-        "__GCC_",
-        "__x86_64",
-        "__i386",
-        "__linux",
-        "__unix",
-    ];
-    const OTHERS: [&str; 12] = [
-        "__BYTE_ORDER__",
-        "__CHAR_BIT__",
-        "__INT_MAX__",
-        "__LONG_MAX__",
-        "__LP64__",
-        "_LP64",
-        "__ELF__",
-        "__OPTIMIZE__",
-        "__aarch64__",
-        "__arm__",
-        "__riscv",
-        "__LINE__",
-    ];
-    match name {
-        "__cplusplus" | "__ASSEMBLY__" | "__ASSEMBLER__" => Some(Meaning::Undefined),
-        "__STDC__" => Some(Meaning::Object("1".into())),
-        "__ORDER_LITTLE_ENDIAN__" => Some(Meaning::Object("1234".into())),
-        "__ORDER_BIG_ENDIAN__" => Some(Meaning::Object("4321".into())),
-        _ if !name.starts_with('_') => None,
-        _ => (OTHERS.contains(&name) || FAMILIES.iter().any(|family| name.starts_with(family)))
-            .then_some(Meaning::Unknown),
+pub(super) fn meaning_of(change: MacroChange) -> Meaning {
+    match change {
+        MacroChange::Undefine => Meaning::Undefined,
+        MacroChange::Object(body) => Meaning::Object(body),
+        MacroChange::Function(text) => Meaning::Function(text),
     }
-}
-
-/// Names that the C library's headers define, and that code commonly tests.
-fn is_from_c_library(name: &str) -> bool {
-    const FAMILIES: [&str; 9] =
-        ["__GLIBC", "__UCLIBC", "_POSIX_VERSION", "_SC_", "O_", "SO_", "AF_", "MAP_", "MSG_"];
-    const OTHERS: [&str; 8] = [
-        "CHAR_BIT",
-        "__WORDSIZE",
-        "BYTE_ORDER",
-        "__BYTE_ORDER",
-        "BUFSIZ",
-        "EWOULDBLOCK",
-        "EAGAIN",
-        "SIGWINCH",
-    ];
-    const LIMITED: [&str; 12] = [
-        "CHAR", "SCHAR", "SHRT", "INT", "LONG", "LLONG", "INTPTR", "INTMAX", "SIZE", "SSIZE",
-        "RAND", "PATH",
-    ];
-    let limited = name.strip_suffix("_MAX").or(name.strip_suffix("_MIN"));
-    let limited = limited
-        .map(|kind| kind.trim_start_matches('U').trim_end_matches(|c: char| c.is_ascii_digit()));
-    limited.is_some_and(|kind| LIMITED.contains(&kind))
-        || OTHERS.contains(&name)
-        || FAMILIES.iter().any(|family| name.starts_with(family))
 }

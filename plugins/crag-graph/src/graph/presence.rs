@@ -3,29 +3,32 @@
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::external::is_external;
 use super::includes::fits;
-use super::macros::{Reliance, undecided};
-use super::unit::Unit;
-use super::{Mode, State, View};
+use super::macros::Reliance;
+use super::unit::{Unit, UnitId};
+use super::{Gap, Mode, State, View};
 use crate::index::build::Listed;
 use crate::index::postings::{Included, IncludedSource};
 use crate::index::{FileId, GuardId};
 use crate::paths;
 
-/// A source file that is included more often than this is judged by the first few.
+/// A written condition spells out this many of a file's includers, and ends in `…` for the rest.
+/// The file's state takes all of them into account.
 const MAX_INCLUSIONS: usize = 16;
 
-/// The units that may hold a file, by their roots, each with the condition that it does.
-/// None if the file is dead.
-pub type Presence = [(FileId, Cond)];
+/// The units that may hold a file, each with the condition that it does. None if the file is dead.
+pub type Presence = [(UnitId, Cond)];
 
 /// What the build says of one source file.
 pub enum Listing {
     /// No build system that we know covers it.
     Unmanaged,
     Listed(Rc<Listed>),
+    /// A build system of this name chooses the files, and is not evaluated.
+    Unevaluated(Rc<str>),
     /// One covers it, and leaves it out. The text stands for that in a condition.
     LeftOut(&'static str),
 }
@@ -41,13 +44,22 @@ pub struct Inclusion {
 impl View {
     pub fn listing(&self, file: FileId) -> Listing {
         let path = self.graph.path(file);
-        match self.config.commands() {
-            _ if !path.ends_with(".c") && !paths::is_cpp_source(&path) => Listing::Unmanaged,
-            Some(commands) if commands.contains_key(&*path) => Listing::Unmanaged,
+        let is_cpp = paths::is_cpp_source(&path);
+        if !is_cpp && !path.ends_with(".c") {
+            return Listing::Unmanaged;
+        }
+        match self.config.database() {
+            Some(database) if database.files.contains_key(&*path) => Listing::Unmanaged,
             Some(_) => Listing::LeftOut("IN_COMPILE_COMMANDS"),
-            None if paths::is_cpp_source(&path) || self.top_of(&path).is_none() => {
-                Listing::Unmanaged
+            None if self.top_of(&path).is_none() => {
+                let build = self.graph.build();
+                let other = build.other_builds.iter().find(|(it, _)| paths::is_within(&path, it));
+                let other = other.filter(|_| !self.config.is_blank());
+                other.map_or(Listing::Unmanaged, |(_, name)| {
+                    Listing::Unevaluated(name.as_str().into())
+                })
             }
+            None if is_cpp => Listing::Unmanaged,
             None => self
                 .graph
                 .listed(file)
@@ -60,8 +72,13 @@ impl View {
         match self.listing(file) {
             Listing::Unmanaged => Cond::True,
             Listing::Listed(listed) => self.resolve_options(&listed.built, mode),
-            Listing::LeftOut(_) if self.config.is_closed() => Cond::False,
-            Listing::LeftOut(text) => Cond::Unknown(text.into()),
+            // No option changes this, so it is no part of a written condition.
+            Listing::Unevaluated(_) if mode == Mode::Symbolic => Cond::True,
+            Listing::Unevaluated(name) => self.graph.gaps.leaf(Gap::BuildSystem(name)),
+            Listing::LeftOut(_) if self.config.file.is_some() => Cond::False,
+            Listing::LeftOut(text) => {
+                self.graph.gaps.leaf_named(text.to_owned(), Gap::OpenOption { fragment: None })
+            }
         }
     }
 
@@ -78,10 +95,48 @@ impl View {
 
     pub fn inclusions(&self, file: FileId) -> Vec<Inclusion> {
         let path = self.graph.path(file);
-        if !self.included_sources().contains(paths::file_name(&path)) {
-            return Vec::new();
+        let mut inclusions = self.external_inclusions().get(&file).cloned().unwrap_or_default();
+        if !is_external(file) && self.included_sources().contains(paths::file_name(&path)) {
+            inclusions.extend(self.inclusions.get_or(file, || self.find_inclusions(file, &path)));
         }
-        self.inclusions.get_or(file, || self.find_inclusions(file, &path))
+        inclusions
+    }
+
+    /// The sources that the database compiles and the index does not hold, each with a command.
+    pub(super) fn external_sources(&self) -> &[(FileId, u32)] {
+        self.external_sources.get_or_init(|| {
+            let files = self.config.database().into_iter().flat_map(|database| &database.files);
+            let mut files: Vec<_> =
+                files.filter(|(path, _)| self.graph.file_at(path).is_none()).collect();
+            files.sort_unstable();
+            let load = |(path, commands): (&String, &Vec<u32>)| {
+                Some((self.graph.externals.load(path)?, *commands.first()?))
+            };
+            files.into_iter().filter_map(load).collect()
+        })
+    }
+
+    fn external_inclusions(&self) -> &FxHashMap<FileId, Vec<Inclusion>> {
+        self.external_inclusions.get_or_init(|| {
+            let mut inclusions = FxHashMap::<FileId, Vec<Inclusion>>::default();
+            for &(includer, command) in self.external_sources() {
+                let (unit, head) =
+                    (self.unit(UnitId { root: includer, command }), self.graph.head(includer));
+                for (index, include) in head.includes.iter().enumerate() {
+                    let inclusion =
+                        Inclusion { includer, line: include.line, guard: include.guard };
+                    if !paths::is_header(&include.path) {
+                        for &file in self.included(&unit, includer, index).files() {
+                            inclusions
+                                .entry(file)
+                                .or_default()
+                                .extend((!is_external(file)).then_some(inclusion));
+                        }
+                    }
+                }
+            }
+            inclusions
+        })
     }
 
     fn find_inclusions(&self, file: FileId, path: &str) -> Vec<Inclusion> {
@@ -93,8 +148,10 @@ impl View {
                 .includes
                 .get(index as usize)
                 .filter(|include| fits(path, include) && includer != file)?;
-            let is_meant =
-                self.included(&self.unit(includer), includer, index as usize).contains(&file);
+            let is_meant = self
+                .included(&self.unit(self.own_unit(includer)), includer, index as usize)
+                .files()
+                .contains(&file);
             is_meant.then_some(Inclusion { includer, line: include.line, guard: include.guard })
         };
         includers.iter().filter_map(inclusion).collect()
@@ -114,12 +171,9 @@ impl View {
     fn stands_alone(&self, file: FileId, inclusions: &[Inclusion]) -> bool {
         inclusions.is_empty()
             || match self.listing(file) {
-                Listing::Unmanaged => self
-                    .config
-                    .commands()
-                    .is_some_and(|commands| commands.contains_key(&*self.graph.path(file))),
+                Listing::Unmanaged => !self.commands_of(file).is_empty(),
                 Listing::Listed(_) => true,
-                Listing::LeftOut(_) => false,
+                Listing::LeftOut(_) | Listing::Unevaluated(_) => false,
             }
     }
 
@@ -134,13 +188,16 @@ impl View {
         let inclusions = self.inclusions(file);
         let own = self.stands_alone(file, &inclusions).then(own);
         if self.nesting.get() >= MAX_DEPTH {
-            return own.unwrap_or(Cond::False);
+            return Cond::any(
+                own.into_iter().chain((!inclusions.is_empty()).then(other_includers)),
+            );
         }
         // Several ways multiply with each level, so they may not go as deep as a chain of modules.
         let cost = if inclusions.len() > 1 { 4 } else { 1 };
         self.nesting.set(self.nesting.get() + cost);
-        let cond =
-            Cond::any(own.into_iter().chain(inclusions.iter().take(MAX_INCLUSIONS).map(included)));
+        let rest = (inclusions.len() > MAX_INCLUSIONS).then(other_includers);
+        let spelled = inclusions.iter().take(MAX_INCLUSIONS).map(included);
+        let cond = Cond::any(own.into_iter().chain(spelled).chain(rest));
         self.nesting.set(self.nesting.get() - cost);
         cond
     }
@@ -190,25 +247,28 @@ impl View {
 
     /// The unit in which a file is best read: the first that holds it, or else its own.
     pub(super) fn context(&self, file: FileId) -> Rc<Unit> {
-        self.unit(self.presence(file).first().map_or(file, |(root, _)| *root))
+        self.unit(self.presence(file).first().map_or_else(|| self.own_unit(file), |(id, _)| *id))
     }
 
     /// What is left of a guard and its file's presence under the config.
     pub(super) fn resolved(&self, file: FileId, guard: GuardId) -> Cond {
-        Cond::any(self.presence(file).iter().map(|(root, present)| {
+        Cond::any(self.presence(file).iter().map(|(id, present)| {
             if guard == 0 {
                 return present.clone();
             }
-            let unit = self.unit(*root);
+            let unit = self.unit(*id);
             let (holds, reliance) = self.guard_in(&unit, file, guard, Mode::Configured);
             // One inclusion was read, and another may have set the name differently.
             let has_others = || {
                 paths::is_header(&self.graph.path(file))
                     || unit.visit(file).is_some_and(|visit| visit.is_repeated)
             };
-            let may_differ =
-                holds.is_false() && reliance == Reliance::Includer && *root != file && has_others();
-            present.clone().and(if may_differ { undecided() } else { holds })
+            let may_differ = holds.is_false()
+                && reliance == Reliance::Includer
+                && id.root != file
+                && has_others();
+            let other = || self.graph.gaps.leaf(Gap::SharedHeader(self.graph.path(file)));
+            present.clone().and(if may_differ { other() } else { holds })
         }))
     }
 
@@ -217,14 +277,9 @@ impl View {
         State::of(&self.own_guard_in(&self.context(file), file, guard, Mode::Configured).0)
     }
 
-    /// The state of a guard, given that its file is compiled.
-    pub fn local_state(&self, file: FileId, guard: GuardId) -> State {
-        match self.state(file, &[]) {
-            State::Inactive => {
-                State::of(&self.guard_in(&self.unit(file), file, guard, Mode::Configured).0)
-            }
-            _ => self.state(file, &[guard]),
-        }
+    /// The state of a guard in one of the files of the unit in which `file` is read.
+    pub fn state_in_unit_of(&self, file: FileId, (source, guard): (FileId, GuardId)) -> State {
+        State::of(&self.guard_in(&self.context(file), source, guard, Mode::Configured).0)
     }
 
     pub(super) fn presence(&self, file: FileId) -> Rc<Presence> {
@@ -239,20 +294,32 @@ impl View {
         })
     }
 
-    fn source_units(&self, file: FileId) -> Vec<(FileId, Cond)> {
+    fn source_units(&self, file: FileId) -> Vec<(UnitId, Cond)> {
         let inclusions = self.inclusions(file);
-        let own = self
-            .stands_alone(file, &inclusions)
-            .then(|| (file, self.own_presence(file, Mode::Configured)));
-        let mut units = Vec::from_iter(own);
+        let mut units = Vec::new();
+        if self.stands_alone(file, &inclusions) {
+            let (present, commands) =
+                (self.own_presence(file, Mode::Configured), self.commands_of(file));
+            let commands = if commands.is_empty() { &[0] } else { commands };
+            units.extend(
+                commands.iter().map(|&command| (UnitId { root: file, command }, present.clone())),
+            );
+        }
+        let mut places: FxHashMap<UnitId, usize> = FxHashMap::default();
         for Inclusion { includer, guard, .. } in inclusions {
-            for (root, present) in self.presence(includer).iter() {
-                let holds = self.guard_in(&self.unit(*root), includer, guard, Mode::Configured).0;
-                if !holds.is_false() && units.len() < MAX_INCLUSIONS {
-                    units.push((*root, present.clone().and(holds)));
-                }
+            for (id, present) in self.presence(includer).iter() {
+                let holds = self.guard_in(&self.unit(*id), includer, guard, Mode::Configured).0;
+                let place = *places.entry(*id).or_insert_with(|| {
+                    units.push((*id, Cond::False));
+                    units.len() - 1
+                });
+                units[place].1 = units[place].1.clone().or(present.clone().and(holds));
             }
         }
         units
     }
+}
+
+fn other_includers() -> Cond {
+    Cond::Unknown("…".into())
 }

@@ -29,7 +29,7 @@ impl View {
         };
         match &*self.presence(file) {
             [] => vec![program_of(file)],
-            units => units.iter().map(|(root, _)| program_of(*root)).collect(),
+            units => units.iter().map(|(unit, _)| program_of(unit.root)).collect(),
         }
     }
 }

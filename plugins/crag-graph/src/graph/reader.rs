@@ -9,6 +9,8 @@ use mortise_conditions::Cond;
 use mortise_kbuild::Flag;
 use mortise_sdk::{Error, Result};
 
+use super::external::{Externals, is_external};
+use super::gaps::Gaps;
 use super::memo::Memo;
 use crate::index::build::{self, Listed, Summary};
 use crate::index::postings::{Key, Posting};
@@ -26,6 +28,8 @@ pub struct Graph {
     tables: RefCell<Option<Rc<dyn Tables>>>,
     fault: RefCell<Option<Error>>,
     meta: RefCell<Meta>,
+    pub externals: Externals,
+    pub gaps: Gaps,
     // These hold for one generation.
     paths: Memo<FileId, Option<Rc<str>>>,
     ids: Memo<String, Option<FileId>>,
@@ -59,6 +63,12 @@ impl Deref for ParsedHead {
 
     fn deref(&self) -> &Head {
         &self.head
+    }
+}
+
+impl From<Head> for ParsedHead {
+    fn from(head: Head) -> Self {
+        Self { expressions: vec![OnceCell::new(); head.guards.len()], head }
     }
 }
 
@@ -119,6 +129,9 @@ impl Graph {
     }
 
     pub fn path(&self, file: FileId) -> Rc<str> {
+        if is_external(file) {
+            return self.externals.file(file).path.clone();
+        }
         self.known_path(file).unwrap_or_default()
     }
 
@@ -156,13 +169,16 @@ impl Graph {
     }
 
     pub fn head(&self, file: FileId) -> Rc<ParsedHead> {
-        self.heads.get_or(file, || {
-            let head: Head = self.record(index::HEADS, file);
-            Rc::new(ParsedHead { expressions: vec![OnceCell::new(); head.guards.len()], head })
-        })
+        if is_external(file) {
+            return self.externals.file(file).head.clone();
+        }
+        self.heads.get_or(file, || Rc::new(self.record::<Head>(index::HEADS, file).into()))
     }
 
     pub fn body(&self, file: FileId) -> Rc<Body> {
+        if is_external(file) {
+            return Rc::default();
+        }
         self.bodies.limit(MAX_BODIES);
         self.bodies.get_or(file, || Rc::new(self.record(index::BODIES, file)))
     }

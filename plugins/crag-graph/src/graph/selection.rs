@@ -6,20 +6,33 @@ use super::{FunctionId, View};
 use crate::index::postings::{Mentioned, Named, Used};
 use crate::index::scope::Role;
 use crate::index::segment::NameList;
-use crate::index::{FileId, UsageKind};
+use crate::index::{DefinitionKind, FileId, UsageKind};
 use crate::languages::{Conventions, ends_with_parts, joined, last_part};
 use crate::{near, paths};
 
 /// What the argument `func` stands for.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Selection {
     pub name: String,
     /// Live or not, in the order of their paths.
     pub functions: Vec<FunctionId>,
-    /// Whether it is every function of that name, so that any call of the name counts.
+    /// The macros of that name, likewise.
+    pub macros: Vec<FunctionId>,
+    /// Whether it is every definition of that name, so that any call of the name counts.
     pub is_whole_name: bool,
     /// For a function from outside the tree, its module or type.
     pub outside: Option<String>,
+}
+
+impl Selection {
+    pub fn contains(&self, id: &FunctionId) -> bool {
+        self.functions.contains(id) || self.macros.contains(id)
+    }
+
+    /// Its macros, and then its functions.
+    pub fn definitions(&self) -> Vec<FunctionId> {
+        [&self.macros[..], &self.functions].concat()
+    }
 }
 
 impl View {
@@ -50,32 +63,39 @@ impl View {
             })
         };
         let mut functions = self.functions_of(owner, name, &is_in_file);
-        functions
-            .sort_by_cached_key(|&id| (self.graph.path(id.file), self.definition(id).line, id));
-        functions.dedup();
+        let mut macros = self.macros_named(name);
+        macros.retain(|id| owner.is_none() && is_in_file(id));
+        for list in [&mut functions, &mut macros] {
+            list.sort_by_cached_key(|&id| (self.graph.path(id.file), self.definition(id).line, id));
+            list.dedup();
+        }
         let selection = Selection {
             name: name.to_owned(),
             is_whole_name: file.is_none() && owner.is_none(),
             outside: owner.filter(|_| functions.is_empty()).map(str::to_owned),
             functions,
+            macros,
         };
         let is_called = || match owner {
             _ if file.is_some() => false,
             Some(_) => !self.scoped_links_to(&selection, false).is_empty(),
-            None => self.is_mentioned(name),
+            None => self.is_mentioned(name) || self.is_macro_name(name),
         };
-        if selection.functions.is_empty() && !is_called() {
+        self.report_unread(name);
+        if selection.definitions().is_empty() && !is_called() {
             return Err(self.no_match(&func, name));
         }
         Ok(selection)
     }
 
-    /// The innermost function around a line.
+    /// The innermost function or macro around a line.
     fn select_line(&self, file: FileId, line: u32) -> Result<Selection> {
-        let around = self.functions_in(file).into_iter().rfind(|&id| {
-            let definition = self.definition(id);
-            (definition.first_line..=definition.last_line).contains(&line)
+        let body = self.graph.body(file);
+        let around = (0..).zip(&body.definitions).filter(|(_, it)| {
+            it.kind != DefinitionKind::Data && (it.first_line..=it.last_line).contains(&line)
         });
+        let around =
+            around.max_by_key(|(_, it)| it.line).map(|(index, _)| FunctionId { file, index });
         let function = around.ok_or_else(|| {
             Error::invalid(format!(
                 "Line {line} of {} is in no function; give a name, or file:name.",
@@ -83,7 +103,9 @@ impl View {
             ))
         })?;
         let name = self.name_of(function);
-        Ok(Selection { name, functions: vec![function], ..Selection::default() })
+        self.report_unread(&name);
+        let (macros, functions) = [function].into_iter().partition(|&id| self.is_macro(id));
+        Ok(Selection { name, functions, macros, ..Selection::default() })
     }
 
     fn functions_of(
@@ -157,8 +179,13 @@ impl View {
     fn no_match(&self, func: &str, name: &str) -> Error {
         let place =
             |&id: &FunctionId| format!("{}:{}", self.graph.path(id.file), self.label_of(id));
-        let mut places: Vec<String> =
-            self.functions_named(name).iter().take(64).map(place).collect();
+        let mut places: Vec<String> = self
+            .functions_named(name)
+            .iter()
+            .chain(&self.macros_named(name))
+            .take(64)
+            .map(place)
+            .collect();
         if places.is_empty() {
             return self.unknown_name(name);
         }

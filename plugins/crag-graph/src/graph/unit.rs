@@ -8,24 +8,32 @@ use std::rc::Rc;
 use mortise_conditions::Cond;
 use rustc_hash::FxHashMap;
 
-use super::includes::SearchPath;
+use super::includes::{SearchPath, Targets};
 use super::macros::Reliance;
 use super::memo::Memo;
+use super::missing::MissingHeader;
 use super::{MAX_UNITS, Mode, View};
 use crate::index::{FileId, GuardId, IncludeKind};
 
 /// gcc's own limit.
 const MAX_INCLUDE_DEPTH: u32 = 200;
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct UnitId {
+    pub root: FileId,
+    /// Its command in the compilation database, if one is loaded.
+    pub command: u32,
+}
+
 #[derive(Default)]
 pub struct Unit {
-    pub root: FileId,
+    pub id: UnitId,
     is_started: Cell<bool>,
     /// Whether its headers have been noted as live.
     pub is_noted: Cell<bool>,
     visits: RefCell<FxHashMap<FileId, Visit>>,
-    missing: RefCell<Vec<Rc<str>>>,
-    search: OnceCell<SearchPath>,
+    pub missing: RefCell<Vec<MissingHeader>>,
+    pub search: OnceCell<SearchPath>,
     pub guards: Memo<(FileId, GuardId, Mode), (Cond, Reliance)>,
 }
 
@@ -40,6 +48,8 @@ pub struct Visit {
     pub is_certain: bool,
     /// Whether that one line does not tell when the file is included.
     pub is_repeated: bool,
+    /// Whether the include may mean another file.
+    pub is_guess: bool,
 }
 
 impl Unit {
@@ -64,7 +74,7 @@ impl Unit {
     pub fn position(&self, mut file: FileId, line: u32) -> Option<Vec<(u32, u32)>> {
         let visits = self.visits.borrow();
         let mut position = vec![(line, 0)];
-        while file != self.root {
+        while file != self.id.root {
             let visit = visits.get(&file)?;
             position.push((visit.line, visit.order));
             file = visit.includer;
@@ -75,11 +85,21 @@ impl Unit {
 }
 
 impl View {
-    pub(super) fn unit(&self, root: FileId) -> Rc<Unit> {
+    pub(super) fn unit(&self, id: UnitId) -> Rc<Unit> {
         if self.nesting.get() == 0 {
             self.units.limit(MAX_UNITS);
         }
-        self.units.get_or(root, || Rc::new(Unit { root, ..Unit::default() }))
+        self.units.get_or(id, || Rc::new(Unit { id, ..Unit::default() }))
+    }
+
+    /// The unit that starts with `root`. A file that the database leaves out borrows its first command.
+    pub(super) fn own_unit(&self, root: FileId) -> UnitId {
+        UnitId { root, command: self.commands_of(root).first().copied().unwrap_or_default() }
+    }
+
+    pub(super) fn commands_of(&self, file: FileId) -> &[u32] {
+        let commands = self.config.database().and_then(|it| it.files.get(&*self.graph.path(file)));
+        commands.map_or(&[], Vec::as_slice)
     }
 
     /// During the walk this returns at once, with the files seen so far. Those are all that a
@@ -88,49 +108,36 @@ impl View {
         if unit.is_started.replace(true) {
             return;
         }
-        let root = Visit {
-            includer: unit.root,
+        let root = unit.id.root;
+        let visit = Visit {
+            includer: root,
             line: 0,
             guard: 0,
             order: 0,
             is_certain: true,
             is_repeated: false,
+            is_guess: false,
         };
-        unit.visits.borrow_mut().insert(unit.root, root);
-        let top =
-            self.top_of(&self.graph.path(unit.root)).filter(|_| self.config.commands().is_none());
-        let top = top.map(|top| self.top_search_path(top)).unwrap_or_default();
-        for path in top.forced.iter().chain(&self.search_path(unit).forced) {
-            if let Some(file) =
-                self.graph.file_at(path).filter(|_| !self.is_replaced_by_config(path))
-            {
-                self.enter(unit, file, root, 1);
+        unit.visits.borrow_mut().insert(root, visit);
+        let unread = self.command(unit.id).into_iter().flat_map(|command| &command.unread_files);
+        for (path, found) in
+            unread.map(|path| (path.as_str().into(), None)).chain(self.forced_includes(unit))
+        {
+            match found {
+                Some(file) => self.enter(unit, file, visit, 1),
+                None => self.note_missing(
+                    unit,
+                    MissingHeader { includer: root, line: 0, path, is_system: false },
+                ),
             }
         }
-        self.follow_includes(unit, unit.root, true, 0);
+        self.follow_includes(unit, root, true, 0);
     }
 
-    fn search_path<'u>(&self, unit: &'u Unit) -> &'u SearchPath {
-        unit.search.get_or_init(|| self.own_search_path(unit.root))
-    }
-
-    /// The files that one of `file`'s includes may mean in this unit.
-    pub(super) fn included(&self, unit: &Unit, file: FileId, index: usize) -> Vec<FileId> {
-        match self.include_targets(file)[index] {
-            Some(target) => vec![target],
-            None => self.find_for_unit(
-                self.search_path(unit),
-                file,
-                &self.graph.head(file).includes[index],
-            ),
+    fn note_missing(&self, unit: &Unit, header: MissingHeader) {
+        if !self.is_config_header_name(&header.path) {
+            unit.missing.borrow_mut().push(header);
         }
-    }
-
-    /// The quoted includes, in the unit that `file` is read in, that match no indexed file.
-    pub fn missing_includes(&self, file: FileId) -> Vec<Rc<str>> {
-        let unit = self.context(file);
-        self.walk(&unit);
-        unit.missing.borrow().clone()
     }
 
     fn follow_includes(&self, unit: &Unit, file: FileId, is_certain: bool, depth: u32) {
@@ -143,23 +150,38 @@ impl View {
                 continue;
             }
             let holds = self.guard_in(unit, file, include.guard, Mode::Configured).0;
-            if holds.is_false() || self.is_replaced_by_config(&include.path) {
+            if holds.is_false() {
                 continue;
             }
             let targets = self.included(unit, file, index);
-            if targets.is_empty() && include.kind == IncludeKind::Quoted {
-                unit.missing.borrow_mut().push(include.path.clone());
+            let (is_guess, is_reached) =
+                (matches!(targets, Targets::Nearest(_)), is_certain && holds.is_true());
+            let is_missing = match self.command(unit.id) {
+                _ if include.kind == IncludeKind::Submodule => false,
+                // With the whole search path known, a build that works cannot reach a missing header.
+                Some(_) => is_guess && (is_reached || !self.compiler(unit.id).has_system_headers()),
+                None => targets.files().is_empty(),
+            };
+            if is_missing || depth + 1 >= MAX_INCLUDE_DEPTH {
+                self.note_missing(unit, MissingHeader::of(file, include));
             }
-            let is_tie = targets.len() > 1;
-            let is_certain = is_certain && holds.is_true() && !is_tie;
-            let (line, guard) = (include.line, include.guard);
-            let visit =
-                Visit { includer: file, line, guard, order: 0, is_certain, is_repeated: is_tie };
-            targets.into_iter().for_each(|target| self.enter(unit, target, visit, depth + 1));
+            let visit = Visit {
+                includer: file,
+                line: include.line,
+                guard: include.guard,
+                order: 0,
+                is_certain: is_reached && !is_guess,
+                is_repeated: is_guess,
+                is_guess,
+            };
+            targets.files().iter().for_each(|&target| self.enter(unit, target, visit, depth + 1));
         }
     }
 
     fn enter(&self, unit: &Unit, file: FileId, mut visit: Visit, depth: u32) {
+        if !unit.contains(file) && self.is_replaced_by_config(file) {
+            return;
+        }
         let is_certain = visit.is_certain;
         let mut visits = unit.visits.borrow_mut();
         visit.order = visits.len() as u32;

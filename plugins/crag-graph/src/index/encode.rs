@@ -38,7 +38,7 @@ pub fn encode(
         return None;
     }
     let mut encoder = Encoder { file, outline, texts, postings };
-    let (head, body) = (encoder.head(), encoder.body(path, language));
+    let (head, body) = (head(outline, &encoder.texts), encoder.body(path, language));
     encoder.post_definitions(&body);
     encoder.post_usages(&body);
     encoder.post_directives(path, &head);
@@ -105,49 +105,9 @@ impl<'a> Encoder<'a> {
         self.texts[text as usize]
     }
 
-    fn functions(&self) -> impl Iterator<Item = (u32, &'a outline::Definition)> + use<'a> {
-        (0..).zip(&self.outline.definitions).filter(|(_, item)| is_function(item.kind))
-    }
-
     /// A usage outside every definition belongs to one more, which stands for the file.
     fn within(&self, usage: &outline::Usage) -> u32 {
         usage.within.checked_sub(1).unwrap_or(self.outline.definitions.len() as u32)
-    }
-
-    fn head(&self) -> Head {
-        let guards = self.outline.guards.iter().map(|guard| Guard {
-            parent: guard.parent,
-            expression: self.text(guard.expression).into(),
-            line: guard.line,
-            is_branch: guard.kind == GuardKind::Branch,
-        });
-        let mut includes = Vec::new();
-        for item in &self.outline.dependencies {
-            let include = |path: &str, kind| Include {
-                path: path.into(),
-                kind,
-                line: item.line,
-                guard: item.guard,
-            };
-            let path = self.text(item.path);
-            match item.kind {
-                DependencyKind::SystemInclude => includes.push(include(path, IncludeKind::System)),
-                DependencyKind::QuotedInclude => includes.push(include(path, IncludeKind::Quoted)),
-                DependencyKind::Submodule => includes
-                    .extend(path.split('|').map(|path| include(path, IncludeKind::Submodule))),
-                DependencyKind::Import => {}
-            }
-        }
-        let mut functions = BTreeMap::new();
-        self.functions()
-            .for_each(|(_, function)| *functions.entry(function.guard).or_default() += 1);
-        Head {
-            guards: guards.collect(),
-            includes,
-            functions: functions.into_iter().collect(),
-            is_generated: false,
-            has_scope: self.outline.scoping.is_some(),
-        }
     }
 
     fn body(&self, path: &str, language: &str) -> Body {
@@ -287,11 +247,7 @@ impl<'a> Encoder<'a> {
             .collect();
         for event in &self.outline.macros {
             let body = self.text(event.body);
-            let change = match event.kind {
-                MacroKind::Object => MacroChange::Object(body),
-                MacroKind::Function => MacroChange::Function(body),
-                MacroKind::Undefine => MacroChange::Undefine,
-            };
+            let change = macro_change(event.kind, body);
             let key = <MacroEvent>::key(self.text(event.name));
             self.postings.add(
                 key,
@@ -308,6 +264,61 @@ impl<'a> Encoder<'a> {
             self.postings.post(name, self.file, &Tested);
             self.postings.list_name(NameList::Tested, name);
         }
+    }
+}
+
+/// The directives of a file that is not indexed, from an outline that our own scanner made.
+pub fn directives(outline: &Outline) -> (Head, Vec<(&str, MacroEvent)>) {
+    let texts = outline.texts();
+    let event = |event: &outline::MacroEvent| {
+        let change = macro_change(event.kind, texts[event.body as usize].into());
+        (texts[event.name as usize], MacroEvent { change, line: event.line, guard: event.guard })
+    };
+    (head(outline, &texts), outline.macros.iter().map(event).collect())
+}
+
+fn macro_change<S>(kind: MacroKind, body: S) -> MacroChange<S> {
+    match kind {
+        MacroKind::Object => MacroChange::Object(body),
+        MacroKind::Function => MacroChange::Function(body),
+        MacroKind::Undefine => MacroChange::Undefine,
+    }
+}
+
+fn head(outline: &Outline, texts: &[&str]) -> Head {
+    let guards = outline.guards.iter().map(|guard| Guard {
+        parent: guard.parent,
+        expression: texts[guard.expression as usize].into(),
+        line: guard.line,
+        is_branch: guard.kind == GuardKind::Branch,
+    });
+    let mut includes = Vec::new();
+    for item in &outline.dependencies {
+        let include = |path: &str, kind| Include {
+            path: path.into(),
+            kind,
+            line: item.line,
+            guard: item.guard,
+        };
+        let path = texts[item.path as usize];
+        match item.kind {
+            DependencyKind::SystemInclude => includes.push(include(path, IncludeKind::System)),
+            DependencyKind::QuotedInclude => includes.push(include(path, IncludeKind::Quoted)),
+            DependencyKind::Submodule => {
+                includes.extend(path.split('|').map(|path| include(path, IncludeKind::Submodule)))
+            }
+            DependencyKind::Import => {}
+        }
+    }
+    let mut functions = BTreeMap::new();
+    (outline.definitions.iter().filter(|item| is_function(item.kind)))
+        .for_each(|function| *functions.entry(function.guard).or_default() += 1);
+    Head {
+        guards: guards.collect(),
+        includes,
+        functions: functions.into_iter().collect(),
+        is_generated: false,
+        has_scope: outline.scoping.is_some(),
     }
 }
 

@@ -38,7 +38,7 @@ mod writer;
 
 pub use cells::{damaged, decode, delete, encode, get, put, put_bytes};
 pub use changes::CONFIG_PATTERNS;
-pub use encode::names_in;
+pub use encode::{directives, names_in};
 pub use records::*;
 pub use update::{Request, update};
 

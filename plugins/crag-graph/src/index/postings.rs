@@ -23,7 +23,7 @@ pub trait Posting: Serialize + DeserializeOwned + 'static {
     }
 }
 
-/// A function that C can call, or a macro that uses other names; by its name.
+/// A function that C can call, or a macro that is more than a constant; by its name.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Defined {
     pub kind: DefinitionKind,
@@ -67,7 +67,7 @@ pub struct MacroEvent<S = Rc<str>> {
     pub guard: GuardId,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum MacroChange<S = Rc<str>> {
     Object(S),
     Function(S),

@@ -1,15 +1,21 @@
 //! Arguments that several tools take.
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
+use std::rc::Rc;
 
 use mortise_sdk::manifest::{Fallback, PathKind, PathMark};
-use mortise_sdk::{Audience, Error, Result};
+use mortise_sdk::{Audience, Error, ErrorKind, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::graph::View;
 use crate::paths;
+use crate::session::Session;
+
+/// The most items of one list that a program gets without asking for pages.
+const MAX_WHOLE_LIST: usize = 200_000;
 
 pub fn workspace_mark(remember: bool) -> PathMark {
     let name = || "workspace".to_owned();
@@ -71,29 +77,45 @@ pub struct Page {
     cursor: Option<String>,
 }
 
+/// As a default limit: the whole list.
+pub const WHOLE: usize = usize::MAX;
+
 /// One page of one listing.
 pub struct Window {
     pub start: usize,
     pub limit: usize,
     listing: u32,
+    /// Whether a program asked for all of it.
+    is_whole: bool,
+    /// Where it tells how many items it holds.
+    items: Rc<Cell<usize>>,
 }
 
 impl Page {
-    /// `question` is whatever, besides the graph, decides the listing. The two sizes are the
-    /// default limit for a model, whose every token counts, and for anyone else.
+    pub fn has_limit(&self) -> bool {
+        self.limit.is_some()
+    }
+
+    /// `question` is whatever, besides the graph, decides the listing. The sizes are the default
+    /// limits for a model, whose every token counts, for a person and for a program.
     pub fn window(
         &self,
+        session: &Session,
         view: &View,
         question: impl Hash,
-        for_model: usize,
-        otherwise: usize,
+        [for_model, for_person, for_program]: [usize; 3],
     ) -> Result<Window> {
         let mut hasher = rustc_hash::FxHasher::default();
         let meta = view.graph.meta();
         (meta.epoch, meta.generation, view.config.fingerprint(), question).hash(&mut hasher);
-        let default =
-            if mortise_sdk::audience() == Audience::Model { for_model } else { otherwise };
-        self.window_of(hasher.finish() as u32, default)
+        let default = match mortise_sdk::audience() {
+            Audience::Model => for_model,
+            Audience::Person => for_person,
+            Audience::Program => for_program,
+        };
+        let window = self.window_of(hasher.finish() as u32, default)?;
+        let limit = window.limit.min(session.page_cap.get());
+        Ok(Window { limit, items: session.page_items.clone(), ..window })
     }
 
     /// `listing` is the hash that its cursors must carry.
@@ -111,7 +133,9 @@ impl Page {
                 })?
             }
         };
-        Ok(Window { start, limit: self.limit.unwrap_or(default).max(1), listing })
+        let (limit, is_whole) =
+            (self.limit.unwrap_or(default).max(1), self.limit.is_none() && default == WHOLE);
+        Ok(Window { start, limit, listing, is_whole, items: Rc::default() })
     }
 }
 
@@ -124,9 +148,26 @@ impl Window {
         self.start.min(total)..self.end().min(total)
     }
 
+    /// Fails if a program asked for all of a list that is too long, which it must not take for all.
+    pub fn check(&self, total: usize) -> Result<()> {
+        if self.is_whole && total > MAX_WHOLE_LIST {
+            let message = format!(
+                "The list has {total} items, and a whole one may have {MAX_WHOLE_LIST}. Pass limit, and follow next_cursor."
+            );
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+        Ok(())
+    }
+
     pub fn next_cursor(&self, total: usize) -> Option<String> {
+        self.items.set(self.of(total).len());
         (self.end() < total).then(|| format!("{}@{:x}", self.end(), self.listing))
     }
+}
+
+/// How many items of a side list an answer names: `most` in text, and all of them in a value.
+pub fn listed_at_most(most: usize) -> usize {
+    if mortise_sdk::audience() == Audience::Program { WHOLE } else { most }
 }
 
 /// The files whose paths start with one of `prefixes`, or all of them; in order.

@@ -4,18 +4,17 @@ use std::fmt::Write;
 
 use mortise_conditions::Cond;
 use mortise_sdk::Result;
-use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place};
-use super::shapes::{Edge, Function, counted, more, shared_conjuncts, shortened, worth_showing};
-use crate::graph::{FunctionId, Link, LinkKind, Selection, State, View};
+use super::arguments::{Choice, Page, Place, WHOLE, listed_at_most};
+use super::shapes::{
+    Candidate, Edge, Function, counted, definitions_of, more, shared_conjuncts, shortened,
+};
+use super::walk::{Direction, Reach, Step, Walk};
+use crate::graph::{Follow, Gap, HeldBack, Selection, State, View, are_many};
 use crate::session::Session;
 
-/// No deeper level is begun once a walk has this many edges, or has spread to this many functions.
-const MAX_EDGES: usize = 100_000;
-const MAX_EXPANDED: usize = 3_000;
 const MAX_DEFINITIONS: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
@@ -25,7 +24,7 @@ pub struct Calls {
     /// How many steps to follow. Default 1.
     #[schemars(range(min = 1, max = 10))]
     depth: Option<u32>,
-    /// Also references, calls through struct members or unknown receivers, and calls inside macros.
+    /// Also references, and calls through struct members or unknown receivers.
     include_indirect: Option<bool>,
     /// Also what the config filters out.
     include_inactive: Option<bool>,
@@ -35,93 +34,6 @@ pub struct Calls {
     page: Page,
     #[serde(flatten)]
     pub place: Place,
-}
-
-#[derive(Clone, Copy, PartialEq, Hash)]
-pub enum Direction {
-    Callers,
-    Callees,
-}
-
-pub struct Step {
-    pub link: Link,
-    pub depth: u32,
-    /// The step that led to this one's near end.
-    parent: Option<usize>,
-}
-
-pub struct Walk {
-    pub steps: Vec<Step>,
-    hidden: usize,
-    /// The depth past which it grew too large.
-    pub stopped_at: Option<u32>,
-}
-
-pub struct Reach {
-    pub direction: Direction,
-    pub depth: u32,
-    pub indirect: bool,
-    pub inactive: bool,
-}
-
-/// Breadth first, going on from each function once.
-pub fn walk(view: &View, start: &Selection, reach: &Reach) -> Walk {
-    let mut walk = Walk { steps: Vec::new(), hidden: 0, stopped_at: None };
-    let mut seen: FxHashSet<FunctionId> = start.functions.iter().copied().collect();
-    let mut level = vec![(None, start.clone())];
-    for depth in 1..=reach.depth {
-        let first = walk.steps.len();
-        for (parent, near) in level {
-            let mut links = match reach.direction {
-                Direction::Callers => view.links_to(&near, reach.indirect),
-                Direction::Callees => (worth_showing(view, &near.functions, reach.inactive)
-                    .into_iter())
-                .flat_map(|function| view.links_from(function, reach.indirect))
-                .collect(),
-            };
-            walk.hidden += links.iter().filter(|link| link.state == State::Inactive).count();
-            links.retain(|link| reach.inactive || link.state.is_live());
-            links.sort_by_cached_key(|link| {
-                (view.graph.path(link.caller.file), link.line, link.kind)
-            });
-            links.dedup_by(|a, b| {
-                (a.caller, a.line, a.kind, a.through) == (b.caller, b.line, b.kind, b.through)
-                    && a.callee == b.callee
-                    && a.meaning.as_ref().map(|it| &it.functions)
-                        == b.meaning.as_ref().map(|it| &it.functions)
-                    && a.guards == b.guards
-            });
-            walk.steps.extend(links.into_iter().map(|link| Step { link, depth, parent }));
-        }
-        level = Vec::new();
-        for (index, Step { link, .. }) in
-            walk.steps.iter().enumerate().skip(first).filter(|_| depth < reach.depth)
-        {
-            let mut functions = match reach.direction {
-                Direction::Callers => {
-                    Vec::from_iter(link.caller_is_function.then_some(link.caller))
-                }
-                Direction::Callees => view.targets(link),
-            };
-            functions.retain(|&function| seen.insert(function));
-            if seen.len() > MAX_EXPANDED || walk.steps.len() > MAX_EDGES {
-                return Walk { stopped_at: Some(depth), ..walk };
-            }
-            if let Some(&function) = functions.first() {
-                level.push((
-                    Some(index),
-                    Selection { name: view.name_of(function), functions, ..Selection::default() },
-                ));
-            }
-        }
-    }
-    walk
-}
-
-pub fn note_if_stopped(session: &Session, walk: &Walk) {
-    if let Some(depth) = walk.stopped_at {
-        session.note(format!("Stopped after depth {depth}, since the next level is too large. Go on from one of these functions."));
-    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -135,6 +47,8 @@ pub struct Neighbours {
     total: usize,
     /// Edges that the config filters out.
     hidden: usize,
+    /// Uses that only `include_indirect` follows.
+    not_linked: HeldBack,
     next_cursor: Option<String>,
     #[serde(skip)]
     layout: Layout,
@@ -147,6 +61,8 @@ struct Layout {
     /// For each edge, the place on this page of the one that it hangs from.
     parents: Vec<Option<usize>>,
     lists_hidden: bool,
+    /// How many edges on all pages are `maybe` under a config.
+    maybe: usize,
     /// The greatest depth on any page.
     deepest: u32,
 }
@@ -162,82 +78,100 @@ pub fn callees(session: &Session, arguments: &Calls) -> Result<Neighbours> {
 fn neighbours(session: &Session, arguments: &Calls, direction: Direction) -> Result<Neighbours> {
     let view = &*session.view(&arguments.choice)?;
     let selection = view.select(&arguments.func, session.workspace.root())?;
-    let (indirect, inactive) =
-        (arguments.include_indirect == Some(true), arguments.include_inactive == Some(true));
-    let reach = Reach { direction, depth: arguments.depth.unwrap_or(1), indirect, inactive };
-    let window = arguments.page.window(
-        view,
-        (&arguments.func, direction, reach.depth, indirect, inactive),
-        50,
-        1000,
-    )?;
-    let walk = walk(view, &selection, &reach);
-    note_if_stopped(session, &walk);
+    let inactive = arguments.include_inactive == Some(true);
+    let follow =
+        if arguments.include_indirect == Some(true) { Follow::Indirect } else { Follow::Macros };
+    let reach = Reach { direction, depth: arguments.depth.unwrap_or(1), follow, inactive };
+    let window =
+        arguments.page.window(session, view, (&arguments.func, reach), [50, 1000, WHOLE])?;
+    let walk = Walk::new(view, &selection, reach);
+    walk.report_gaps(session, arguments.page.has_limit())?;
+    let (total, range) = (walk.steps.len(), window.of(walk.steps.len()));
+    window.check(total)?;
 
-    let shown = worth_showing(view, &selection.functions, inactive);
-    if shown.len() > MAX_DEFINITIONS {
-        session.note(format!("{} functions have this name, and {MAX_DEFINITIONS} are shown. Pick one with Type.method or file:name.", shown.len()));
+    let (definitions, count) =
+        definitions_of(view, &selection, inactive, listed_at_most(MAX_DEFINITIONS));
+    if count > definitions.len() {
+        session.note(format!("{count} functions have this name, and {MAX_DEFINITIONS} are shown. Pick one with Type.method or file:name."));
     }
-    if !shown.is_empty() && shown.iter().all(|&id| !view.state_of(id).is_live()) {
-        session.note(format!(
-            "{} is not compiled under this config. explain_condition says what to turn on.",
-            selection.name
-        ));
-    }
-    if view.config.is_blank() && walk.steps.iter().any(|step| step.link.state == State::Maybe) {
+    note_definitions(session, view, &selection, &definitions, (&walk, direction));
+    let maybe = walk.steps.iter().filter(|step| step.link.state == State::Maybe).count();
+    if view.config.is_blank() && maybe > 0 {
         session.note(
             "No config is loaded, so every call shows. preprocess_config loads one.".to_owned(),
         );
     }
-    if direction == Direction::Callers && !indirect {
-        note_indirect_uses(session, view, &selection, walk.steps.is_empty());
-    }
-    let (total, range) = (walk.steps.len(), window.of(walk.steps.len()));
-    let steps = &walk.steps[range.clone()];
-    let edge = |Step { link, depth, .. }: &Step| match direction {
-        Direction::Callers => Edge::to_caller(view, link, *depth),
-        Direction::Callees => Edge::to_callee(view, link, *depth),
+    let maybe = if view.config.is_blank() { 0 } else { maybe };
+    let is_one_of_many = count > 1 && are_many(walk.steps.iter().map(|step| step.link.caller.file));
+    let edge = |Step { link, depth, .. }: &Step| {
+        let mut edge = match direction {
+            Direction::Callers => Edge::to_caller(view, link, *depth),
+            Direction::Callees => Edge::to_callee(view, link, *depth),
+        };
+        if direction == Direction::Callers && *depth == 1 && count > 1 {
+            let meant = view.definitions_meant(link, is_one_of_many).into_iter();
+            edge.uses = meant
+                .filter(|id| selection.contains(id))
+                .map(|id| Candidate::new(view, id))
+                .collect();
+        }
+        if direction == Direction::Callees && edge.file.is_none() && link.meaning.is_none() {
+            view.report_unread(&link.callee);
+        }
+        edge.status.marks_maybe &= maybe < total;
+        edge
     };
+    let steps = &walk.steps[range.clone()];
     let edges = Some(steps.iter().map(edge).collect());
     let (callers, callees) =
         if direction == Direction::Callers { (edges, None) } else { (None, edges) };
-    let what = if shown.is_empty() && view.is_macro_name(&selection.name) {
-        "a macro"
-    } else {
-        "not defined in the tree"
-    };
     Ok(Neighbours {
-        definitions: shown
-            .iter()
-            .take(MAX_DEFINITIONS)
-            .map(|&id| Function::new(view, id))
-            .collect(),
+        definitions,
         callers,
         callees,
         total,
         hidden: walk.hidden,
+        not_linked: walk.held_back,
         next_cursor: window.next_cursor(total),
         layout: Layout {
-            undefined: format!("{}  ({what})", selection.name),
+            undefined: format!("{}  (not defined in the tree)", selection.name),
             parents: steps.iter().map(|step| step.parent?.checked_sub(range.start)).collect(),
             lists_hidden: inactive,
+            maybe,
             deepest: walk.steps.last().map_or(0, |step| step.depth),
         },
     })
 }
 
-fn note_indirect_uses(session: &Session, view: &View, selection: &Selection, has_no_callers: bool) {
-    let others = view.indirect_links_to(selection);
-    let open = others.iter().filter(|link| link.kind == LinkKind::Indirect).count();
-    if open > 0 {
+fn note_definitions(
+    session: &Session,
+    view: &View,
+    selection: &Selection,
+    shown: &[Function],
+    (walk, direction): (&Walk, Direction),
+) {
+    let name = &selection.name;
+    let is_used =
+        direction == Direction::Callers && walk.steps.iter().any(|step| step.link.state.is_live());
+    let is_live_object = |&id: &_| view.is_object_macro(id) && view.state_of(id).is_live();
+    let has_live_constant =
+        view.constants(selection).iter().any(|(file, it)| view.state(*file, &[it.guard]).is_live());
+    if direction == Direction::Callers
+        && (has_live_constant || selection.macros.iter().any(is_live_object))
+    {
+        view.graph.gaps.report(Gap::ObjectMacro(name.as_str().into()));
+    }
+    let is_dead = !shown.is_empty()
+        && !has_live_constant
+        && selection.definitions().iter().all(|&id| !view.state_of(id).is_live());
+    if is_dead && is_used {
         session.note(format!(
-            "{} of this name on an unknown receiver may also mean it. include_indirect lists that.",
-            counted(open, "call")
+            "No indexed definition of {name} is compiled under this config, so these calls reach one in assembly, generated code or a library."
         ));
-    } else if has_no_callers && (!others.is_empty() || view.is_used_indirectly(&selection.name)) {
-        session.note(
-            "It is used in a macro or as a callback. include_indirect lists that.".to_owned(),
-        );
+    } else if is_dead {
+        session.note(format!(
+            "{name} is not compiled under this config. explain_condition says what to turn on."
+        ));
     }
 }
 
@@ -259,6 +193,13 @@ impl mortise_sdk::View for Neighbours {
         if self.layout.deepest > 1 {
             _ = write!(text, " within {} steps", self.layout.deepest);
         }
+        match self.layout.maybe {
+            0 => {}
+            maybe if maybe == self.total => {
+                text += if maybe == 1 { " (maybe)" } else { " (all maybe)" }
+            }
+            maybe => _ = write!(text, " ({maybe} maybe)"),
+        }
         if self.hidden > 0 {
             let how = if self.layout.lists_hidden {
                 "of them inactive"
@@ -274,12 +215,19 @@ impl mortise_sdk::View for Neighbours {
                 shortened(&Cond::all(stated.iter().cloned()))
             );
         }
+        let uses =
+            |edge: &Edge| edge.uses.iter().map(Candidate::place).collect::<Vec<_>>().join(" or ");
+        let mut uses: Vec<String> = edges.iter().map(uses).collect();
+        if uses.len() > 1 && !uses[0].is_empty() && uses.iter().all(|it| *it == uses[0]) {
+            _ = write!(text, "; each one shown uses {}", shortened(&uses[0]));
+            uses.iter_mut().for_each(String::clear);
+        }
         text.push('\n');
         let mut children = vec![Vec::new(); edges.len() + 1];
         for (index, parent) in self.layout.parents.iter().enumerate() {
             children[parent.unwrap_or(edges.len())].push(index);
         }
-        Tree { edges, children, stated, of_callers: self.callers.is_some() }.write(
+        Tree { edges, children, stated, uses, of_callers: self.callers.is_some() }.write(
             edges.len(),
             "",
             &mut text,
@@ -293,6 +241,8 @@ struct Tree<'a> {
     /// By edge, and last for the root.
     children: Vec<Vec<usize>>,
     stated: Vec<Cond>,
+    /// By edge, the definitions that it means, unless that goes without saying.
+    uses: Vec<String>,
     of_callers: bool,
 }
 
@@ -318,7 +268,15 @@ impl Tree<'_> {
                 String::new()
             };
             let (kind, status) = (edge.kind_label(), edge.status.suffix(&self.stated));
-            _ = writeln!(text, "{indent}{branch}{}  {place}{via}{kind}{status}", edge.label());
+            let uses = match self.uses[index].as_str() {
+                "" => String::new(),
+                places => format!("  uses {}", shortened(&places)),
+            };
+            _ = writeln!(
+                text,
+                "{indent}{branch}{}  {place}{via}{uses}{kind}{status}",
+                edge.label()
+            );
             self.write(index, &format!("{indent}{stem}"), text);
         }
     }

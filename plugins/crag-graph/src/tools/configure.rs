@@ -8,7 +8,7 @@ use mortise_sdk::files::Kind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Place, workspace_mark};
+use super::arguments::{Choice, Place, listed_at_most, workspace_mark};
 use super::shapes::counted;
 use super::stats::{self, ConfigSummary, Stats};
 use crate::config::{self, Config, Setting};
@@ -68,7 +68,11 @@ fn config_files(session: &Session) -> Vec<String> {
     let found = found.chain(is_plain_makefile.then(|| "Makefile".to_owned()));
     let ranked: BTreeSet<(usize, String)> =
         found.map(|path| (path.matches('/').count(), path)).collect();
-    ranked.into_iter().take(MAX_LISTED).map(|(_, path)| path).collect()
+    let most = listed_at_most(MAX_LISTED);
+    if ranked.len() > most {
+        session.note(format!("{} more config files lie deeper in the tree.", ranked.len() - most));
+    }
+    ranked.into_iter().take(most).map(|(_, path)| path).collect()
 }
 
 impl mortise_sdk::View for Configured {
@@ -118,20 +122,27 @@ pub fn preprocess(session: &Session, arguments: &Preprocess) -> Result<Preproces
     session.save_config(&config)?;
     let names =
         config.file.iter().flat_map(|file| file.defines.keys()).chain(config.overrides.keys());
+    let is_outside = config.file.as_ref().is_some_and(|file| file.is_outside_workspace());
     let defines = names.filter_map(|name| {
+        let value =
+            config.setting(name).filter(|setting| *setting != Setting::Off)?.value().to_string();
+        let is_hidden = is_outside && config.overridden(name).is_none();
         Some((
             name.clone(),
-            config.setting(name).filter(|setting| *setting != Setting::Off)?.value().to_string(),
+            if is_hidden { config::without_text(&value) } else { &value }.to_owned(),
         ))
     });
     let mut warnings = config.file.as_ref().map(|file| file.warnings.clone()).unwrap_or_default();
+    if config.file.as_ref().is_some_and(|file| file.is_fragment) {
+        warnings.push("it is a fragment, so the options that it does not name are unknown, and their code shows as maybe".to_owned());
+    }
     warnings.extend(session.unused_overrides(&config.overrides));
     Ok(Preprocessed {
         format: config.file.as_ref().map(|file| file.format.clone()),
         defines: defines.collect(),
         warnings,
         summary: ConfigSummary::of(&config),
-        commands: config.commands().map_or(0, |commands| commands.len()),
+        commands: config.database().map_or(0, |database| database.files.len()),
     })
 }
 

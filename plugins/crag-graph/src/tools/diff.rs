@@ -7,10 +7,10 @@ use mortise_sdk::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place, Window, files_under};
+use super::arguments::{Choice, Page, Place, WHOLE, Window, files_under};
 use super::shapes::{Edge, Function, counted, more};
 use super::stats::ConfigSummary;
-use crate::graph::{FunctionId, Link, View};
+use crate::graph::{Follow, FunctionId, HeldBack, Link, View};
 use crate::index::{DefinitionKind, FileId, Usage};
 use crate::session::Session;
 
@@ -58,11 +58,15 @@ struct Only {
 }
 
 pub fn diff(session: &Session, sides: &Sides) -> Result<Difference> {
-    let (a, b) = (session.view(&sides.a)?, session.view(&sides.b)?);
+    let (a, b) = (session.unnamed_view(&sides.a)?, session.unnamed_view(&sides.b)?);
     let (root, prefixes) =
         (session.workspace.root(), sides.path_prefix.as_deref().unwrap_or_default());
-    let window =
-        sides.page.window(&a, (b.config.fingerprint(), &sides.func, prefixes), 15, 1000)?;
+    let window = sides.page.window(
+        session,
+        &a,
+        (b.config.fingerprint(), &sides.func, prefixes),
+        [15, 1000, WHOLE],
+    )?;
     if Rc::ptr_eq(&a, &b) {
         session.note("a and b are the same config.".to_owned());
     }
@@ -81,6 +85,7 @@ pub fn diff(session: &Session, sides: &Sides) -> Result<Difference> {
     let (only_in_a, only_in_b) = (side(&a, &b)?, side(&b, &a)?);
     let longest = [&only_in_a, &only_in_b]
         .map(|side| side.total_files.max(side.total_functions).max(side.total_calls));
+    window.check(longest[0].max(longest[1]))?;
     Ok(Difference {
         only_in_a,
         only_in_b,
@@ -94,16 +99,19 @@ impl Only {
         if !here.state(file, &[guard]).is_live() {
             return;
         }
+        // What is `maybe` on both sides may differ, and is not listed.
+        here.report_causes(&here.residual(file, &[guard]));
         if here.definition(function).kind == DefinitionKind::Function
             && !there.state(file, &[guard]).is_live()
         {
             self.functions.push(function);
         }
         let differs = |usage: &Usage| {
+            here.report_causes(&here.residual(file, &[usage.guard]));
             here.state(file, &[usage.guard]).is_live()
                 && !there.state(file, &[guard, usage.guard]).is_live()
         };
-        self.calls.extend(here.links_from_where(function, false, &differs));
+        self.calls.extend(here.links_from_where(function, Follow::WrittenCalls, &differs));
     }
 }
 
@@ -115,6 +123,7 @@ fn in_files(here: &View, there: &View, files: &[FileId]) -> Only {
     for &file in files.iter().filter(|&&file| {
         (!is_header(file) || has_functions(file)) && here.state(file, &[]).is_live()
     }) {
+        here.report_causes(&here.residual(file, &[]));
         if !there.state(file, &[]).is_live() {
             only.files.push(file);
         } else if here.graph.head(file).guards.is_empty() {
@@ -137,7 +146,9 @@ fn around_function(
     let mut only = Only::default();
     selection.functions.iter().for_each(|&function| only.add_function(here, there, function));
     let live_sites = |view: &View| {
-        view.links_to(selection, false).into_iter().filter(|link| link.state.is_live())
+        view.links_to(selection, Follow::Macros, &mut HeldBack::default())
+            .into_iter()
+            .filter(|link| link.state.is_live())
     };
     let site = |link: &Link| (link.caller, link.line, link.guards);
     let elsewhere: rustc_hash::FxHashSet<_> = live_sites(there).map(|link| site(&link)).collect();

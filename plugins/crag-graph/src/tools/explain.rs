@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use mortise_compiler_flags::path::is_absolute;
 use mortise_conditions::{Cond, Meaning, Solution, Value, solve};
 use mortise_sdk::{Error, Result};
 use schemars::JsonSchema;
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::{Choice, Place};
 use super::shapes::{condition_text, shortened, worth_showing};
-use crate::config::Overrides;
+use crate::config::{Overrides, without_text};
 use crate::graph::{Listing, Mode, State, View};
 use crate::index::postings::MacroChange;
 use crate::index::{FileId, GuardId, build};
@@ -77,15 +78,7 @@ pub fn explain(session: &Session, subject: &Subject) -> Result<Explanation> {
     let state = view.state(file, &guards);
     let mut reasons = Vec::new();
     add_reasons(view, file, &guards, 0, &mut reasons);
-    let rests_on_macro =
-        |reason: &Reason| reason.kind == ReasonKind::Directive && !reason.text.contains("CONFIG_");
-    if view.config.is_closed()
-        && reasons.iter().any(rests_on_macro)
-        && let missing @ [_, ..] = &view.missing_includes(file)[..]
-    {
-        let missing = missing[..missing.len().min(5)].join(", ");
-        session.note(format!("Not found, or ignored by git: {missing}. What they define counts as off; give it in define_overrides."));
-    }
+    view.report_causes(&view.residual(file, &guards));
     if view.config.is_blank() && state == State::Maybe {
         session.note(
             "No config is loaded, so this lists every option that it needs. To see which are off, pass config_path."
@@ -123,12 +116,18 @@ fn locate(
         (Some(func), file, None) => {
             let selection =
                 view.select(&file.map_or(func.clone(), |file| format!("{file}:{func}")), root)?;
-            let Some(&chosen) = worth_showing(view, &selection.functions, false).first() else {
+            let definitions = selection.definitions();
+            let Some(&chosen) = worth_showing(view, &definitions, false).first() else {
+                let mut constants = view.constants(&selection);
+                constants.sort_by_key(|(file, event)| view.state(*file, &[event.guard]));
+                if let Some((file, event)) = constants.first() {
+                    return Ok((*file, Some(event.line), vec![event.guard]));
+                }
                 return Err(Error::invalid(format!(
                     "{func} is not defined in this workspace; ask about the file and line of a call to it"
                 )));
             };
-            for &other in selection.functions.iter().filter(|&&other| other != chosen).take(5) {
+            for &other in definitions.iter().filter(|&&other| other != chosen).take(5) {
                 let other = super::shapes::Function::new(view, other);
                 session.note(format!(
                     "Also defined, and explained by file and line: {}",
@@ -201,8 +200,12 @@ fn add_reasons(
                 ));
             }
         }
+        Listing::Unevaluated(system) => {
+            let text = format!("{system} chooses the files, and is not evaluated");
+            reasons.push(reason(ReasonKind::Build, &path, None, text, State::Maybe));
+        }
         Listing::LeftOut(_) if inclusions.is_empty() => {
-            let text = if view.config.commands().is_some() {
+            let text = if view.config.database().is_some() {
                 "the compile commands leave it out"
             } else {
                 "no Kbuild list leads to it"
@@ -266,16 +269,21 @@ fn add_reasons(
             continue;
         }
         for (name, standing) in view.macros_behind(file, id) {
+            let is_outside = is_absolute(&view.graph.path(standing.file));
             let text = match &standing.event.change {
+                MacroChange::Object(body) | MacroChange::Function(body) if is_outside => {
+                    format!("#define {name} {}", without_text(body))
+                }
                 MacroChange::Object(body) => format!("#define {name} {body}"),
                 MacroChange::Function(text) => format!("#define {name}{text}"),
                 MacroChange::Undefine => format!("#undef {name}"),
             };
             let when = condition_text(&standing.holds)
+                .filter(|_| !is_outside)
                 .map_or(String::new(), |holds| format!(", if {holds}"));
             let (source, state) = (
                 view.graph.path(standing.file),
-                view.local_state(standing.file, standing.event.guard),
+                view.state_in_unit_of(file, (standing.file, standing.event.guard)),
             );
             reasons.push(reason(
                 ReasonKind::Define,

@@ -1,15 +1,15 @@
 //! `export_graph`: choosing the rows. `formats` writes them.
 
-use mortise_sdk::Result;
+use mortise_sdk::{Audience, Result};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place, files_under};
-use super::calls::{self, Direction, Reach};
+use super::arguments::{Choice, Page, Place, WHOLE, files_under};
 use super::formats::{Format, Row};
 use super::shapes::more;
-use crate::graph::{FunctionId, View};
+use super::walk::{Direction, Reach, Walk};
+use crate::graph::{Follow, FunctionId, Gap, HeldBack, View};
 use crate::index::{DefinitionKind, FileId};
 use crate::session::Session;
 
@@ -51,21 +51,20 @@ pub fn export(session: &Session, arguments: &Export) -> Result<Exported> {
         return Err("tsv holds direct calls only, since it has no column for the kind; use json with include_indirect".into());
     }
     let for_model = if format == Format::Json { 30 } else { 120 };
-    let window = arguments.page.window(
-        view,
-        (prefixes, &arguments.func, depth, indirect),
-        for_model,
-        usize::MAX,
-    )?;
+    let question = (prefixes, &arguments.func, depth, indirect);
+    let window = arguments.page.window(session, view, question, [for_model, WHOLE, WHOLE])?;
+    let follow = if indirect { Follow::Indirect } else { Follow::WrittenCalls };
+    session.is_document.set(true);
 
     let rows: Box<dyn Iterator<Item = Row>> = match &arguments.func {
         None => Box::new(
             files_under(view, root, prefixes)?
                 .into_iter()
-                .flat_map(|file| rows_of_file(view, file, indirect)),
+                .flat_map(|file| rows_of_file(view, file, follow)),
         ),
         Some(func) => {
-            let mut rows = rows_around(session, view, func, depth, indirect)?;
+            let mut rows =
+                rows_around(session, view, func, (depth, follow), arguments.page.has_limit())?;
             if !prefixes.is_empty() {
                 let files = FxHashSet::from_iter(files_under(view, root, prefixes)?);
                 rows.retain(|row| files.contains(&row.function().file));
@@ -74,21 +73,29 @@ pub fn export(session: &Session, arguments: &Export) -> Result<Exported> {
         }
     };
     let mut rest = rows.skip(window.start);
-    let content = format.write(view, &mut rest.by_ref().take(window.limit));
-    Ok(Exported {
-        format,
-        content,
-        next_cursor: rest.next().and_then(|_| window.next_cursor(usize::MAX)),
-    })
+    let mut count = 0;
+    let mut page = rest.by_ref().take(window.limit).inspect(|row| {
+        count += 1;
+        view.report_causes(&match row {
+            Row::Function(id) => view.residual(id.file, &[view.definition(*id).guard]),
+            Row::Call(link) => link.residual.clone(),
+        });
+    });
+    let content = format.write(view, &mut page);
+    let next_cursor = window.next_cursor(window.start.saturating_add(count + rest.take(1).count()));
+    if next_cursor.is_some() && mortise_sdk::audience() != Audience::Program {
+        session.note(more(&next_cursor).trim_end().to_owned());
+    }
+    Ok(Exported { format, content, next_cursor })
 }
 
-fn rows_of_file(view: &View, file: FileId, indirect: bool) -> Vec<Row> {
+fn rows_of_file(view: &View, file: FileId, follow: Follow) -> Vec<Row> {
     let head = view.graph.head(file);
     if (head.functions.is_empty() && !head.has_scope) || !view.state(file, &[]).is_live() {
         return Vec::new();
     }
     let rows = |function: FunctionId| {
-        let links = view.links_from_where(function, indirect, &|usage| {
+        let links = view.links_from_where(function, follow, &|usage| {
             view.state(file, &[usage.guard]).is_live()
         });
         let is_function = view.definition(function).kind == DefinitionKind::Function;
@@ -109,22 +116,25 @@ fn rows_around(
     session: &Session,
     view: &View,
     func: &str,
-    depth: u32,
-    indirect: bool,
+    (depth, follow): (u32, Follow),
+    has_limit: bool,
 ) -> Result<Vec<Row>> {
     let selection = view.select(func, session.workspace.root())?;
     let mut functions: Vec<FunctionId> =
         selection.functions.iter().copied().filter(|&id| view.state_of(id).is_live()).collect();
     let (mut links, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut held_back = HeldBack::default();
     for direction in [Direction::Callers, Direction::Callees] {
-        let walk =
-            calls::walk(view, &selection, &Reach { direction, depth, indirect, inactive: false });
-        calls::note_if_stopped(session, &walk);
+        let mut walk =
+            Walk::new(view, &selection, Reach { direction, depth, follow, inactive: false });
+        held_back += std::mem::take(&mut walk.held_back);
+        walk.report_gaps(session, has_limit)?;
         let found = walk.steps.into_iter().map(|step| step.link);
         links.extend(found.filter(|link| {
             seen.insert((link.caller, link.line, link.kind, link.callee.clone(), link.through))
         }));
     }
+    view.graph.gaps.report(Gap::HeldBack(held_back));
     for link in &links {
         functions.extend(link.caller_is_function.then_some(link.caller));
         functions.extend(view.targets(link).first());
@@ -136,11 +146,6 @@ fn rows_around(
 
 impl mortise_sdk::View for Exported {
     fn view(&self) -> String {
-        let comment = match self.format {
-            Format::Dot if self.next_cursor.is_some() => "// ",
-            Format::Mermaid if self.next_cursor.is_some() => "%% ",
-            _ => "",
-        };
-        [self.content.as_str(), comment, &more(&self.next_cursor)].concat()
+        self.content.clone()
     }
 }

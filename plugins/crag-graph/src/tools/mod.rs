@@ -1,5 +1,6 @@
 //! The tools. Each module has a tool's arguments, its result and the result's view.
 
+mod answer;
 pub mod arguments;
 mod calls;
 mod configure;
@@ -7,17 +8,19 @@ mod diff;
 mod explain;
 mod export;
 mod formats;
+mod notes;
 mod path;
 mod search;
 pub mod shapes;
 mod source;
 mod stats;
+mod walk;
 
 use mortise_sdk::Tool;
 use mortise_sdk::manifest::Exposure;
 
 use crate::ports::Workspace;
-use crate::session;
+use answer::answer;
 
 pub const INDEX_TOOL: &str = "index_graph";
 
@@ -26,13 +29,13 @@ pub fn all<W: Workspace + From<String>>() -> Vec<Tool> {
         ($name:expr, $run:path, $arguments:ty, $description:expr) => {
             Tool::with_view($name, $description, |arguments: $arguments| {
                 let workspace = W::from(arguments.place.root()?);
-                session::answer(&workspace, false, |session| $run(session, &arguments))
+                answer(&workspace, false, |session| $run(session, &arguments))
             })
         };
     }
     let index = |arguments: configure::Index| {
         let workspace = W::from(arguments::required_root(&arguments.directory)?);
-        session::answer(&workspace, arguments.rebuild, stats::size)
+        answer(&workspace, arguments.rebuild, stats::size)
     };
     vec![
         tool!(
@@ -49,7 +52,7 @@ pub fn all<W: Workspace + From<String>>() -> Vec<Tool> {
         ).read_only(),
         tool!(
             "get_callers", calls::callers, calls::Calls,
-            "Who calls a function under the loaded config, with each call's place and condition."
+            "Who calls a function or uses a macro under the loaded config, with each call's place and condition."
         ).read_only(),
         tool!(
             "get_callees", calls::callees, calls::Calls,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::arguments::{Choice, Place};
 use super::shapes::{Edge, condition_text, counted};
 use crate::config::Config;
-use crate::graph::{FunctionId, Link, Selection, State, View};
+use crate::graph::{Follow, FunctionId, Gap, HeldBack, Link, Selection, View};
 use crate::index::postings::{Mentioned, Used};
 use crate::index::{DefinitionKind, UsageKind};
 use crate::session::Session;
@@ -22,6 +22,8 @@ use crate::session::Session;
 const MAX_EXPANDED: usize = 30_000;
 /// A function is reached under at most this many different conditions.
 const MAX_WAYS: usize = 6;
+/// The uses that were not followed are counted in this many of the functions nearest to A.
+const MAX_COUNTED: usize = 200;
 /// Looking backward from B is given up once it has met this many calls.
 const MAX_BACKWARD_CALLS: usize = 5_000;
 
@@ -33,7 +35,7 @@ pub struct Ends {
     /// The function to reach.
     #[serde(rename = "B")]
     to: String,
-    /// Also follow references, calls through struct members, and calls inside macros.
+    /// Also follow references, and calls through struct members or unknown receivers.
     include_indirect: Option<bool>,
     #[serde(flatten)]
     choice: Choice,
@@ -52,6 +54,8 @@ pub struct Path {
     /// That path.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     inactive_path: Vec<Edge>,
+    /// Uses near A and of B that only `include_indirect` follows.
+    not_linked: HeldBack,
     #[serde(skip)]
     ends: (String, String),
 }
@@ -64,13 +68,14 @@ pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
     let root = session.workspace.root();
     let (from, to) = (view.select(&arguments.from, root)?, view.select(&arguments.to, root)?);
     let indirect = arguments.include_indirect == Some(true);
+    let follow = if indirect { Follow::Indirect } else { Follow::Macros };
     let is_c = from.functions.iter().all(|id| !view.graph.head(id.file).has_scope);
     let leading = (is_c && !indirect).then(|| names_leading_to(&view, &to.name)).flatten();
     let search = |view: &View| {
         let mut search = Search {
             view,
             to: &to,
-            indirect,
+            follow,
             leading: leading.as_ref(),
             nodes: Vec::new(),
             is_cut_short: false,
@@ -88,7 +93,7 @@ pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
                 "Calls lead there, but under conditions that contradict each other.".to_owned(),
             );
         }
-        hops
+        (hops, search.nodes.iter().map(|node| node.function).collect::<Vec<_>>())
     };
     let label = |end: &Selection| match end.functions[..] {
         [only] => view.label_of(only),
@@ -100,28 +105,44 @@ pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
         condition: None,
         needs: None,
         inactive_path: Vec::new(),
+        not_linked: HeldBack::default(),
         ends: (label(&from), label(&to)),
     };
-    if let Some(hops) = search(&view) {
+    let (hops, searched) = search(&view);
+    if !indirect {
+        // A path that was found is told of what could shorten it: the uses at its own functions.
+        let on_path = hops.as_ref().map(|hops| hops.iter().map(|(link, _)| link.caller).collect());
+        result.not_linked = held_back(&view, &on_path.unwrap_or(searched), &to);
+        view.graph.gaps.report(Gap::HeldBack(result.not_linked));
+    }
+    if let Some(hops) = hops {
         (result.found, result.path, result.condition) =
             (true, edges(&view, &hops), condition_text(&condition(&view, &hops)));
     } else if !view.config.is_blank()
-        && let Some(mut hops) = search(&session.view_of(Config::default()))
+        && let Some(mut hops) = search(&session.view_of(Config::default())).0
     {
         for (link, target) in &mut hops {
-            let states = link.places().map(|(file, guard)| view.state(file, &[guard]));
-            link.state =
-                states.chain(target.map(|id| view.state_of(id))).max().unwrap_or(State::Active);
+            let places = link.places().chain(target.map(|id| (id.file, view.definition(id).guard)));
+            link.residual = Cond::all(places.map(|(file, guard)| view.residual(file, &[guard])));
         }
         (result.needs, result.inactive_path) =
             (condition_text(&condition(&view, &hops)), edges(&view, &hops));
     } else if !indirect {
         session.note(
-            "Only direct calls were followed. include_indirect also follows callbacks, macros and calls on unknown receivers."
-                .to_owned(),
+            "Only calls were followed. include_indirect also follows callbacks and calls on unknown receivers.".to_owned(),
         );
     }
     Ok(result)
+}
+
+/// The uses that were not followed: those in the first of these functions, and those of the target.
+fn held_back(view: &View, functions: &[FunctionId], to: &Selection) -> HeldBack {
+    let mut held_back = HeldBack::default();
+    view.links_to(to, Follow::Macros, &mut held_back);
+    for &function in functions.iter().take(MAX_COUNTED) {
+        held_back += view.held_back_from(function);
+    }
+    held_back
 }
 
 fn edges(view: &View, hops: &[Hop]) -> Vec<Edge> {
@@ -151,7 +172,12 @@ fn names_leading_to(view: &View, name: &str) -> Option<FxHashSet<Rc<str>>> {
         let usages = view.graph.postings::<Used>(&name);
         budget = budget.checked_sub(usages.len())?;
         for (file, used) in usages.iter() {
-            if (used.kind, used.within_kind) == (UsageKind::Call, DefinitionKind::Function) {
+            let leads_on = match used.within_kind {
+                DefinitionKind::Function => matches!(used.kind, UsageKind::Call | UsageKind::Macro),
+                DefinitionKind::Macro => used.kind != UsageKind::MemberCall,
+                DefinitionKind::Data => false,
+            };
+            if leads_on {
                 let caller: Rc<str> =
                     view.name_of(FunctionId { file: *file, index: used.within }).into();
                 if names.insert(caller.clone()) {
@@ -173,7 +199,7 @@ struct Node {
 struct Search<'a> {
     view: &'a View,
     to: &'a Selection,
-    indirect: bool,
+    follow: Follow,
     leading: Option<&'a FxHashSet<Rc<str>>>,
     nodes: Vec<Node>,
     is_cut_short: bool,
@@ -200,9 +226,10 @@ impl Search<'_> {
 
     fn breadth_first(&mut self, from: &Selection, tracks_needs: bool) -> Option<Vec<Hop>> {
         let view = self.view;
-        let starts = from.functions.iter().filter(|&&function| view.state_of(function).is_live());
+        let starts =
+            from.definitions().into_iter().filter(|&function| view.state_of(function).is_live());
         self.nodes =
-            starts.map(|&function| Node { function, needs: Cond::True, arrival: None }).collect();
+            starts.map(|function| Node { function, needs: Cond::True, arrival: None }).collect();
         let mut ways: FxHashMap<FunctionId, Vec<Cond>> =
             self.nodes.iter().map(|node| (node.function, vec![Cond::True])).collect();
         let mut queue: VecDeque<usize> = (0..self.nodes.len()).collect();
@@ -216,15 +243,27 @@ impl Search<'_> {
             let may_lead = |usage: &crate::index::Usage| {
                 self.leading.is_none_or(|names| names.contains(body.text(usage.name)))
             };
+            if let Some(link) = view.macro_use_in(function, self.to) {
+                let target = view
+                    .definitions_meant(&link, false)
+                    .into_iter()
+                    .find(|id| self.to.contains(id));
+                return Some(self.hops_to(at, (link, target)));
+            }
             for link in view
-                .links_from_where(function, self.indirect, &may_lead)
+                .links_from_where(function, self.follow, &may_lead)
                 .into_iter()
                 .filter(|link| link.state.is_live())
             {
                 let targets = view.targets(&link);
                 let is_undefined_end = targets.is_empty()
-                    && self.to.functions.is_empty()
+                    && (self.to.functions.is_empty()
+                        || (self.to.is_whole_name && link.meaning.is_none()))
                     && *link.callee == *self.to.name;
+                // Nothing that the search leaves out can lead to the target.
+                if self.leading.is_some_and(|names| !names.contains(&link.callee)) {
+                    continue;
+                }
                 for target in targets.into_iter().map(Some).chain(is_undefined_end.then_some(None))
                 {
                     let needs = if tracks_needs {

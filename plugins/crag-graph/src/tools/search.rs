@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{Choice, Page, Place};
-use super::shapes::more;
+use super::shapes::{Candidate, more};
 use crate::graph::{FunctionId, View};
 use crate::index::segment::NameList;
 use crate::model::{Assistant, Summarized};
@@ -47,7 +47,7 @@ pub fn search(session: &Session, arguments: &Search) -> Result<Results> {
     let view = &*session.view(&arguments.choice)?;
     let (inactive, count) =
         (arguments.include_inactive == Some(true), arguments.max_results.unwrap_or(10));
-    let window = arguments.page.window(view, (query, inactive), count, count)?;
+    let window = arguments.page.window(session, view, (query, inactive), [count; 3])?;
 
     // A file's state needs no outline, and settles most of a kernel.
     let is_shown = |function: FunctionId| {
@@ -55,11 +55,18 @@ pub fn search(session: &Session, arguments: &Search) -> Result<Results> {
     };
     // Otherwise its live lookalikes would pass for the answer.
     let named = view.functions_named(query);
-    if !named.is_empty() && !named.iter().any(|&function| is_shown(function)) {
+    let live_macro = view.macros_named(query).into_iter().find(|&id| view.state_of(id).is_live());
+    if let Some(id) = live_macro {
+        let place = Candidate::new(view, id).place();
+        session.note(format!(
+            "{query} is a macro, defined at {place}. get_function and get_callers take it."
+        ));
+    } else if !named.is_empty() && !named.iter().any(|&function| is_shown(function)) {
         session.note(format!(
             "{query} is defined, but not compiled. explain_condition says what to turn on."
         ));
     }
+    view.report_unread(query);
     let assistant = Assistant::new(session, view)?;
     let hints = &assistant.hints(query, window.start == 0);
     let sources = Sources::new(session, view);

@@ -1,40 +1,18 @@
 //! The parts that results are made of, and how they read as text.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use mortise_conditions::Cond;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::graph::{Certainty, FunctionId, Link, LinkKind, State, View};
+use crate::graph::{Certainty, FunctionId, Link, LinkKind, Selection, State, View};
+use crate::index::FileId;
+use crate::index::postings::MacroEvent;
 use crate::languages::label;
 
 /// An edge lists at most this many of the functions that it may mean.
 const MAX_CANDIDATES: usize = 8;
-
-#[derive(Serialize, JsonSchema)]
-pub struct Answer<T> {
-    #[serde(flatten)]
-    pub result: T,
-    /// Whether indexing was still going on.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub partial: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-}
-
-impl<T: mortise_sdk::View> mortise_sdk::View for Answer<T> {
-    fn view(&self) -> String {
-        let mut text = self.result.view();
-        for note in &self.notes {
-            text += if text.ends_with('\n') || text.is_empty() { "" } else { "\n" };
-            _ = write!(text, "Note: {note}");
-        }
-        text.truncate(text.trim_end_matches('\n').len());
-        text
-    }
-}
 
 /// When something is compiled, and whether it is now.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -46,9 +24,9 @@ pub struct Status {
     pub state: State,
     #[serde(skip)]
     pub cond: Cond,
-    /// With no config, every condition is a `maybe`, and saying so each time is noise.
+    /// False where every row is a `maybe`, so that saying so each time would be noise.
     #[serde(skip)]
-    is_configured: bool,
+    pub marks_maybe: bool,
 }
 
 pub fn condition_text(cond: &Cond) -> Option<String> {
@@ -56,21 +34,23 @@ pub fn condition_text(cond: &Cond) -> Option<String> {
 }
 
 impl Status {
-    fn new(view: &View, cond: Cond, state: State) -> Self {
+    /// Whatever shows a state comes through here, and so reports why it is `maybe`.
+    fn new(view: &View, cond: Cond, residual: &Cond) -> Self {
+        view.report_causes(residual);
         let active_conditions = cond.requirements().into_iter().collect();
         Self {
             condition: condition_text(&cond),
             active_conditions,
-            state,
+            state: State::of(residual),
             cond,
-            is_configured: !view.config.is_blank(),
+            marks_maybe: !view.config.is_blank(),
         }
     }
 
     /// The end of a line of text, without the conjuncts that were already stated.
     pub fn suffix(&self, stated: &[Cond]) -> String {
         let state = match self.state {
-            State::Maybe if self.is_configured => "  (maybe)",
+            State::Maybe if self.marks_maybe => "  (maybe)",
             State::Inactive => "  (inactive)",
             _ => "",
         };
@@ -118,6 +98,9 @@ pub struct Function {
     pub line: u32,
     pub end_line: u32,
     pub signature: String,
+    /// Whether it is a macro.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_macro: bool,
     #[serde(flatten)]
     pub status: Status,
 }
@@ -132,11 +115,27 @@ impl Function {
             line: definition.line,
             end_line: definition.last_line,
             signature: body.text(definition.signature).to_owned(),
+            is_macro: view.is_macro(id),
             status: Status::new(
                 view,
                 view.condition(id.file, &[definition.guard]),
-                view.state_of(id),
+                &view.residual(id.file, &[definition.guard]),
             ),
+        }
+    }
+
+    /// A macro that is only a constant, of which the index holds just the `#define`.
+    pub fn of_constant(view: &View, name: &str, file: FileId, event: &MacroEvent) -> Self {
+        let guards = [event.guard];
+        Self {
+            name: name.to_owned(),
+            owner: None,
+            file: view.graph.path(file).to_string(),
+            line: event.line,
+            end_line: event.line,
+            signature: String::new(),
+            is_macro: true,
+            status: Status::new(view, view.condition(file, &guards), &view.residual(file, &guards)),
         }
     }
 
@@ -145,7 +144,8 @@ impl Function {
     }
 
     pub fn headline(&self) -> String {
-        format!("{}  {}:{}{}", self.label(), self.file, self.line, self.status.suffix(&[]))
+        let kind = if self.is_macro { "  [macro]" } else { "" };
+        format!("{}  {}:{}{kind}{}", self.label(), self.file, self.line, self.status.suffix(&[]))
     }
 }
 
@@ -158,6 +158,29 @@ pub fn worth_showing(
     let live: Vec<FunctionId> =
         functions.iter().copied().filter(|&id| view.state_of(id).is_live()).collect();
     if live.is_empty() || include_inactive { functions.to_vec() } else { live }
+}
+
+/// The definitions to show for a selection, with the constants of its name.
+pub fn definitions_of(
+    view: &View,
+    selection: &Selection,
+    include_inactive: bool,
+    most: usize,
+) -> (Vec<Function>, usize) {
+    let is_live =
+        |(file, event): &(FileId, MacroEvent)| view.state(*file, &[event.guard]).is_live();
+    let (mut ids, mut constants) = (selection.definitions(), view.constants(selection));
+    let has_live =
+        ids.iter().any(|&id| view.state_of(id).is_live()) || constants.iter().any(is_live);
+    if has_live && !include_inactive {
+        ids.retain(|&id| view.state_of(id).is_live());
+        constants.retain(is_live);
+    }
+    let functions = ids.iter().map(|&id| Function::new(view, id));
+    let others = constants
+        .iter()
+        .map(|(file, event)| Function::of_constant(view, &selection.name, *file, event));
+    (functions.chain(others).take(most).collect(), ids.len() + constants.len())
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -176,6 +199,12 @@ pub struct Edge {
     /// The function one step nearer.
     pub via: String,
     pub kind: LinkKind,
+    /// The macro on that line whose body makes the call.
+    #[serde(rename = "macro", skip_serializing_if = "Option::is_none")]
+    pub macro_name: Option<String>,
+    /// For a caller of a name that has several definitions, the ones that it means.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<Candidate>,
     /// How many other definitions the name may mean.
     #[serde(skip_serializing_if = "is_zero")]
     pub alternatives: usize,
@@ -190,12 +219,27 @@ pub struct Edge {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Candidate {
+pub struct Candidate {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<String>,
     file: String,
     line: u32,
+}
+
+impl Candidate {
+    pub fn new(view: &View, id: FunctionId) -> Self {
+        Self {
+            name: view.name_of(id),
+            owner: view.owner_of(id),
+            file: view.graph.path(id.file).to_string(),
+            line: view.definition(id).line,
+        }
+    }
+
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
 }
 
 fn is_zero(count: &usize) -> bool {
@@ -217,6 +261,8 @@ impl Edge {
             depth,
             via,
             kind: link.kind,
+            macro_name: link.macro_name.as_deref().map(str::to_owned),
+            uses: Vec::new(),
             alternatives: link
                 .meaning
                 .as_ref()
@@ -224,7 +270,7 @@ impl Edge {
             candidates: Vec::new(),
             guessed: far.is_some()
                 && link.meaning.as_ref().is_some_and(|it| it.certainty != Certainty::Resolved),
-            status: Status::new(view, view.link_condition(link), link.state),
+            status: Status::new(view, view.link_condition(link), &link.residual),
         }
     }
 
@@ -249,13 +295,8 @@ impl Edge {
         if targets.len() < 2 {
             return edge;
         }
-        let candidate = |&id: &FunctionId| Candidate {
-            name: view.name_of(id),
-            owner: view.owner_of(id),
-            file: view.graph.path(id.file).to_string(),
-            line: view.definition(id).line,
-        };
-        let candidates = targets.iter().take(MAX_CANDIDATES).map(candidate).collect();
+        let candidates =
+            targets.iter().take(MAX_CANDIDATES).map(|&id| Candidate::new(view, id)).collect();
         Self { alternatives: targets.len() - 1, candidates, ..edge }
     }
 
@@ -263,14 +304,18 @@ impl Edge {
         label(self.owner.as_deref(), &self.name)
     }
 
-    pub fn kind_label(&self) -> &'static str {
-        match self.kind {
-            LinkKind::Call if self.guessed => "  [guess]",
-            LinkKind::Call => "",
-            LinkKind::Macro => "  [through a macro]",
-            LinkKind::Indirect => "  [indirect]",
-            LinkKind::Reference => "  [reference]",
-        }
+    pub fn kind_label(&self) -> String {
+        let label = match (self.kind, &self.macro_name) {
+            (LinkKind::Call, _) if !self.guessed => return String::new(),
+            (LinkKind::Call, _) => "guess",
+            (LinkKind::Reference, Some(name)) => &format!("reference in the macro {name}"),
+            (LinkKind::Macro, name) => {
+                &format!("through the macro {}", name.as_deref().unwrap_or_default())
+            }
+            (LinkKind::Indirect, _) => "indirect",
+            (LinkKind::Reference, None) => "reference",
+        };
+        format!("  [{label}]")
     }
 
     /// Where the far end is defined.

@@ -3,11 +3,12 @@
 use std::fmt::Write;
 
 use mortise_sdk::{Error, Result};
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place};
-use super::shapes::{Function, more, worth_showing};
+use super::arguments::{Choice, Page, Place, WHOLE};
+use super::shapes::{Function, definitions_of, more};
 use crate::graph::{FunctionId, View};
 use crate::session::Session;
 
@@ -44,32 +45,33 @@ struct Source {
 pub fn source(session: &Session, arguments: &Arguments) -> Result<Sources> {
     let view = &*session.view(&arguments.choice)?;
     let selection = view.select(&arguments.func, session.workspace.root())?;
-    if selection.functions.is_empty() {
-        let what = if view.is_macro_name(&selection.name) {
-            "is a macro"
-        } else {
-            "is not defined in this workspace"
-        };
+    let inactive = arguments.include_inactive == Some(true);
+    let (shown, _) = definitions_of(view, &selection, inactive, WHOLE);
+    if shown.is_empty() {
         return Err(Error::invalid(format!(
-            "{} {what}, so it has no source here. get_callers lists its uses.",
+            "{} is not defined in this workspace, so it has no source here. get_callers lists its uses.",
             selection.name
         )));
     }
-    let inactive = arguments.include_inactive == Some(true);
-    let window = arguments.page.window(view, (&arguments.func, inactive), 250, 100_000)?;
+    let window =
+        arguments.page.window(session, view, (&arguments.func, inactive), [250, 100_000, WHOLE])?;
+    let ids: FxHashMap<_, _> = (selection.definitions().into_iter())
+        .map(|id| ((view.graph.path(id.file), view.definition(id).line), id))
+        .collect();
     let (mut definitions, mut total) = (Vec::new(), 0);
-    for id in worth_showing(view, &selection.functions, inactive) {
-        let definition = view.definition(id);
-        let hidden_lines = if inactive || !view.state_of(id).is_live() {
-            Vec::new()
-        } else {
-            dead_lines(view, id)
+    for function in shown {
+        let id = ids.get(&(function.file.as_str().into(), function.line)).copied();
+        let first_line = id.map_or(function.line, |id| view.definition(id).first_line);
+        let hidden_lines = match id.filter(|_| !inactive && function.status.state.is_live()) {
+            Some(id) => dead_lines(view, id),
+            None => Vec::new(),
         };
-        let is_hidden =
-            |line: &u32| hidden_lines.iter().any(|[first, last]| (first..=last).contains(&line));
-        let lines: Vec<u32> = (definition.first_line..=definition.last_line)
-            .filter(|line| !is_hidden(line))
-            .collect();
+        let is_hidden = |line: &u32| {
+            let next = hidden_lines.partition_point(|[_, last]| last < line);
+            hidden_lines.get(next).is_some_and(|[first, _]| first <= line)
+        };
+        let lines: Vec<u32> =
+            (first_line..=function.end_line).filter(|line| !is_hidden(line)).collect();
         let on_page: Vec<u32> = (total..)
             .zip(&lines)
             .filter(|(at, _)| (window.start..window.end()).contains(at))
@@ -77,10 +79,11 @@ pub fn source(session: &Session, arguments: &Arguments) -> Result<Sources> {
             .collect();
         total += lines.len();
         if !on_page.is_empty() {
-            let source = numbered(&session.workspace.read(&view.graph.path(id.file))?, &on_page);
-            definitions.push(Source { function: Function::new(view, id), source, hidden_lines });
+            let source = numbered(&session.workspace.read(&function.file)?, &on_page);
+            definitions.push(Source { function, source, hidden_lines });
         }
     }
+    window.check(total)?;
     Ok(Sources { definitions, next_cursor: window.next_cursor(total) })
 }
 
@@ -90,7 +93,11 @@ fn dead_lines(view: &View, id: FunctionId) -> Vec<[u32; 2]> {
     let inside = body.regions.iter().filter(|region| {
         region.first_line > definition.first_line && region.first_line <= definition.last_line
     });
-    let dead = inside.filter(|region| !view.state(id.file, &[region.guard]).is_live());
+    let dead = inside.filter(|region| {
+        let residual = view.residual(id.file, &[region.guard]);
+        view.report_causes(&residual);
+        residual.is_false()
+    });
     let mut stretches: Vec<[u32; 2]> = dead
         .map(|region| [region.first_line, region.last_line.min(definition.last_line)])
         .collect();

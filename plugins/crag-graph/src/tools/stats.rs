@@ -7,7 +7,7 @@ use mortise_sdk::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Place};
+use super::arguments::{Choice, Place, listed_at_most};
 use super::shapes::counted;
 use crate::config::Config;
 use crate::graph::View;
@@ -37,7 +37,6 @@ pub struct Size {
     languages: BTreeMap<String, u64>,
     /// How many files could not be indexed.
     skipped: usize,
-    /// The first of them.
     skipped_files: Vec<Skipped>,
     /// Null when indexing is done.
     indexing: Option<Progress>,
@@ -91,7 +90,7 @@ pub fn size(session: &Session) -> Result<Size> {
     session.graph.read(|tables| {
         tables.each_with_prefix(index::SKIPPED, b"", |entry| {
             skipped += 1;
-            if skipped <= MAX_LISTED {
+            if skipped <= listed_at_most(MAX_LISTED) {
                 skipped_files.push(Skipped {
                     file: String::from_utf8_lossy(&entry.key).into(),
                     reason: index::decode(&entry.value)?,
@@ -114,7 +113,7 @@ pub fn size(session: &Session) -> Result<Size> {
 }
 
 pub fn stats(session: &Session, arguments: &Arguments) -> Result<Stats> {
-    under(session, &*session.view(&arguments.choice)?)
+    under(session, &*session.unnamed_view(&arguments.choice)?)
 }
 
 pub fn under(session: &Session, view: &View) -> Result<Stats> {

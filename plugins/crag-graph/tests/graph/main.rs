@@ -1,11 +1,17 @@
 //! The plugin's tools, called natively with the real grammar and config parsers.
 
 mod answers;
+mod asking;
 mod builds;
 mod constructs;
+mod databases;
+mod limits;
+mod macros;
 mod preprocessor;
 mod scoped;
 mod search;
+mod sessions;
 mod support;
+mod unknowns;
 mod unread;
 mod upkeep;

@@ -239,6 +239,12 @@ impl Tree {
             .unwrap()
     }
 
+    /// The error that a program gets.
+    #[track_caller]
+    pub fn error(&self, tool: &str, arguments: Value) -> String {
+        self.call(tool, arguments, Audience::Program).unwrap_err().message
+    }
+
     /// What a model reads, errors included.
     pub fn text(&self, tool: &str, arguments: Value) -> String {
         match self.call(tool, arguments, Audience::Model).map(|mut reply| reply.view.remove(0)) {
@@ -415,9 +421,10 @@ impl Workspace for Tree {
     }
 
     fn parse_config(&self, name: &str, content: &[u8]) -> Result<ParsedConfig> {
-        let (format, parsed) = match name.ends_with(".json") {
-            true => ("json", config_json::parse(name, content)),
-            false => ("kconfig", config_kconfig::parse(name, content)),
+        let (format, parsed) = match name.rsplit('.').next() {
+            Some("json") => ("json", config_json::parse(name, content)),
+            Some("h") => ("header", config_header::parse(name, content)),
+            _ => ("kconfig", config_kconfig::parse(name, content)),
         };
         Ok(ParsedConfig {
             format: format.into(),

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::meaning::{BASE_CLASS, OWN_CLASS};
 use super::{Certainty, Id, Name, Resolver};
 use crate::graph::{Link, LinkKind, Selection, View};
@@ -10,9 +12,6 @@ use crate::index::postings::{Aliased, Declared, Mentioned};
 use crate::index::scope::{CONSTRUCTOR, DEFAULT, Reach, Role};
 use crate::index::{DefinitionKind, FileId, UsageKind};
 use crate::languages::ends_with_parts;
-
-/// A function is looked for under at most this many names.
-const MAX_NAMES: usize = 512;
 
 impl View {
     fn resolver(&self) -> Resolver<'_> {
@@ -43,21 +42,10 @@ impl View {
             Some(_) if indirect => LinkKind::Reference,
             _ => return None,
         };
-        let caller = Id { file, index: usage.within };
-        let definition = self.definition(caller);
-        let guards = [definition.guard, usage.guard];
-        Some(Link {
-            caller,
-            caller_is_function: definition.kind == DefinitionKind::Function,
-            line: usage.line,
-            guards,
-            kind,
-            state: self.state(file, &guards),
-            callee: first
-                .map_or_else(|| body.text(usage.name).into(), |id| self.name_of(id).into()),
-            through: None,
-            meaning: Some(Rc::new(meaning)),
-        })
+        let callee =
+            first.map_or_else(|| body.text(usage.name).into(), |id| self.name_of(id).into());
+        let link = self.link(file, &self.used(file, usage), kind, &callee);
+        Some(Link { meaning: Some(Rc::new(meaning)), ..link })
     }
 
     /// Whether C's preprocessor has the say about this usage in a file that has a scope.
@@ -68,7 +56,7 @@ impl View {
         };
         let usage = &body.usages[index];
         self.definition(Id { file, index: usage.within }).kind == DefinitionKind::Macro
-            || (usage.kind == UsageKind::Call
+            || (matches!(usage.kind, UsageKind::Call | UsageKind::Macro)
                 && scope.receivers.get(index).is_some_and(|route| route.length == 0)
                 && self.is_macro_use(file, usage.line, body.text(usage.name)))
     }
@@ -78,6 +66,13 @@ impl View {
         selection: &Selection,
         indirect: bool,
     ) -> Vec<Link> {
+        if selection.functions.is_empty()
+            && !selection.macros.is_empty()
+            && !selection.is_whole_name
+        {
+            return Vec::new();
+        }
+        let selected: FxHashSet<&Id> = selection.functions.iter().collect();
         let is_meant = |link: &Link| {
             let Some(meaning) = &link.meaning else { return false };
             if selection.functions.is_empty() {
@@ -87,10 +82,7 @@ impl View {
                 return selection.outside.as_ref().is_none_or(is_of);
             }
             let meant = self.targets(link);
-            meant
-                .iter()
-                .chain(&meaning.classes)
-                .any(|function| selection.functions.contains(function))
+            meant.iter().chain(&meaning.classes).any(|function| selected.contains(function))
         };
         let mut links = Vec::new();
         for (file, names) in self.mentions(selection) {
@@ -98,9 +90,7 @@ impl View {
             let Some(scope) = &body.scope else { continue };
             for (index, usage) in body.usages.iter().enumerate() {
                 let name = scope.fold(body.text(usage.name));
-                if names.iter().any(|wanted| **wanted == *name)
-                    && (selection.functions.is_empty() || !self.is_preprocessed(file, index))
-                {
+                if names.contains(&*name) && !self.is_preprocessed(file, index) {
                     links.extend(self.scoped_link(file, index, indirect).filter(is_meant));
                 }
             }
@@ -109,15 +99,15 @@ impl View {
     }
 
     /// The files that may call the selection, each with the names that it would use.
-    fn mentions(&self, selection: &Selection) -> BTreeMap<FileId, Vec<Name>> {
-        let (resolver, mut files) = (self.resolver(), BTreeMap::<FileId, Vec<Name>>::new());
+    fn mentions(&self, selection: &Selection) -> BTreeMap<FileId, FxHashSet<Name>> {
+        let (resolver, mut files) = (self.resolver(), BTreeMap::<FileId, FxHashSet<Name>>::new());
         let own = [selection.name.as_str().into(), selection.name.to_lowercase().into()];
         // Loading a body to learn that it is C would double the cost of most questions on a kernel.
         let declared = self.declared_as(&selection.name, |_| true);
         let is_scoped =
             |function: &&Id| !declared.is_empty() && self.graph.body(function.file).scope.is_some();
         let scoped: Vec<Id> = selection.functions.iter().filter(is_scoped).copied().collect();
-        let ecosystems: Vec<_> =
+        let ecosystems: FxHashSet<_> =
             scoped.iter().map(|id| resolver.symbols(id.file).conventions.ecosystem).collect();
         let has_c = scoped.len() < selection.functions.len();
         let names = own
@@ -125,11 +115,12 @@ impl View {
             .chain(scoped.iter().flat_map(|&function| resolver.call_names(function)));
         for name in self.names_for(names.collect()) {
             for (file, mention) in self.graph.postings::<Mentioned>(&name).iter() {
-                if selection.functions.is_empty()
+                if (selection.functions.is_empty()
+                    && (selection.macros.is_empty() || mention.links_with_c))
                     || ecosystems.contains(&mention.ecosystem)
                     || (has_c && mention.links_with_c)
                 {
-                    files.entry(*file).or_default().push(name.clone());
+                    files.entry(*file).or_default().insert(name.clone());
                 }
             }
         }
@@ -140,10 +131,10 @@ impl View {
     pub(super) fn names_for(&self, mut names: Vec<Name>) -> Vec<Name> {
         names.sort_unstable();
         names.dedup();
-        let mut next = 0;
+        let (mut seen, mut next) = (FxHashSet::from_iter(names.iter().cloned()), 0);
         while let Some(name) = names.get(next).cloned() {
             for (_, Aliased { alias }) in self.graph.postings::<Aliased>(&name).iter() {
-                if names.len() < MAX_NAMES && !names.contains(alias) {
+                if seen.insert(alias.clone()) {
                     names.push(alias.clone());
                 }
             }

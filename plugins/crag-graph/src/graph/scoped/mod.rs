@@ -16,7 +16,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use super::memo::Memo;
-use super::{FunctionId, View};
+use super::{FunctionId, Gap, View};
 use crate::index::FileId;
 use crate::index::packages::Root;
 use crate::index::postings::Declared;
@@ -80,8 +80,10 @@ const SETTLED: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct Memos {
-    /// Each with the depth of the outermost open question that it rests on.
-    answers: Memo<Question, (Vec<Value>, u32)>,
+    /// Each with the depth of the outermost open question that it rests on, and whether
+    /// [`MAX_DEPTH`] cut it short.
+    answers: Memo<Question, (Vec<Value>, u32, bool)>,
+    is_cut_short: Cell<bool>,
     provisional: RefCell<Vec<Question>>,
     depth: Cell<u32>,
     rests_on: Cell<u32>,
@@ -99,17 +101,23 @@ impl Resolver<'_> {
     /// A question that leads back to itself gets no values there. Whatever was worked out from
     /// that is forgotten once the circle closes, so no answer depends on what was asked before.
     fn ask(self, question: Question, answer: impl FnOnce() -> Vec<Value>) -> Vec<Value> {
-        let Memos { answers, provisional, depth, rests_on, .. } = &self.view.scoped;
+        let Memos { answers, provisional, depth, rests_on, is_cut_short, .. } = &self.view.scoped;
         let own_depth = depth.get();
         if own_depth == 0 {
             answers.limit(MAX_ANSWERS);
         }
-        let too_deep = || (own_depth == MAX_DEPTH).then(|| (Vec::new(), 0));
-        if let Some((values, open)) = answers.get(&question).or_else(too_deep) {
+        let too_deep = || (own_depth == MAX_DEPTH).then(|| (Vec::new(), 0, true));
+        if let Some((values, open, was_cut_short)) = answers.get(&question).or_else(too_deep) {
+            if was_cut_short {
+                is_cut_short.set(true);
+                let limit = "a name leads through more than 48 imports, aliases or base classes";
+                self.view.graph.gaps.report(Gap::Limit(limit));
+            }
             rests_on.set(rests_on.get().min(open));
             return values;
         }
-        answers.set(question.clone(), (Vec::new(), own_depth));
+        answers.set(question.clone(), (Vec::new(), own_depth, false));
+        let outer_is_cut_short = is_cut_short.replace(false);
         let (outer, earlier) = (rests_on.replace(SETTLED), provisional.borrow().len());
         depth.set(own_depth + 1);
         let values = answer();
@@ -121,7 +129,8 @@ impl Resolver<'_> {
             provisional.borrow_mut().push(question.clone());
         }
         rests_on.set(outer.min(open));
-        answers.set(question, (values, open)).0
+        let was_cut_short = is_cut_short.replace(outer_is_cut_short || is_cut_short.get());
+        answers.set(question, (values, open, was_cut_short)).0
     }
 
     fn symbols(self, file: FileId) -> Rc<Symbols> {
@@ -157,6 +166,15 @@ fn gather<T>(items: impl IntoIterator<Item = T>, each: impl FnMut(T) -> Vec<Valu
         values.retain(|value| *value != Value::Unknown);
     }
     values
+}
+
+/// `first`, then `next` of that, and so on, until it ends or comes round again.
+fn chain<T: Copy + Eq + std::hash::Hash>(
+    first: Option<T>,
+    next: impl Fn(T) -> Option<T>,
+) -> impl Iterator<Item = T> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    std::iter::successors(first, move |&item| next(item)).take_while(move |&item| seen.insert(item))
 }
 
 /// The first that is not empty.

@@ -1,15 +1,12 @@
 //! From an import to the files that it names, and to their members.
 
-use super::{Name, Question, Resolver, Value, gather, keep_best, or_else, prefer};
+use super::{Name, Question, Resolver, Value, chain, gather, keep_best, or_else, prefer};
 use crate::index::FileId;
 use crate::index::packages::{self, Root};
 use crate::index::postings::Module;
 use crate::index::scope::{DEFAULT, Import, Reach};
 use crate::languages::{self, Conventions, Lookup, Tag, parent_part};
 use crate::paths;
-
-/// Modules are nested at most this deep.
-const MAX_NESTING: usize = 32;
 
 impl<'v> Resolver<'v> {
     /// What the imports of one function, or of the whole file, bind to a name.
@@ -205,13 +202,13 @@ impl<'v> Resolver<'v> {
         namespace: &str,
         name: &str,
     ) -> Option<Vec<Value>> {
-        let mut outward = std::iter::successors(Some(file), |&inner| self.parent_module(inner));
+        let mut outward = chain(Some(file), |inner| self.parent_module(inner));
         let inline =
             languages::outward_parts(namespace).find(|it| !super::routes::is_type_name(it));
         Some(match (name.trim_start_matches('@'), inline) {
             ("self", _) => vec![Value::Local(file, inline.unwrap_or_default().into())],
             ("root", _) if !name.starts_with('@') => return None,
-            ("root" | "crate", _) => Vec::from_iter(outward.take(MAX_NESTING).last().map(top_of)),
+            ("root" | "crate", _) => Vec::from_iter(outward.last().map(top_of)),
             ("super", Some(inline)) => vec![Value::Local(file, parent_part(inline).into())],
             ("super", None) => Vec::from_iter(outward.nth(1).map(top_of)),
             _ => return None,

@@ -1,14 +1,11 @@
 //! What a bare name means: from the function around it outward, as far as its language reaches.
 
-use super::{Id, Question, Resolver, Site, Value, gather, keep_best, or_else, prefer};
+use super::{Id, Question, Resolver, Site, Value, chain, gather, keep_best, or_else, prefer};
 use crate::index::FileId;
 use crate::index::postings::Declared;
 use crate::index::scope::{Reach, Role};
 use crate::languages::{self, Lookup, Tag, ends_with_parts, joined, last_part, outward_parts};
 use crate::paths;
-
-/// Classes are looked in from the inside out, at most this many.
-const MAX_NESTED_CLASSES: usize = 8;
 
 impl Resolver<'_> {
     /// Empty if the name is bound nowhere.
@@ -50,9 +47,9 @@ impl Resolver<'_> {
         let is_constructor = |value: &Value| matches!(value, Value::Function(id) if self.symbols(id.file).detail(*id).role == Role::Constructor);
         let classes = symbols.outward(site).flat_map(|function| {
             let innermost = self.own_classes(function).first().copied();
-            std::iter::successors(innermost, |&inner| self.class_of(inner).first().copied())
+            chain(innermost, |inner| self.class_of(inner).first().copied())
         });
-        let members = classes.take(MAX_NESTED_CLASSES).map(|class| {
+        let members = classes.map(|class| {
             let mut found = self.member(&Value::Instance(class), name);
             found.retain(|value| !is_constructor(value));
             found

@@ -4,9 +4,6 @@ use super::{Id, Question, Resolver, Site, Value, gather, or_else};
 use crate::index::scope::{DEFAULT, Role};
 use crate::languages::{joined, last_part};
 
-/// A route goes on from at most this many values at each step.
-const MAX_BRANCHES: usize = 12;
-
 /// Methods that give their receiver, or what it wraps. Grammars drop the wrapper from a type.
 const PASS_THROUGH: [&str; 26] = [
     "as_deref",
@@ -50,7 +47,6 @@ impl Resolver<'_> {
                 0 => self.start(site, name),
                 _ => gather(&values, |value| self.step(value, name, calls > 0)),
             };
-            values.truncate(MAX_BRANCHES);
             values = gather(values, |value| self.read(value));
             for _ in 0..calls {
                 values = gather(&values, |value| self.result_of(value));

@@ -8,12 +8,6 @@ use crate::index::postings::Extends;
 use crate::index::scope::{CONSTRUCTOR, Reach, Role};
 use crate::languages::{Lookup, Tag, last_part, parent_part};
 
-/// Of a class with more descendants than this, only the nearest count.
-const MAX_DESCENDANTS: usize = 2000;
-const MAX_ANCESTORS: usize = 64;
-/// A mixin's missing member is looked for in this many of the classes that use it.
-const MAX_MIXED_IN: usize = 32;
-
 fn classes(values: &[Value]) -> Vec<Id> {
     values.iter().filter_map(Value::as_type).collect()
 }
@@ -131,7 +125,7 @@ impl Resolver<'_> {
             let mut seen = FxHashSet::default();
             all.reverse();
             all.retain(|value| seen.insert(value.clone()));
-            all.into_iter().rev().take(MAX_ANCESTORS).collect()
+            all.into_iter().rev().collect()
         })
     }
 
@@ -178,7 +172,7 @@ impl Resolver<'_> {
         classes(&self.ask(Question::Descendants(class), || {
             let (mut all, mut seen) = (vec![class], FxHashSet::from_iter([class]));
             let mut next = 0;
-            while let Some(&base) = all.get(next).filter(|_| all.len() < MAX_DESCENDANTS) {
+            while let Some(&base) = all.get(next) {
                 all.extend(self.children(base).into_iter().filter(|&child| seen.insert(child)));
                 next += 1;
             }
@@ -231,20 +225,13 @@ impl Resolver<'_> {
         }
         let (descendants, namesakes) =
             (self.descendants(class), self.namesakes(symbols.language, name));
-        let has_one = |&below: &Id| {
-            let tag = owner_tag(&self.symbols(below.file).name(below));
-            namesakes.iter().any(|namesake| namesake.owner == tag)
-        };
+        let owners: FxHashSet<Tag> = namesakes.iter().map(|namesake| namesake.owner).collect();
+        let has_one =
+            |&below: &Id| owners.contains(&owner_tag(&self.symbols(below.file).name(below)));
         found.extend(
             descendants.iter().filter(|it| has_one(it)).flat_map(|&it| self.declared_in(it, name)),
         );
-        or_else(found, || {
-            descendants
-                .iter()
-                .take(MAX_MIXED_IN)
-                .flat_map(|&it| self.inherited(it, 0, name))
-                .collect()
-        })
+        or_else(found, || descendants.iter().flat_map(|&it| self.inherited(it, 0, name)).collect())
     }
 
     /// The methods of this name on the types that have all the methods of an interface.

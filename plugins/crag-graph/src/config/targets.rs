@@ -40,6 +40,24 @@ pub fn is_key(name: &str) -> bool {
     matches!(name, "GOOS" | "GOARCH") || RUST_KEYS.contains(&name)
 }
 
+/// Whether Rust's or Go's compiler sets this name by itself, from the target or the build profile.
+pub fn is_predefined(name: &str) -> bool {
+    const OTHERS: [&str; 9] = [
+        "unix",
+        "windows",
+        "cgo",
+        "gc",
+        "gccgo",
+        "debug_assertions",
+        "overflow_checks",
+        "panic_abort",
+        "panic_unwind",
+    ];
+    let lists = [&OTHERS[..], &UNIX_SYSTEMS, &OTHER_SYSTEMS, &GO_ARCHITECTURES];
+    lists.iter().any(|list| list.contains(&name))
+        || ["target_", "go1_", "goexperiment_"].iter().any(|prefix| name.starts_with(prefix))
+}
+
 /// Whether `name` is set, if the value of some key decides that.
 pub fn implies<'a>(name: &str, value_of: impl Fn(&str) -> Option<&'a str>) -> Option<bool> {
     if name.starts_with(|c: char| c.is_ascii_uppercase()) {

@@ -1,0 +1,25 @@
+//! The files that name a function and whose calls are not in the graph.
+
+use super::{Gap, View};
+use crate::index::unread::unread_with;
+
+impl View {
+    /// Reports the unread files in which `name` occurs.
+    pub fn report_unread(&self, name: &str) {
+        let files = self.unread.get(name).unwrap_or_else(|| {
+            let in_tree = self.graph.read(|tables| unread_with(tables, &self.graph.meta(), name));
+            let mut files: Vec<_> = in_tree.into_iter().map(|it| (it.path, it.reason)).collect();
+            for &(file, _) in self.external_sources() {
+                let file = self.graph.externals.file(file);
+                if file.names.contains(name) && !files.iter().any(|(path, _)| **path == *file.path)
+                {
+                    files.push((file.path.to_string(), "compiled, but not indexed".to_owned()));
+                }
+            }
+            self.unread.set(name.into(), files)
+        });
+        if !files.is_empty() {
+            self.graph.gaps.report(Gap::Unread { name: name.into(), files });
+        }
+    }
+}

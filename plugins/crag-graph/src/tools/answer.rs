@@ -1,0 +1,120 @@
+//! What every tool's result is wrapped in: the config that filtered it, and what it could not see.
+
+use mortise_sdk::{Audience, Content, Result, View};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::notes;
+use super::stats::ConfigSummary;
+use crate::ports::Workspace;
+use crate::session::{self, Session};
+
+/// Clients cut a reply near 50,000 bytes, and the cursor is at its end.
+const MODEL_BYTES: usize = 40_000;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Answer<T> {
+    #[serde(flatten)]
+    result: T,
+    /// The config that filtered it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    filtered_by: Option<String>,
+    /// The workspace, if the caller's previous answer was about another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    new_workspace: Option<String>,
+    /// Whether indexing was still going on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    partial: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+    /// Whether its text is for another program to read, so that the notes go apart from it.
+    #[serde(skip)]
+    is_document: bool,
+}
+
+/// Runs a tool. A page that is too long for a model is made again with fewer items.
+pub fn answer<T: View>(
+    workspace: &dyn Workspace,
+    rebuild: bool,
+    tool: impl Fn(&Session) -> Result<T>,
+) -> Result<Answer<T>> {
+    session::run(workspace, rebuild, |session| {
+        let outcome = fitted(session, &tool);
+        let notes =
+            notes::describe(session.graph.gaps.take()).into_iter().chain(session.take_notes());
+        let new_workspace = session.has_moved()?.then(|| workspace.root().to_owned());
+        match outcome {
+            Ok(result) => Ok(Answer {
+                result,
+                filtered_by: session
+                    .filter()
+                    .map(|config| ConfigSummary::describe(&ConfigSummary::of(&config))),
+                new_workspace,
+                partial: !session.is_complete,
+                notes: notes.collect(),
+                is_document: session.is_document.get(),
+            }),
+            Err(mut error) => {
+                let moved = new_workspace.map(|root| format!("The workspace is now {root}."));
+                error.message = [error.message]
+                    .into_iter()
+                    .chain(moved)
+                    .chain(notes)
+                    .collect::<Vec<_>>()
+                    .join(" ");
+                Err(error)
+            }
+        }
+    })
+}
+
+fn fitted<T: View>(session: &Session, tool: &impl Fn(&Session) -> Result<T>) -> Result<T> {
+    let earlier_notes = session.take_notes();
+    loop {
+        // A page that proved too long leaves no note behind.
+        session.take_notes();
+        earlier_notes.iter().for_each(|note| session.note(note.clone()));
+        let result = tool(session)?;
+        let items = session.page_items.get();
+        if mortise_sdk::audience() != Audience::Model || items <= 1 {
+            return Ok(result);
+        }
+        let bytes = result.view().len();
+        if bytes <= MODEL_BYTES {
+            return Ok(result);
+        }
+        let fitting = items as f64 * 0.9 * MODEL_BYTES as f64 / bytes as f64;
+        session.page_cap.set((fitting as usize).max(1));
+    }
+}
+
+impl<T> Answer<T> {
+    fn footer(&self) -> Vec<String> {
+        let moved = self.new_workspace.iter().map(|root| format!("Workspace: now {root}"));
+        let config = self.filtered_by.iter().map(|config| format!("Config: {config}"));
+        let notes = self.notes.iter().map(|note| match notes::has_label(note) {
+            true => note.clone(),
+            false => format!("Note: {note}"),
+        });
+        moved.chain(config).chain(notes).collect()
+    }
+}
+
+impl<T: View> View for Answer<T> {
+    fn view(&self) -> String {
+        let text = self.result.view();
+        let lines = [text.trim_end_matches('\n').to_owned()].into_iter().chain(self.footer());
+        lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+
+    fn content(&self) -> Vec<Content> {
+        let footer = self.footer();
+        if !self.is_document || footer.is_empty() {
+            return vec![Content::Text(self.view())];
+        }
+        let notes =
+            footer.iter().map(|line| format!("Note: {}", line.trim_start_matches("Note: ")));
+        let document = self.result.view().trim_end_matches('\n').to_owned();
+        vec![Content::Text(document), Content::Text(notes.collect::<Vec<_>>().join("\n"))]
+    }
+}

@@ -1,0 +1,129 @@
+//! Following calls from a function, level by level.
+
+use mortise_sdk::{Audience, Error, ErrorKind, Result};
+use rustc_hash::FxHashSet;
+
+use super::shapes::worth_showing;
+use crate::graph::{Follow, FunctionId, Gap, HeldBack, Link, LinkKind, Selection, State, View};
+use crate::session::Session;
+
+/// No deeper level is begun once a walk has this many edges, or has spread to this many functions.
+const MAX_EDGES: usize = 100_000;
+const MAX_EXPANDED: usize = 3_000;
+
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum Direction {
+    Callers,
+    Callees,
+}
+
+pub struct Step {
+    pub link: Link,
+    pub depth: u32,
+    /// The step that led to this one's near end.
+    pub parent: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Walk {
+    pub steps: Vec<Step>,
+    pub hidden: usize,
+    pub held_back: HeldBack,
+    /// The depth past which it grew too large.
+    stopped_at: Option<u32>,
+}
+
+#[derive(Clone, Copy, Hash)]
+pub struct Reach {
+    pub direction: Direction,
+    pub depth: u32,
+    pub follow: Follow,
+    pub inactive: bool,
+}
+
+impl Walk {
+    /// Breadth first, going on from each function once. It reports what it could not see.
+    pub fn new(view: &View, start: &Selection, reach: Reach) -> Self {
+        let mut walk = Self::default();
+        let mut seen: FxHashSet<FunctionId> = start.functions.iter().copied().collect();
+        let mut level = vec![(None, start.clone())];
+        for depth in 1..=reach.depth {
+            let first = walk.steps.len();
+            for (parent, near) in std::mem::take(&mut level) {
+                let links = walk.links_of(view, &near, reach);
+                walk.steps.extend(links.into_iter().map(|link| Step { link, depth, parent }));
+            }
+            for (index, Step { link, .. }) in walk.steps.iter().enumerate().skip(first) {
+                view.report_causes(&link.residual);
+                if depth == reach.depth || walk.stopped_at.is_some() {
+                    continue;
+                }
+                let mut functions = match reach.direction {
+                    Direction::Callers => {
+                        Vec::from_iter(link.caller_is_function.then_some(link.caller))
+                    }
+                    Direction::Callees => view.targets(link),
+                };
+                functions.retain(|&function| seen.insert(function));
+                if seen.len() > MAX_EXPANDED || walk.steps.len() > MAX_EDGES {
+                    walk.stopped_at = Some(depth);
+                    level.clear();
+                } else if let Some(&function) = functions.first() {
+                    let name = view.name_of(function);
+                    level
+                        .push((Some(index), Selection { name, functions, ..Selection::default() }));
+                }
+            }
+        }
+        walk
+    }
+
+    fn links_of(&mut self, view: &View, near: &Selection, reach: Reach) -> Vec<Link> {
+        let mut links = Vec::new();
+        if reach.direction == Direction::Callers {
+            view.report_unread(&near.name);
+            links = view.links_to(near, reach.follow, &mut self.held_back);
+        } else {
+            for caller in worth_showing(view, &near.definitions(), reach.inactive) {
+                links.extend(view.links_from(caller, reach.follow));
+                if reach.follow < Follow::Indirect {
+                    self.held_back += view.held_back_from(caller);
+                }
+            }
+        }
+        self.hidden += links.iter().filter(|link| link.state == State::Inactive).count();
+        links.retain(|link| reach.inactive || link.state.is_live());
+        // What a function's macros call comes after what it calls itself.
+        let is_last =
+            |link: &Link| reach.direction == Direction::Callees && link.kind == LinkKind::Macro;
+        links.sort_by_cached_key(|link| {
+            (is_last(link), view.graph.path(link.caller.file), link.line, link.kind)
+        });
+        links.dedup_by(|a, b| {
+            (a.caller, a.line, a.kind, a.through) == (b.caller, b.line, b.kind, b.through)
+                && a.callee == b.callee
+                && a.meaning.as_ref().map(|it| &it.functions)
+                    == b.meaning.as_ref().map(|it| &it.functions)
+                && a.guards == b.guards
+        });
+        links
+    }
+
+    /// Says what the walk left out. A program that asked for everything gets an error instead.
+    pub fn report_gaps(&self, session: &Session, has_limit: bool) -> Result<()> {
+        session.graph.gaps.report(Gap::HeldBack(self.held_back));
+        let Some(depth) = self.stopped_at else { return Ok(()) };
+        if mortise_sdk::audience() == Audience::Program && !has_limit {
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                format!(
+                    "The level after depth {depth} is too large. Pass depth={depth}, or pass limit to take what was found."
+                ),
+            ));
+        }
+        session.note(format!(
+            "Stopped after depth {depth}, since the next level is too large. Go on from one of these functions."
+        ));
+        Ok(())
+    }
+}
