@@ -240,13 +240,19 @@ fn is_named_like_include_guard(test: &Test) -> bool {
 }
 
 fn include(rest: &[u8], line: u32, guard: GuardId, sink: &mut Sink) {
-    let (kind, closer) = match rest.first() {
-        Some(b'"') => (DependencyKind::QuotedInclude, b'"'),
-        Some(b'<') => (DependencyKind::SystemInclude, b'>'),
-        _ => return,
+    let up_to = |closer| memchr::memchr(closer, &rest[1..]).map(|length| &rest[1..=length]);
+    let (kind, path) = match rest.first() {
+        Some(b'"') => (DependencyKind::QuotedInclude, up_to(b'"')),
+        Some(b'<') => (DependencyKind::SystemInclude, up_to(b'>')),
+        // No file has the name of the macro in `#include MACRO`, so it counts as a missing header.
+        _ => {
+            let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+            let name = rest.split(|byte| !is_in_name(byte)).next();
+            (DependencyKind::QuotedInclude, name.filter(|name| !name.is_empty()))
+        }
     };
-    if let Some(length) = memchr::memchr(closer, &rest[1..]) {
-        let path = sink.strings.push(&rest[1..=length]);
+    if let Some(path) = path {
+        let path = sink.strings.push(path);
         sink.outline.dependencies.push(Dependency { kind, path, name: 0, alias: 0, line, guard });
     }
 }

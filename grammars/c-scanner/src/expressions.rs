@@ -312,10 +312,12 @@ impl<'s> Body<'_, 's> {
 
     /// A call through a variable is no call of a function that has the same name.
     fn record_call(&mut self, kind: UsageKind, at: usize, name: &'s [u8], reach: Reach) {
-        if !self.is_local(name) {
-            let kind = if self.sink.pointers.contains(name) { UsageKind::MemberCall } else { kind };
-            self.record(kind, at, name, b"", reach);
+        if self.is_local(name) {
+            // It has no name, since nothing that is stored in a member of that name is called here.
+            return self.record(UsageKind::MemberCall, at, b"*", b"", reach);
         }
+        let kind = if self.sink.pointers.contains(name) { UsageKind::MemberCall } else { kind };
+        self.record(kind, at, name, b"", reach);
     }
 
     /// `(*p->open)(file)`, `(*hook)(file)` and `(free)(p);`, but not the cast `(size_t)(a + b)`.

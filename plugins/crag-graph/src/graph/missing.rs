@@ -71,6 +71,8 @@ impl View {
             let has_architectures = !build.tops[top].exclusive.is_empty();
             if path.split('/').any(|part| part == "generated")
                 || path == "linux/version.h"
+                // A header of tracepoints includes itself again through this macro.
+                || path == "TRACE_INCLUDE"
                 || (has_architectures
                     && (path.starts_with("asm/") || path.starts_with("uapi/asm/")))
             {
