@@ -14,7 +14,7 @@ scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 top="$scratch/$name"
 mkdir -p "$top/notices"
-cp -R "$mortise" README.md LICENSE-* docs wit examples "$top"
+cp -R "$mortise" README.md CHANGELOG.md LICENSE-* docs wit examples "$top"
 
 crates() { cargo tree --locked --edges normal,no-proc-macro --prefix none --no-dedupe --format '{p}|{l}|{r}' "$@"; }
 

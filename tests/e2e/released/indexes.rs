@@ -73,11 +73,11 @@ fn a_graph_in_another_format_is_built_again_under_the_loaded_config() {
 #[test]
 fn a_loaded_config_of_a_later_format_is_refused_and_left_as_it_is() {
     let (sandbox, loaded) = (workspace(), ["config", "config", "loaded"]);
-    edit(&sandbox, loaded, |bytes| bytes[0] = 2);
+    let released = edit(&sandbox, loaded, |bytes| bytes[0] = 3);
     for call in [&["call", "get_callers", "func=g"][..], &["call", "preprocess_config"][..]] {
         assert_contains(sandbox.run(call).failure(), "upgrade mortise");
     }
-    edit(&sandbox, loaded, |bytes| bytes[0] -= 1);
+    edit(&sandbox, loaded, |bytes| *bytes = released);
     assert_eq!(callers(&sandbox), ["both"]);
 }
 

@@ -31,7 +31,11 @@ pub fn unpack_current(tarball: &Path, workspace: &Path, build: &Path) {
 
 /// Precision and recall of functions, then of edges, for these directories of the sandbox's workspace.
 pub fn score(sandbox: &Sandbox, truth: &Path, directories: &[&str]) -> [f64; 4] {
-    let config = format!("config_path={}", truth.join(".config").display());
+    score_under(sandbox, &truth.join(".config"), truth, directories)
+}
+
+pub fn score_under(sandbox: &Sandbox, config: &Path, truth: &Path, directories: &[&str]) -> [f64; 4] {
+    let config = format!("config_path={}", config.display());
     let prefixes = format!("path_prefix={}", Value::from(directories));
     let export = sandbox.run(&["call", "export_graph", "format=tsv", &config, &prefixes]).success();
     let mut scorer = Command::new("python3");

@@ -1,0 +1,47 @@
+//! curl under its compilation database, against gcc. This needs `MORTISE_TEST_CURL` and `../shared`.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::kernel::score_under;
+use crate::support::{Run, Sandbox, shared, skip};
+
+#[test]
+fn curl_agrees_with_gcc_wherever_its_build_directory_is() {
+    if std::env::var_os("MORTISE_TEST_CURL").is_none() || !shared().join("tools").exists() {
+        return skip("this needs MORTISE_TEST_CURL and ../shared");
+    }
+    let sandbox = Sandbox::new();
+    let (tools, work) = (shared().join("tools"), sandbox.path("work"));
+    let downloads = sandbox.path("downloads");
+    fs::create_dir(&downloads).unwrap();
+    Run::of(Command::new(tools.join("debian-source")).arg("curl").current_dir(&downloads))
+        .success();
+    let source = fs::read_dir(&downloads).unwrap().next().unwrap().unwrap().path();
+    fs::rename(source, &work).unwrap();
+    sandbox.write("work/.gitignore", "/build\n");
+
+    let builds = [work.join("build"), sandbox.path("outside")];
+    for build in &builds {
+        let mut cmake = Command::new("cmake");
+        cmake.arg("-S").arg(&work).arg("-B").arg(build).args([
+            "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+            "-DBUILD_TESTING=OFF",
+            "-DCURL_DISABLE_LDAP=ON",
+            "-DCURL_DISABLE_FTP=ON",
+        ]);
+        Run::of(&mut cmake).success();
+    }
+    let databases = builds.map(|build| build.join("compile_commands.json"));
+    let truth = sandbox.path("truth");
+    let mut gcc = Command::new("python3");
+    Run::of(gcc.arg(tools.join("gcc-truth")).args([&work, &databases[0], &truth]).arg("lib"))
+        .success();
+
+    for database in &databases {
+        let scores = score_under(&sandbox, database, &truth, &["lib"]);
+        let [functions_precision, functions_recall, precision, recall] = scores;
+        assert!(functions_precision.min(precision) >= 0.99, "{database:?}: {scores:?}");
+        assert!(functions_recall.min(recall) >= 0.998, "{database:?}: {scores:?}");
+    }
+}
