@@ -32,7 +32,7 @@ async fn what_a_plugin_asks_of_the_host() {
         (0..count).map(|number| json!({"open": ["user", number.to_string()]})).collect()
     };
     let edges: [Edge<'_, Value>; 8] = [
-        (256, "at most 256 patterns", &|count| walk(vec!["*.c".to_owned(); count])),
+        (1024, "at most 1024 patterns", &|count| walk(vec!["*.c".to_owned(); count])),
         (255, "of 255 bytes each", &|bytes| walk(vec!["a".repeat(bytes)])),
         (16, "at most 16 stores", &stores),
         (48, "1 to 48", &|bytes| json!([{"open": ["caller", "a".repeat(bytes)]}])),

@@ -12,11 +12,13 @@ use crate::token::{Kind, Stream, Token};
 const UNASSIGNED: DefinitionId = DefinitionId::MAX;
 
 /// Adds the usages among the tokens that were not `seen`. `receiver` is the qualifier for a
-/// member. It fails, with a reason to skip the file, if the tokens may define something.
+/// member. If the tokens were left for lack of work and may define something, it fails with a reason
+/// to skip the file.
 pub fn read(
     tokens: &[Token],
     seen: &[bool],
     receiver: &'static [u8],
+    is_past_limit: bool,
     sink: &mut Sink,
 ) -> Result<(), String> {
     if !seen.contains(&false) {
@@ -29,6 +31,9 @@ pub fn read(
     let may_be_local: FxHashSet<&[u8]> = values.map(|at| stream.text(at)).collect();
     for at in names().filter(|&at| !seen[at] && !is_disabled[tokens[at].guard as usize]) {
         if may_define(stream, seen, at) {
+            if !is_past_limit {
+                continue;
+            }
             return Err("too many #if branches that each start a definition".to_owned());
         }
         let Some(kind) = usage_kind(stream, at) else { continue };

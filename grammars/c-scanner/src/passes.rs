@@ -26,14 +26,15 @@ pub fn run(tokens: Vec<Token>, groups: &[Group], sink: &mut Sink) -> Result<(), 
         return Ok(());
     }
     let mut seen = vec![false; tokens.len()];
-    for (number, Pass { taken, .. }) in Passes::new(tokens.len(), groups).enumerate() {
+    let mut passes = Passes::new(tokens.len(), groups);
+    for (number, Pass { taken, .. }) in passes.by_ref().enumerate() {
         let revisit = sink.revisit.get_or_insert_default();
         revisit.old_definitions = sink.outline.definitions.len() as u32;
         revisit.unseen = (number > 0).then(|| unseen_spans(&tokens, &taken, &seen));
         taken.iter().for_each(|range| seen[range.clone()].fill(true));
         read(taken.into_iter().flat_map(|range| &tokens[range]).copied().collect(), sink);
     }
-    leftovers::read(&tokens, &seen, b"", sink)
+    leftovers::read(&tokens, &seen, b"", passes.is_spent(), sink)
 }
 
 pub struct Pass {
@@ -63,6 +64,11 @@ impl<'g> Passes<'g> {
             .collect();
         let (arms, work_left) = (unread.len(), FREE_WORK + READINGS * length);
         Self { length, groups, unread, arms, is_first: true, work_left }
+    }
+
+    /// Whether arms may be unread for lack of work, and not because nothing can reach them.
+    pub fn is_spent(&self) -> bool {
+        self.work_left == 0
     }
 
     /// Assumptions under which as many unread arms as possible are taken. An arm that nothing

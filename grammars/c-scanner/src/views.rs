@@ -37,7 +37,8 @@ pub fn preprocess(source: &str, dialect: Dialect) -> Result<(Outline, Vec<String
     let mut seen = vec![false; tokens.len()];
     let mut views = Vec::new();
     let mut work_left = FREE_WORK + READINGS * (tokens.len() + code.len() / BLANKS_PER_TOKEN);
-    for Pass { taken, is_disabled } in Passes::new(tokens.len(), &groups) {
+    let mut passes = Passes::new(tokens.len(), &groups);
+    for Pass { taken, is_disabled } in passes.by_ref() {
         let indexes = || taken.iter().flat_map(Range::clone);
         let has_news = indexes().any(|at| !seen[at] && tokens[at].kind == Kind::Name);
         if !views.is_empty() && (is_disabled || !has_news) {
@@ -64,12 +65,12 @@ pub fn preprocess(source: &str, dialect: Dialect) -> Result<(Outline, Vec<String
         }
         taken.iter().for_each(|range| seen[range.clone()].fill(true));
         views.push(String::from_utf8(view).unwrap_or_else(|_| source.to_owned()));
-        match work_left.checked_sub(parsed + code.len() / BLANKS_PER_TOKEN) {
-            Some(left) => work_left = left,
-            None => break,
+        work_left = work_left.saturating_sub(parsed + code.len() / BLANKS_PER_TOKEN);
+        if work_left == 0 {
+            break;
         }
     }
-    leftovers::read(&tokens, &seen, b"?", &mut sink)?;
+    leftovers::read(&tokens, &seen, b"?", work_left == 0 || passes.is_spent(), &mut sink)?;
     Ok((sink.finish(), views))
 }
 

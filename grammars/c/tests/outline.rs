@@ -117,7 +117,10 @@ fn what_only_looks_like_a_call_is_told_apart() {
         ("void f(int i) { for_each_slot(i) a(i); }", "f: #for_each_slot, a"),
         ("int f(void) { return container_of(a(), struct item, node); }", "f: #container_of, a"),
         ("void f(s *p) { p->open(); (*p->close)(); }", "f: ->open, ->close"),
-        ("void f(void (*cb)(int), fn_t go) { int (*l)(void) = a; cb(1); go(); l(); }", "f: &a"),
+        (
+            "void f(void (*cb)(int), fn_t go) { int (*l)(void) = a; cb(1); go(); l(); }",
+            "f: &a, ->*, ->*, ->*",
+        ),
         ("void f(void) { { int a = 0; } a(); struct stat s; stat(&s); }", "f: a, stat"),
         ("int f(void) { return sizeof(a()) + __builtin_expect(b(), 0); }", "f: b"),
         (
@@ -148,7 +151,7 @@ fn references_keep_the_member_that_holds_them() {
         ),
         (
             "#define GO(x) do { a(x); x(); b##x(); } while (0) / #define old new",
-            "#GO: a; #old: new",
+            "#GO: a, ->*; #old: new",
         ),
     ]);
 }

@@ -34,7 +34,12 @@ pub fn score(sandbox: &Sandbox, truth: &Path, directories: &[&str]) -> [f64; 4] 
     score_under(sandbox, &truth.join(".config"), truth, directories)
 }
 
-pub fn score_under(sandbox: &Sandbox, config: &Path, truth: &Path, directories: &[&str]) -> [f64; 4] {
+pub fn score_under(
+    sandbox: &Sandbox,
+    config: &Path,
+    truth: &Path,
+    directories: &[&str],
+) -> [f64; 4] {
     let config = format!("config_path={}", config.display());
     let prefixes = format!("path_prefix={}", Value::from(directories));
     let export = sandbox.run(&["call", "export_graph", "format=tsv", &config, &prefixes]).success();

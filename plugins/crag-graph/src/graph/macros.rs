@@ -7,7 +7,7 @@ use mortise_conditions::{Cases, Cond, Meaning};
 use super::gaps::UNDECIDED;
 use super::options::meaning_of;
 use super::unit::Unit;
-use super::{Gap, Mode, View};
+use super::{Gap, MAX_TERMS, Mode, View};
 use crate::index::postings::{MacroChange, MacroEvent};
 use crate::index::{FileId, GuardId};
 use crate::paths;
@@ -58,12 +58,14 @@ impl View {
         if let Some(known) = known(guard) {
             return known;
         }
-        let (mut cond, mut reliance) = (Cond::True, Reliance::Nothing);
-        for id in self.graph.guard_chain(file, guard) {
+        let undecided = self.graph.guards_until(file, guard, |id| known(id).is_some());
+        let outer = self.graph.head(file).guard(undecided[0]).map_or(0, |guard| guard.parent);
+        let (mut cond, mut reliance) = known(outer).unwrap_or((Cond::True, Reliance::Nothing));
+        for id in undecided {
             (cond, reliance) = known(id).unwrap_or_else(|| {
                 if !cond.is_false() {
                     let (own, own_reliance) = self.own_guard_in(unit, file, id, mode);
-                    (cond, reliance) = (cond.clone().and(own), reliance.max(own_reliance));
+                    (cond, reliance) = (self.bounded(&cond).and(own), reliance.max(own_reliance));
                 }
                 match reliance {
                     Reliance::Nothing => {
@@ -74,6 +76,15 @@ impl View {
             });
         }
         (cond, reliance)
+    }
+
+    /// The same open condition, with an unknown in place of its later terms if it has too many.
+    fn bounded(&self, cond: &Cond) -> Cond {
+        if cond.conjuncts().len() < MAX_TERMS {
+            return cond.clone();
+        }
+        let rest = self.graph.gaps.leaf(Gap::Limit("a condition has more than 48 open terms"));
+        Cond::all(cond.conjuncts()[..MAX_TERMS / 2].iter().cloned().chain([rest]))
     }
 
     /// One guard's own expression.
@@ -118,7 +129,7 @@ impl View {
             _ => vec![(Cond::True, Meaning::Unknown)],
         };
         self.graph
-            .guard_chain(file, guard)
+            .nearest_guards(file, guard)
             .into_iter()
             .any(|id| self.written(file, id).resolve(&mut names).is_false())
     }

@@ -79,6 +79,8 @@ pub enum Mode {
 
 /// Units are large and cheap to walk again, so only this many are kept.
 const MAX_UNITS: usize = 512;
+/// A condition spells out this many guards. The state of the code takes all of them into account.
+const MAX_TERMS: usize = 48;
 
 #[derive(Default)]
 pub struct View {
@@ -152,11 +154,13 @@ impl View {
 
     /// The whole condition of that code, as it is written.
     pub fn condition(&self, file: FileId, guards: &[GuardId]) -> Cond {
-        let own = guards.iter().flat_map(|&guard| self.graph.guard_chain(file, guard));
-        let parts: Vec<Cond> = [self.written_presence(file)]
-            .into_iter()
-            .chain(own.map(|guard| self.written(file, guard)))
-            .collect();
+        let mut parts = vec![self.written_presence(file)];
+        for &guard in guards {
+            let (chain, head) = (self.graph.nearest_guards(file, guard), || self.graph.head(file));
+            let outer = chain.first().and_then(|&id| Some(head().guard(id)?.parent));
+            parts.extend(outer.filter(|&id| id != 0).map(|_| Cond::Unknown("…".into())));
+            parts.extend(chain.into_iter().map(|guard| self.written(file, guard)));
+        }
         let is_repeat = |part: &Cond| matches!(part, Cond::AtRunTime(test) if parts.iter().any(|other| other.implies(test)));
         match Cond::all(parts.iter().filter(|part| !is_repeat(part)).cloned()) {
             // A name may be redefined between two lines that seem to contradict each other.

@@ -9,6 +9,7 @@ use mortise_conditions::Cond;
 use mortise_kbuild::Flag;
 use mortise_sdk::{Error, Result};
 
+use super::MAX_TERMS;
 use super::external::{Externals, is_external};
 use super::gaps::Gaps;
 use super::memo::Memo;
@@ -191,13 +192,30 @@ impl Graph {
 
     /// A guard and those around it, outermost first.
     pub fn guard_chain(&self, file: FileId, guard: GuardId) -> Vec<GuardId> {
+        self.guards_until(file, guard, |_| false)
+    }
+
+    /// The inner end of that chain. Each `#elif` lengthens it, so reading all of it for every
+    /// branch would take quadratic time.
+    pub fn nearest_guards(&self, file: FileId, guard: GuardId) -> Vec<GuardId> {
+        let mut counts = 0..MAX_TERMS;
+        self.guards_until(file, guard, |_| counts.next().is_none())
+    }
+
+    /// The guards of the chain that are inside the innermost one that `is_end`.
+    pub fn guards_until(
+        &self,
+        file: FileId,
+        guard: GuardId,
+        mut is_end: impl FnMut(GuardId) -> bool,
+    ) -> Vec<GuardId> {
         if guard == 0 {
             return Vec::new();
         }
         let head = self.head(file);
         let outward =
             std::iter::successors(Some(guard), |&id| head.guard(id).map(|guard| guard.parent));
-        let mut chain: Vec<GuardId> = outward.filter(|&id| id != 0).collect();
+        let mut chain: Vec<GuardId> = outward.take_while(|&id| id != 0 && !is_end(id)).collect();
         chain.reverse();
         chain
     }

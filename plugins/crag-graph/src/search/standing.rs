@@ -60,7 +60,7 @@ impl Standing {
     pub fn of(view: &View, function: FunctionId) -> Self {
         let (graph, definition) = (&view.graph, view.definition(function));
         let head = graph.head(function.file);
-        let chain = graph.guard_chain(function.file, definition.guard);
+        let chain = graph.nearest_guards(function.file, definition.guard);
         let mut guards = chain.into_iter().filter_map(|guard| head.guard(guard));
         Self {
             place: Place::of(&graph.path(function.file), head.is_generated),

@@ -86,7 +86,13 @@ fn callers_have_every_field() {
           ],
           "total": 1,
           "hidden": 0,
-          "next_cursor": null
+          "not_linked": {
+            "references": 0,
+            "indirect_calls": 0,
+            "unknown_receivers": 0
+          },
+          "next_cursor": null,
+          "filtered_by": ".config"
         }"#]]
     .assert_eq(&format!("{:#}", radio("RADIO=y").value("get_callers", json!({"func": "scan"}))));
 }
@@ -100,16 +106,21 @@ fn callers_and_callees_read_as_trees() {
         ├─ radio_open  radio.c:5  if IS_ENABLED(CONFIG_RADIO)
         └─ scan  radio.c:8  if IS_ENABLED(CONFIG_RADIO)
            └─ start  main.c:9  if defined(CONFIG_RADIO)
-              └─ main  main.c:15"#]]
+              └─ main  main.c:15
+        Config: .config
+        Not linked: 1 reference and 1 indirect call. include_indirect follows them."#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "tune", "depth": 3})));
     expect![[r#"
         start  main.c:5
-        5 calls from it within 2 steps, 2 of them inactive
+        6 calls from it within 2 steps, 2 of them inactive
         ├─ auth_user  main.c:4  at line 7
         ├─ scan  radio.c:6  at line 9  if defined(CONFIG_RADIO)
         │  ├─ tune  radio.c:4  at line 8  if IS_ENABLED(CONFIG_RADIO)
         │  └─ join_mesh  (not in the tree)  at line 11  (inactive)  if IS_ENABLED(CONFIG_RADIO) && DUAL && IS_ENABLED(CONFIG_MESH)
-        └─ idle  (not in the tree)  at line 11  (inactive)  if !defined(CONFIG_RADIO)"#]].assert_eq(&tree.text("get_callees", json!({"func": "start", "depth": 2, "include_inactive": true})));
+        ├─ idle  (not in the tree)  at line 11  (inactive)  if !defined(CONFIG_RADIO)
+        └─ record  (not in the tree)  at line 13  [through the macro TRACE]
+        Config: .config
+        Not linked: 1 indirect call. include_indirect follows them."#]].assert_eq(&tree.text("get_callees", json!({"func": "start", "depth": 2, "include_inactive": true})));
 }
 
 #[test]
@@ -120,20 +131,23 @@ fn indirect_links_are_labelled_apart() {
         radio_open  radio.c:5  if IS_ENABLED(CONFIG_RADIO)
         2 calls to it
         ├─ ops  main.c:2  [reference]
-        └─ start  main.c:13  [indirect]"#]]
+        └─ start  main.c:13  [indirect]
+        Config: .config"#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "radio_open", "include_indirect": true})));
     expect![[r#"
         start  main.c:5
         4 calls from it, 1 more hidden by the config
         ├─ auth_user  main.c:4  at line 7
         ├─ scan  radio.c:6  at line 9  if defined(CONFIG_RADIO)
-        ├─ record  (not in the tree)  at line 13  [through a macro]
-        └─ radio_open  radio.c:5  at line 13  [indirect]"#]]
+        ├─ radio_open  radio.c:5  at line 13  [indirect]
+        └─ record  (not in the tree)  at line 13  [through the macro TRACE]
+        Config: .config"#]]
     .assert_eq(&tree.text("get_callees", json!({"func": "start", "include_indirect": true})));
     expect![[r#"
         record  (not defined in the tree)
         1 call to it
-        └─ start  main.c:13  [through a macro]"#]]
+        └─ start  main.c:13  [through the macro TRACE]
+        Config: .config"#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "record", "include_indirect": true})));
 }
 
@@ -143,6 +157,7 @@ fn a_dead_name_is_an_answer_and_an_unknown_one_has_suggestions() {
     expect![[r#"
         scan  radio.c:6  (inactive)  if IS_ENABLED(CONFIG_RADIO)
         0 calls to it, 1 more hidden by the config
+        Config: .config
         Note: scan is not compiled under this config. explain_condition says what to turn on."#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "scan"})));
     expect!["error: No function `radio_opne` is defined or called in this workspace. Did you mean radio_open?"].assert_eq(&tree.text("get_callers", json!({"func": "radio_opne"})));
@@ -168,7 +183,9 @@ fn a_path_that_is_not_live_says_what_it_needs() {
         main
         → start  main.c:5  at main.c:15
         → scan  radio.c:6  at main.c:9  if defined(CONFIG_RADIO)
-        → join_mesh  (not in the tree)  at radio.c:11  if IS_ENABLED(CONFIG_RADIO) && DUAL && IS_ENABLED(CONFIG_MESH)"#]].assert_eq(&radio("RADIO=y BANDS=2 MESH=y").text("get_call_path", ends.clone()));
+        → join_mesh  (not in the tree)  at radio.c:11  if IS_ENABLED(CONFIG_RADIO) && DUAL && IS_ENABLED(CONFIG_MESH)
+        Config: .config
+        Not linked: 1 indirect call. include_indirect follows them."#]].assert_eq(&radio("RADIO=y BANDS=2 MESH=y").text("get_call_path", ends.clone()));
     let path = radio("").value("get_call_path", ends);
     assert_eq!((&path["found"], &path["path"]), (&json!(false), &json!([])));
     expect!["IS_BUILTIN(CONFIG_RADIO) && DUAL && IS_ENABLED(CONFIG_MESH)"]
@@ -206,7 +223,8 @@ fn an_explanation_names_each_line_and_the_changes_that_work() {
           NO  radio.c:2  #define DUAL 1, if CONFIG_BANDS > 1
           NO  radio.c:9  DUAL
           NO  radio.c:10  IS_ENABLED(CONFIG_MESH)
-        Enable with: CONFIG_BANDS=2 CONFIG_MESH=y CONFIG_RADIO=y"#]]
+        Enable with: CONFIG_BANDS=2 CONFIG_MESH=y CONFIG_RADIO=y
+        Config: .config"#]]
     .assert_eq(&tree.text("explain_condition", line.clone()));
     let mut changed = line.clone();
     changed["define_overrides"] = tree.value("explain_condition", line)["enable_with"].clone();
@@ -249,7 +267,8 @@ fn source_comes_without_its_dead_lines() {
         10		if (IS_ENABLED(CONFIG_MESH))
         12	#endif
         13	}
-        Not compiled, and left out: 11"#]]
+        Not compiled, and left out: 11
+        Config: .config"#]]
     .assert_eq(&radio("RADIO=y BANDS=2").text("get_function", json!({"func": "scan"})));
 }
 
@@ -295,6 +314,7 @@ fn search_goes_by_name_parts_comments_paths_and_options() {
     expect![[r#"
         No live function matches.
         1 more hidden by the config; include_inactive lists them.
+        Config: .config
         Note: scan is defined, but not compiled. explain_condition says what to turn on."#]]
     .assert_eq(&radio("").text("query_graph", json!({"query": "scan"})));
 }

@@ -136,7 +136,8 @@ fn a_call_to_a_macro_stub_is_no_call_to_the_function() {
          --- m.h / #ifndef CONFIG_A / #define led() / #endif",
     );
     assert_eq!(tree.load("A=y").callers("led"), "f@a.c:2");
-    assert_eq!(tree.load("").callers("led"), "");
+    assert_eq!(tree.load("").callers("a.c:led"), "");
+    assert_eq!(tree.callers("m.h:led"), "f@a.c:2");
 }
 
 #[test]
@@ -275,7 +276,7 @@ fn an_explanation_names_the_header_that_is_missing() {
     assert!(
         tree.load("")
             .text("explain_condition", json!({"func": "f"}))
-            .contains("ignored by git: generated.h")
+            .contains("generated.h was not found")
     );
 }
 
@@ -286,7 +287,9 @@ fn a_call_through_a_global_pointer_is_indirect() {
     );
     assert_eq!((tree.callees("f"), tree.callers("a")), (String::new(), String::new()));
     assert_eq!(tree.ends("get_callees", json!({"func": "f", "include_indirect": true})), "c@a.c:1");
-    assert!(tree.text("get_callers", json!({"func": "c"})).contains("include_indirect lists that"));
+    assert!(
+        tree.text("get_callers", json!({"func": "c"})).contains("1 reference and 1 indirect call")
+    );
 }
 
 #[test]

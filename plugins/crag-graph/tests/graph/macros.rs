@@ -15,7 +15,14 @@ const GRAB: &str = "--- Kbuild / obj-y += use.o own.o
 #[test]
 fn a_bare_name_covers_every_live_definition_and_says_which_each_caller_uses() {
     let tree = Tree::new(GRAB);
-    expect![""].assert_eq(&tree.load("").text("get_callers", json!({"func": "grab"})));
+    expect![[r#"
+        grab  mem.h:1  [macro]
+        grab  own.c:1
+        2 calls to it
+        ├─ other  own.c:2  uses own.c:1
+        └─ user  use.c:2  uses mem.h:1
+        Config: .config"#]]
+    .assert_eq(&tree.load("").text("get_callers", json!({"func": "grab"})));
     assert_eq!(tree.callers("mem.h:grab"), "user@use.c:2");
     assert_eq!(tree.callers("mem.h:1"), "user@use.c:2");
     assert_eq!(tree.callers("own.c:grab"), "other@own.c:2");
@@ -26,7 +33,12 @@ fn a_bare_name_covers_every_live_definition_and_says_which_each_caller_uses() {
 #[test]
 fn every_tool_takes_a_macro() {
     let tree = Tree::new(GRAB);
-    expect![""].assert_eq(&tree.load("").text("get_function", json!({"func": "mem.h:grab"})));
+    expect![[r#"
+        grab  mem.h:1  [macro]
+        1	#define grab(n) \
+        2		grab_raw(n)
+        Config: .config"#]]
+    .assert_eq(&tree.load("").text("get_function", json!({"func": "mem.h:grab"})));
     assert_eq!(tree.callees("mem.h:grab"), "grab_raw");
     assert_eq!(tree.value("explain_condition", json!({"func": "mem.h:grab"}))["state"], "active");
     for (from, to) in [("user", "grab"), ("user", "grab_raw"), ("mem.h:grab", "grab_raw")] {
@@ -36,7 +48,11 @@ fn every_tool_takes_a_macro() {
             "{from} to {to}"
         );
     }
-    expect![""].assert_eq(&tree.text("get_callers", json!({"func": "LIMIT"})));
+    expect![[r#"
+        LIMIT  mem.h:4  [macro]
+        0 calls to it
+        Config: .config
+        Not linked: the uses of LIMIT, since a macro without parameters is indexed only where it is written as a call. Search the text."#]].assert_eq(&tree.text("get_callers", json!({"func": "LIMIT"})));
 }
 
 #[test]
@@ -45,7 +61,12 @@ fn calls_inside_macros_are_listed_and_marked_however_deep() {
     let tree = Tree::new(&format!(
         "void sink(int v) {{}} / #define M0(x) sink(x) / {chain}#define LOG M300 / void direct(void) {{ sink(0); }} / void deep(void) {{ LOG(1); }}"
     ));
-    expect![""].assert_eq(&tree.text("get_callers", json!({"func": "sink"})));
+    expect![[r#"
+        sink  a.c:1
+        2 calls to it
+        ├─ direct  a.c:304
+        └─ deep  a.c:305  [through the macro LOG]"#]]
+    .assert_eq(&tree.text("get_callers", json!({"func": "sink"})));
     assert_eq!(tree.callees("deep"), "sink@a.c:1");
 }
 

@@ -14,7 +14,13 @@ fn after(includes: &str, test: &str) -> Tree {
 
 #[test]
 fn a_missing_header_may_define_any_name_that_the_config_does_not_govern() {
-    expect![""].assert_eq(
+    expect![[r#"
+        f  a.c:2
+        2 calls from it (all maybe)
+        ├─ on  (not in the tree)  at line 4  if SDK >= 3
+        └─ off  (not in the tree)  at line 6  if !(SDK >= 3)
+        Config: .config
+        Not seen: <vendor/sdk.h> was not found, and may define names that conditions test. Load the compile_commands.json of a finished build, or give the names in define_overrides."#]].assert_eq(
         &after("#include <vendor/sdk.h>", "SDK >= 3").text("get_callees", json!({"func": "f"})),
     );
     for (includes, test, arms) in [
@@ -188,8 +194,10 @@ fn what_is_not_followed_is_always_counted() {
         "static int rx(int n) { return n; } / const struct ops uart = { .handler = rx };
          int test(void) { return rx(0); } / int deliver(struct ops *o, int (*cb)(int)) { cb(2); run(rx); test(); return o->handler(1); }",
     );
-    expect![""].assert_eq(&tree.notes("get_callers", "rx"));
-    expect![""].assert_eq(&tree.notes("get_callees", "deliver"));
+    expect!["Not linked: 2 references and 1 indirect call. include_indirect follows them."]
+        .assert_eq(&tree.notes("get_callers", "rx"));
+    expect!["Not linked: 1 reference and 2 indirect calls. include_indirect follows them."]
+        .assert_eq(&tree.notes("get_callees", "deliver"));
     let path = tree.value("get_call_path", json!({"A": "deliver", "B": "rx"}));
     assert!(
         path["found"] == true && path["notes"].to_string().contains("indirect calls"),

@@ -34,7 +34,8 @@ fn doubt_is_stated_on_the_edge() {
         ├─ Store  shop.py:1  at line 3
         ├─ get  (unknown receiver; 2 in the tree)  at line 4
         ├─ Store.restock  shop.py:3  at line 5  [guess]
-        └─ later  (not in the tree)  at line 6"#]]
+        └─ later  (not in the tree)  at line 6
+        Not linked: 1 reference and 1 call on an unknown receiver. include_indirect follows them."#]]
     .assert_eq(&tree.text("get_callees", json!({"func": "main", "depth": 2})));
     expect![[r#"
         Outlet.get  shop.py:7
@@ -42,7 +43,7 @@ fn doubt_is_stated_on_the_edge() {
         └─ Store.sell  shop.py:5 (1 of 2 that it may mean)
            └─ main  main.py:3
               └─ main.py  main.py:7
-        Note: 1 call of this name on an unknown receiver may also mean it. include_indirect lists that."#]]
+        Not linked: 1 reference and 1 call on an unknown receiver. include_indirect follows them."#]]
         .assert_eq(&tree.text("get_callers", json!({"func": "Outlet.get", "depth": 3})));
     expect![[r#"
         Outlet.get  shop.py:7
@@ -60,11 +61,12 @@ fn paths_sources_and_exports_know_methods() {
         2 calls
         main
         → Store.sell  shop.py:4  at main.py:3
-        → Outlet.get  shop.py:7 (or 1 more)  at shop.py:5"#]]
+        → Outlet.get  shop.py:7 (or 1 more)  at shop.py:5
+        Not linked: 1 reference and 2 calls on an unknown receiver. include_indirect follows them."#]]
     .assert_eq(&tree.text("get_call_path", json!({"A": "main", "B": "Outlet.get"})));
     expect![[r#"
         No path from Store.sell to Store.restock.
-        Note: Only direct calls were followed. include_indirect also follows callbacks, macros and calls on unknown receivers."#]]
+        Note: Only calls were followed. include_indirect also follows callbacks and calls on unknown receivers."#]]
     .assert_eq(&tree.text("get_call_path", json!({"A": "Store.sell", "B": "Store.restock"})));
     expect![[r#"
         Store.sell  shop.py:4

@@ -162,7 +162,7 @@ int main() {
 }
 "#,
     )
-    .calls("Table::Flush", "db.Table.Put@db.cc|db.Cached.Put@db.h sync_all@sync.c")
+    .calls("Table::Flush", "db.Table.Put@db.cc|db.Cached.Put@db.h sync_all@sync.c fail")
     .calls("main", "db.Open@db.cc db.Table.Table@db.cc db.Table.Flush@db.cc")
     .called_by("net::Open", "");
 }
