@@ -69,8 +69,19 @@ fn call(server: &mut RawServer, tool: &str, arguments: &Value) -> Value {
         .take()
 }
 
-fn is_first(server: &mut RawServer, fact: &Value) -> bool {
-    let answer = call(server, fact["tool"].as_str().unwrap(), &fact["arguments"]);
+/// The arguments for mortise, and for the peer. mortise is asked to search all projects' tool output.
+fn for_both(tool: &str, arguments: &Value) -> [Value; 2] {
+    let mut ours = arguments.clone();
+    if tool == "search_history" && ours["directory"].is_null() {
+        ours["directory"] = "/".into();
+    }
+    [ours, arguments.clone()]
+}
+
+/// `side` is 0 for mortise, and 1 for the peer.
+fn is_first(server: &mut RawServer, side: usize, fact: &Value) -> bool {
+    let tool = fact["tool"].as_str().unwrap();
+    let answer = call(server, tool, &for_both(tool, &fact["arguments"])[side]);
     answer["results"][0]["root_session_id"] == fact["root_session_id"]
 }
 
@@ -95,7 +106,7 @@ pub fn beside_peer(report: &mut Report) {
         // The first fact is in a prompt of the oldest session, which is read last.
         let (said, server) = timed(|| {
             let mut server = RawServer::start(&mut ours.command("serve"));
-            while !is_first(&mut server, &facts[0]) {}
+            while !is_first(&mut server, 0, &facts[0]) {}
             server
         });
         drop(server);
@@ -129,8 +140,8 @@ pub fn beside_peer(report: &mut Report) {
     );
 
     let mut servers = [ours.command("serve"), peer(&[])].map(|mut it| RawServer::start(&mut it));
-    let [found, found_by_peer] = servers.each_mut().map(|server| {
-        100.0 * facts.iter().filter(|fact| is_first(server, fact)).count() as f64
+    let [found, found_by_peer] = [0, 1].map(|side| {
+        100.0 * facts.iter().filter(|fact| is_first(&mut servers[side], side, fact)).count() as f64
             / facts.len() as f64
     });
     report.figure("planted facts that the peer ranks first", format!("{found_by_peer:.1}%"));
@@ -147,8 +158,8 @@ pub fn beside_peer(report: &mut Report) {
             calls.iter().filter(|it| is_answer(call(&mut servers[1], tool, it))).collect();
         let mut turns = calls.iter().cycle();
         let [our_time, their_time] = medians(calls.len().max(21), || {
-            let arguments = turns.next().expect("the peer answers some");
-            servers.each_mut().map(|server| timed(|| call(server, tool, arguments)).0)
+            let arguments = for_both(tool, turns.next().expect("the peer answers some"));
+            [0, 1].map(|side| timed(|| call(&mut servers[side], tool, &arguments[side])).0)
         });
         let ratio = their_time.div_duration_f64(our_time);
         report.target(

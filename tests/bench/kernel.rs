@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::measure::{Report, medians, succeed, timed, timed_with_peak};
-use crate::support::kernel::{score, unpack};
+use crate::support::kernel::{rescore, score, unpack};
 use crate::support::shared;
 use crate::support::{RawServer, Sandbox};
 
@@ -172,6 +172,11 @@ pub fn accuracy(report: &mut Report) {
                 score >= least,
             );
         }
+        let recall = rescore(&sandbox, &truth, &["--macros"])[3];
+        report.figure(
+            &format!("{name}: edge recall, with calls that macros make"),
+            format!("{recall:.4}"),
+        );
     }
 }
 

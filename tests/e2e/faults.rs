@@ -34,11 +34,13 @@ fn the_memory_bank_keeps_every_entry_that_was_written() {
         let file = "filename=investigation-log.md";
         let mut command =
             sandbox.command(&["call", "opengrok_update_memory", file, "mode=append", &content]);
-        command.env("OPENGROK_ENABLE_MEMORY_TOOLS", "true");
+        command
+            .env("OPENGROK_ENABLE_MEMORY_TOOLS", "true")
+            .env("OPENGROK_MEMORY_BANK_DIR", "~/bank");
         command
     };
     Run::of(&mut append("first")).success();
-    let log = sandbox.path(".config/opengrok-mcp/memory-bank/investigation-log.md");
+    let log = sandbox.path("bank/investigation-log.md");
     at_every_step(&[&REPLACING[..], &[("fdatasync", FULL_DISK)]].concat(), |call, fault, turn| {
         let before = fs::read_to_string(&log).unwrap();
         let (run, is_hit) = inject(&append("whole"), call, fault, turn);

@@ -161,7 +161,13 @@ fn what_the_bundled_plugins_take() {
         let save = |bytes: usize| {
             let (name, content) =
                 (format!("filename={name}"), format!("content={}", "a".repeat(bytes)));
-            let mut command = sandbox.command(&["call", "opengrok_update_memory", &name, &content]);
+            let mut command = sandbox.command(&[
+                "call",
+                "opengrok_update_memory",
+                &name,
+                &content,
+                "mode=overwrite",
+            ]);
             Run::of(command.env("OPENGROK_ENABLE_MEMORY_TOOLS", "true")).success()
         };
         assert_contains(save(limit), &format!("{limit} bytes."));

@@ -52,7 +52,7 @@ fn on_stdio() {
 #[test]
 fn over_http() {
     let sandbox = Sandbox::with_probe("");
-    let server = WebServer::start(&mut sandbox.command(&["serve", "--http", "0"]));
+    let server = WebServer::start(&mut sandbox.command(&["serve", "--http", "0", "--no-auth"]));
     let mut client = server.client("").in_session();
     check(|request| {
         client.send("POST /mcp", "mcp-protocol-version: 2025-11-25\r\n", request).json()

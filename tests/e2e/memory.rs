@@ -5,7 +5,7 @@ use std::fs;
 use rmcp::model::ReadResourceRequestParams;
 use serde_json::{Value, json};
 
-use crate::support::{Client, Era, Sandbox, assert_contains, eventually};
+use crate::support::{Client, Era, Run, Sandbox, assert_contains, eventually};
 
 const BANK: &str = ".config/opengrok-mcp/memory-bank";
 const TASK: &str = "active-task.md";
@@ -15,6 +15,7 @@ const UPDATE: &str = "opengrok_update_memory";
 async fn serve(sandbox: &Sandbox, variables: &[(&str, &str)]) -> Client {
     let mut command = sandbox.command(&["serve"]);
     command.env("OPENGROK_ENABLE_MEMORY_TOOLS", "True").envs(variables.iter().copied());
+    command.env("OPENGROK_MEMORY_BANK_DIR", sandbox.path(BANK));
     Client::connect(command, Era::Modern).await
 }
 
@@ -85,17 +86,12 @@ async fn the_bank_is_where_the_old_server_kept_it() {
     for (variables, place) in [
         (&[("VSCODE_IPC_HOOK_CLI", "1"), ("OPENGROK_MEMORY_BANK_DIR", "~/mine")][..], "mine"),
         (&[("VSCODE_IPC_HOOK_CLI", "1")], "work/.opengrok/memory-bank"),
-        (&[("XDG_CONFIG_HOME", "$TOP/xdg")], "xdg/opengrok-mcp/memory-bank"),
     ] {
         let sandbox = Sandbox::new();
         let mut command =
             sandbox.command(&["call", UPDATE, "filename=active-task.md", "content=here"]);
-        command.envs(
-            variables
-                .iter()
-                .map(|(name, it)| (name, it.replace("$TOP/", sandbox.path("").to_str().unwrap()))),
-        );
-        crate::support::Run::of(command.env("OPENGROK_ENABLE_MEMORY_TOOLS", "true")).success();
+        command.envs(variables.iter().copied());
+        Run::of(command.env("OPENGROK_ENABLE_MEMORY_TOOLS", "true")).success();
         assert_eq!(fs::read_to_string(sandbox.path(&format!("{place}/{TASK}"))).unwrap(), "here");
         assert!(!sandbox.path(".config").exists());
     }
@@ -172,4 +168,64 @@ async fn a_script_writes_five_times_and_every_fifth_is_reminded() {
     assert_eq!(client.run(read).await, "1\n2\n3\n4\n5");
     assert_contains(client.run(read).await, "5\n\n[Memory] Save what you have found");
     assert_eq!(client.run(read).await, "1\n2\n3\n4\n5");
+}
+
+fn call_in(sandbox: &Sandbox, directory: &str, words: &[&str]) -> Run {
+    let mut command = sandbox.command(&[&["call"], words].concat());
+    Run::of(
+        command.current_dir(sandbox.path(directory)).env("OPENGROK_ENABLE_MEMORY_TOOLS", "true"),
+    )
+}
+
+#[test]
+fn each_project_has_its_own_bank_and_a_shared_one_is_left_whole() {
+    let sandbox = Sandbox::new();
+    for file in ["work/.git/HEAD", "work/sub/a.c", "other/work/a.c"] {
+        sandbox.write(file, "");
+    }
+    let shared = sandbox.write(&format!("{BANK}/{TASK}"), "task: of old");
+    call_in(&sandbox, "work", &[UPDATE, "filename=active-task.md", "content=task: ledger"])
+        .success();
+    let task = |directory| {
+        call_in(&sandbox, directory, &["opengrok_read_memory", "filename=active-task.md"]).success()
+    };
+    assert_contains(task("work/sub"), "ledger");
+    assert_contains(task("other/work"), "is empty");
+    assert_eq!(fs::read_to_string(&shared).unwrap(), "task: of old");
+    assert_eq!(fs::read_dir(sandbox.path(BANK)).unwrap().count(), 1);
+
+    let advice = call_in(&sandbox, "other/work", &["opengrok_memory_status"]).success();
+    assert_contains(advice, &format!("is in {}. To adopt it", sandbox.path(BANK).display()));
+    let status = call_in(&sandbox, "other/work", &["opengrok_memory_status", "--json"]).json();
+    sandbox.write(&format!("{}/{TASK}", status["directory"].as_str().unwrap()), "task: of old");
+    assert_contains(task("other/work"), "of old");
+}
+
+#[tokio::test]
+async fn nothing_that_was_written_is_destroyed_unasked() {
+    let sandbox = Sandbox::new();
+    let client = serve(&sandbox, &[("OPENGROK_PER_TOOL_RATELIMIT", "update_memory:10000")]).await;
+    let file = |name: &str| fs::read_to_string(sandbox.path(&format!("{BANK}/{name}"))).unwrap();
+    for task in ["task: first", "task: second"] {
+        client.text(UPDATE, json!({"filename": TASK, "content": task})).await;
+    }
+    assert_eq!(file(TASK), "task: second");
+    assert_contains(file("active-task.archive.md"), "task: first");
+
+    sandbox.write(&format!("{BANK}/{LOG}"), file(LOG) + "Typed below the stub\n");
+    let drafts = [".mortise-0123456789abcdef.tmp", ".mortise-draft.tmp"];
+    let drafts = drafts.map(|name| sandbox.write(&format!("{BANK}/{name}"), "left by a kill"));
+    let entry = |number: usize| {
+        format!("## {number}\n{}\n", "x".repeat(if number == 50 { 40_000 } else { 500 }))
+    };
+    for number in 0..150 {
+        client.text(UPDATE, json!({"filename": LOG, "content": entry(number)})).await;
+    }
+    let both = file(LOG) + &file("investigation-log.archive.md");
+    assert!(file(LOG).len() <= 32_768 && both.contains("Typed below the stub"));
+    assert!((0..150).all(|number| both.matches(&entry(number)).count() == 1));
+    assert!(drafts.iter().all(|draft| !draft.exists()));
+
+    client.text(UPDATE, json!({"filename": LOG, "content": "## anew", "mode": "overwrite"})).await;
+    assert_eq!(file(LOG), "## anew");
 }

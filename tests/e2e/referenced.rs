@@ -133,7 +133,7 @@ fn it_needs_the_request_and_both_grants() {
 #[test]
 fn over_http_nothing_outside_the_workspaces_is_read() {
     let sandbox = sandbox(GRANTS);
-    let server = WebServer::start(&mut sandbox.command(&["serve", "--http", "0"]));
+    let server = WebServer::start(&mut sandbox.command(&["serve", "--http", "0", "--no-auth"]));
     let read = |root: &str| {
         let steps = json!({"steps": [{"root": sandbox.path(root)}, {"read": ""}]});
         server.client("").call("probe", steps).result()["structuredContent"]["results"][1].take()

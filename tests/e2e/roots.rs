@@ -166,7 +166,7 @@ fn a_client_that_is_silent_or_fails_is_served_all_the_same() {
 fn over_http_only_a_root_within_the_workspaces_counts() {
     let sandbox = Sandbox::with_probe("grants.workspaces = ['$TOP/work', '$TOP/out']");
     sandbox.write("secret/a.c", "");
-    let server = WebServer::start(&mut sandbox.command(&["serve", "--http", "0"]));
+    let server = WebServer::start(&mut sandbox.command(&["serve", "--http", "0", "--no-auth"]));
     let client = || {
         let mut client = server.client("");
         client.capabilities = json!({"roots": {"listChanged": true}});

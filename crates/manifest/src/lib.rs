@@ -53,6 +53,9 @@ pub struct Manifest {
     /// The tool that `mortise index` calls, with `{directory?, rebuild}`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub index_tool: Option<String>,
+    /// The tool that a server calls with no arguments when the plugin is not in use, for upkeep.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idle_tool: Option<String>,
     /// The tool that completes an argument of a prompt or a template. It is called with
     /// `{reference, argument, value, context}`, and returns `{values}`.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -77,6 +80,9 @@ pub struct Manifest {
     /// A setting of `TOOL:N` pairs, which stand for tools' `calls_per_minute`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rates_setting: Option<String>,
+    /// A key, apart from `settings`, under which each call can read the current project's directory.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub project_setting: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub errors: Option<ErrorStyle>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -119,6 +125,7 @@ impl Manifest {
             resources: Vec::new(),
             bindings: None,
             index_tool: None,
+            idle_tool: None,
             completion_tool: None,
             instructions_tool: None,
             status_tool: None,
@@ -127,6 +134,7 @@ impl Manifest {
             requires: Vec::new(),
             brief_when: None,
             rates_setting: None,
+            project_setting: None,
             errors: None,
             capabilities: Capabilities::default(),
             limits: Limits::default(),

@@ -113,7 +113,11 @@ async fn ask(call: &Call, question: Question, wait: Duration) -> Result<Option<S
         } else {
             "elicitation_unsupported"
         };
-        call.gateway.audit.record(event, Some(&call.caller), &[("detail", call.plugin.name())]);
+        call.gateway.audit.record(
+            event,
+            Some(&call.caller),
+            &[("detail", call.plugin.name()), ("peer", call.peer())],
+        );
     }
     let Some(dialogue) = call.dialogue.as_ref().filter(|_| call.can_answer(kind.into())) else {
         return Err(Error::new(ErrorKind::Denied, gateway::lacks(kind.into())));

@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
-use crate::gateway::{Call, Catalog, Mode};
+use crate::gateway::{Call, Catalog, Mode, Plugin};
 use crate::runtime::bindings::types::{Error, ErrorKind};
 use crate::runtime::bindings::{self, Resource};
 pub use grants::Grants;
@@ -51,6 +51,13 @@ impl Services {
             connections: sql::Pool::new(&config.home),
             jobs: jobs::Jobs::new(config.stall, mode),
         }
+    }
+
+    /// Whether the plugin has made a private SQLite database.
+    pub fn has_databases(&self, plugin: &Plugin) -> bool {
+        let prefix = format!("{}.", plugin.name());
+        let mut entries = self.connections.directory.read_dir().into_iter().flatten().flatten();
+        entries.any(|entry| entry.file_name().to_string_lossy().starts_with(&prefix))
     }
 }
 

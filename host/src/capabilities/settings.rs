@@ -187,6 +187,9 @@ fn expected(kind: SettingKind) -> &'static str {
 
 impl Host for Access {
     fn get(&mut self, key: String) -> Option<String> {
+        if self.call.plugin.manifest().project_setting.as_ref() == Some(&key) {
+            return Some(Value::from(self.call.project()?.to_str()?).to_string());
+        }
         self.call.plugin.settings.readable(&key).map(|chosen| chosen.value.to_string())
     }
 

@@ -14,7 +14,7 @@ use crate::config::{Config, format, home};
 const FORMAT: u32 = 1;
 
 /// Each heading, and the key that it shows.
-const COLUMNS: [(&str, &str); 8] = [
+const COLUMNS: [(&str, &str); 11] = [
     ("timestamp", "ts"),
     ("type", "type"),
     ("tool", "tool"),
@@ -23,6 +23,9 @@ const COLUMNS: [(&str, &str); 8] = [
     ("caller", "caller"),
     ("role", "role"),
     ("via", "via"),
+    ("peer", "peer"),
+    ("outcome", "outcome"),
+    ("duration_ms", "duration_ms"),
 ];
 
 #[derive(clap::Args)]

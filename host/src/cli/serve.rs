@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use crate::config::{Config, ToolSet, team};
 use crate::gateway::reload::Follower;
-use crate::gateway::{Caller, Gateway, Mode};
+use crate::gateway::{Caller, Gateway, Mode, upkeep};
 use crate::mcp;
 
 #[derive(Default, clap::Args)]
@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Serve streamable HTTP at this PORT or HOST:PORT, in place of stdio
     #[arg(long, value_name = "ADDR", value_parser = mcp::parse_address, conflicts_with = "role")]
     http: Option<SocketAddr>,
+    /// Over HTTP on loopback, let in every user of this machine, with no token
+    #[arg(long, conflicts_with = "stdio")]
+    no_auth: bool,
     /// Serve on stdin and stdout, even if $OPENGROK_HTTP_PORT is set
     #[arg(long, conflicts_with = "http")]
     stdio: bool,
@@ -67,8 +70,9 @@ pub async fn run(arguments: Arguments, mut config: Config, only: &[String]) -> R
     if let Some(follower) = follower {
         tokio::spawn(follower.run((*next).clone()));
     }
+    upkeep::start(&current);
     if let Some(address) = address {
-        return mcp::serve_http(current, &config, address).await;
+        return mcp::serve_http(current, &config, address, arguments.no_auth).await;
     }
     let caller = Caller::with_role(role.unwrap_or_default());
     mcp::serve_stdio(current, caller, config.structured).await

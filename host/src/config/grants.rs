@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -51,6 +51,22 @@ impl Grant {
 
     pub fn is_path(&self) -> bool {
         PATH_KEYS.contains(&self.key.as_str())
+    }
+
+    /// Fails if it holds a variable such as `$HOME`, which nothing would ever expand.
+    pub fn check_expanded(&self) -> Result<()> {
+        let item = self.item.as_deref().unwrap_or_default();
+        let starts_name = |it: char| it.is_ascii_alphabetic() || matches!(it, '_' | '{');
+        let is_windows_variable =
+            |it: &str| it.len() > 2 && it.starts_with('%') && it.ends_with('%');
+        let has_variable = item.split('$').skip(1).any(|rest| rest.starts_with(starts_name))
+            || item.split(['/', '\\']).any(is_windows_variable);
+        ensure!(
+            !has_variable || (self.is_path() && home::expand_tilde(Path::new(item)).exists()),
+            "the grant {self} holds a variable, and mortise expands none; \
+             write `~` for the home directory, or the value itself"
+        );
+        Ok(())
     }
 
     /// Whether `other` allows nothing more. A pattern of URLs covers only itself, since naming a

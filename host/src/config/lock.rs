@@ -38,6 +38,9 @@ pub struct Pin {
     pub prefix: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub grants: Grants,
+    /// Set if `--grant workspaces=/` was given to a pin under a bundled plugin's name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub root_is_granted: bool,
     /// Those that it was allowed to raise above the defaults.
     #[serde(default, skip_serializing_if = "is_default")]
     pub limits: Limits,
@@ -75,9 +78,12 @@ impl Lock {
         let text = file::text(bytes)?.replace("\r\n", "\n");
         let bytes = text.as_bytes();
         format::check_toml(bytes, FORMAT)?;
-        let lock: Self = file::parse(bytes)?;
-        for (name, pin) in &lock.plugins {
+        let mut lock: Self = file::parse(bytes)?;
+        for (name, pin) in &mut lock.plugins {
             pin.check().with_context(|| format!("[plugins.{name}]"))?;
+            if crate::packages::is_bundled_name(name) {
+                pin.drop_unasked_root();
+            }
         }
         Ok(lock)
     }
@@ -95,6 +101,16 @@ impl Pin {
             "`signer` and `signature` go together"
         );
         self.previous.iter().try_for_each(|previous| previous.check())
+    }
+
+    /// An earlier `plugin add` wrote `workspaces = ["/"]` unasked, which held over HTTP too.
+    fn drop_unasked_root(&mut self) {
+        let (root, workspaces) = (PathBuf::from("/"), &mut self.grants.workspaces);
+        if !self.root_is_granted && workspaces.as_ref().is_some_and(|it| it.contains(&root)) {
+            workspaces.iter_mut().for_each(|paths| paths.retain(|path| *path != root));
+            workspaces.take_if(|paths| paths.is_empty());
+        }
+        self.previous.iter_mut().for_each(|previous| previous.drop_unasked_root());
     }
 
     /// The same, with `earlier` to roll back to.

@@ -94,6 +94,13 @@ impl Config {
         })
     }
 
+    /// The section `[http]` as it is now.
+    pub fn reloaded_http(&self) -> Result<team::Http> {
+        let base = self.file.parent().unwrap_or(&self.file);
+        let written = File::parse(&file::read(&self.file)?, base);
+        Ok(written.with_context(|| self.file.display().to_string())?.http)
+    }
+
     /// What it would be if the user's file held `bytes`.
     pub fn rewritten(&self, bytes: &[u8]) -> Result<Self> {
         Self::parse(self.file.clone(), bytes, self.home.clone())

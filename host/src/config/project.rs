@@ -22,6 +22,8 @@ pub struct Project {
     pub is_trusted: bool,
     /// The keys of its file that wait for trust.
     ignored: Vec<String>,
+    /// The plugins that its file has a section for.
+    pub sections: Vec<String>,
     /// The scripts and components that trust covers, each with its digest.
     pub code: Vec<(PathBuf, String)>,
     /// The bytes that were judged, which are then the ones to show and to use.
@@ -63,6 +65,7 @@ impl Project {
             record: home.data.join("trusted").join(name),
             lock_bytes: file::read(&directory.join(lock::FILE_NAME))?,
             ignored: waiting_for_trust(&table),
+            sections: written.plugins.keys().cloned().collect(),
             settings_bytes: bytes,
             code: Vec::new(),
             is_trusted: false,

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use chrono::{SecondsFormat, Utc};
 use serde_json::{Value, json};
@@ -37,11 +38,27 @@ impl Audit {
 
     /// An empty field is left out.
     pub fn record(&self, kind: &str, caller: Option<&Caller>, fields: &[(&str, &str)]) {
+        self.write(kind, caller, fields, None);
+    }
+
+    fn write(
+        &self,
+        kind: &str,
+        caller: Option<&Caller>,
+        fields: &[(&str, &str)],
+        duration: Option<Duration>,
+    ) {
         if !self.is_on() {
             return;
         }
         let time = Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true);
         let mut event = json!({"ts": time, "audit": true, "type": kind});
+        if matches!(kind, "denied" | "auth_failed" | "rate_limited") {
+            event["outcome"] = "refused".into();
+        }
+        if let Some(duration) = duration {
+            event["duration_ms"] = (duration.as_micros() as f64 / 1000.0).into();
+        }
         let name = caller.map(|it| ("caller", it.name.as_deref().unwrap_or("local")));
         for (key, value) in fields.iter().copied().chain(name).filter(|(_, it)| !it.is_empty()) {
             let start = value.chars().filter(|it| !text::is_hidden(*it)).take(TEXT_CHARACTERS);
@@ -61,6 +78,24 @@ impl Audit {
         if self.is_on_stderr {
             log::raw(line);
         }
+    }
+}
+
+/// A call in flight. It is recorded when it is dropped, so a cancelled one is too.
+pub struct Invocation<'a> {
+    pub audit: &'a Audit,
+    pub caller: &'a Caller,
+    pub fields: [(&'a str, &'a str); 3],
+    pub projects: String,
+    pub start: Instant,
+    pub outcome: &'static str,
+}
+
+impl Drop for Invocation<'_> {
+    fn drop(&mut self) {
+        let own = [("project", &*self.projects), ("outcome", self.outcome)];
+        let fields = [&self.fields[..], &own].concat();
+        self.audit.write("tool_invoke", Some(self.caller), &fields, Some(self.start.elapsed()));
     }
 }
 

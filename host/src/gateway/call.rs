@@ -1,6 +1,7 @@
 //! One call in flight, and on whose behalf it runs.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -10,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::client_roots::project_of;
 use super::scripts::Script;
 use super::{ClientRoots, Dialogue, Gateway, Plugin, Progress, Share, Tool};
 use crate::capabilities::files::Root;
@@ -145,6 +147,21 @@ impl Call {
             tally: Arc::default(),
             ..self.clone()
         }
+    }
+
+    /// The directory of the project that the caller works in. A remote caller's is only a name.
+    pub fn project(&self) -> Option<PathBuf> {
+        if self.caller.identity.is_some() {
+            return self.client_roots.current.first().cloned();
+        }
+        let working = std::env::current_dir().ok();
+        let current = self.client_roots.choose(working.as_deref(), |_| true).or(working)?;
+        project_of(&current).map(Path::to_owned)
+    }
+
+    /// The address that the request came from, over HTTP.
+    pub fn peer(&self) -> &str {
+        self.dialogue.as_ref().map_or("", |it| &it.client.peer)
     }
 
     pub fn can_answer(&self, kind: QuestionKind) -> bool {

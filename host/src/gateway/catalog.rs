@@ -14,6 +14,7 @@ use crate::capabilities::files::Patterns;
 use crate::capabilities::{Grants, Network, Settings};
 use crate::config::{Config, PluginSection, ToolSet};
 use crate::packages::mounts::{self, Candidates, Mount};
+use crate::packages::strays::{self, Stray};
 use crate::packages::{self, Package, schema};
 use crate::runtime::{Limits, Program, Runtime};
 use crate::text;
@@ -25,6 +26,8 @@ pub struct Plugin {
     pub network: Network,
     /// The file names that a grammar or config parser takes.
     pub patterns: Patterns,
+    /// Told of each call, so that upkeep can wait for a pause.
+    pub(super) used: tokio::sync::Notify,
 }
 
 pub struct Tool {
@@ -49,6 +52,7 @@ pub struct Catalog {
     pub(super) tool_set: ToolSet,
     /// Each plugin that is left out, and why.
     pub problems: Vec<(String, String)>,
+    pub stray_sections: Vec<Stray>,
     /// The secrets and certificates that settings name, also of plugins that `--only` leaves out.
     pub private_files: Vec<PathBuf>,
 }
@@ -135,14 +139,13 @@ impl Catalog {
         candidates: &Candidates,
     ) -> Result<Self> {
         let mounts = mounts::all(config, candidates);
-        for name in only {
-            let known = mounts.iter().map(|(name, _)| name.as_str());
-            if !known.clone().any(|it| it == name) {
-                bail!("--only: there is no plugin `{name}`; {}", text::suggest(name, known));
-            }
+        let known: Vec<_> = mounts.iter().map(|(name, _)| name.as_str()).collect();
+        if let Some(name) = only.iter().find(|name| !known.contains(&name.as_str())) {
+            bail!("--only: there is no plugin `{name}`; {}", text::suggest(name, known));
         }
 
-        let mut catalog = Self { tool_set: config.tool_set, ..Self::default() };
+        let stray_sections = strays::find(config, &known);
+        let mut catalog = Self { tool_set: config.tool_set, stray_sections, ..Self::default() };
         for (name, mount) in mounts {
             let Some(mount) = mount.transpose() else { continue };
             // Grammars and config parsers stay, since the chosen plugins may need them.
@@ -194,6 +197,7 @@ impl Catalog {
             settings,
             patterns: Patterns::new(manifest.reads.as_ref().map_or(&[], |reads| &reads.patterns))?,
             grants,
+            used: tokio::sync::Notify::new(),
             program: Program::new(runtime, name, package, limits),
         });
         let count = plugin.manifest().tools.len();

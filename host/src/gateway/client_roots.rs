@@ -52,6 +52,12 @@ impl ClientRoots {
     }
 }
 
+/// The top of the git checkout that holds `directory`, or else that directory itself.
+pub fn project_of(directory: &Path) -> Option<&Path> {
+    let mut candidates = directory.ancestors().take_while(|it| !is_too_wide(it));
+    candidates.clone().find(|it| it.join(".git").exists()).or(candidates.next())
+}
+
 /// The home directory and `/` are never assumed to be a workspace.
 pub fn is_too_wide(directory: &Path) -> bool {
     directory.parent().is_none() || std::env::home_dir().is_some_and(|it| real(&it) == directory)

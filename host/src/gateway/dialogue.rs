@@ -34,6 +34,8 @@ pub struct Client {
     pub answers: Vec<QuestionKind>,
     /// Empty unless the call may need its current directory.
     pub roots: Arc<ClientRoots>,
+    /// Its address, over HTTP.
+    pub peer: String,
     /// Whether a question is well formed.
     pub check: fn(&Question) -> Result<(), String>,
     /// Whether a value is an answer of this kind.

@@ -15,6 +15,7 @@ pub mod reload;
 mod run;
 pub mod scripts;
 mod share;
+pub mod upkeep;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -140,20 +141,28 @@ impl Gateway {
     }
 
     /// Records that the caller's role is too low for `tool`, and returns what to tell them.
-    pub fn refuse_role(&self, caller: &Caller, tool: &Tool) -> String {
+    pub fn refuse_role(&self, caller: &Caller, tool: &Tool, peer: &str) -> String {
         let why = caller.may_call(tool).err().unwrap_or_default();
-        self.audit.record("denied", Some(caller), &[("tool", &tool.spec().name), ("detail", &why)]);
+        self.audit.record(
+            "denied",
+            Some(caller),
+            &[("tool", &tool.spec().name), ("detail", &why), ("peer", peer)],
+        );
         why
     }
 }
 
 /// Warns of what is left out, or under `--locked` refuses to go on without it.
 fn report(config: &Config, catalog: &Catalog) -> Result<()> {
+    let misspelt: Vec<_> = catalog.stray_sections.iter().filter(|it| it.is_misspelt).collect();
+    let messages: Vec<_> = misspelt.iter().map(|it| it.message.as_str()).collect();
+    ensure!(misspelt.is_empty(), "{}", messages.join("\n"));
     let mut problems: Vec<_> = catalog
         .problems
         .iter()
         .map(|(name, why)| format!("plugin {name} is left out: {why}"))
         .collect();
+    problems.extend(catalog.stray_sections.iter().map(|it| it.message.clone()));
     let untrusted = config.project.as_ref().and_then(|project| project.warning());
     if config.is_locked {
         let lock_file = config.lock_file();

@@ -46,6 +46,7 @@ pub fn may_use_current_directory(
     let (plugin, schema) = (&tool.plugin, &tool.spec().input_schema);
     // What a script will call cannot be known yet.
     !plugin.manifest().capabilities.tools.is_empty()
+        || plugin.manifest().project_setting.is_some()
         || has_relative_member(schema, arguments, plugin, caller)
 }
 

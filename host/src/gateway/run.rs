@@ -23,37 +23,62 @@ impl Gateway {
         origin: Origin<'_>,
     ) -> Result<Reply, String> {
         let plugin = &tool.plugin;
-        let (caller, via) = match &origin {
-            Origin::Outside { caller, .. } => (Arc::clone(caller), &[][..]),
-            Origin::Plugin { outer, .. } => (outer.caller.clone(), &outer.chain[..]),
-        };
-        let record = |kind: &str, key: &str, value: &str| {
-            let fields = [("tool", &*tool.spec().name), (key, value), ("via", &via.join(" > "))];
-            self.audit.record(kind, Some(&caller), &fields);
-        };
-        let mut call =
-            self.admit(tool, origin).await.inspect_err(|why| record("denied", "detail", why))?;
-        let checked = arguments::check(tool, arguments);
-        if self.audit.is_on() {
-            record(
-                "tool_invoke",
-                "project",
-                &checked.as_ref().map(audit::projects).unwrap_or_default(),
-            );
-            if tool.script.is_some()
-                || plugin.manifest().script_tool.as_ref() == Some(&tool.spec().name)
-            {
-                record("sandbox_exec", "detail", "");
+        let (caller, via, dialogue) = match &origin {
+            Origin::Outside { caller, dialogue, .. } => {
+                (Arc::clone(caller), String::new(), dialogue.clone())
             }
+            Origin::Plugin { outer, .. } => {
+                (outer.caller.clone(), outer.chain.join(" > "), outer.dialogue.clone())
+            }
+        };
+        let peer = dialogue.as_ref().map_or("", |it| &it.client.peer);
+        let fields = [("tool", &*tool.spec().name), ("via", &via), ("peer", peer)];
+        let record = |kind: &str, detail: &str| {
+            self.audit.record(kind, Some(&caller), &[&fields[..], &[("detail", detail)]].concat());
+        };
+        let start = std::time::Instant::now();
+        let call = self.admit(tool, origin).await.inspect_err(|why| record("denied", why))?;
+        let checked = arguments::check(tool, arguments);
+        let is_named = |hook: &Option<String>| hook.as_ref() == Some(&tool.spec().name);
+        if is_named(&plugin.manifest().idle_tool) {
+            return self.execute(tool, call, checked?, audience, &record).await;
         }
-        let mut arguments = checked?;
+        plugin.used.notify_one();
+        let mut invocation = self.audit.is_on().then(|| audit::Invocation {
+            audit: &self.audit,
+            caller: &caller,
+            fields,
+            projects: checked.as_ref().map(audit::projects).unwrap_or_default(),
+            start,
+            outcome: "cancelled",
+        });
+        if tool.script.is_some() || is_named(&plugin.manifest().script_tool) {
+            record("sandbox_exec", "");
+        }
+        let reply = match checked {
+            Ok(arguments) => self.execute(tool, call, arguments, audience, &record).await,
+            Err(why) => Err(why),
+        };
+        if let Some(invocation) = &mut invocation {
+            invocation.outcome = if reply.is_ok() { "ok" } else { "error" };
+        }
+        reply
+    }
+
+    /// `record` writes an audit event of a kind, with a detail.
+    async fn execute(
+        &self,
+        tool: &Tool,
+        mut call: Call,
+        mut arguments: Value,
+        audience: Audience,
+        record: &(dyn Fn(&str, &str) + Sync),
+    ) -> Result<Reply, String> {
+        let (plugin, caller) = (&tool.plugin, call.caller.clone());
         call.is_read_only |= asks_read_only(tool, &arguments);
-        self.rates
-            .admit_call(tool)
-            .await
-            .inspect_err(|why| record("rate_limited", "detail", why))?;
+        self.rates.admit_call(tool).await.inspect_err(|why| record("rate_limited", why))?;
         let _slot = caller.share.slot()?;
-        let on_denial = |why: &str| record("denied", "detail", why);
+        let on_denial = |why: &str| record("denied", why);
         let to_remember =
             paths::open(&mut call, &tool.spec().input_schema, &mut arguments, &on_denial)?;
 

@@ -1,5 +1,6 @@
 //! One request that runs a tool: its progress, log lines, questions and cancellation.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -48,6 +49,9 @@ impl Server {
     ) -> Result<Outcome, ErrorData> {
         let Request { tool, arguments, audience, answers, state } = request;
         let mut client = questions::client(context.client_capabilities());
+        let head = context.extensions.get::<::http::request::Parts>();
+        let peer = head.and_then(|head| head.extensions.get::<SocketAddr>());
+        client.peer = peer.map(SocketAddr::to_string).unwrap_or_default();
         let is_stateless = is_stateless(context);
         if is_stateless && !tool.spec().needs.iter().all(|kind| client.answers.contains(kind)) {
             return Err(questions::missing(&tool.spec().needs));

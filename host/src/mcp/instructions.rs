@@ -42,6 +42,10 @@ impl Server {
     async fn live_part(&self, plugin: &Plugin) -> Option<String> {
         let gateway = self.gateway();
         let tool = gateway.catalog.find(plugin.manifest().instructions_tool.as_ref()?)?;
+        // The client has not asked for this call, so it must not be logged as denied.
+        if tool.least_role() > self.caller.role {
+            return None;
+        }
         let call = gateway.call(tool, Map::new(), Audience::Model, Origin::plain(&self.caller));
         match tokio::time::timeout(PATIENCE, call).await.ok()?.ok()?.view.first()? {
             Content::Text(line) => Some(text::printable(text::prefix(line, LINE_BYTES))),

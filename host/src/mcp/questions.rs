@@ -22,6 +22,7 @@ pub fn client(declared: Option<ClientCapabilities>) -> Client {
     Client {
         answers: answers.collect(),
         roots: Default::default(),
+        peer: String::new(),
         check: |question| request(question).map(drop),
         is_answer,
     }

@@ -30,8 +30,11 @@ pub fn manifest(manifest: &Manifest) -> Result<()> {
         ensure!(names.insert(&it.name), "it has two tools named {:?}", it.name);
         tool(it).with_context(|| format!("tool {:?}", it.name))?;
     }
-    if let Some(name) = &manifest.index_tool {
-        ensure!(names.contains(name), "its index_tool {name:?} is not among its tools");
+    for (field, name) in [("index_tool", &manifest.index_tool), ("idle_tool", &manifest.idle_tool)]
+    {
+        if let Some(name) = name {
+            ensure!(names.contains(name), "its {field} {name:?} is not among its tools");
+        }
     }
     for flag in manifest.programs.iter().flat_map(|program| &program.flags) {
         ensure!(

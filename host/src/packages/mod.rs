@@ -14,6 +14,7 @@ pub mod schema;
 mod section;
 pub mod signatures;
 pub mod sources;
+pub mod strays;
 pub mod templates;
 mod vault;
 
@@ -91,6 +92,10 @@ impl Package {
                 serde_json::from_str(bundled.manifest).expect("the build script wrote it");
             Self::new(manifest, bundled.digest.to_owned(), Source::Bundled(packed))
         })
+    }
+
+    pub fn bundled_as(name: &str) -> Option<Self> {
+        is_bundled_name(name).then(|| Self::bundled().find(|it| it.manifest.name == name))?
     }
 
     pub fn from_file(path: &Path) -> Result<Self> {

@@ -52,7 +52,8 @@ pub fn all(config: &Config, candidates: &Candidates) -> Vec<(String, Result<Opti
         }
     }
     let mut names: Vec<_> = found.iter().map(|(name, _)| name.clone()).collect();
-    for name in config.pins.keys().chain(config.plugins.keys()).chain(candidates.keys()) {
+    let own = config.plugins.iter().filter(|(_, it)| it.path.is_some() || it.from.is_some());
+    for name in config.pins.keys().chain(own.map(|(name, _)| name)).chain(candidates.keys()) {
         if !names.contains(name) {
             names.push(name.clone());
         }
@@ -66,6 +67,13 @@ pub fn all(config: &Config, candidates: &Candidates) -> Vec<(String, Result<Opti
 pub fn packages(config: &Config) -> impl Iterator<Item = (String, Package)> + use<> {
     let all = all(config, &Candidates::new()).into_iter();
     all.filter_map(|(name, mount)| Some((name, mount.ok()??.package)))
+}
+
+/// Whether a pin is another version of a bundled plugin that may be handed any path on stdio.
+pub fn inherits_workspaces(name: &str, package: &Package) -> bool {
+    package.manifest.name == name
+        && package.manifest.capabilities.workspaces
+        && Package::bundled_as(name).is_some_and(|it| it.manifest.capabilities.workspaces)
 }
 
 struct Finder<'a> {
@@ -102,6 +110,9 @@ impl<'a> Finder<'a> {
             section.grants = section.grants.over(&pin.grants.clone().anchored(pinned.base()));
             section.limits = crate::config::limits_over(section.limits, pin.limits);
             section.prefix = section.prefix.or(pin.prefix.clone());
+            if !config.is_shared && inherits_workspaces(&source, &package) {
+                section.grants.workspaces.get_or_insert_with(|| vec!["/".into()]);
+            }
         }
         if config.is_shared {
             if package.manifest.local_only && section.enabled != Some(true) {

@@ -11,8 +11,12 @@ impl Package {
         ensure!(is_plain_name(prefix, "_"), "a prefix is made of a-z, 0-9 and _");
         let prefix = format!("{}_", prefix.trim_end_matches('_'));
         let manifest = &mut self.manifest;
-        let hooks =
-            [&mut manifest.index_tool, &mut manifest.completion_tool, &mut manifest.status_tool];
+        let hooks = [
+            &mut manifest.index_tool,
+            &mut manifest.idle_tool,
+            &mut manifest.completion_tool,
+            &mut manifest.status_tool,
+        ];
         let names = (manifest.tools.iter_mut().map(|tool| &mut tool.name))
             .chain(manifest.prompts.iter_mut().flat_map(|it| [&mut it.name, &mut it.tool]))
             .chain(hooks.into_iter().flatten());

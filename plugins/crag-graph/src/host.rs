@@ -102,6 +102,10 @@ impl Workspace for Hosted {
         Ok(Rc::new(Database::open(&scope, "config")?))
     }
 
+    fn user_tables(&self) -> Result<Rc<dyn Tables>> {
+        Ok(Rc::new(Database::open(&Scope::User, "configs")?))
+    }
+
     fn session_tables(&self) -> Result<Rc<dyn Tables>> {
         Ok(Rc::new(session()?))
     }
@@ -150,6 +154,10 @@ impl Workspace for Hosted {
         let is_absolute = path.starts_with('/') || path.starts_with(&self.root);
         let (root, path) = if is_absolute { (path, "") } else { (self.root.as_str(), path) };
         Ok(files::read_range(root, path, 0, length)?)
+    }
+
+    fn write_own_file(&self, path: &str, content: &[u8]) -> Result<()> {
+        Ok(files::write(&self.root, path, content)?)
     }
 
     fn stamp(&self, path: &str) -> Result<u64> {

@@ -65,6 +65,8 @@ pub trait Workspace {
     fn graph_tables(&self) -> Result<Rc<dyn Tables>>;
     /// Where the loaded config is kept, apart from the index so that it outlives a rebuild.
     fn config_tables(&self) -> Result<Rc<dyn Tables>>;
+    /// Kept in the user's data directory, where no repository can put anything.
+    fn user_tables(&self) -> Result<Rc<dyn Tables>>;
     /// Kept in memory while the caller is connected, and shared by all of the caller's workspaces.
     fn session_tables(&self) -> Result<Rc<dyn Tables>>;
 
@@ -84,6 +86,8 @@ pub trait Workspace {
     fn read(&self, path: &str) -> Result<Vec<u8>>;
     /// Up to `length` bytes. `path` is relative to the root, or absolute as for [`Files`].
     fn read_start(&self, path: &str, length: u32) -> Result<Vec<u8>>;
+    /// Writes a small file in the plugin's own folder in the workspace.
+    fn write_own_file(&self, path: &str, content: &[u8]) -> Result<()>;
     fn stamp(&self, path: &str) -> Result<u64>;
 
     fn grammars(&self) -> Result<Vec<Parser>>;

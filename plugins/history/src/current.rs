@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::index::catalog::Catalog;
 use crate::index::files::Files;
+use crate::index::tool_text::Work;
 use crate::index::{State, conversation, tool_text};
 use crate::model::Agent;
 use crate::sources::{Tokens, places};
@@ -72,6 +73,16 @@ pub fn answer<T>(needs: Needs, ask: impl Fn(&History) -> Result<T>) -> Result<An
     })
 }
 
+/// Takes deleted and excluded sessions out of the index, down to the bytes in its files.
+pub fn purge() -> Result<()> {
+    let agents = Agent::ALL.to_vec();
+    let request =
+        conversation::Request { agents, rebuild: false, is_thorough: false, is_purge: true };
+    jobs::run(conversation::JOB, None, &serde_json::to_string(&request)?, None)?;
+    jobs::run(tool_text::JOB, None, &serde_json::to_string(&Work::Purge)?, None)?;
+    Ok(())
+}
+
 impl Memory {
     fn answer<T>(
         &mut self,
@@ -117,6 +128,7 @@ impl Memory {
             agents,
             rebuild: needs.rebuild,
             is_thorough: needs.is_thorough,
+            is_purge: false,
         };
         let Outcome::Finished(json) =
             jobs::run(conversation::JOB, None, &serde_json::to_string(&request)?, None)?
@@ -159,7 +171,7 @@ impl History<'_> {
         if found.is_complete {
             return Ok(found);
         }
-        jobs::run(tool_text::JOB, None, "false", wait_ms)?;
+        jobs::run(tool_text::JOB, None, &serde_json::to_string(&Work::CatchUp)?, wait_ms)?;
         open()
     }
 

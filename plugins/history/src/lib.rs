@@ -9,6 +9,7 @@ mod database;
 pub mod fuzz;
 mod index;
 mod model;
+mod privacy;
 mod search;
 mod sources;
 mod text;
@@ -34,8 +35,10 @@ pub fn plugin() -> Plugin {
     tools::all().into_iter().fold(plugin, Plugin::tool).declare(|manifest| {
         manifest.instructions = Some(INSTRUCTIONS.to_owned());
         manifest.index_tool = Some(tools::INDEX_TOOL.to_owned());
+        manifest.idle_tool = Some(tools::IDLE_TOOL.to_owned());
         (manifest.keep_warm, manifest.local_only) = (true, true);
         sources::places::declare(manifest);
+        privacy::declare(manifest);
         (manifest.capabilities.store, manifest.capabilities.jobs) = (true, true);
         // One session is held whole, and some are hundreds of megabytes.
         manifest.limits =

@@ -1,37 +1,74 @@
-//! The two files. Several processes may write them at once.
+//! Where a bank's files are. Several processes may write them at once.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use mortise_sdk::client::{self, Change};
-use mortise_sdk::{Error, ErrorKind, Result, files, settings};
+use mortise_sdk::{Error, ErrorKind, Result, client, files, settings};
 
-use crate::notes::{Note, STUB};
+use crate::notes::Note;
 
+/// The bank that the operator has named. Its default is the one that all projects used to share.
 pub const DIRECTORY: &str = "memory_bank_dir";
+pub const BANKS: &str = "project_banks_dir";
 pub const PROJECT_DIRECTORY: &str = "project_dir";
 pub const EDITOR: &str = "in_vscode";
+pub const PROJECT: &str = "project";
 
 pub struct Bank {
     root: String,
-    /// On a shared host, each caller has a directory.
+    /// Empty, or ending in `/`.
     prefix: String,
+}
+
+fn setting(key: &str) -> Option<String> {
+    serde_json::from_str(&settings::get(key)?).ok()
+}
+
+/// A name that people recognise, and a hash that tells namesakes apart.
+fn folder_of(project: &str) -> String {
+    let name = project.rsplit(['/', '\\']).next().unwrap_or_default().chars().take(40);
+    let name: String = name.map(|it| if it.is_alphanumeric() { it } else { '-' }).collect();
+    format!("{name}-{:016x}", xxhash_rust::xxh3::xxh3_64(project.as_bytes()))
 }
 
 impl Bank {
     pub fn locate() -> Result<Self> {
-        let is_projects = settings::is_given(EDITOR) && !settings::is_given(DIRECTORY);
-        let root = settings::get(if is_projects { PROJECT_DIRECTORY } else { DIRECTORY });
-        let root = root.ok_or("the memory bank has no directory: set $OPENGROK_MEMORY_BANK_DIR")?;
+        let bank = if settings::is_given(DIRECTORY) {
+            Self::at(DIRECTORY)
+        } else if settings::is_given(EDITOR) {
+            Self::at(PROJECT_DIRECTORY)
+        } else {
+            let folder = match setting(PROJECT) {
+                Some(project) => folder_of(&project),
+                // A remote caller that names no project has only its own bank.
+                None if client::is_shared() => return Self::shared().ok_or_else(unplaced),
+                None => "no-project".to_owned(),
+            };
+            Self::at(BANKS).map(|bank| Self { prefix: format!("{}{folder}/", bank.prefix), ..bank })
+        };
+        bank.ok_or_else(unplaced)
+    }
+
+    /// The bank that is used for every project, if it is named.
+    pub fn shared() -> Option<Self> {
+        Self::at(DIRECTORY)
+    }
+
+    /// On a shared host, each caller has a directory.
+    fn at(key: &str) -> Option<Self> {
         let prefix = client::identity().map(|name| format!("callers/{name}/")).unwrap_or_default();
-        Ok(Self { root: serde_json::from_str(&root)?, prefix })
+        Some(Self { root: setting(key)?, prefix })
     }
 
-    fn path(&self, note: Note) -> String {
-        [&self.prefix, note.file()].concat()
+    pub fn directory(&self) -> String {
+        format!("{}/{}", self.root, self.prefix).trim_end_matches('/').to_owned()
     }
 
-    fn bytes(&self, note: Note) -> Result<Option<Vec<u8>>> {
-        match files::read(&self.root, &self.path(note)) {
+    fn path(&self, file: &str) -> String {
+        [&self.prefix, file].concat()
+    }
+
+    fn bytes(&self, file: &str) -> Result<Option<Vec<u8>>> {
+        match files::read(&self.root, &self.path(file)) {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
             read => Ok(Some(read?)),
         }
@@ -39,60 +76,74 @@ impl Bank {
 
     /// None if it is missing, blank or still the template.
     pub fn read(&self, note: Note) -> Result<Option<String>> {
-        text_of(note, self.bytes(note)?.as_deref())
+        text_of(note, self.bytes(note.file())?.as_deref())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        Note::BOTH.into_iter().all(|note| !matches!(self.read(note), Ok(Some(_))))
+    }
+
+    fn stat(&self, file: &str) -> Option<files::Entry> {
+        files::stat(&self.root, &self.path(file)).ok()
+    }
+
+    pub fn size(&self, file: &str) -> u64 {
+        self.stat(file).map_or(0, |entry| entry.size)
     }
 
     pub fn age(&self, note: Note) -> Option<Duration> {
-        let modified = files::stat(&self.root, &self.path(note)).ok()?.modified;
-        Some(now().saturating_sub(Duration::from_millis(modified)))
+        Some(now().saturating_sub(Duration::from_millis(self.stat(note.file())?.modified)))
     }
 
     /// Differs after every write.
     pub fn stamp(&self, note: Note) -> u64 {
-        files::stat(&self.root, &self.path(note)).map_or(0, |entry| entry.stamp)
+        self.stat(note.file()).map_or(0, |entry| entry.stamp)
     }
 
     /// Gives each missing file its template. A bank that cannot be written can still be read.
     pub fn furnish(&self) {
-        for note in Note::BOTH.into_iter().filter(|&note| matches!(self.bytes(note), Ok(None))) {
-            _ = files::swap(&self.root, &self.path(note), None, note.template().as_bytes());
+        for note in Note::BOTH.into_iter().filter(|it| matches!(self.bytes(it.file()), Ok(None))) {
+            _ = files::swap(&self.root, &self.path(note.file()), None, note.template().as_bytes());
         }
     }
 
     /// Writes what `change` makes of the file's bytes, and tries again if another got there first.
     pub fn update(
         &self,
-        note: Note,
-        change: impl Fn(Option<&[u8]>) -> Result<String>,
+        file: &str,
+        mut change: impl FnMut(Option<&[u8]>) -> Result<String>,
     ) -> Result<String> {
         loop {
-            let old = self.bytes(note)?;
+            let old = self.bytes(file)?;
             let new = change(old.as_deref())?;
-            match files::swap(&self.root, &self.path(note), old.as_deref(), new.as_bytes()) {
+            match files::swap(&self.root, &self.path(file), old.as_deref(), new.as_bytes()) {
                 Err(error) if error.kind == ErrorKind::Conflict => {}
-                Err(error) => return Err(error.into()),
-                Ok(()) => {
-                    client::notify(&Change::Resource(note.uri()));
-                    return Ok(new);
-                }
+                outcome => return Ok(outcome.map(|()| new)?),
             }
         }
     }
+}
+
+fn unplaced() -> Error {
+    "the memory bank has no directory: set $OPENGROK_MEMORY_BANK_DIR".into()
 }
 
 pub fn now() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
-pub fn text_of(note: Note, bytes: Option<&[u8]>) -> Result<Option<String>> {
-    let Some(bytes) = bytes else { return Ok(None) };
+pub fn decode(file: &str, bytes: &[u8]) -> Result<String> {
     let text = match str::from_utf8(bytes) {
         Ok(text) if !text.contains('\0') => Some(text.to_owned()),
         _ => mortise_config_text::characters(bytes).filter(|text| !text.contains('\0')),
     };
     let text = text.ok_or_else(|| {
-        Error::invalid(format!("{} is not text; save it as UTF-8, or overwrite it", note.file()))
+        Error::invalid(format!("{file} is not text; save it as UTF-8, or overwrite it"))
     })?;
-    let text = text.trim_start_matches('\u{feff}');
-    Ok((!text.trim().is_empty() && !text.starts_with(STUB)).then(|| text.to_owned()))
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub fn text_of(note: Note, bytes: Option<&[u8]>) -> Result<Option<String>> {
+    let text = note.without_template(&decode(note.file(), bytes.unwrap_or_default())?);
+    Ok(Some(text).filter(|text| !text.trim().is_empty()))
 }

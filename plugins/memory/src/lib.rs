@@ -1,7 +1,9 @@
 //! The memory bank: two Markdown files that an agent keeps from one session to the next.
 //!
 //! `notes` knows their formats and limits, `bank` where they are, and `tools` who asks.
+//! `archive` keeps what no longer fits.
 
+mod archive;
 mod bank;
 mod notes;
 mod tools;
@@ -15,6 +17,7 @@ use notes::Note;
 
 mortise_sdk::export_tools!(plugin);
 
+const INSTRUCTIONS: &str = "[Memory] opengrok_memory_status says what earlier sessions have noted.";
 const ENABLED: &str = "enable_memory_tools";
 const RATES: &str = "per_tool_ratelimit";
 
@@ -25,8 +28,7 @@ pub fn plugin() -> Plugin {
         env!("CARGO_PKG_DESCRIPTION"),
     );
     tools::all().into_iter().fold(plugin, Plugin::tool).declare(|manifest| {
-        manifest.instructions =
-            Some("[Memory] opengrok_memory_status says what earlier sessions have noted.".into());
+        manifest.instructions = Some(INSTRUCTIONS.to_owned());
         manifest.instructions_tool = Some(tools::SUMMARY.to_owned());
         manifest.bindings = Some(bindings());
         let resource = |(note, tool): (Note, &str)| Resource {
@@ -69,14 +71,15 @@ fn declare_settings(manifest: &mut Manifest) {
         kind,
         env: match key {
             bank::EDITOR => vec!["VSCODE_IPC_HOOK_CLI".to_owned()],
-            bank::PROJECT_DIRECTORY => Vec::new(),
+            bank::PROJECT_DIRECTORY | bank::BANKS => Vec::new(),
             _ => vec![format!("OPENGROK_{}", key.to_uppercase())],
         },
         default: None,
     };
     let settings = [
         (ENABLED, Boolean, "Whether to keep a memory bank"),
-        (bank::DIRECTORY, String, "The directory of the two files"),
+        (bank::DIRECTORY, String, "The directory of one bank for all projects"),
+        (bank::BANKS, String, "The directory that holds a bank for each project"),
         (
             bank::PROJECT_DIRECTORY,
             String,
@@ -87,15 +90,20 @@ fn declare_settings(manifest: &mut Manifest) {
         (RATES, String, "Calls a minute, as TOOL:N with commas between"),
     ];
     manifest.settings = settings.map(setting).into();
+    manifest.project_setting = Some(bank::PROJECT.to_owned());
     manifest.requires = vec![ENABLED.to_owned()];
     manifest.rates_setting = Some(RATES.to_owned());
 
     let capabilities = &mut manifest.capabilities;
     capabilities.store = true;
-    let users = ["$XDG_CONFIG_HOME/opengrok-mcp/memory-bank", "~/.config/opengrok-mcp/memory-bank"];
-    for (key, places) in
-        [(bank::DIRECTORY, &users[..]), (bank::PROJECT_DIRECTORY, &["./.opengrok/memory-bank"])]
-    {
+    let shared =
+        ["$XDG_CONFIG_HOME/opengrok-mcp/memory-bank", "~/.config/opengrok-mcp/memory-bank"];
+    let banks = ["$XDG_CONFIG_HOME/opengrok-mcp/projects", "~/.config/opengrok-mcp/projects"];
+    for (key, places) in [
+        (bank::DIRECTORY, &shared[..]),
+        (bank::BANKS, &banks),
+        (bank::PROJECT_DIRECTORY, &["./.opengrok/memory-bank"]),
+    ] {
         capabilities
             .places
             .insert(key.to_owned(), places.iter().map(|&it| it.to_owned()).collect());

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 /// How a file starts that nobody has written yet.
 pub const STUB: &str = "<!-- OPENGROK_STUB:";
 
-const CUT: &str = "\n<!-- Cut here to fit the size limit. -->\n";
-const DROPPED: &str = "<!-- Older entries were dropped to fit the size limit. -->\n";
+const CUT: &str = "\n<!-- Cut here. The whole text is in the archive beside this file. -->\n";
+const MOVED: &str = "<!-- Older entries are in the archive beside this file. -->\n";
 
-/// The newest entries of the log, which are never dropped.
+/// The newest entries of the log, which always stay.
 const KEPT_ENTRIES: usize = 2;
 const DEAD_ENDS: [&str; 7] =
     ["dead end", "dead-end", "no results", "no matches", "not found", "nothing found", "ruled out"];
@@ -55,35 +55,42 @@ impl Note {
                 "Each entry starts at a line such as `## 2026-01-31 09:00: What was found`.\n"
             }
         };
-        format!("{STUB} this file counts as empty until this line is removed. -->\n{body}")
+        format!("{STUB} this file counts as empty until something is added to it. -->\n{body}")
     }
 
-    /// The file after `content` is added to `old`, and whether anything was lost to the limit.
-    pub fn appended(self, old: &str, content: &str, now: Duration) -> (String, bool) {
+    /// What was typed into a file that still starts as the template does. Any other is unchanged.
+    pub fn without_template(self, text: &str) -> String {
+        let Some(rest) = text.strip_prefix(STUB) else { return text.to_owned() };
+        let (rest, template) = (rest.split_once("-->").map_or(rest, |(_, it)| it), self.template());
+        let is_typed = |line: &&str| {
+            line.trim().is_empty() || !template.lines().any(|known| known == line.trim())
+        };
+        rest.split_inclusive('\n').filter(is_typed).collect::<String>().trim_start().to_owned()
+    }
+
+    /// `old` with `content` added, whatever the limit.
+    pub fn joined(self, old: &str, content: &str, now: Duration) -> String {
         let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
-        let old = [old, gap].concat();
-        match self {
-            Self::Task if old.len() + content.len() <= self.limit() => (old + content, false),
-            Self::Task => match self.limit().checked_sub(content.len()) {
-                Some(room) if room >= CUT.len() => (cut(&old, room) + content, true),
-                _ => (cut(&[content, CUT].concat(), self.limit()), true),
-            },
-            Self::Log if entries(content).1.is_empty() => {
-                let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + now).to_string();
-                self.trimmed(format!("{old}## {} {}: Note\n{content}", &time[..10], &time[11..16]))
-            }
-            Self::Log => self.trimmed(old + content),
-        }
+        let needs_heading = self == Self::Log && entries(content).1.is_empty();
+        let heading = if needs_heading { heading(now, "Note") } else { String::new() };
+        [old, gap, &heading, content].concat()
     }
 
-    /// `text` within the limit, and whether anything was lost to it.
-    pub fn trimmed(self, text: String) -> (String, bool) {
-        match self {
-            _ if text.len() <= self.limit() => (text, false),
-            Self::Task => (cut(&text, self.limit()), true),
-            Self::Log => (thinned(&text, self.limit()), true),
+    /// `text` within the limit. Its last `new_bytes` have just been added, and give way last.
+    pub fn trimmed(self, text: &str, new_bytes: usize) -> String {
+        let (old, new) = text.split_at(text.len() - new_bytes);
+        match (self, self.limit().checked_sub(new_bytes)) {
+            _ if text.len() <= self.limit() => text.to_owned(),
+            (Self::Task, Some(room)) if room >= CUT.len() => cut(old, room) + new,
+            (Self::Task, _) => cut(&[new, CUT].concat(), self.limit()),
+            (Self::Log, _) => thinned(text, self.limit()),
         }
     }
+}
+
+pub fn heading(now: Duration, title: &str) -> String {
+    let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + now).to_string();
+    format!("## {} {}: {title}\n", &time[..10], &time[11..16])
 }
 
 /// The start of `text` and a mark, in `room` bytes.
@@ -104,12 +111,21 @@ pub fn entries(log: &str) -> (&str, Vec<&str>) {
     (&log[..starts[0]], starts.windows(2).map(|pair| &log[pair[0]..pair[1]]).collect())
 }
 
+/// The entries of a log, and before them whatever its writer put above the first.
+pub fn parts(log: &str) -> Vec<&str> {
+    let (preamble, mut parts) = entries(log.strip_prefix(MOVED).unwrap_or(log));
+    if !preamble.trim().is_empty() {
+        parts.insert(0, preamble);
+    }
+    parts
+}
+
 fn thinned(log: &str, limit: usize) -> String {
     let (preamble, mut entries) = entries(log);
     let Some(newest) = entries.pop() else { return cut(log, limit) };
-    let preamble = preamble.replace(DROPPED, "");
+    let preamble = preamble.replace(MOVED, "");
     let older = entries.len().saturating_sub(KEPT_ENTRIES - 1);
-    let mut size = DROPPED.len() + preamble.len() + entries.concat().len() + newest.len();
+    let mut size = MOVED.len() + preamble.len() + entries.concat().len() + newest.len();
 
     // The sort is stable, so of equal worth the oldest goes first.
     let mut order: Vec<_> = (0..older).collect();
@@ -120,7 +136,7 @@ fn thinned(log: &str, limit: usize) -> String {
         }
     }
     // If the last two are too much by themselves, each has at least half.
-    let mark = if older > 0 || log.starts_with(DROPPED) { DROPPED } else { "" };
+    let mark = if older > 0 || log.starts_with(MOVED) { MOVED } else { "" };
     let (room, earlier) = (limit - mark.len(), entries.concat());
     let newest = cut(newest, room.saturating_sub(earlier.len()).max(room / 2));
     let earlier = cut(&earlier, room - newest.len());
@@ -161,6 +177,25 @@ mod tests {
 
     const NOW: Duration = Duration::from_secs(1_800_000_000);
 
+    impl Note {
+        /// The file after an append, and whether it was trimmed.
+        fn appended(self, old: &str, content: &str, now: Duration) -> (String, bool) {
+            let whole = self.joined(old, content, now);
+            (self.trimmed(&whole, content.len()), whole.len() > self.limit())
+        }
+    }
+
+    #[test]
+    fn what_is_typed_into_a_template_is_its_content() {
+        for note in Note::BOTH {
+            let template = note.template();
+            assert_eq!(note.without_template(&template.replace('\n', "\r\n")), "");
+            assert_eq!(note.without_template(&(template + "mine\n\nmore")), "mine\n\nmore");
+        }
+        let filled = Note::Task.template().replace("task:", "task: mine");
+        assert_eq!(Note::Task.without_template(&filled), "task: mine\n");
+    }
+
     #[test]
     fn an_entry_without_a_heading_gets_the_time() {
         assert_eq!(
@@ -180,7 +215,7 @@ mod tests {
     }
 
     #[test]
-    fn the_log_drops_dead_ends_before_conclusions() {
+    fn the_log_gives_up_dead_ends_before_conclusions() {
         let entry = |title: &str| format!("## {title}\n{}\n", "x".repeat(9000));
         let titles = |log: &str| -> Vec<_> {
             entries(log).1.iter().map(|it| first_line(&it[3..], 20)).collect()
@@ -191,7 +226,7 @@ mod tests {
         assert_eq!(titles(&log), ["root cause", "dead end", "not found"]);
         log = Note::Log.appended(&log, &entry("later"), NOW).0;
         assert_eq!(titles(&log), ["root cause", "not found", "later"]);
-        assert!(log.starts_with(&[DROPPED, "# Mine\n## root"].concat()));
+        assert!(log.starts_with(&[MOVED, "# Mine\n## root"].concat()));
     }
 
     #[test]

@@ -1,11 +1,13 @@
 //! The tools, and those behind the resources and the instructions.
 
+use mortise_sdk::client::{self, Change};
 use mortise_sdk::manifest::{Annotations, Exposure, Role};
 use mortise_sdk::store::{Cell, Database, Scope};
 use mortise_sdk::{Audience, Error, Reply, Result, Tool, View, audience, settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::archive;
 use crate::bank::{self, Bank};
 use crate::notes::{self, Note};
 
@@ -68,6 +70,10 @@ struct Nothing {}
 #[derive(Serialize, JsonSchema)]
 struct Status {
     files: Vec<FileStatus>,
+    directory: String,
+    /// The directory of a bank that all projects used to share, if it holds notes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shared_bank: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -84,7 +90,16 @@ impl View for Status {
             0 => format!("{}: empty", filename.file()),
             _ => format!("{}: {bytes} bytes, starting \"{first_line}\"", filename.file()),
         };
-        self.files.iter().map(line).collect::<Vec<_>>().join("\n")
+        let mut lines: Vec<_> = self.files.iter().map(line).collect();
+        lines.extend(self.shared_bank.iter().map(|shared| {
+            format!(
+                "An older bank that all projects shared is in {shared}. To adopt it for this \
+                 project, copy its files to {}. To use it everywhere, set \
+                 OPENGROK_MEMORY_BANK_DIR to it.",
+                self.directory
+            )
+        }));
+        lines.join("\n")
     }
 }
 
@@ -94,7 +109,12 @@ fn status(_: Nothing) -> Result<Status> {
         let text = bank.read(filename)?.unwrap_or_default();
         Ok(FileStatus { filename, bytes: text.len(), first_line: notes::first_line(&text, 60) })
     };
-    Ok(Status { files: Note::BOTH.into_iter().map(file).collect::<Result<_>>()? })
+    let shared = Bank::shared().filter(|it| it.directory() != bank.directory() && !it.is_empty());
+    Ok(Status {
+        files: Note::BOTH.into_iter().map(file).collect::<Result<_>>()?,
+        directory: bank.directory(),
+        shared_bank: shared.map(|shared| shared.directory()),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -151,7 +171,7 @@ struct Update {
     filename: Note,
     #[schemars(length(min = 1))]
     content: String,
-    /// Default: overwrite.
+    /// Default: append to the log, and overwrite the task.
     mode: Option<Mode>,
 }
 
@@ -166,26 +186,35 @@ fn update(Update { filename, content, mode }: Update) -> Result<Reply> {
     if content.contains('\0') || content.starts_with(notes::STUB) {
         return Err(Error::invalid("the content may not hold NUL, or start as the template does"));
     }
-    let (bank, is_trimmed) = (Bank::locate()?, std::cell::Cell::new(false));
-    let text = bank.update(filename, |old| {
-        let (text, has_lost) = match mode {
-            Some(Mode::Append) => {
-                let old = bank::text_of(filename, old)?.unwrap_or_default();
-                filename.appended(&old, &content, bank::now())
-            }
-            _ => filename.trimmed(content.clone()),
+    let (bank, mut archive) = (Bank::locate()?, None);
+    let text = bank.update(filename.file(), |old| {
+        let old = match mode {
+            Some(Mode::Overwrite) => String::new(),
+            _ => bank::text_of(filename, old)?.unwrap_or_default(),
         };
-        is_trimmed.set(has_lost);
+        let whole = match (&mode, filename) {
+            (Some(Mode::Append), _) | (None, Note::Log) => {
+                filename.joined(&old, &content, bank::now())
+            }
+            (Some(Mode::Overwrite), _) => content.clone(),
+            // Nobody asked for the old task to be destroyed.
+            (None, Note::Task) => {
+                archive::keep_lost(&bank, filename, &old, &content)?;
+                content.clone()
+            }
+        };
+        let text = filename.trimmed(&whole, content.len());
+        // The archive is written first, so that a kill in between loses nothing.
+        archive = archive::keep_lost(&bank, filename, &whole, &text)?;
         Ok(text)
     })?;
+    client::notify(&Change::Resource(filename.uri()));
     bank.furnish();
-    let loss = is_trimmed.get().then(|| format!(", trimmed to its limit of {}", filename.limit()));
-    Ok(Reply::text(format!(
-        "Saved {}: {} bytes{}.",
-        filename.file(),
-        text.len(),
-        loss.unwrap_or_default()
-    )))
+    let moved = archive.map(|archive| {
+        format!(", trimmed to its limit of {}. The rest is in {archive}", filename.limit())
+    });
+    let (file, bytes) = (filename.file(), text.len());
+    Ok(Reply::text(format!("Saved {file}: {bytes} bytes{}.", moved.unwrap_or_default())))
 }
 
 fn whole(note: Note) -> Result<Reply> {
@@ -194,6 +223,10 @@ fn whole(note: Note) -> Result<Reply> {
 
 fn summary(_: Nothing) -> Result<Reply> {
     let bank = Bank::locate()?;
+    // A client may name its project only after it has been given the instructions.
+    if bank.is_empty() && settings::get(bank::PROJECT).is_none() {
+        return Ok(Reply::text(crate::INSTRUCTIONS));
+    }
     bank.furnish();
     let task = match bank.read(Note::Task)? {
         Some(text) => {

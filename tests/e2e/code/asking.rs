@@ -28,14 +28,16 @@ async fn a_script_that_asks_does_not_repeat_its_writes() {
     );
     for era in Era::BOTH {
         let sandbox = Sandbox::new();
-        let (client, person) =
-            connect(&sandbox, era, &[("OPENGROK_ENABLE_MEMORY_TOOLS", "true")]).await;
+        let (client, person) = connect(
+            &sandbox,
+            era,
+            &[("OPENGROK_ENABLE_MEMORY_TOOLS", "true"), ("OPENGROK_MEMORY_BANK_DIR", "~/bank")],
+        )
+        .await;
         let result = client.evaluate(&script).await;
         let stamp = result[0].as_str().unwrap();
         assert!(stamp.starts_with("null ") && result[1] == "accept", "{result}");
-        let saved = std::fs::read_to_string(
-            sandbox.path(".config/opengrok-mcp/memory-bank/active-task.md"),
-        );
+        let saved = std::fs::read_to_string(sandbox.path("bank/active-task.md"));
         assert_eq!(saved.unwrap(), format!("{stamp}\nAdaZ"));
         assert_eq!(person.heard().len(), 2);
     }

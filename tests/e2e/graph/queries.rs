@@ -37,7 +37,7 @@ async fn an_agent_loads_a_config_and_asks_who_calls() {
         client.text("preprocess_config", json!({"config_path": ".config"})).await;
         assert_eq!(
             client.text("get_callers", json!({"func": "g"})).await,
-            "g  main.c:1\n1 call to it, 1 more hidden by the config\n└─ wifi  main.c:3  if defined(CONFIG_WIFI)"
+            "g  main.c:1\n1 call to it, 1 more hidden by the config\n└─ wifi  main.c:3  if defined(CONFIG_WIFI)\nConfig: .config"
         );
         let other = json!({"func": "g", "define_overrides": {"WIFI": false}});
         assert_contains(client.text("get_callers", other).await, "└─ wired");
@@ -88,7 +88,10 @@ async fn workspaces_share_nothing_and_configure_picks_the_default() {
     let other = sandbox.write("other/lib.c", SOURCE.replace("wi", "other_wi")).with_file_name("");
     let client = sandbox.serve(Era::Legacy, &["--structured"]).await;
     client.value("preprocess_config", json!({"define_overrides": {"WIFI": "y"}})).await;
-    let named = client.value("get_callers", json!({"func": "g", "workspace_path": other})).await;
+    let mut named =
+        client.value("get_callers", json!({"func": "g", "workspace_path": other})).await;
+    // Only the first answer after a change of workspace says so.
+    assert_contains(named.as_object_mut().unwrap().remove("new_workspace").unwrap(), "other");
     assert_eq!(callers(&named), ["other_wifi", "other_wired"]);
     assert_eq!(callers(&client.value("get_callers", json!({"func": "g"})).await), ["wifi"]);
     client.value("configure", json!({"workspace_path": other})).await;

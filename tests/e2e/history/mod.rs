@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod live;
+mod privacy;
 mod samples;
 mod transcripts;
 
@@ -92,7 +93,11 @@ fn column<'v>(value: &'v Value, list: &str, field: &str) -> Vec<&'v str> {
 
 impl Client {
     /// Once indexing has finished, which on a busy machine can outlast a search's short wait.
-    async fn settled(&self, tool: &str, arguments: Value) -> Value {
+    /// A search covers all projects' tool output, unless it has a `directory`, which may be null.
+    async fn settled(&self, tool: &str, mut arguments: Value) -> Value {
+        if tool == "search_history" {
+            arguments.as_object_mut().unwrap().entry("directory").or_insert("/".into());
+        }
         loop {
             let value = self.value(tool, arguments.clone()).await;
             if value["partial"].is_null() {

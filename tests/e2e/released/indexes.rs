@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use super::fixture;
-use crate::support::{Sandbox, assert_contains};
+use crate::support::{Run, Sandbox, assert_contains};
 
 const SOURCE: &str = "void g(void) {}
 #if defined(CONFIG_A) && defined(CONFIG_B)
@@ -100,4 +100,34 @@ fn a_history_index_in_another_format_is_built_again() {
     assert_contains(found["results"][0]["snippet"].clone(), "apples");
     index();
     assert_eq!(in_each("DELETE FROM state WHERE format = 200"), [0, 0]);
+}
+
+#[test]
+fn a_loaded_config_outlives_a_move_and_a_damaged_stamp() {
+    let sandbox = workspace();
+    sandbox.write("work/board.config", "CONFIG_A=y\n");
+    let load =
+        ["call", "preprocess_config", "config_path=board.config", r#"define_overrides={"B":"y"}"#];
+    sandbox.run(&load).success();
+    sandbox.write("work/.crag-mcp/crag-graph.config.stamp", "damaged");
+    assert_eq!(callers(&sandbox), ["both"]);
+    fs::rename(sandbox.path("work"), sandbox.path("moved")).unwrap();
+    let mut command = sandbox.command(&["call", "get_callers", "func=g"]);
+    let answer = Run::of(command.current_dir(sandbox.path("moved"))).success();
+    assert!(answer.contains("both") && !answer.contains("other"), "{answer}");
+}
+
+#[test]
+fn the_values_of_a_config_outside_the_workspace_are_not_kept_in_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work/main.c", SOURCE);
+    sandbox.write("other/board.config", "CONFIG_A=y\nCONFIG_B=y\nCONFIG_NAME=\"canary\"\n");
+    sandbox.run(&["call", "preprocess_config", "config_path=../other/board.config"]).success();
+    assert_eq!(callers(&sandbox), ["both"]);
+    for file in fs::read_dir(sandbox.path("work/.crag-mcp")).unwrap().flatten() {
+        assert!(!fs::read(file.path()).unwrap().windows(6).any(|it| it == b"canary"), "{file:?}");
+    }
+    sandbox.write("other/broken.json", r#"{"NAME": ["canary"]}"#);
+    let error = sandbox.run(&["call", "preprocess_config", "config_path=../other/broken.json"]);
+    assert_contains(error.failure(), "is not valid in a config");
 }

@@ -123,6 +123,8 @@ fn a_memory_bank_is_read_whole() {
             "--json",
             &format!("filename={name}"),
         ]);
+        // This is the changelog's step for going on with the shared bank.
+        read.env("OPENGROK_MEMORY_BANK_DIR", "~/.config/opengrok-mcp/memory-bank");
         assert_eq!(
             Run::of(read.env("OPENGROK_ENABLE_MEMORY_TOOLS", "true")).json()["content"],
             text

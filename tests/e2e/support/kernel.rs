@@ -43,12 +43,16 @@ pub fn score_under(
     let config = format!("config_path={}", config.display());
     let prefixes = format!("path_prefix={}", Value::from(directories));
     let export = sandbox.run(&["call", "export_graph", "format=tsv", &config, &prefixes]).success();
+    sandbox.write("export.tsv", export);
+    rescore(sandbox, truth, &[])
+}
+
+/// Scores the last export again, with these flags of the scorer.
+pub fn rescore(sandbox: &Sandbox, truth: &Path, flags: &[&str]) -> [f64; 4] {
     let mut scorer = Command::new("python3");
-    scorer
-        .arg(shared().join("tools/score-graph"))
-        .arg(truth)
-        .arg(sandbox.write("export.tsv", export));
-    let scores = Run::of(scorer.args(["--json", "--tree"]).arg(sandbox.path("work"))).json();
+    scorer.arg(shared().join("tools/score-graph")).arg(truth).arg(sandbox.path("export.tsv"));
+    let scores =
+        Run::of(scorer.args(flags).args(["--json", "--tree"]).arg(sandbox.path("work"))).json();
     [
         ("functions", "precision"),
         ("functions", "recall"),

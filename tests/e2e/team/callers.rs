@@ -106,12 +106,12 @@ fn a_memory_write_is_announced_to_its_owner_and_a_shared_change_to_all() {
 fn nothing_personal_is_served_unless_the_operator_says() {
     let sandbox = Sandbox::new();
     sandbox.write("work/a.c", "void f(void) {}");
-    let server = sandbox.web();
+    let server = sandbox.open_web();
     assert!(!server.client("").tool_names().contains(&"search_history".into()));
     assert_contains(
         server.client("").text("graph_stats", json!({})),
         "[plugins.crag-graph.grants]: workspaces = [",
     );
-    let server = sandbox.configure("[plugins.history]\nenabled = true").web();
+    let server = sandbox.configure("[plugins.history]\nenabled = true").open_web();
     assert!(server.client("").tool_names().contains(&"search_history".into()));
 }

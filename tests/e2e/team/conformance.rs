@@ -64,7 +64,7 @@ fn every_required_scenario_passes_in_both_revisions() {
     };
     let sandbox = with_fixture();
     sandbox.run(&["call", "test_simple_text"]).success();
-    let server = sandbox.web();
+    let server = sandbox.open_web();
     let url = format!("http://127.0.0.1:{}/mcp", server.port);
     for revision in ["2025-11-25", "2026-07-28"] {
         let mut command = Command::new(&suite);

@@ -14,7 +14,7 @@ fn a_foreign_origin_or_host_is_refused() {
     closed.configure(
         "[http]\nallowed_origins = ['https://app.example']\nallowed_hosts = ['mcp.example']",
     );
-    let (open, closed) = (open.web(), closed.configure(TOKENS).web());
+    let (open, closed) = (open.open_web(), closed.configure(TOKENS).web());
     for (server, header, value, status) in [
         (&open, "origin", "http://localhost:3000", 200),
         (&open, "origin", "http://localhost.evil.example", 403),
@@ -70,7 +70,7 @@ fn a_server_that_needs_a_token_starts_on_any_address() {
         return skip("there are no network namespaces");
     }
     let sandbox = Sandbox::new();
-    sandbox.configure(TOKENS);
+    sandbox.configure("[http.tokens.ada]\ntoken = 'sixteen-letters-'\nrole = 'admin'");
     let mut command = isolated(env!("CARGO_BIN_EXE_mortise"));
     command.args(["serve", "--http", "0.0.0.0:0"]).current_dir(sandbox.path("work")).env_clear();
     command.env("HOME", sandbox.path("")).env("MORTISE_HOME", sandbox.path("home"));

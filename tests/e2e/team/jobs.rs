@@ -18,7 +18,7 @@ fn only_a_job_that_the_manifest_names_is_shared_between_callers() {
         // While the lease is held, every run stays in the queue.
         let lease = File::open(sandbox.write("work/.probe/probe.work.job", "")).unwrap();
         lease.lock().unwrap();
-        let server = sandbox.configure("[jobs]\npatience_seconds = 0").web();
+        let server = sandbox.configure("[jobs]\npatience_seconds = 0").open_web();
         let job = json!({"directory": sandbox.path("work"), "steps": [{"job": []}]});
         let replies =
             (0..CALLERS).map(|_| server.client("").in_session().text("probe", job.clone()));
@@ -32,7 +32,7 @@ fn fifty_callers_who_ask_at_once_after_an_edit_all_see_it() {
     sandbox.write("work/a.c", "void leaf(void) {}\n");
     sandbox.run(&["call", "graph_stats"]).success();
     sandbox.configure("[plugins.crag-graph.grants]\nworkspaces = ['$TOP/work']");
-    let server = sandbox.configure("[jobs]\npatience_seconds = 600").web();
+    let server = sandbox.configure("[jobs]\npatience_seconds = 600").open_web();
     let mut clients: Vec<_> = (0..CALLERS).map(|_| server.client("").in_session()).collect();
 
     sandbox.write("work/b.c", "void added(void) { leaf(); }\n");

@@ -106,7 +106,7 @@ fn a_call_counts_until_it_ends_and_a_listener_does_not_count() {
 #[test]
 fn sessions_are_limited_and_end_when_deleted_or_idle() {
     let sandbox = Sandbox::new();
-    let server = sandbox.configure("[http]\nmax_sessions = 1").web();
+    let server = sandbox.configure("[http]\nmax_sessions = 1").open_web();
     let mut first = server.client("").in_session();
     assert_eq!(server.client("").initialize().status, 503);
     let odd = r#"{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"name": 1, "name": 1,
@@ -117,7 +117,7 @@ fn sessions_are_limited_and_end_when_deleted_or_idle() {
     assert_eq!(first.request("ping", json!({})).status, 404);
     server.client("").initialize().result();
 
-    let server = sandbox.configure("session_idle_seconds = 1").web();
+    let server = sandbox.configure("session_idle_seconds = 1").open_web();
     let mut idle = server.client("").in_session();
     wait_until("it expired", || {
         server.client("").get("/mcp/sessions").json()["activeSessionCount"] == 0

@@ -8,6 +8,7 @@ mod jobs;
 mod jwt;
 mod limits;
 mod replicas;
+mod tokens;
 
 use serde_json::Value;
 
@@ -24,6 +25,10 @@ const TOKENS: &str = "[http.tokens]\n\
 impl Sandbox {
     fn web(&self) -> WebServer {
         WebServer::start(&mut self.command(&["serve", "--http", "0"]))
+    }
+
+    fn open_web(&self) -> WebServer {
+        WebServer::start(&mut self.command(&["serve", "--http", "0", "--no-auth"]))
     }
 }
 

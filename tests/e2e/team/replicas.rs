@@ -2,7 +2,6 @@
 
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
@@ -21,15 +20,24 @@ struct Nginx {
 impl Nginx {
     fn before(replicas: &[WebServer; 2]) -> Self {
         let sandbox = Sandbox::new();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        // The test's client speaks no TLS, so it gets a plain port beside the documented one.
+        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [port, tls_port] = listeners.map(|it| it.local_addr().unwrap().port());
         let documented = PAGE.split_once("```nginx\n").unwrap().1.split_once("```").unwrap().0;
         let site = documented
             .replace("replica-1:8765", &format!("127.0.0.1:{}", replicas[0].port))
             .replace("replica-2:8765", &format!("127.0.0.1:{}", replicas[1].port))
             .replace(
-                "listen 80;",
-                &format!("listen 127.0.0.1:{port}; add_header X-Replica $upstream_addr;"),
-            );
+                "listen 443 ssl;",
+                &format!(
+                    "listen 127.0.0.1:{port}; listen 127.0.0.1:{tls_port} ssl; \
+                     add_header X-Replica $upstream_addr;"
+                ),
+            )
+            .replace("/etc/ssl/", sandbox.path("").to_str().unwrap());
+        let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+        sandbox.write("certs/mcp.example.pem", issued.cert.pem());
+        sandbox.write("private/mcp.example.key", issued.signing_key.serialize_pem());
         let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|it| format!("{it}_temp_path {it};"));
         let config = format!(
@@ -102,20 +110,11 @@ fn each_replica_takes_the_others_cursor_and_state_and_one_may_die() {
     assert_eq!(asking(&replicas[1], "bob-bob", &params)["error"]["code"], -32602);
     assert_contains(asking(&replicas[1], "dev-dev", &params), "state-ok");
 
-    let answered = AtomicUsize::new(0);
-    std::thread::scope(|scope| {
-        for _ in 0..4 {
-            scope.spawn(|| {
-                let mut client = WebClient::new(nginx.port, "dev-dev");
-                for _ in 0..50 {
-                    client
-                        .call("get_callers", json!({"func": "f", "workspace_path": workspace}))
-                        .result();
-                    answered.fetch_add(1, Ordering::Relaxed);
-                }
-            });
-        }
-        wait_until("both were busy", || answered.load(Ordering::Relaxed) >= 20);
-        replicas[0].child.kill().unwrap();
-    });
+    // A call that never reached the dead replica goes to the other.
+    replicas[0].child.kill().unwrap();
+    replicas[0].child.wait().unwrap();
+    for _ in 0..6 {
+        client.call("get_callers", json!({"func": "f", "workspace_path": workspace})).result();
+    }
+    assert!(!PAGE.contains("listen 80") && !PAGE.contains("non_idempotent;"));
 }

@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use mortise_manifest::World;
 
+use super::store::portable_suffix;
 use super::{Access, Error, ErrorKind, Result, blocking};
 use crate::config::home;
 use crate::gateway::Call;
@@ -33,6 +34,8 @@ pub use stamp::{identity, settled_stamp, stamp};
 pub use watchers::Watchers;
 
 const READ_BYTES: u64 = 128 << 20;
+/// For a file in a plugin's own folder in a workspace.
+const PORTABLE_BYTES: usize = 1 << 20;
 
 /// A file up to this size is read sooner than another thread could be woken for it.
 const QUICK_READ_BYTES: u64 = 256 << 10;
@@ -135,8 +138,26 @@ impl Host for Access {
     }
 
     async fn write(&mut self, root: String, path: String, content: Vec<u8>) -> Result<()> {
+        let (plugin, gateway) = (self.call.plugin.clone(), self.call.gateway.clone());
+        if let Some(suffix) = portable_suffix(&plugin, &path).map(str::to_owned) {
+            plugin.grants.check_store()?;
+            let root = self.root(&root)?.clone();
+            if content.len() > PORTABLE_BYTES {
+                return Err(Error::too_large(format_args!("{path} may hold at most 1 MiB")));
+            }
+            return blocking(move |abandoned| {
+                let folder = gateway.services.stores.folder(&plugin, Some(&root));
+                let written = folder.and_then(|it| it.replace_file(&suffix, &content, abandoned));
+                written.map_err(|error| root::explain(Path::new(&path), error))
+            })
+            .await;
+        }
         let root = self.root_to_fill(&root)?;
-        blocking(move |_| root.write(&path, &content)).await
+        blocking(move |abandoned| {
+            let _turn = root.take_turn(&path, abandoned)?;
+            root.write(&path, &content)
+        })
+        .await
     }
 
     async fn swap(
@@ -149,6 +170,7 @@ impl Host for Access {
         let root = self.root_to_fill(&root)?;
         blocking(move |abandoned| {
             let _turn = root.take_turn(&path, abandoned)?;
+            root.remove_drafts(&path)?;
             let found = match root.open(&path) {
                 Err(error) if error.kind == ErrorKind::NotFound => None,
                 file => Some(file?.read(READ_BYTES)?),

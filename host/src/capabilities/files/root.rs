@@ -23,6 +23,9 @@ use crate::runtime::bindings::files::{Entry, Kind};
 /// The most that one listing or walk returns.
 pub const ENTRIES: usize = 2_000_000;
 
+/// Writers take turns in a directory, so one name serves them all, and a kill leaves at most one.
+const DRAFT: &str = ".mortise-draft.tmp";
+
 pub struct Root {
     /// Absolute, and free of symlinks.
     pub path: String,
@@ -207,23 +210,35 @@ impl Root {
         Ok(entries)
     }
 
+    /// Call it during [`Root::take_turn`].
     pub(super) fn write(&self, path: &str, content: &[u8]) -> Result<()> {
         let (parent, name, whole) = self.open_parent(path, true)?;
-        let draft = format!(".mortise-{:016x}.tmp", fastrand::u64(..));
+        _ = parent.remove_file(DRAFT);
         let written = parent
-            .open_with(&draft, OpenOptions::new().write(true).create_new(true))
+            .open_with(DRAFT, OpenOptions::new().write(true).create_new(true))
             .and_then(|mut file| {
                 if let Some(old) = parent.symlink_metadata(name).ok().filter(Metadata::is_file) {
                     file.set_permissions(old.permissions())?;
                 }
                 file.write_all(content)?;
                 file.sync_data()?;
-                parent.rename(&draft, &parent, name)
+                parent.rename(DRAFT, &parent, name)
             });
         written.map_err(|error| {
-            let _ = parent.remove_file(&draft);
+            let _ = parent.remove_file(DRAFT);
             explain(&whole, error)
         })
+    }
+
+    /// Removes the drafts that killed writers left beside `path`. Call it during a turn.
+    pub(super) fn remove_drafts(&self, path: &str) -> Result<()> {
+        let (parent, ..) = self.open_parent(path, false)?;
+        for name in parent.entries().into_iter().flatten().flatten().map(|it| it.file_name()) {
+            if name.to_str().is_some_and(|it| it.starts_with(".mortise-") && it.ends_with(".tmp")) {
+                _ = parent.remove_file(name);
+            }
+        }
+        Ok(())
     }
 
     /// Locks the directory of `path` until the result is dropped.

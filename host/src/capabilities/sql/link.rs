@@ -29,6 +29,8 @@ const PAGE_BYTES: u64 = 4096;
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// A log that is left longer than this would be read again by the next process.
 const LOG_BYTES: u64 = 4 << 20;
+/// The one pragma that a guest may write.
+const EMPTY_LOG: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
 
 #[derive(Clone)]
 pub struct Target {
@@ -159,7 +161,7 @@ impl Link {
         let pages = self.target.plugin.program.limits.store_bytes / PAGE_BYTES;
         let pragmas = format!(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; \
-             PRAGMA max_page_count = {pages}"
+             PRAGMA max_page_count = {pages}; PRAGMA secure_delete = ON"
         );
         // Two processes that make one database at once do not wait for each other here.
         let start = Instant::now();
@@ -240,6 +242,9 @@ impl Link {
 
     pub fn write(&mut self, list: &[Statement]) -> Result<()> {
         if self.connection.is_autocommit() {
+            if matches!(list, [only] if only.text == EMPTY_LOG) {
+                return self.empty_log();
+            }
             self.run_trusted("BEGIN IMMEDIATE").map_err(|error| self.explain(error))?;
         }
         let outcome =
@@ -254,9 +259,18 @@ impl Link {
         }
         if self.target.beside("-wal").metadata().is_ok_and(|log| log.len() > LOG_BYTES) {
             // If a reader is in the way, the next commit tries again.
-            _ = self.run_trusted("PRAGMA wal_checkpoint(TRUNCATE)");
+            _ = self.empty_log();
         }
         Ok(())
+    }
+
+    fn empty_log(&self) -> Result<()> {
+        let is_blocked =
+            self.trusted(|it| it.query_row(EMPTY_LOG, [], |row| row.get::<_, bool>(0)));
+        match is_blocked.map_err(|error| self.explain(error))? {
+            true => Err(Error::failed(format_args!("{} is in use; try again", self.target.shown))),
+            false => Ok(()),
+        }
     }
 
     fn roll_back(&self) {

@@ -44,6 +44,13 @@ pub fn is_store_file(path: &Path) -> bool {
         && folder().is_some_and(|name| is_plain_name(name, "-_"))
 }
 
+/// `NAME.json`, if `path` is `FOLDER/PLUGIN.NAME.json` for this plugin's folder in a workspace.
+pub fn portable_suffix<'a>(plugin: &Plugin, path: &'a str) -> Option<&'a str> {
+    let folder = plugin.manifest().capabilities.workspace_folder.as_ref()?;
+    let suffix = path.strip_prefix(&format!("{folder}/{}.", plugin.name()))?;
+    is_plain_name(suffix.strip_suffix(".json")?, "-").then_some(suffix)
+}
+
 /// Where a plugin may have stores, the user's or a workspace's. It makes none of them.
 pub fn store_folders(home: &Home, plugin: &Plugin, workspace: &Path) -> Vec<PathBuf> {
     let own = plugin.manifest().capabilities.workspace_folder.as_ref().map(|it| workspace.join(it));
@@ -140,6 +147,22 @@ impl Folder {
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
         Ok(self.dir.open_with(name, &options)?.into_std())
+    }
+
+    /// Writes one of the plugin's files whole, or leaves it as it was.
+    pub fn replace_file(
+        &self,
+        suffix: &str,
+        content: &[u8],
+        abandoned: &CancellationToken,
+    ) -> io::Result<()> {
+        let _lock = self.lock(abandoned)?;
+        // One that came with the repository could be a hard link to another file.
+        _ = self.dir.remove_file(self.file_name("draft"));
+        let mut draft = self.open_file("draft")?;
+        draft.write_all(content)?;
+        draft.sync_data()?;
+        self.dir.rename(self.file_name("draft"), &self.dir, self.file_name(suffix))
     }
 
     /// Keeps other processes from making or removing databases, until it is dropped.

@@ -15,7 +15,7 @@ use crate::text;
 use bindings::store::{Cell, Entry, Host, HostDatabase, Scope};
 pub use damage::silence_caught_panics;
 use database::Database;
-pub use folder::{is_store_file, store_folders};
+pub use folder::{is_store_file, portable_suffix, store_folders};
 pub use registry::{CallerStores, Stores};
 use snapshot::Snapshot;
 use turn::Turn;

@@ -68,7 +68,7 @@ pub async fn add(config: &Config, add: Add) -> Result<()> {
         if old.is_some() { "pinned" } else { "bundled" }
     );
     let prefix = add.prefix.or(old.as_ref().and_then(|old| old.prefix.clone()));
-    let change = Change { config, name: &name, file, old, prefix, is_for_bundled: is_bundled };
+    let change = Change { config, name: &name, file, old, prefix };
     change.carry_out(offer, &add.terms)
 }
 
@@ -125,8 +125,7 @@ async fn update_one(config: &Config, name: &str, update: &Update) -> Result<()> 
         }
     }
     let (old, prefix) = (Some(old.clone()), old.prefix.clone());
-    Change { config, name, file: file.clone(), old, prefix, is_for_bundled: false }
-        .carry_out(offer, &update.terms)
+    Change { config, name, file: file.clone(), old, prefix }.carry_out(offer, &update.terms)
 }
 
 struct Change<'a> {
@@ -135,8 +134,6 @@ struct Change<'a> {
     file: PathBuf,
     old: Option<Pin>,
     prefix: Option<String>,
-    /// It takes a bundled plugin's place, and so needs the same run of workspaces.
-    is_for_bundled: bool,
 }
 
 impl Change<'_> {
@@ -172,6 +169,8 @@ impl Change<'_> {
 
     fn pin(&self, offer: &Offer, old_package: Option<&Package>, terms: &Terms) -> Result<Pin> {
         let signer = offer.signer(self.config, self.required_signers(terms)?)?;
+        let grants = self.grants(&offer.package, old_package, terms)?;
+        let has_root = grants.contains(&Grant::of("workspaces", "/"));
         let pin = Pin {
             version: offer.package.manifest.version.clone(),
             source: offer.source.written_in(self.file.parent().unwrap_or(&self.file)),
@@ -180,8 +179,8 @@ impl Change<'_> {
             signature: signer.as_ref().and(offer.signature.clone()),
             signer,
             prefix: self.prefix.clone(),
-            grants: Grants::from_set(&self.grants(&offer.package, old_package, terms)?)
-                .context("--grant")?,
+            grants: Grants::from_set(&grants).context("--grant")?,
+            root_is_granted: has_root && packages::is_bundled_name(self.name),
             limits: Limits::above_defaults(&offer.package),
             previous: None,
         };
@@ -221,14 +220,15 @@ impl Change<'_> {
             .unwrap_or_default();
         let mut grants = self.old.as_ref().map(|old| old.grants.to_set()).unwrap_or_default();
         grants.retain(|grant| requests.named.contains(grant) || !before.contains(grant));
-        grants.extend(requests.named.difference(&before).cloned());
-
-        let given = terms.grants.iter().map(|it| parse_grant(it)).collect::<Result<Vec<_>>>()?;
-        let names_workspaces = grants.iter().chain(&given).any(|it| it.key == "workspaces");
-        if self.is_for_bundled && requests.open.contains("workspaces") && !names_workspaces {
-            grants.insert(Grant::of("workspaces", "/"));
+        let mut new: Vec<_> = requests.named.difference(&before).cloned().collect();
+        // In a bundled plugin's place, only `--grant` gives more than that plugin has.
+        if let Some(bundled) = Package::bundled_as(self.name) {
+            let held = Requests::of(&bundled.manifest, &section.settings).named;
+            new.retain(|grant| held.iter().any(|it| it.covers(grant)));
         }
-        grants.extend(given);
+        new.extend(terms.grants.iter().map(|it| parse_grant(it)).collect::<Result<Vec<_>>>()?);
+        new.iter().try_for_each(Grant::check_expanded)?;
+        grants.extend(new);
         Ok(grants)
     }
 }
@@ -241,6 +241,7 @@ fn parse_grant(text: &str) -> Result<Grant> {
     };
     ensure!(!item.is_empty(), "--grant {text} lacks its value");
     let grant = Grant::of(key, item);
+    grant.check_expanded()?;
     // One that starts at the home directory holds on another machine too.
     if grant.is_path() && !item.starts_with('~') {
         return Ok(Grant::of(key, home::real(&std::path::absolute(item)?).to_string_lossy()));

@@ -9,7 +9,7 @@ use super::install::Offer;
 use crate::config::{Config, Pin};
 use crate::packages::requests::{self, Requests};
 use crate::packages::sources::Source;
-use crate::packages::{Package, signatures};
+use crate::packages::{Package, mounts, signatures};
 use crate::text::one_line;
 
 /// All of a new plugin, or what differs from the pin `before` it.
@@ -44,8 +44,18 @@ pub fn offer(
                 + &list("It may no longer", had.difference(&now))
         }
     };
-    let mut open = requests_of(config, name, package).open;
+    let Requests { named, mut open } = requests_of(config, name, package);
     open.retain(|key| !pin.grants.has_key(key));
+    if mounts::inherits_workspaces(name, package) && open.remove("workspaces") {
+        text += "On stdio it may read whatever a call names, as the bundled one does. \
+                 Over HTTP it needs a `workspaces` grant.\n";
+    }
+    if crate::packages::is_bundled_name(name) {
+        let granted = pin.grants.to_set();
+        let lacking = named.iter().filter(|grant| !granted.iter().any(|it| it.covers(grant)));
+        let flags = lacking.map(|grant| format!("--grant {grant}"));
+        text += &list("It asks for more than the bundled one, which it gets only with", flags);
+    }
     text + &open_requests(open)
 }
 

@@ -20,6 +20,13 @@ pub fn check(config: &Config, problems: &mut Problems) {
             Remedy::Setting(variable) => change(message, variable, config, problems),
         }
     }
+    let pins = config.pins.iter().map(|(name, it)| (name, &it.pin.grants, &it.file));
+    let sections = config.plugins.iter().map(|(name, it)| (name, &it.grants, &config.file));
+    for (name, grants, file) in pins.chain(sections) {
+        for error in grants.to_set().iter().filter_map(|grant| grant.check_expanded().err()) {
+            problems.edit(format!("{name}: {error}"), file);
+        }
+    }
     let tokens = config.http.tokens.values().filter_map(|token| token.token_file.as_ref());
     for path in tokens.chain(&config.http.state_key_file) {
         if let Err(error) = team::read_secret(path) {

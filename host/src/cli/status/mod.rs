@@ -103,6 +103,9 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     if let Some(warning) = config.project.as_ref().and_then(|project| project.warning()) {
         problems.run(warning, "trust");
     }
+    for stray in &gateway.catalog.stray_sections {
+        problems.edit(stray.message.clone(), &stray.file);
+    }
     files::check(config, &mut problems);
     let status = Status {
         version: env!("CARGO_PKG_VERSION"),

@@ -1,19 +1,20 @@
 //! Who a request is from. It is asked anew for every request, and no token goes any further.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 
 use anyhow::{Context, Result, ensure};
 use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use http::{HeaderMap, StatusCode};
 use mortise_manifest::Role;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 use url::Url;
 
 use super::METADATA;
 use super::jwt::{Rejection, Verifier};
 use super::responses::Refusal;
+use super::tokens::{self, Tokens};
+use crate::config::Config;
 use crate::config::team::{Http, OAuth};
 
 /// The names that the older OpenGrok server gave them.
@@ -32,44 +33,57 @@ pub struct Principal {
 }
 
 pub struct Auth {
-    /// By SHA-256, so that comparing takes the same time whatever the lengths.
-    tokens: Vec<([u8; 32], Principal)>,
+    /// None under `--no-auth`.
+    tokens: Option<Tokens>,
     verifier: Option<Verifier>,
     scopes: BTreeMap<String, Role>,
     oauth: OAuth,
 }
 
 impl Auth {
-    pub fn new(settings: &Http) -> Result<Self> {
-        let mut tokens: Vec<([u8; 32], Principal)> = Vec::new();
-        for (name, token) in &settings.tokens {
-            let digest =
-                Sha256::digest(token.read().with_context(|| format!("[http.tokens.{name}]"))?)
-                    .into();
-            ensure!(
-                tokens.iter().all(|(it, _)| *it != digest),
-                "the token {name} is the same as another"
-            );
-            tokens.push((
-                digest,
-                Principal { subject: Some(name.clone()), role: token.role, method: "token" },
-            ));
-        }
+    pub fn new(
+        config: &Config,
+        settings: &Http,
+        address: SocketAddr,
+        is_open: bool,
+    ) -> Result<Self> {
+        let verifier = Verifier::new(&settings.oauth).context("[http.oauth]")?;
+        let is_set_up = !settings.tokens.is_empty() || verifier.is_some();
+        let is_loopback = address.ip().is_loopback();
+        ensure!(is_loopback || !is_open, "--no-auth is for loopback only, and {address} is not");
+        ensure!(
+            is_set_up || is_loopback,
+            "anyone could reach {address}; add [http.tokens.NAME] or [http.oauth] to mortise.toml, \
+             or listen on 127.0.0.1"
+        );
+        ensure!(
+            !is_set_up || !is_open,
+            "--no-auth would ignore the tokens or OAuth that are set up"
+        );
+        let owner_file =
+            (!is_set_up && !is_open).then(|| tokens::owner_file(config)).transpose()?;
+        let tokens =
+            (!is_open).then(|| Tokens::new(config, owner_file, is_loopback)).transpose()?;
         let mut scopes: BTreeMap<_, _> =
             SCOPES.map(|(scope, role)| (scope.to_owned(), role)).into();
         scopes.extend(settings.oauth.scopes.clone());
-        let verifier = Verifier::new(&settings.oauth).context("[http.oauth]")?;
         Ok(Self { tokens, verifier, scopes, oauth: settings.oauth.clone() })
     }
 
     pub fn is_required(&self) -> bool {
-        !self.tokens.is_empty() || self.verifier.is_some()
+        self.tokens.is_some()
+    }
+
+    /// Whether this is the holder of a static token that is gone.
+    pub fn is_revoked(&self, principal: &Principal) -> bool {
+        principal.method == "token"
+            && self.tokens.as_ref().is_some_and(|it| !it.has_holder(principal))
     }
 
     pub async fn identify(&self, headers: &HeaderMap, host: &str) -> Result<Principal, Refusal> {
-        if !self.is_required() {
+        let Some(tokens) = &self.tokens else {
             return Ok(Principal { subject: None, role: Role::Admin, method: "none" });
-        }
+        };
         let refuse = |error, message: &str| {
             self.challenge(
                 Refusal::new(StatusCode::UNAUTHORIZED, message),
@@ -83,10 +97,8 @@ impl Auth {
         else {
             return Err(refuse(None, "send a token in the header Authorization: Bearer TOKEN"));
         };
-        let digest: [u8; 32] = Sha256::digest(token.trim()).into();
-        let matches = self.tokens.iter().filter(|(known, _)| known.ct_eq(&digest).into());
-        if let Some((_, principal)) = matches.fold(None, |_, found| Some(found)) {
-            return Ok(principal.clone());
+        if let Some(principal) = tokens.holder(token.trim()) {
+            return Ok(principal);
         }
         let invalid = |why: &str| refuse(Some("invalid_token"), why);
         let verifier = self.verifier.as_ref().ok_or_else(|| invalid("this token is not known"))?;

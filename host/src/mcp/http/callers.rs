@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, SecondsFormat, Utc};
 use http::{HeaderMap, StatusCode};
 use parking_lot::Mutex;
+use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use serde_json::{Value, json};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -155,6 +156,14 @@ impl Callers {
             })
         });
         json!({"activeSessionCount": sessions.len(), "maxSessions": self.max_sessions, "sessions": rows.collect::<Value>()})
+    }
+
+    /// Ends their streams too, which make no further request that could be refused.
+    pub async fn close_sessions(&self, is_meant: impl Fn(&Principal) -> bool) {
+        let meant: Vec<_> = self.sessions.lock().extract_if(|_, it| is_meant(&it.owner)).collect();
+        for (id, _) in meant {
+            _ = self.manager.close_session(&id.into()).await;
+        }
     }
 
     /// Forgets the sessions that rmcp has closed, and the subjects that have gone quiet.

@@ -1,6 +1,6 @@
 //! JWTs, checked against the configured key set and nothing that a token points to.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::crypto::{CryptoProvider, JwtVerifier, KeyUtils};
@@ -19,6 +19,8 @@ use crate::log;
 use crate::packages::sources::download;
 
 const KEYS_LAST: Duration = Duration::from_secs(600);
+/// While the issuer cannot be reached, its keys count for this long. It may have withdrawn one.
+const KEYS_EXPIRE: Duration = Duration::from_secs(3600);
 /// However many tokens name a key that is not known.
 const BETWEEN_FETCHES: Duration = Duration::from_secs(30);
 const BETWEEN_FAILURES: Duration = Duration::from_secs(2);
@@ -38,7 +40,7 @@ pub struct Verifier {
 #[derive(Default)]
 struct Keys {
     all: Vec<Key>,
-    fetched: Option<Instant>,
+    fetched: Option<SystemTime>,
 }
 
 #[derive(Clone)]
@@ -105,8 +107,9 @@ impl Verifier {
         let known = || {
             let keys = self.keys.read();
             let named = keys.all.iter().filter(|key| id.is_none() || key.id.as_deref() == id);
-            keys.fetched
-                .map(|time| (named.cloned().collect::<Vec<_>>(), time.elapsed() < KEYS_LAST))
+            // The wall clock also counts the time for which the machine was suspended.
+            let age = keys.fetched?.elapsed().ok().filter(|age| *age < KEYS_EXPIRE)?;
+            Some((named.cloned().collect::<Vec<_>>(), age < KEYS_LAST))
         };
         let turn = match known() {
             Some((keys, true)) if !keys.is_empty() => return Ok(keys),
@@ -120,7 +123,7 @@ impl Verifier {
                 Instant::now() + if known().is_some() { BETWEEN_FETCHES } else { BETWEEN_FAILURES };
             match self.fetch().await {
                 Ok(all) => {
-                    *self.keys.write() = Keys { all, fetched: Some(Instant::now()) };
+                    *self.keys.write() = Keys { all, fetched: Some(SystemTime::now()) };
                     *next_fetch = Instant::now() + BETWEEN_FETCHES;
                 }
                 Err(error) => {
@@ -217,7 +220,7 @@ mod tests {
     use ring::signature::{Ed25519KeyPair, KeyPair};
     use serde_json::json;
 
-    use super::{Instant, OAuth, Verifier};
+    use super::{Instant, KEYS_EXPIRE, KEYS_LAST, OAuth, Rejection, SystemTime, Verifier};
 
     /// A set of one key, and a token that it has signed.
     fn issue(seed: u8) -> (String, String) {
@@ -231,7 +234,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_rotated_key_takes_the_old_ones_place_after_the_pause() {
+    async fn keys_are_rotated_after_the_pause_and_expire_while_the_issuer_is_down() {
         let ((old_set, old), (new_set, new)) = (issue(1), issue(2));
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let oauth = OAuth {
@@ -256,5 +259,12 @@ mod tests {
         *verifier.next_fetch.lock().await = Instant::now();
         assert!(verifier.check(&new).await.is_ok());
         assert!(verifier.check(&old).await.is_err());
+
+        // The issuer has stopped listening.
+        for (age, has_keys) in [(KEYS_LAST, true), (KEYS_EXPIRE, false)] {
+            verifier.keys.write().fetched = Some(SystemTime::now() - age);
+            *verifier.next_fetch.lock().await = Instant::now();
+            assert_eq!(!matches!(verifier.check(&new).await, Err(Rejection::NoKeys)), has_keys);
+        }
     }
 }

@@ -43,8 +43,14 @@ pub fn parse_address(text: &str) -> Result<SocketAddr> {
     }
 }
 
-pub async fn serve_http(current: Current, config: &Config, address: SocketAddr) -> Result<()> {
-    let site = Arc::new(Site::new(current, config, address)?);
+/// With `is_open`, no request needs a token.
+pub async fn serve_http(
+    current: Current,
+    config: &Config,
+    address: SocketAddr,
+    is_open: bool,
+) -> Result<()> {
+    let site = Arc::new(Site::new(current, config, address, is_open)?);
     let stop = signals::stop()?;
     raise_file_limit();
     let listener =
@@ -78,9 +84,9 @@ async fn accept(
 ) -> Infallible {
     loop {
         match (listener.accept().await, connections.clone().try_acquire_owned()) {
-            (Ok((stream, _)), Ok(permit)) => {
+            (Ok((stream, peer)), Ok(permit)) => {
                 let site = site.clone();
-                tokio::spawn(async move { (converse(stream, site).await, drop(permit)) });
+                tokio::spawn(async move { (converse(stream, peer, site).await, drop(permit)) });
             }
             (Ok((stream, _)), Err(_)) => _ = stream.into_std().and_then(|mut it| it.write(FULL)),
             (Err(error), _) => {
@@ -91,10 +97,11 @@ async fn accept(
     }
 }
 
-async fn converse(stream: TcpStream, site: Arc<Site>) {
+async fn converse(stream: TcpStream, peer: SocketAddr, site: Arc<Site>) {
     let Ok(local) = stream.set_nodelay(true).and(stream.local_addr()) else { return };
     let ended = site.protocol.cancellation_token.clone();
-    let service = service_fn(move |request| {
+    let service = service_fn(move |mut request: http::Request<_>| {
+        request.extensions_mut().insert(peer);
         let site = site.clone();
         async move { Ok::<_, Infallible>(site.answer(request, local).await) }
     });
@@ -111,6 +118,7 @@ async fn converse(stream: TcpStream, site: Arc<Site>) {
 async fn sweep(site: &Site) -> Infallible {
     loop {
         tokio::time::sleep(SWEEP).await;
+        site.callers.close_sessions(|owner| site.auth.is_revoked(owner)).await;
         site.callers.sweep().await;
     }
 }

@@ -10,6 +10,7 @@ mod front;
 mod jwt;
 mod listener;
 mod responses;
+mod tokens;
 
 use std::borrow::Cow;
 use std::net::SocketAddr;
@@ -57,14 +58,9 @@ struct Site {
 }
 
 impl Site {
-    fn new(current: Current, config: &Config, address: SocketAddr) -> Result<Self> {
+    fn new(current: Current, config: &Config, address: SocketAddr, is_open: bool) -> Result<Self> {
         let settings = config.http.clone().with_environment()?;
-        let auth = Auth::new(&settings)?;
-        anyhow::ensure!(
-            auth.is_required() || address.ip().is_loopback(),
-            "anyone could reach {address}; add [http.tokens.NAME] or [http.oauth] to mortise.toml, \
-             or listen on 127.0.0.1"
-        );
+        let auth = Auth::new(config, &settings, address, is_open)?;
         let key = settings.state_key_file.as_deref().map(team::read_secret).transpose()?;
         let metrics = current.borrow().metrics.clone().unwrap_or_else(|| Arc::new(Metrics::new()));
         Ok(Self {
@@ -91,7 +87,7 @@ impl Site {
         self.current.borrow().clone()
     }
 
-    /// `local` is the address that the client connected to.
+    /// `local` is the address that the client connected to. Its own is among the extensions.
     async fn answer(&self, request: http::Request<Incoming>, local: SocketAddr) -> Response {
         let origin = self.front.allowed_origin(request.headers());
         let mut response = self.route(request, local).await.unwrap_or_else(Refusal::into_response);
@@ -110,9 +106,12 @@ impl Site {
             self.refuse_if_draining()?;
             return Ok(responses::json(&json!({"status": "ok"})));
         }
-        let host = self.front.check(request.headers(), local).inspect_err(|refusal| {
-            self.gateway().audit.record("denied", None, &[("detail", &refusal.message)]);
-        })?;
+        let peer = request.extensions().get().map(SocketAddr::to_string).unwrap_or_default();
+        let record = |kind: &str, caller: Option<&Caller>, detail: &str| {
+            self.gateway().audit.record(kind, caller, &[("detail", detail), ("peer", &peer)]);
+        };
+        let host = self.front.check(request.headers(), local);
+        let host = host.inspect_err(|refusal| record("denied", None, &refusal.message))?;
         match (request.method(), &*path) {
             (&Method::OPTIONS, _) => return Ok(front::preflight(request.headers())),
             (&Method::GET, path) if matches!(path.strip_prefix(METADATA), Some("" | "/mcp")) => {
@@ -121,18 +120,16 @@ impl Site {
             (_, "/mcp") | (&Method::GET, "/mcp/sessions" | "/metrics") => {}
             _ => return Err(Refusal::new(StatusCode::NOT_FOUND, "the MCP endpoint is /mcp")),
         }
-        let principal =
-            self.auth.identify(request.headers(), &host).await.inspect_err(|refusal| {
-                self.gateway().audit.record("auth_failed", None, &[("detail", &refusal.message)]);
-            })?;
+        let principal = self.auth.identify(request.headers(), &host).await;
+        let principal = principal.inspect_err(|it| record("auth_failed", None, &it.message))?;
         if path == "/mcp" {
-            return self.speak(request, principal, &host).await;
+            return self.speak(request, principal, &host, &peer).await;
         }
         if principal.role != Role::Admin {
             let why = format!("{path} needs the role admin");
             let mut caller = Caller::with_role(principal.role);
             caller.name = principal.subject;
-            self.gateway().audit.record("denied", Some(&caller), &[("detail", &why)]);
+            record("denied", Some(&caller), &why);
             return Err(self.auth.insufficient(Role::Admin, &host, why));
         }
         let sessions = self.callers.describe().await;
@@ -149,6 +146,7 @@ impl Site {
         request: http::Request<Incoming>,
         principal: Principal,
         host: &str,
+        peer: &str,
     ) -> Result<Response, Refusal> {
         let (mut head, body) = request.into_parts();
         let mut body = self.admission.read(body).await?;
@@ -161,10 +159,11 @@ impl Site {
         let visit = self.callers.visit(&head.headers, &principal, opens_session).await?;
         let gateway = self.gateway();
         if visit.is_new {
-            gateway.audit.record("auth_used", Some(&visit.caller), &[("detail", principal.method)]);
+            let fields = [("detail", principal.method), ("peer", peer), ("outcome", "ok")];
+            gateway.audit.record("auth_used", Some(&visit.caller), &fields);
         }
         if let Some((message, tool)) = admission::denied(&gateway, &messages, principal.role) {
-            let why = gateway.refuse_role(&visit.caller, tool);
+            let why = gateway.refuse_role(&visit.caller, tool, peer);
             let refusal = self.auth.insufficient(tool.least_role(), host, why);
             let data = Some(json!({"tool": message.tool_name(), "role": principal.role}).into());
             return Err(Refusal { id: message.id.clone(), data, ..refusal });

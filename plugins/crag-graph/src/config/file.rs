@@ -7,8 +7,8 @@ use mortise_sdk::{Result, config};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Setting;
 use super::database::{self, Database, Loader};
+use super::{Setting, secrets};
 use crate::paths;
 use crate::ports::{Files, Workspace};
 
@@ -58,6 +58,7 @@ pub(super) fn setting(define: config::Define) -> (String, Setting) {
 impl ConfigFile {
     /// `path` is relative to the workspace, or absolute if it lies outside.
     pub fn read(workspace: &dyn Workspace, path: &str) -> Result<Self> {
+        secrets::refuse_environment(path)?;
         let (files, absolute) = (&*workspace.files(), join(workspace.root(), path));
         let (stamp, content) = (files.stat(&absolute)?.stamp, files.read(&absolute)?);
         let mut file = Self { path: path.to_owned(), stamp, ..Self::default() };
@@ -68,9 +69,18 @@ impl ConfigFile {
                 entries
             }
             None => {
-                let parsed = workspace.parse_config(paths::file_name(path), &content)?;
+                let is_private = file.is_private();
+                let parsed = workspace.parse_config(paths::file_name(path), &content);
+                let parsed = parsed.map_err(|error| match is_private {
+                    true => secrets::without_quotation(error, path),
+                    false => error,
+                })?;
                 let config::Configuration { defines, units, warnings } = parsed.configuration;
                 let located = |warning: config::Diagnostic| match warning.line {
+                    0 if is_private && defines.is_empty() => "it sets nothing".to_owned(),
+                    line if is_private => {
+                        format!("line {line} was not fully read. {}", secrets::WHY)
+                    }
                     0 => warning.message,
                     line => format!("line {line}: {}", warning.message),
                 };
@@ -98,6 +108,14 @@ impl ConfigFile {
         self.is_fragment =
             is_kconfig && is_named_like_fragment(&self.path) && !is_generated(content);
         self.defines = defines;
+        // Under a fragment, a condition stays open with the values put in, and an answer may show it.
+        let is_private = self.is_private();
+        for (name, setting) in self.defines.iter_mut().filter(|_| self.is_fragment) {
+            let has_text = matches!(setting, Setting::Text(text) if secrets::is_text(text));
+            if has_text && (is_private || secrets::is_secret_name(name)) {
+                *setting = Setting::Text("?".into());
+            }
+        }
     }
 
     pub(super) fn has_family(&self, name: &str) -> bool {
@@ -106,6 +124,11 @@ impl ConfigFile {
 
     pub fn is_outside_workspace(&self) -> bool {
         is_absolute(&self.path)
+    }
+
+    /// Whether none of its text may be shown.
+    pub fn is_private(&self) -> bool {
+        self.is_outside_workspace() || secrets::is_secret_name(paths::file_name(&self.path))
     }
 
     /// Whether reading it again would give the same.

@@ -1,9 +1,11 @@
 //! A build configuration: a file's defines or compile commands, with overrides on top.
 
+mod backup;
 pub mod compiler;
 pub mod database;
 mod file;
 pub mod libc;
+pub mod secrets;
 pub mod stored;
 pub mod targets;
 mod toolchain;
@@ -58,17 +60,6 @@ impl From<Value> for Setting {
             Value::Text(text) => Self::Text(text),
         }
     }
-}
-
-/// A value from outside the workspace, as it may be shown: a tristate or a short number stays, and
-/// anything that could be a secret does not.
-pub fn without_text(value: &str) -> &str {
-    let digits = value.trim_matches(['(', ')', '-']).trim_end_matches(['u', 'U', 'l', 'L']);
-    let is_number = match digits.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16).is_ok(),
-        None => digits.parse::<u32>().is_ok(),
-    };
-    if is_number || matches!(value, "" | "y" | "m" | "n") { value } else { "(not shown)" }
 }
 
 /// Reads the argument `define_overrides`.
@@ -142,6 +133,14 @@ impl Config {
 
     pub fn in_file(&self, name: &str) -> Option<Setting> {
         find(name, |name| self.file.as_ref()?.defines.get(name))
+    }
+
+    /// Whether the file gives `name` a text that no answer may show.
+    pub fn is_hidden(&self, name: &str) -> bool {
+        let is_private = self.file.as_ref().is_some_and(|file| file.is_private());
+        let has_text =
+            matches!(self.in_file(name), Some(Setting::Text(text)) if secrets::is_text(&text));
+        has_text && (is_private || secrets::is_secret_name(name)) && self.overridden(name).is_none()
     }
 
     pub fn setting(&self, name: &str) -> Option<Setting> {

@@ -53,6 +53,10 @@ impl View {
                     is_ever_compiled = true;
                     continue;
                 }
+                if !is_header && !self.finds_on_path(includer, index as usize, file) {
+                    is_ever_compiled = true;
+                    continue;
+                }
                 seen.insert(includer);
                 let known = if is_header {
                     self.presence.get(&includer)
@@ -150,6 +154,14 @@ impl View {
             None => fits(&self.graph.path(target), include),
         };
         may_mean.then_some(include.guard)
+    }
+
+    /// Whether a source file's include leads to `target` on the search path of one of its units.
+    fn finds_on_path(&self, source: FileId, index: usize, target: FileId) -> bool {
+        let leads_there = |(id, _): &(UnitId, Cond)| {
+            self.included(&self.unit(*id), source, index).files().contains(&target)
+        };
+        self.presence(source).iter().any(leads_there)
     }
 
     /// One walk proves hundreds of headers live.

@@ -1,6 +1,6 @@
 //! The files that name a function and whose calls are not in the graph.
 
-use super::{Gap, View};
+use super::{Gap, Mode, View};
 use crate::index::unread::unread_with;
 
 impl View {
@@ -9,6 +9,10 @@ impl View {
         let files = self.unread.get(name).unwrap_or_else(|| {
             let in_tree = self.graph.read(|tables| unread_with(tables, &self.graph.meta(), name));
             let mut files: Vec<_> = in_tree.into_iter().map(|it| (it.path, it.reason)).collect();
+            // Another architecture's assembly is no part of this build.
+            files.retain(|(path, _)| {
+                !self.resolve_options(&self.directory_condition(path), Mode::Configured).is_false()
+            });
             for &(file, _) in self.external_sources() {
                 let file = self.graph.externals.file(file);
                 if file.names.contains(name) && !files.iter().any(|(path, _)| **path == *file.path)

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::arguments::{Choice, Place, listed_at_most, workspace_mark};
 use super::shapes::counted;
 use super::stats::{self, ConfigSummary, Stats};
-use crate::config::{self, Config, Setting};
+use crate::config::{self, Config, Setting, secrets};
 use crate::index::CONFIG_PATTERNS;
 use crate::session::Session;
 use crate::{model, paths};
@@ -122,14 +122,12 @@ pub fn preprocess(session: &Session, arguments: &Preprocess) -> Result<Preproces
     session.save_config(&config)?;
     let names =
         config.file.iter().flat_map(|file| file.defines.keys()).chain(config.overrides.keys());
-    let is_outside = config.file.as_ref().is_some_and(|file| file.is_outside_workspace());
     let defines = names.filter_map(|name| {
         let value =
             config.setting(name).filter(|setting| *setting != Setting::Off)?.value().to_string();
-        let is_hidden = is_outside && config.overridden(name).is_none();
         Some((
             name.clone(),
-            if is_hidden { config::without_text(&value) } else { &value }.to_owned(),
+            if config.is_hidden(name) { secrets::HIDDEN.to_owned() } else { value },
         ))
     });
     let mut warnings = config.file.as_ref().map(|file| file.warnings.clone()).unwrap_or_default();

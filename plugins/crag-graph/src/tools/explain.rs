@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::{Choice, Place};
 use super::shapes::{condition_text, shortened, worth_showing};
-use crate::config::{Overrides, without_text};
+use crate::config::Overrides;
+use crate::config::secrets::without_text;
 use crate::graph::{Listing, Mode, State, View};
 use crate::index::postings::MacroChange;
 use crate::index::{FileId, GuardId, build};
@@ -307,8 +308,11 @@ fn enabling_changes(view: &View, file: FileId, guards: &[GuardId]) -> Option<Ove
             return Some(changes);
         }
         let unset = || current.config.is_closed().then_some(Value::Off);
-        let value_of =
-            |name: &str| current.config.setting(name).map(|setting| setting.value()).or_else(unset);
+        let value_of = |name: &str| match current.config.is_hidden(name) {
+            // The solver would offer the text as a name to set. Each solution is checked anyway.
+            true => Some(Value::Text("0".into())),
+            false => current.config.setting(name).map(|setting| setting.value()).or_else(unset),
+        };
         let needs = current.needs_to_be_compiled(file, guards);
         // Setting the option that a macro is derived from is better than setting the macro.
         let by_options = needs.resolve(&mut |name: &str| {

@@ -178,7 +178,11 @@ impl Diagram {
     fn mermaid(&self) -> String {
         let quoted = |text: &str| {
             let escape = |c: char| {
-                if "\"#<>&|`\n".contains(c) { format!("#{};", u32::from(c)) } else { c.to_string() }
+                if "\"#<>&|`%$".contains(c) || c.is_control() {
+                    format!("#{};", u32::from(c))
+                } else {
+                    c.to_string()
+                }
             };
             format!("\"{}\"", text.chars().map(escape).collect::<String>())
         };

@@ -10,6 +10,7 @@ mod macros;
 mod preprocessor;
 mod scoped;
 mod search;
+mod secrets;
 mod sessions;
 mod support;
 mod unknowns;

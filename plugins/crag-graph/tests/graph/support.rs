@@ -152,6 +152,7 @@ pub struct State {
     seen_changes: Counter<usize>,
     pub graph: Rc<Memory>,
     config: Rc<Memory>,
+    user: Rc<Memory>,
     session: Rc<Memory>,
     pub parsed: Counter<usize>,
 }
@@ -208,9 +209,15 @@ impl Tree {
 
     /// A second server on the same files and stores, with a session of its own.
     pub fn other_server(&self) -> Self {
-        let State { disk, graph, config, .. } = &*self.0;
+        let State { disk, graph, config, user, .. } = &*self.0;
         let (disk, graph, config) = (disk.clone(), graph.clone(), config.clone());
-        Self(Rc::new(State { disk, graph, config, ..State::default() }))
+        Self(Rc::new(State { disk, graph, config, user: user.clone(), ..State::default() }))
+    }
+
+    /// The same files with empty stores, as after a move.
+    pub fn moved(&self) -> Self {
+        let (disk, user) = (self.0.disk.clone(), self.0.user.clone());
+        Self(Rc::new(State { disk, user, ..State::default() }))
     }
 
     /// Loads a `.config` with these settings, such as `A=y B=m`.
@@ -298,7 +305,9 @@ impl Tree {
     /// Files of the workspace only.
     fn entries(&self, wanted: impl Fn(&str) -> bool) -> Vec<files::Entry> {
         (self.0.disk.files.borrow().iter())
-            .filter(|(path, _)| !path.starts_with('/') && wanted(path))
+            .filter(|(path, _)| {
+                !path.starts_with('/') && !path.starts_with(".crag-mcp/") && wanted(path)
+            })
             .map(|(path, (stamp, content))| entry(path, Kind::File, content.len(), *stamp))
             .collect()
     }
@@ -324,6 +333,10 @@ impl Workspace for Tree {
 
     fn config_tables(&self) -> Result<Rc<dyn Tables>> {
         Ok(self.0.config.clone())
+    }
+
+    fn user_tables(&self) -> Result<Rc<dyn Tables>> {
+        Ok(self.0.user.clone())
     }
 
     fn session_tables(&self) -> Result<Rc<dyn Tables>> {
@@ -368,6 +381,11 @@ impl Workspace for Tree {
 
     fn read_start(&self, path: &str, length: u32) -> Result<Vec<u8>> {
         Ok(self.read(path)?.into_iter().take(length as usize).collect())
+    }
+
+    fn write_own_file(&self, path: &str, content: &[u8]) -> Result<()> {
+        self.0.disk.files.borrow_mut().insert(path.to_owned(), (1, content.to_vec()));
+        Ok(())
     }
 
     fn stamp(&self, path: &str) -> Result<u64> {

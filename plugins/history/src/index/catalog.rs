@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{SessionNumber, State, Summary};
 use crate::database::{Scan, decode};
 use crate::model::Agent;
+use crate::privacy::Excluded;
 use crate::text::paths;
 
 /// A longer chain of parents is a circle.
@@ -51,8 +52,13 @@ impl Catalog {
         }
         if state.is_some() {
             let text = "SELECT number, summary FROM sessions WHERE generation > ? AND number > ?";
+            let excluded = Excluded::read();
             Scan::new(text, values![self.state.generation]).run(database, |number, mut row| {
-                self.insert(number as SessionNumber, decode(&row.blob())?);
+                // A server with other settings may have stored it.
+                let summary: Summary = decode(&row.blob())?;
+                if !excluded.has(&summary.header.directory) {
+                    self.insert(number as SessionNumber, summary);
+                }
                 Ok(())
             })?;
         }
@@ -100,6 +106,11 @@ impl Catalog {
 
     pub fn root_of<'c>(&'c self, session: &'c Session) -> &'c Session {
         self.get(session.root).unwrap_or(session)
+    }
+
+    /// A subagent's session goes with its root. `directory` is in the form for comparing.
+    pub fn is_within(&self, session: &Session, directory: &str) -> bool {
+        paths::is_within(&self.root_of(session).place, directory)
     }
 
     pub fn find(&self, id: &str) -> Option<&Session> {

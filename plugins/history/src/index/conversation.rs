@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::{Plan, Stored};
 use super::records::{self, Detail, Origin, Summary};
-use super::{Key, SAVE_STATE, SessionNumber, State};
+use super::{Key, SAVE_STATE, SessionNumber, State, purge};
 use crate::database::{Batch, Scan, decode, encode, query};
 use crate::model::{Agent, Kind, Transcript};
+use crate::privacy::Excluded;
 use crate::sources::{Extent, Opened, places};
 use crate::text::terms::Terms;
 use crate::time;
@@ -40,7 +41,8 @@ const ADD_MESSAGE: &str = "INSERT INTO messages VALUES (?, ?)";
 const ADD_SAID: &str = "INSERT INTO said (rowid, terms) VALUES (?, ?)";
 const ADD_TOPIC: &str = "INSERT INTO topics (rowid, terms) VALUES (?, ?)";
 const SAVE_NOTES: &str = "REPLACE INTO notes VALUES (?, ?)";
-const STATEMENTS: [&str; 12] = [
+const STATEMENTS: [&str; 13] = [
+    purge::MARK,
     DROP_SESSION,
     DROP_DETAIL,
     DROP_MESSAGES,
@@ -60,6 +62,8 @@ pub struct Request {
     pub agents: Vec<Agent>,
     pub rebuild: bool,
     pub is_thorough: bool,
+    /// Reads no session. It removes those that are gone or excluded, and erases their text.
+    pub is_purge: bool,
 }
 
 /// The epoch of the index, and why each agent that could not be read could not.
@@ -74,6 +78,7 @@ pub fn update(request: Request) -> Result<Outcome> {
         let database = open()?;
         let state = match State::read(&database)?.filter(|_| !rebuild) {
             Some(state) => state,
+            None if request.is_purge => return purge::discard(&database).map(|()| (0, Vec::new())),
             None => State { epoch: new_epoch(), ..State::default() }.start(
                 &database,
                 &TABLES,
@@ -86,9 +91,13 @@ pub fn update(request: Request) -> Result<Outcome> {
             state,
             is_changed: false,
             terms: Terms::default(),
+            excluded: Excluded::read(),
             failures: Vec::new(),
         };
         writer.update(&request)?;
+        if request.is_purge {
+            purge::if_marked(&database, &[TOPICS, SAID])?;
+        }
         Ok((state.epoch, writer.failures))
     })
 }
@@ -104,6 +113,7 @@ struct Writer<'d> {
     state: State,
     is_changed: bool,
     terms: Terms,
+    excluded: Excluded,
     failures: Vec<(Agent, String)>,
 }
 
@@ -130,6 +140,9 @@ impl Writer<'_> {
                 .unwrap_or_else(|error| self.fail(agent, error));
         }
         plan.gone.iter().for_each(|&number| self.remove(number));
+        if request.is_purge {
+            return self.commit();
+        }
         // FTS5 is quick only while rowids rise, and new sessions are numbered as they come.
         plan.tasks.sort_by_key(|(number, origin)| {
             (number.is_none(), *number, std::cmp::Reverse(origin.listed.updated))
@@ -173,6 +186,7 @@ impl Writer<'_> {
     }
 
     fn remove(&mut self, number: SessionNumber) {
+        self.batch.add(purge::MARK, values![1]);
         self.batch.add(DROP_SESSION, values![number]);
         self.batch.add(DROP_DETAIL, values![number]);
         self.forget(number, Some(0));
@@ -195,6 +209,11 @@ impl Writer<'_> {
         mut origin: Origin,
         mut transcript: Transcript,
     ) -> Result<()> {
+        origin.directory.clone_from(&transcript.header.directory);
+        origin.is_excluded = self.excluded.has(&origin.directory);
+        if origin.is_excluded {
+            transcript = Transcript::default();
+        }
         transcript.messages.truncate(Key::MAX_MESSAGES);
         transcript.messages.iter_mut().for_each(records::reduce);
         (origin.checksum, origin.messages) =

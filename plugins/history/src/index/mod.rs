@@ -8,6 +8,7 @@ pub mod catalog;
 pub mod conversation;
 pub mod files;
 mod plan;
+mod purge;
 mod records;
 pub mod tool_text;
 
@@ -21,7 +22,7 @@ pub use records::{Detail, Origin, Stats, Summary};
 
 /// An index in any other format is built again. Raise it with each change to what is stored, or to
 /// how text becomes terms.
-const FORMAT: i64 = 2;
+const FORMAT: i64 = 3;
 
 /// A session's number is never used again within an epoch.
 pub type SessionNumber = u32;
@@ -106,12 +107,9 @@ impl State {
 
     /// Empties the database, and gives it these tables and this state.
     fn start(self, database: &Database, tables: &[&str], searched: &[&str]) -> Result<Self> {
-        let is_used = !query(database, "SELECT 1 FROM sqlite_master", values![])?.values.is_empty();
-        if is_used {
-            database.clear()?;
-        }
+        purge::discard(database)?;
         let mut texts: Vec<String> =
-            tables.iter().chain([&CREATE_STATE]).map(|&it| it.to_owned()).collect();
+            tables.iter().chain([&CREATE_STATE, &purge::CREATE]).map(|&it| it.to_owned()).collect();
         for table in searched {
             texts.push(format!(
                 "CREATE VIRTUAL TABLE {table} USING fts5(terms, content = '', contentless_delete = 1, \

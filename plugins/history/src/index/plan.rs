@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Origin, SessionNumber};
 use crate::model::Agent;
+use crate::privacy::Excluded;
 use crate::sources::{self, Known, Listed, Survey};
 
 pub type Stored = FxHashMap<(Agent, String), (SessionNumber, Origin)>;
@@ -61,12 +62,22 @@ impl Plan {
         let gone =
             stored.iter().filter(|((owner, id), _)| *owner == agent && !latest.contains_key(id));
         self.gone.extend(gone.map(|(_, (number, _))| *number));
+        let excluded = Excluded::read();
         for (id, (source, listed, is_rewritten)) in latest {
-            let old = stored.get(&(agent, id));
-            if is_rewritten
-                || old
-                    .is_none_or(|(_, old)| old.source != source || old.listed.stamp != listed.stamp)
-            {
+            let mut old = stored.get(&(agent, id));
+            let must_read = match old {
+                Some((_, known)) if known.is_excluded => !excluded.has(&known.directory),
+                Some((number, known)) if excluded.has(&known.directory) => {
+                    self.gone.push(*number);
+                    old = None;
+                    true
+                }
+                Some((_, known)) => {
+                    is_rewritten || known.source != source || known.listed.stamp != listed.stamp
+                }
+                None => true,
+            };
+            if must_read {
                 self.tasks.push((
                     old.map(|(number, _)| *number),
                     Origin { agent, source, listed, ..Origin::default() },

@@ -21,6 +21,9 @@ pub struct Origin {
     pub listed: Listed,
     pub checksum: i64,
     pub messages: u32,
+    pub directory: String,
+    /// Then nothing else of it is stored, and it is not read again while that directory is excluded.
+    pub is_excluded: bool,
 }
 
 /// What lists and ranking need. One of each session is held in memory.

@@ -3,8 +3,9 @@
 use mortise_sdk::sql::Database;
 use mortise_sdk::{Result, client, values};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::{Key, Origin, SAVE_STATE, SessionNumber, State, conversation};
+use super::{Key, Origin, SAVE_STATE, SessionNumber, State, conversation, purge};
 use crate::database::{Batch, Scan, decode, query};
 use crate::model::{Kind, Message};
 use crate::sources::{Extent, Opened, places};
@@ -27,31 +28,54 @@ const DROP_TERMS: &str = "DELETE FROM used WHERE rowid >= ? AND rowid < ?";
 const SAVE_SESSION: &str = "REPLACE INTO sessions VALUES (?, ?)";
 const SAVE_HASHES: &str = "REPLACE INTO hashes VALUES (?, ?)";
 const ADD_TERMS: &str = "INSERT INTO used (rowid, terms) VALUES (?, ?)";
-const STATEMENTS: [&str; 7] =
-    [DROP_SESSION, DROP_HASHES, DROP_TERMS, SAVE_SESSION, SAVE_HASHES, ADD_TERMS, SAVE_STATE];
+const STATEMENTS: [&str; 8] = [
+    purge::MARK,
+    DROP_SESSION,
+    DROP_HASHES,
+    DROP_TERMS,
+    SAVE_SESSION,
+    SAVE_HASHES,
+    ADD_TERMS,
+    SAVE_STATE,
+];
 
 pub fn open() -> Result<Database> {
     super::open(JOB)
 }
 
-pub fn update(rebuild: bool) -> Result<()> {
-    super::mending(rebuild, |rebuild| {
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Work {
+    CatchUp,
+    /// Reads no session. It removes those that the other job has, and erases their terms.
+    Purge,
+}
+
+pub fn update(work: Work) -> Result<()> {
+    super::mending(false, |rebuild| {
         let (sessions, database) = (conversation::open()?, open()?);
-        let Some(goal) = State::read(&sessions)? else { return Ok(()) };
+        let Some(goal) = State::read(&sessions)? else { return purge::discard(&database) };
         let state =
             match State::read(&database)?.filter(|state| state.epoch == goal.epoch && !rebuild) {
                 Some(state) => state,
+                None if work == Work::Purge => return purge::discard(&database),
                 None => State { epoch: goal.epoch, ..State::default() }.start(
                     &database,
                     &TABLES,
                     &[USED],
                 )?,
             };
-        if state == goal { Ok(()) } else { catch_up(&sessions, &database, state, goal) }
+        if state != goal {
+            catch_up([&sessions, &database], [state, goal], work)?;
+        }
+        if work == Work::Purge { purge::if_marked(&database, &[USED]) } else { Ok(()) }
     })
 }
 
-fn catch_up(sessions: &Database, database: &Database, state: State, goal: State) -> Result<()> {
+fn catch_up(
+    [sessions, database]: [&Database; 2],
+    [state, goal]: [State; 2],
+    work: Work,
+) -> Result<()> {
     let mut done = FxHashMap::default();
     Scan::new("SELECT number, generation FROM sessions WHERE number > ?", values![]).run(
         database,
@@ -77,10 +101,15 @@ fn catch_up(sessions: &Database, database: &Database, state: State, goal: State)
     let mut writer =
         Writer { database, batch: Batch::new(database, &STATEMENTS), terms: Terms::default() };
     for number in done.into_keys() {
+        writer.batch.add(purge::MARK, values![1]);
         writer.batch.add(DROP_SESSION, values![number]);
         writer.batch.add(DROP_HASHES, values![number]);
         writer.forget(number as SessionNumber, 0);
     }
+    if work == Work::Purge {
+        return writer.batch.commit();
+    }
+    tasks.retain(|(.., origin)| !origin.is_excluded);
     let (total, mut sources) = (tasks.len() as u64, Opened::default());
     for (count, &(number, generation, is_known, ref origin)) in tasks.iter().enumerate() {
         client::progress(count as u64, Some(total), "reading tool output");

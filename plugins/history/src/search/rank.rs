@@ -20,6 +20,8 @@ const HALF_LIFE_DAYS: f32 = 180.0;
 const RECENCY: f32 = 0.13;
 const ACTIVITY: f32 = 0.07;
 const TOGETHER: f32 = 0.1;
+/// What a session of the current project gains, so that it comes first among near equals.
+const LOCAL: f32 = 0.08;
 /// For each result, this many are looked at closely.
 const FINALISTS: usize = 5;
 
@@ -58,7 +60,8 @@ pub struct Search<'a, 'c> {
     /// Each database with its tables.
     pub tables: Vec<(&'a Database, &'a [&'a str])>,
     pub is_candidate: &'a dyn Fn(&Session) -> bool,
-    pub is_searched: &'a dyn Fn(Kind) -> bool,
+    pub is_in_project: &'a dyn Fn(&Session) -> bool,
+    pub is_searched: &'a dyn Fn(Key) -> bool,
     pub limit: usize,
 }
 
@@ -84,13 +87,10 @@ impl<'c> Search<'_, 'c> {
     fn fetch(&self, query: &Query, fetched: &mut Fetched) -> Result<()> {
         /// Each result may be 8 MiB, and a query's results together sixteen times that.
         const LEAVES_A_QUERY: usize = 6;
-        let is_wanted = |kind: Kind| {
-            (self.is_searched)(kind)
-                && match query.role {
-                    Some(Role::User) => matches!(kind, Kind::User | Kind::Prompt),
-                    Some(Role::Assistant) => kind >= Kind::Assistant,
-                    None => true,
-                }
+        let is_wanted = |kind: Kind| match query.role {
+            Some(Role::User) => matches!(kind, Kind::User | Kind::Prompt),
+            Some(Role::Assistant) => kind >= Kind::Assistant,
+            None => true,
         };
         let is_wanted = Kind::ALL.map(is_wanted);
         let mut new: Vec<&str> = query
@@ -120,7 +120,10 @@ impl<'c> Search<'_, 'c> {
                 for (at, (scan, first)) in scans.into_iter().zip(results).enumerate() {
                     let keys = &mut keys[at / tables.len()];
                     scan.finish(database, first, |rowid, _| {
-                        keys.extend(Some(Key(rowid)).filter(|key| is_wanted[key.kind() as usize]));
+                        let key = Key(rowid);
+                        if is_wanted[key.kind() as usize] && (self.is_searched)(key) {
+                            keys.push(key);
+                        }
                         Ok(())
                     })?;
                 }
@@ -146,6 +149,8 @@ impl<'c> Search<'_, 'c> {
             else {
                 continue;
             };
+            let relevance =
+                relevance * if (self.is_in_project)(session) { 1.0 + LOCAL } else { 1.0 };
             let candidate = (relevance * standing(session, now), relevance, session);
             let known = best.entry(session.root).or_insert(candidate);
             *known = if candidate.0 > known.0 { candidate } else { *known };

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::Call;
-use crate::text::paths;
+use crate::text::{paths, redact};
 use crate::tools::NAMES as OWN_TOOLS;
 
 const WRITING_TOOLS: [&str; 5] = ["edit", "write", "multiedit", "notebookedit", "patch"];
@@ -62,7 +62,11 @@ fn add_strings(value: &Value, text: &mut String) {
     match value {
         Value::String(string) => text.extend([if text.is_empty() { "" } else { "\n" }, string]),
         Value::Array(items) => items.iter().for_each(|item| add_strings(item, text)),
-        Value::Object(members) => members.values().for_each(|member| add_strings(member, text)),
+        Value::Object(members) => {
+            // Without its key, a secret could no longer be recognised.
+            let public = members.iter().filter(|(key, _)| !redact::is_secret_name(key));
+            public.for_each(|(_, member)| add_strings(member, text));
+        }
         _ => {}
     }
 }

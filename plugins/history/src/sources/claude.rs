@@ -16,6 +16,8 @@ use crate::{database, time};
 const SUBAGENT: &str = "agent-";
 const NOT_TYPED: [&str; 4] =
     ["<command-name>", "<command-message>", "<local-command-", "<system-reminder>"];
+/// What a `!command` printed is recorded as a message from the user.
+const SHELL_OUTPUT: [&str; 2] = ["<bash-stdout>", "<bash-stderr>"];
 
 pub struct Projects {
     root: String,
@@ -162,9 +164,12 @@ impl lines::Reader for Reader {
                     let is_typed = |text: &String| {
                         role != Role::User || !NOT_TYPED.iter().any(|it| text.starts_with(it))
                     };
-                    message
-                        .parts
-                        .extend(Some(json::text_of(block)).filter(is_typed).map(Part::Text));
+                    let part =
+                        |text: String| match SHELL_OUTPUT.iter().any(|it| text.starts_with(it)) {
+                            true => Part::Inserted(text),
+                            false => Part::Text(text),
+                        };
+                    message.parts.extend(Some(json::text_of(block)).filter(is_typed).map(part));
                 }
                 _ => {}
             }

@@ -186,7 +186,10 @@ impl Reader {
                 if typed.is_empty() {
                     return;
                 }
-                (Role::User, Part::Text(typed.join("\n")))
+                // A `!command` and its output are recorded as a message from the user.
+                let is_shell = typed[0].trim_start().starts_with("<user_shell_command>");
+                let part = if is_shell { Part::Inserted } else { Part::Text };
+                (Role::User, part(typed.join("\n")))
             }
             ("message", Some("assistant")) => {
                 (Role::Assistant, Part::Text(json::text_of(take(&mut item, "content"))))

@@ -36,8 +36,8 @@ pub fn comparable(directory: &str) -> String {
 
 /// Whether `path` is `directory` or lies below it.
 pub fn is_within(path: &str, directory: &str) -> bool {
-    path.strip_prefix(directory)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || directory == "/")
+    directory == "/"
+        || path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Whether `wanted` occurs in `path` as whole parts.

@@ -53,7 +53,7 @@ pub fn find(arguments: Arguments) -> Result<Answer<Results<Use>>> {
         }
         let created = |session: &Session| catalog.root_of(session).summary.header.created;
         let key = |&((touch, _), session): &((Touch, bool), &Session)| {
-            (touch, created(session), session.number)
+            (touch, scope.is_in_project(session), created(session), session.number)
         };
         let (total, mut uses) = (best.len(), best.into_values().collect::<Vec<_>>());
         super::keep_first(&mut uses, limit, |a, b| key(b).cmp(&key(a)));

@@ -1,4 +1,4 @@
-//! `list_sessions`, `get_stats`, and the tool behind `mortise index`.
+//! `list_sessions`, `get_stats`, and the tools that the host calls.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -189,7 +189,17 @@ pub fn index(indexing: Indexing) -> Result<Indexed> {
             }
             Ok(Indexed { sessions, skipped: history.catalog.skipped(None) })
         });
-    Ok(answer?.result)
+    // One agent's broken files are no reason to keep another's deleted sessions.
+    let purged = current::purge();
+    let indexed = answer?.result;
+    purged.map(|()| indexed)
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Nothing {}
+
+pub fn purge(_: Nothing) -> Result<Nothing> {
+    current::purge().map(|()| Nothing {})
 }
 
 impl View for Indexed {

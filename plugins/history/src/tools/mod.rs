@@ -12,6 +12,7 @@ use mortise_sdk::manifest::Exposure;
 use mortise_sdk::{Result, Tool};
 
 pub const INDEX_TOOL: &str = "index_history";
+pub const IDLE_TOOL: &str = "purge_history";
 pub const NAMES: [&str; 7] = [
     "search_history",
     "find_sessions_by_file",
@@ -27,7 +28,7 @@ pub fn all() -> Vec<Tool> {
     let tools = [
         Tool::new(
             search,
-            "Searches past agent sessions: prompts, replies, reasoning, and tools' input and output. Each result says which message matched.",
+            "Searches past agent sessions: prompts, replies, reasoning, and this project's tool input and output. Each result says which message matched.",
             search::search,
         ),
         Tool::new(by_file, "The past sessions that changed, read or named a file.", files::find),
@@ -51,10 +52,11 @@ pub fn all() -> Vec<Tool> {
     ];
     let index =
         Tool::with_view(INDEX_TOOL, "Brings the index of past sessions up to date.", lists::index);
+    let purge = Tool::new(IDLE_TOOL, "Erases deleted sessions from the index.", lists::purge);
     tools
         .into_iter()
         .map(Tool::read_only)
-        .chain([index.harmless().exposed(Exposure::Host)])
+        .chain([index, purge].map(|tool| tool.harmless().exposed(Exposure::Host)))
         .collect()
 }
 

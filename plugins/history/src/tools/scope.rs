@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::current::{self, Answer, History, Needs};
 use crate::index::catalog::{Catalog, Session};
 use crate::model::Agent;
+use crate::privacy;
 use crate::text::paths;
 use crate::time::{self, DAY, Time};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Filter {
-    /// Only sessions at or below this absolute path.
+    /// Only sessions at or below this absolute path, with their tool output. `/` means all.
     pub directory: Option<String>,
     pub agent: Option<Agent>,
     /// Only sessions active on or after this day, YYYY-MM-DD in UTC.
@@ -28,6 +29,7 @@ pub struct Scope<'c> {
     /// As it was given.
     pub given: Option<String>,
     directory: Option<String>,
+    project: Option<String>,
     agent: Option<Agent>,
     times: Range<Time>,
 }
@@ -73,6 +75,7 @@ impl Filter {
                     catalog,
                     given: given.clone(),
                     directory,
+                    project: privacy::current_project(),
                     agent: self.agent,
                     times: times.clone(),
                 },
@@ -122,6 +125,16 @@ impl Scope<'_> {
                 .directory
                 .as_ref()
                 .is_none_or(|directory| paths::is_within(&root.place, directory))
+    }
+
+    pub fn is_in_project(&self, session: &Session) -> bool {
+        self.project.as_ref().is_some_and(|project| self.catalog.is_within(session, project))
+    }
+
+    /// What tools read and printed may hold secrets of any form, so it stays in its project unless
+    /// the call names a directory.
+    pub fn has_tool_text(&self, session: &Session) -> bool {
+        self.directory.is_some() || self.is_in_project(session)
     }
 
     pub fn results<T>(&self, results: Vec<T>, total_found: usize) -> Results<T> {

@@ -82,13 +82,21 @@ pub fn search(arguments: Arguments) -> Result<Answer<Matches>> {
             let tools = history.tool_text(wait_ms)?;
             let mut tables = vec![(&history.database, &[TOPICS, SAID][..])];
             tables.extend(tools.database.as_ref().map(|database| (database, &[USED][..])));
-            let (is_candidate, is_searched) =
-                (&|it: &_| scope.has(it), &|kind| kind != Kind::Prompt);
-            Ok((
-                Search { catalog: history.catalog, tables, is_candidate, is_searched, limit }
-                    .run(&query)?,
-                tools.is_complete,
-            ))
+            let is_searched = |key: Key| match key.kind() {
+                Kind::Input | Kind::Output => {
+                    history.catalog.get(key.session()).is_some_and(|it| scope.has_tool_text(it))
+                }
+                kind => kind != Kind::Prompt,
+            };
+            let search = Search {
+                catalog: history.catalog,
+                tables,
+                is_candidate: &|session| scope.has(session),
+                is_in_project: &|session| scope.is_in_project(session),
+                is_searched: &is_searched,
+                limit,
+            };
+            Ok((search.run(&query)?, tools.is_complete))
         };
         let (mut ranking, mut is_complete) = rank(Some(SHORT_WAIT_MS))?;
         if !is_complete && (ranking.roots == 0 || ranking.is_loose) {
@@ -115,7 +123,13 @@ pub fn search(arguments: Arguments) -> Result<Answer<Matches>> {
                 Ok(snippet::of(&text, shown))
             },
         )?;
-        Ok(arguments.matches(scope, &ranking, results))
+        let mut matches = arguments.matches(scope, &ranking, results);
+        let is_hidden = |session| scope.has(session) && !scope.has_tool_text(session);
+        let hint = (ranking.roots == 0 && history.catalog.all().any(is_hidden)).then_some(
+            "Other projects' tool output was not searched. Name one as `directory` to search it.",
+        );
+        matches.results = matches.results.or_hint(hint);
+        Ok(matches)
     })
 }
 
@@ -126,6 +140,7 @@ pub fn related(arguments: Arguments) -> Result<Answer<Matches>> {
             catalog: history.catalog,
             tables: vec![(&history.database, &[TOPICS])],
             is_candidate: &|session| session.is_root() && scope.has(session),
+            is_in_project: &|session| scope.is_in_project(session),
             is_searched: &|_| true,
             limit,
         };

@@ -9,21 +9,21 @@ use crate::database::{Scan, decode, query};
 use crate::index::catalog::Session;
 use crate::index::{self, Key, Stats};
 use crate::model::{self, Agent, Role, Tokens};
-use crate::text::cut;
-use crate::time;
+use crate::text::{cut, paths};
+use crate::{privacy, time};
 
 const TEXT_CHARS: usize = 1000;
 const PATCH_FILES: usize = 10;
 /// A page ends early past this size. The host sends a model under 45,000 bytes.
 const MODEL_PAGE_BYTES: usize = 40_000;
 const PAGE_BYTES: usize = 80_000;
+const WITHHELD: &str = "[tool output of another project; name its `directory` to see it]";
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Which {
     session_id: String,
-    /// Ignored.
-    #[serde(rename = "directory")]
-    _directory: Option<String>,
+    /// For a session of another project: its directory, to see attached files and command output.
+    directory: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -46,6 +46,13 @@ pub struct OrError<T> {
 }
 
 impl Which {
+    fn shows_tool_text(&self, history: &History, session: &Session) -> bool {
+        let named = self.directory.as_deref().map(str::trim).filter(|it| paths::is_absolute(it));
+        let mut directories =
+            named.map(paths::comparable).into_iter().chain(privacy::current_project());
+        directories.any(|directory| history.catalog.is_within(session, &directory))
+    }
+
     fn answer<T>(
         &self,
         ask: impl Fn(&History, &Session) -> Result<T>,
@@ -167,7 +174,7 @@ struct Part {
 }
 
 impl Part {
-    fn of(part: model::Part) -> Option<Self> {
+    fn of(part: model::Part, shows_tool_text: bool) -> Option<Self> {
         let of_text = |kind, text: String| {
             let text = match cut(&text, TEXT_CHARS) {
                 start if start.len() < text.len() => {
@@ -178,6 +185,7 @@ impl Part {
             Self { kind, text: Some(text), ..Self::default() }
         };
         Some(match part {
+            model::Part::Inserted(_) if !shows_tool_text => of_text("text", WITHHELD.to_owned()),
             model::Part::Text(text) | model::Part::Summary(text) | model::Part::Inserted(text) => {
                 of_text("text", text)
             }
@@ -224,6 +232,7 @@ pub fn messages(paging: Paging) -> Result<Answer<OrError<Page>>> {
         let total = session.summary.stats.messages as usize;
         let key = |position: usize| Key::of_message(session.number, position.min(total)).0;
         let text = "SELECT key, message FROM messages WHERE key < ?2 AND key > max(?1 - 1, ?3)";
+        let shows_tool_text = paging.which.shows_tool_text(history, session);
         let (mut messages, mut bytes) = (Vec::new(), 0);
         Scan::new(text, values![key(offset), key(offset.saturating_add(limit))]).run(
             &history.database,
@@ -233,7 +242,10 @@ pub fn messages(paging: Paging) -> Result<Answer<OrError<Page>>> {
                     msg_id: id,
                     role,
                     time: time::show(time),
-                    parts: parts.into_iter().filter_map(Part::of).collect(),
+                    parts: parts
+                        .into_iter()
+                        .filter_map(|it| Part::of(it, shows_tool_text))
+                        .collect(),
                 };
                 if is_for_model {
                     message.shorten(room);

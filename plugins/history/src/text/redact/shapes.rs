@@ -1,12 +1,13 @@
-//! Takes keys and tokens of well-known shapes out of text.
+//! Keys and tokens of well-known shapes.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use leakguard::{Kind, Redactor};
 
-pub const MARK: &str = "[redacted]";
+/// No key that `leakguard` knows is shorter.
+const SHORTEST_KEY: usize = 20;
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -23,7 +24,8 @@ enum Shape {
     Password,
 }
 
-const SHAPES: [(&str, Shape); 10] = [
+/// `leakguard` lacks most of these, and judges the rest more narrowly.
+const SHAPES: [(&str, Shape); 9] = [
     (
         "sk- sk_live_ sk_test_ rk_live_ whsec_ gsk_ xai- pplx- glpat- glrt- xoxb- xoxp- xoxa- xoxs- xoxr- xapp-",
         Shape::Token(20),
@@ -32,15 +34,15 @@ const SHAPES: [(&str, Shape); 10] = [
         "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ npm_ pypi- hf_ AIza dop_v1_ shpat_ lin_api_ AGE-SECRET-KEY-",
         Shape::Token(30),
     ),
-    ("GOCSPX- dckr_pat_ tskey-", Shape::Token(24)),
+    (
+        "GOCSPX- dckr_pat_ tskey- gldt- glsa_ glc_ shpss_ shpca_ sntrys_ sntryu_ sbp_ pscale_pw_ \
+         pscale_tkn_ PMAK- NRAK- rubygems_ ATATT3 sq0atp- sq0csp- xkeysib- ntn_ nfp_ figd_ r8_",
+        Shape::Token(24),
+    ),
     ("eyJ ya29. SG. hvs.", Shape::Dotted(40)),
     ("AKIA ASIA", Shape::AwsKey),
     ("Bearer bearer hooks.slack.com/services/", Shape::Labelled(20)),
     ("Basic", Shape::Labelled(12)),
-    (
-        "secret_access_key SECRET_ACCESS_KEY SecretAccessKey AccountKey _API_KEY _TOKEN _SECRET",
-        Shape::Labelled(20),
-    ),
     ("-----BEGIN", Shape::PrivateKey),
     ("://", Shape::Password),
 ];
@@ -54,27 +56,47 @@ static STARTS: LazyLock<(AhoCorasick, Vec<Shape>)> = LazyLock::new(|| {
     (builder.build(starts).expect("a few short patterns"), shapes)
 });
 
-pub fn secrets(text: &str) -> Cow<'_, str> {
-    let (starts, shapes) = &*STARTS;
-    let (mut kept, mut done, mut looked) = (String::new(), 0, 0);
-    for found in starts.find_iter(text) {
-        // Looking again inside a long run would take quadratic time.
-        if found.start() < looked.max(done) {
-            continue;
-        }
-        if let Some(secret) =
-            secret_at(text.as_bytes(), found.range(), shapes[found.pattern()], &mut looked)
-        {
-            kept.extend([&text[done..secret.start], MARK]);
-            done = secret.end;
-        }
-    }
-    if done == 0 { text.into() } else { (kept + &text[done..]).into() }
+thread_local! {
+    static RULES: Redactor = Redactor::only(&[
+        Kind::AwsAccessKey,
+        Kind::DiscordToken,
+        Kind::GitHubToken,
+        Kind::GoogleApiKey,
+        Kind::Jwt,
+        Kind::SlackToken,
+        Kind::StripeKey,
+        Kind::TelegramToken,
+    ]);
 }
 
-pub fn in_place(text: &mut String) {
-    if let Cow::Owned(redacted) = secrets(text) {
-        *text = redacted;
+pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
+    let (starts, shapes) = &*STARTS;
+    let mut looked = 0;
+    for start in starts.find_iter(text) {
+        // Looking again inside a long run would take quadratic time.
+        if start.start() >= looked
+            && let Some(secret) =
+                secret_at(text.as_bytes(), start.range(), shapes[start.pattern()], &mut looked)
+        {
+            looked = secret.end;
+            found.push(secret);
+        }
+    }
+    // Each of its rules is a pass of its own, so it is given only the words that could be keys.
+    let is_in_key = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte);
+    let mut start = 0;
+    while start + SHORTEST_KEY <= text.len() {
+        let window = &text.as_bytes()[start..start + SHORTEST_KEY];
+        if let Some(gap) = window.iter().rposition(|&byte| !is_in_key(byte)) {
+            start += gap + 1;
+            continue;
+        }
+        let end = super::run(text, start, is_in_key);
+        if super::values::looks_random(&text[start..end]) {
+            let keys = RULES.with(|rules| rules.find(&text[start..end]));
+            found.extend(keys.into_iter().map(|key| start + key.start..start + key.end));
+        }
+        start = end;
     }
 }
 
@@ -149,7 +171,7 @@ fn secret_at(
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::text::redact::{MARK, secrets};
 
     /// Put together here, so that no scanner takes this file for a leak.
     fn random(length: usize) -> String {
@@ -174,6 +196,7 @@ mod tests {
             ("aws_secret_access_key = ", format!("{}/+x", random(37)), ""),
             ("export STRIPE_API_KEY='", random(24), "'"),
             ("postgres://app:", "p@ss!word".to_owned(), "@db:5432/shop"),
+            ("bot ", format!("123456789:{}", random(35)), " ok"),
             ("1: ", key, "\nrest é"),
         ] {
             assert_eq!(

@@ -1,0 +1,50 @@
+//! Takes secrets out of text. A secret is known by its shape, by its label, or by the command that
+//! it is given to.
+
+mod commands;
+mod labels;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub use labels::is_secret_name;
+
+pub const MARK: &str = "[redacted]";
+
+pub fn secrets(text: &str) -> Cow<'_, str> {
+    let mut found: Vec<Range<usize>> = Vec::new();
+    shapes::find(text, &mut found);
+    labels::find(text, &mut found);
+    commands::find(text, &mut found);
+    if found.is_empty() {
+        return text.into();
+    }
+    found.sort_unstable_by_key(|secret| secret.start);
+    let (mut kept, mut done) = (String::new(), 0);
+    for secret in found {
+        if secret.start > done || kept.is_empty() {
+            kept.extend([&text[done..secret.start], MARK]);
+        }
+        done = done.max(secret.end);
+    }
+    (kept + &text[done..]).into()
+}
+
+pub fn in_place(text: &mut String) {
+    if let Cow::Owned(redacted) = secrets(text) {
+        *text = redacted;
+    }
+}
+
+/// The end of the run of bytes from `start` that pass `fits`.
+fn run(text: &str, start: usize, fits: impl Fn(u8) -> bool) -> usize {
+    start + text.as_bytes()[start..].iter().take_while(|&&byte| fits(byte)).count()
+}
+
+fn is_listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
