@@ -5,7 +5,10 @@ set positional-arguments
 target := env("CARGO_TARGET_DIR", justfile_directory() / "target")
 
 # The crates that become components, as arguments for cargo.
-bundled := `for manifest in plugins/*/manifest.json grammars/*/manifest.json; do sed -n 's/^name = "\(.*\)"/-p \1/p' "$(dirname "$manifest")/Cargo.toml" | head -n 1; done | tr '\n' ' '`
+bundled := `for manifest in plugins/*/manifest.json plugins/config/*/manifest.json grammars/*/manifest.json; do sed -n 's/^name = "\(.*\)"/-p \1/p' "$(dirname "$manifest")/Cargo.toml" | head -n 1; done | tr '\n' ' '`
+
+# The host's crates, which are not built for wasm.
+host := `sed -n 's/^name = "\(mortise-.*\)"/--exclude \1/p' host/Cargo.toml host/*/Cargo.toml | tr '\n' ' '`
 
 # List the recipes
 default:
@@ -40,7 +43,7 @@ lint:
     cargo fmt --all --check
     cargo fmt --manifest-path fuzz/Cargo.toml --check
     cargo clippy --locked --workspace --all-targets -- -D warnings
-    cargo clippy --locked --workspace --exclude mortise-mcp --exclude 'grammar-*' --exclude mortise-grammar --lib --target wasm32-wasip2 -- -D warnings
+    cargo clippy --locked --workspace {{ host }} --exclude 'grammar-*' --exclude mortise-grammar --lib --target wasm32-wasip2 -- -D warnings
     shellcheck dev host/build/wasm-cc .ci/run dist/*.sh examples/*.sh fuzz/*.sh tests/*.sh
     tests/lint-scripts.sh "$PWD/.tools/python/bin/deno" "{{ target }}/scripts"
     tests/lint-templates.sh "$PWD/.tools/python/bin" "{{ target }}/templates-lint"

@@ -40,7 +40,7 @@ seeds() {
         ;;
     manifests)
         files examples/scripts/*
-        strings_in host/src/gateway/scripts/header.rs
+        strings_in host/gateway/src/scripts/header.rs
         # A whole manifest may be longer than an input.
         jq -r '(del(.tools), {contract, world, name, version, description} + (.tools[]? | {tools: [.]})) | @base64' \
             plugins/*/manifest.json grammars/c/manifest.json

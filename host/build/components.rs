@@ -8,6 +8,11 @@ use serde_json::Value;
 
 const TARGET: &str = "wasm32-wasip2";
 
+/// The profiles of components. The second has no link-time optimisation, and rebuilds in seconds.
+#[allow(dead_code, reason = "the tests use only the other")]
+pub const RELEASE: &str = "plugin";
+pub const DEVELOPMENT: &str = "plugin-dev";
+
 /// What an outer cargo sets for the native build, and which would spoil this one.
 const OUTER_VARIABLES: [&str; 7] = [
     "RUSTFLAGS",
@@ -24,6 +29,7 @@ const OUTER_VARIABLES: [&str; 7] = [
 pub fn build(
     workspace: &Path,
     target_directory: &Path,
+    profile: &str,
     packages: &[String],
 ) -> Result<Vec<PathBuf>> {
     if packages.is_empty() {
@@ -32,7 +38,7 @@ pub fn build(
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo
         .current_dir(workspace)
-        .args(["build", "--lib", "--profile", "plugin", "--target", TARGET])
+        .args(["build", "--lib", "--profile", profile, "--target", TARGET])
         .arg("--message-format=json-render-diagnostics")
         .arg("--target-dir")
         .arg(target_directory)
@@ -54,7 +60,7 @@ pub fn build(
         components.extend(files.filter(|file| file.ends_with(".wasm")).map(PathBuf::from));
     }
     // A library that is also a cdylib leaves a `.wasm` in `deps`, though nobody asked for it.
-    components.retain(|path| path.parent().is_some_and(|parent| parent.ends_with("plugin")));
+    components.retain(|path| path.parent().is_some_and(|parent| parent.ends_with(profile)));
     components.sort();
     Ok(components)
 }

@@ -3,9 +3,8 @@
 
 mod components;
 #[allow(dead_code, reason = "the host uses the rest")]
-#[path = "../src/packages/section.rs"]
+#[path = "../config/src/packages/section.rs"]
 mod section;
-mod templates;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,11 +20,12 @@ fn main() -> Result<()> {
         watch(&workspace.join(file));
     }
 
-    fs::write(out.join("templates.rs"), templates::table(workspace)?)?;
     check_c_compiler(&host.join("build/wasm-cc"))?;
     let packages = bundled_packages(workspace)?;
+    let is_release = env::var("PROFILE")? == "release";
+    let profile = if is_release { components::RELEASE } else { components::DEVELOPMENT };
     let (mut table, mut packed) = (String::new(), String::new());
-    for component in components::build(workspace, &target_directory(&out), &packages)? {
+    for component in components::build(workspace, &target_directory(&out), profile, &packages)? {
         watch_sources(&component)?;
         table += &entry(&component).with_context(|| component.display().to_string())?;
         packed += &format!("include_bytes!({:?}),\n", component.with_extension("zst"));
@@ -74,7 +74,7 @@ fn entry(component: &Path) -> Result<String> {
 /// The crates under `plugins/` and `grammars/` that have a `manifest.json`.
 fn bundled_packages(workspace: &Path) -> Result<Vec<String>> {
     let mut packages = Vec::new();
-    for group in ["plugins", "grammars"].map(|group| workspace.join(group)) {
+    for group in ["plugins", "plugins/config", "grammars"].map(|group| workspace.join(group)) {
         let Ok(entries) = fs::read_dir(&group) else { continue };
         watch(&group);
         for entry in entries {
@@ -90,7 +90,7 @@ fn bundled_packages(workspace: &Path) -> Result<Vec<String>> {
     Ok(packages)
 }
 
-/// `components` in the outer target directory, so that all profiles share one build.
+/// `components` in the outer target directory.
 fn target_directory(out: &Path) -> PathBuf {
     let profile = out.ancestors().find(|path| path.ends_with("build")).and_then(Path::parent);
     profile.and_then(Path::parent).unwrap_or(out).join("components")

@@ -1,79 +1,57 @@
 //! The log, on stderr. `MORTISE_LOG` sets its level.
-//!
-//! A client may never read our stderr, so a thread does the writing and a full queue drops lines.
 
-use std::fmt::Display;
-use std::io::Write;
-use std::sync::mpsc::{self, SyncSender};
-use std::sync::{LazyLock, OnceLock};
-use std::time::Duration;
+use std::fmt;
 
-use crate::text;
+use mortise_config::{text, variables};
+use mortise_gateway::AUDIT_TARGET;
+use tracing::{Event, Level, Subscriber};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::FmtContext;
+use tracing_subscriber::fmt::format::{FormatEvent, FormatFields, Writer};
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
 
-const OLDER_VARIABLE: &str = "OPENGROK_LOG_LEVEL";
 const QUEUED_LINES: usize = 256;
 const LINE_BYTES: usize = 4096;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Level {
-    Debug,
-    Info,
-    Warning,
-    Error,
+/// Dropping the result writes out the lines that are still queued.
+pub fn start() -> WorkerGuard {
+    let level = match variables::get(variables::LOG).unwrap_or_default().to_lowercase().as_str() {
+        "debug" => Level::DEBUG,
+        "info" => Level::INFO,
+        "error" => Level::ERROR,
+        _ => Level::WARN,
+    };
+    // A client may never read stderr, so a thread does the writing and a full queue drops lines.
+    let (writer, guard) =
+        NonBlockingBuilder::default().buffered_lines_limit(QUEUED_LINES).finish(std::io::stderr());
+    let own = Targets::new().with_target("mortise", level).with_target(AUDIT_TARGET, Level::INFO);
+    let lines = tracing_subscriber::fmt::layer().event_format(Line).with_writer(writer);
+    tracing_subscriber::registry().with(own).with(lines).init();
+    guard
 }
 
-enum Message {
-    Line(String),
-    Flush(SyncSender<()>),
-}
+/// `warning: message`, or an audit event as it is.
+struct Line;
 
-static QUEUE: OnceLock<SyncSender<Message>> = OnceLock::new();
-
-static THRESHOLD: LazyLock<Level> = LazyLock::new(|| {
-    let given = std::env::var("MORTISE_LOG").or_else(|_| std::env::var(OLDER_VARIABLE));
-    match given.unwrap_or_default().trim().to_lowercase().as_str() {
-        "debug" => Level::Debug,
-        "info" => Level::Info,
-        "error" => Level::Error,
-        _ => Level::Warning,
+impl<S, N> FormatEvent<S, N> for Line
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(&self, _: &FmtContext<S, N>, mut writer: Writer, event: &Event) -> fmt::Result {
+        let mut message = String::new();
+        event.record(&mut |_: &tracing::field::Field, value: &dyn fmt::Debug| {
+            message = format!("{value:?}");
+        });
+        let label = match *event.metadata().level() {
+            _ if event.metadata().target() == AUDIT_TARGET => return writeln!(writer, "{message}"),
+            Level::ERROR => "error",
+            Level::WARN => "warning",
+            Level::INFO => "info",
+            _ => "debug",
+        };
+        writeln!(writer, "{label}: {}", text::printable(text::prefix(&message, LINE_BYTES)))
     }
-});
-
-pub fn write(level: Level, message: impl Display) {
-    if level < *THRESHOLD {
-        return;
-    }
-    let label = ["debug", "info", "warning", "error"][level as usize];
-    let message = text::printable(text::prefix(&message.to_string(), LINE_BYTES));
-    raw(format!("{label}: {message}\n"));
-}
-
-/// A whole line, as it is, at any level.
-pub fn raw(line: String) {
-    let _ = QUEUE.get_or_init(start).try_send(Message::Line(line));
-}
-
-pub fn warn(message: impl Display) {
-    write(Level::Warning, message);
-}
-
-/// Gives queued lines a moment to get out.
-pub fn flush() {
-    let (done, flushed) = mpsc::sync_channel(1);
-    if QUEUE.get().is_some_and(|queue| queue.try_send(Message::Flush(done)).is_ok()) {
-        let _ = flushed.recv_timeout(Duration::from_millis(500));
-    }
-}
-
-fn start() -> SyncSender<Message> {
-    let (queue, messages) = mpsc::sync_channel(QUEUED_LINES);
-    std::thread::spawn(move || {
-        for message in messages {
-            match message {
-                Message::Line(line) => drop(std::io::stderr().write_all(line.as_bytes())),
-                Message::Flush(done) => drop(done.send(())),
-            }
-        }
-    });
-    queue
 }

@@ -1,24 +1,29 @@
 //! mortise: an MCP server whose every tool is a sandboxed WebAssembly component.
 //!
-//! `docs/architecture.md` is the map.
+//! This crate has the command line, and embeds the bundled plugins. `docs/architecture.md` maps
+//! the libraries below it.
 
-mod capabilities;
 mod cli;
-mod clients;
-mod config;
-mod document;
-mod faults;
-mod gateway;
 mod log;
-mod mcp;
-mod packages;
-mod runtime;
-mod text;
 
-fn main() -> std::process::ExitCode {
-    runtime::limit_malloc_arenas();
-    capabilities::store::silence_caught_panics();
-    let code = cli::run();
-    log::flush();
-    code
+use std::io::Write;
+use std::process::ExitCode;
+
+use mortise_config::packages::{self, Bundled};
+use mortise_config::text;
+
+static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+/// Kept apart from the manifests, since reading one of those maps the pages around it too.
+static COMPONENTS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/packed.rs"));
+
+fn main() -> ExitCode {
+    mortise_gateway::runtime::limit_malloc_arenas();
+    mortise_store::silence_caught_panics();
+    packages::set_bundle(BUNDLED, COMPONENTS);
+    let log = log::start();
+    let outcome = cli::run();
+    drop(log);
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    _ = writeln!(std::io::stderr(), "error: {}", text::printable(&format!("{error:#}")));
+    ExitCode::FAILURE
 }

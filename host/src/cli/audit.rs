@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::output;
-use crate::config::{Config, format, home};
+use mortise_config::{Config, format, home};
+use mortise_terminal::output;
 
 /// An event of a later format says so in its field `format`.
 const FORMAT: u32 = 1;
@@ -40,7 +40,7 @@ pub struct Arguments {
 pub fn export(config: &Config, Arguments { format, output }: Arguments) -> Result<()> {
     let path = config.audit.file.as_ref();
     let path = path
-        .context("there is no audit log; set `file` under [audit], or $OPENGROK_AUDIT_LOG_FILE")?;
+        .context("there is no audit log; set `file` under [audit], or $MORTISE_AUDIT_LOG_FILE")?;
     let log = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let to: Box<dyn Write> = match &output {
         Some(output) => {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Map, Value};
 
-use super::output;
-use crate::gateway::{Audience, Gateway, Origin, Reply, Tool, progress_channel};
-use crate::packages::schema::admits;
+use mortise_config::packages::schema::admits;
+use mortise_gateway::{Audience, Gateway, Origin, Reply, Tool, progress_channel};
+use mortise_terminal::output;
 
 pub async fn call(
     gateway: &Arc<Gateway>,
@@ -17,7 +17,7 @@ pub async fn call(
 ) -> Result<()> {
     let tool = gateway.catalog.callable_tool(name).map_err(|message| anyhow!(message))?;
     let arguments = read_pairs(&tool.spec().input_schema, pairs)?;
-    output::print_reply(run(gateway, tool, arguments, is_json).await?, is_json)
+    output::print_reply(mortise_terminal::call(gateway, tool, arguments, is_json).await?, is_json)
 }
 
 pub async fn flag(gateway: &Arc<Gateway>, flag: mortise_manifest::Flag) -> Result<()> {
@@ -25,7 +25,7 @@ pub async fn flag(gateway: &Arc<Gateway>, flag: mortise_manifest::Flag) -> Resul
         .catalog
         .find(&flag.tool)
         .with_context(|| format!("--{} needs a plugin that is not in use", flag.name))?;
-    output::print_reply(run(gateway, tool, flag.arguments, false).await?, false)
+    output::print_reply(mortise_terminal::call(gateway, tool, flag.arguments, false).await?, false)
 }
 
 /// One plugin's failure does not stop the others.
@@ -45,7 +45,7 @@ pub async fn index(
         let mut arguments = arguments.clone();
         // An index that is not of a workspace takes no directory.
         arguments.retain(|name, _| tool.spec().input_schema["properties"].get(name).is_some());
-        match run(gateway, tool, arguments, is_json).await {
+        match mortise_terminal::call(gateway, tool, arguments, is_json).await {
             Ok(Reply { value: Some(json), .. }) if is_json => {
                 values.insert(plugin.to_owned(), serde_json::from_str(&json)?);
             }
@@ -58,22 +58,6 @@ pub async fn index(
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
-}
-
-pub(super) async fn run(
-    gateway: &Arc<Gateway>,
-    tool: &Tool,
-    arguments: Map<String, Value>,
-    is_json: bool,
-) -> Result<Reply> {
-    let audience = if is_json { Audience::Program } else { Audience::Person };
-    let (progress, reports) = progress_channel();
-    let origin =
-        Origin::Outside { caller: &Arc::default(), progress: Some(progress), dialogue: None };
-    tokio::select! {
-        reply = gateway.call(tool, arguments, audience, origin) => reply.map_err(|message| anyhow!(message)),
-        never = output::show_progress(reports) => match never {},
-    }
 }
 
 /// Values stay strings, which the gateway reads by the schema. A list is given as JSON, or an

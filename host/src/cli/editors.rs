@@ -8,10 +8,11 @@ use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 use mortise_manifest::{Exposure, Manifest};
 
-use super::{Arguments, output};
-use crate::config::{Config, schema};
-use crate::packages::Package;
-use crate::packages::mounts;
+use super::Arguments;
+use mortise_config::packages::Package;
+use mortise_config::packages::mounts;
+use mortise_config::{Config, schema};
+use mortise_terminal::output;
 
 pub fn completions(shell: Shell, config: Option<&Path>) -> Result<()> {
     let plugins = plugins(config);
@@ -36,8 +37,7 @@ pub fn schema(config: Option<&Path>) -> Result<()> {
 }
 
 fn plugins(config: Option<&Path>) -> Vec<(String, Manifest)> {
-    let Ok(config) = Config::load(config).map_err(|it| crate::log::warn(format_args!("{it:#}")))
-    else {
+    let Ok(config) = Config::load(config).map_err(|it| tracing::warn!("{it:#}")) else {
         return Package::bundled().map(|it| (it.manifest.name.clone(), it.manifest)).collect();
     };
     mounts::packages(&config).map(|(name, package)| (name, package.manifest)).collect()

@@ -2,31 +2,24 @@
 
 mod audit;
 mod call;
-mod consent;
 mod editors;
-mod health;
-mod output;
-mod plugin;
 mod programs;
 mod run;
 mod serve;
-mod setup;
-mod status;
 mod tools;
 mod trust;
 
-use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use tokio::runtime::Builder;
 
-use crate::config::Config;
-use crate::gateway::{Gateway, Mode};
-use crate::{log, text};
+use mortise_config::Config;
+use mortise_gateway::{Gateway, Mode};
+use mortise_install as plugin;
+use mortise_setup::{setup, status};
 
 /// Code intelligence for coding agents over MCP, from sandboxed WebAssembly plugins.
 #[derive(Parser)]
@@ -105,16 +98,8 @@ enum Command {
     Flag(mortise_manifest::Flag),
 }
 
-pub fn run() -> ExitCode {
-    match execute(programs::arguments().unwrap_or_else(Arguments::parse)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            log::flush();
-            let _ =
-                writeln!(std::io::stderr(), "error: {}", text::printable(&format!("{error:#}")));
-            ExitCode::FAILURE
-        }
-    }
+pub fn run() -> Result<()> {
+    execute(programs::arguments().unwrap_or_else(Arguments::parse))
 }
 
 fn execute(Arguments { command, config, only }: Arguments) -> Result<()> {

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 
-use super::{call, output};
-use crate::gateway::{Gateway, scripts};
+use super::call;
+use mortise_gateway::{Gateway, scripts};
+use mortise_terminal::output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -47,14 +48,14 @@ pub async fn script(gateway: &Arc<Gateway>, arguments: Arguments) -> Result<()> 
     // A saved script is held to its header, as it is when a client calls it.
     let reply = if let Some(tool) = scripts::declared(runner, &code, read_only)? {
         let arguments = call::read_pairs(&tool.spec().input_schema, &pairs)?;
-        call::run(gateway, &tool, arguments, json).await?
+        mortise_terminal::call(gateway, &tool, arguments, json).await?
     } else {
         let arguments = Map::from_iter([
             ("code".to_owned(), code.into()),
             ("arguments".to_owned(), call::read_pairs(&Value::Null, &pairs)?.into()),
             ("read_only".to_owned(), read_only.into()),
         ]);
-        call::run(gateway, runner, arguments, json).await?
+        mortise_terminal::call(gateway, runner, arguments, json).await?
     };
     output::print_reply(reply, json)
 }

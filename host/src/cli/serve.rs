@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tokio::sync::watch;
 
-use crate::config::{Config, ToolSet, team};
-use crate::gateway::reload::Follower;
-use crate::gateway::{Caller, Gateway, Mode, upkeep};
-use crate::mcp;
+use mortise_config::{Config, ToolSet, team};
+use mortise_gateway::reload::Follower;
+use mortise_gateway::{Caller, Gateway, Mode, upkeep};
+use mortise_protocol as mcp;
 
 #[derive(Default, clap::Args)]
 pub struct Arguments {
@@ -29,7 +29,7 @@ pub struct Arguments {
     /// Over HTTP on loopback, let in every user of this machine, with no token
     #[arg(long, conflicts_with = "stdio")]
     no_auth: bool,
-    /// Serve on stdin and stdout, even if $OPENGROK_HTTP_PORT is set
+    /// Serve on stdin and stdout, even if $MORTISE_HTTP_PORT is set
     #[arg(long, conflicts_with = "http")]
     stdio: bool,
     /// Refuse to start if any plugin differs from mortise.lock

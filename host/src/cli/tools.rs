@@ -5,9 +5,9 @@ use std::fmt::Write;
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
-use super::output;
-use crate::gateway::Catalog;
-use crate::text::one_line;
+use mortise_config::text::one_line;
+use mortise_gateway::Catalog;
+use mortise_terminal::output;
 
 pub fn list(catalog: &Catalog) -> Result<()> {
     let width = catalog.callable().map(|tool| tool.spec().name.len()).max().unwrap_or(0);

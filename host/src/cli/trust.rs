@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use anyhow::{Context, Result};
 
-use super::{consent, output};
-use crate::config::{Config, Project, file};
+use mortise_config::{Config, Project, file};
+use mortise_terminal::{consent, output};
 
 pub fn run(config: &Config, is_revoked: bool, yes: bool) -> Result<()> {
     let project = config.project.as_ref();

@@ -55,7 +55,7 @@ fn a_bundled_plugin_can_be_pinned_to_another_version_and_back() {
     sandbox.write("work/a.c", "void f(void) {}");
     let built = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("components");
     std::fs::copy(
-        built.join("wasm32-wasip2/plugin/crag_graph.wasm"),
+        built.join("wasm32-wasip2/plugin-dev/crag_graph.wasm"),
         sandbox.path("work/graph.wasm"),
     )
     .unwrap();

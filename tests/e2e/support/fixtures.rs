@@ -26,7 +26,7 @@ static BUILT: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         "fixture-probe",
     ]
     .map(String::from);
-    components::build(workspace, &target, &packages).unwrap()
+    components::build(workspace, &target, components::DEVELOPMENT, &packages).unwrap()
 });
 
 pub fn component(name: &str) -> Vec<u8> {

@@ -5,7 +5,7 @@ mod opengrok;
 use clap::{Arg, ArgAction, ArgGroup};
 
 use super::{Arguments, Command, serve};
-use crate::packages;
+use mortise_config::packages;
 
 /// None under any other name. Only a bundled plugin can claim one.
 pub fn arguments() -> Option<Arguments> {

@@ -5,8 +5,9 @@ use std::process::exit;
 
 use clap::Parser;
 
-use crate::cli::{Arguments, Command, output};
-use crate::text;
+use crate::cli::{Arguments, Command};
+use mortise_config::text;
+use mortise_terminal::output;
 
 pub const NAME: &str = "opengrok-mcp";
 

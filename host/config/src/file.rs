@@ -1,0 +1,236 @@
+//! `mortise.toml` as it is written. Unknown keys are refused.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use mortise_manifest::Limits;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::sources::SourcesSection;
+use super::{Connection, Grants, format, home, team};
+
+pub const NAME: &str = "mortise.toml";
+
+const FORMAT: u32 = 1;
+const FILE_MIB: u64 = 4;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    /// The version of this file's format. Without it, 1.
+    pub format: Option<u32>,
+    pub serve: Serve,
+    pub jobs: Jobs,
+    pub grammars: Grammars,
+    pub sources: Option<SourcesSection>,
+    /// Public keys, by the names that the operator gives them.
+    pub signers: BTreeMap<String, String>,
+    pub policy: Policy,
+    pub http: team::Http,
+    pub audit: team::Audit,
+    pub plugins: BTreeMap<String, PluginSection>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Serve {
+    /// Sends whole values as structured content, for a client that is a program.
+    pub structured: Option<bool>,
+    pub tools: Option<ToolSet>,
+}
+
+/// Which tools a client is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolSet {
+    /// Code mode, and the tools that are not behind it
+    #[default]
+    Auto,
+    /// Every tool but those of code mode
+    Direct,
+    /// Code mode alone
+    Code,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Jobs {
+    /// How long a served call waits for an index before it answers from what there is.
+    pub patience_seconds: Option<f64>,
+    /// How long a job may go without progress.
+    pub stall_seconds: Option<f64>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grammars {
+    /// A directory of `grammar` components.
+    pub directory: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// One of these must have signed each plugin that is not bundled.
+    pub signers: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PluginSection {
+    /// A component to load as it is, with no pin.
+    pub path: Option<PathBuf>,
+    /// Another plugin, of which this is a second mount.
+    pub from: Option<String>,
+    /// Goes before the names of its tools.
+    pub prefix: Option<String>,
+    pub signers: Option<Vec<String>>,
+    pub enabled: Option<bool>,
+    pub grants: Grants,
+    pub settings: BTreeMap<String, Value>,
+    /// For each setting, the directory of the file that it is written in.
+    #[serde(skip)]
+    pub written_in: BTreeMap<String, PathBuf>,
+    #[schemars(schema_with = "super::schema::limits")]
+    pub limits: Limits,
+    /// For all of its requests, unless a server says otherwise.
+    pub http: Connection,
+    pub servers: BTreeMap<String, Connection>,
+}
+
+impl File {
+    /// With every path made absolute, starting at `base`.
+    pub fn parse(bytes: &[u8], base: &Path) -> Result<Self> {
+        format::check_toml(bytes, FORMAT)?;
+        let mut file: Self = parse(bytes)?;
+        for plugin in file.plugins.values_mut() {
+            let connections = plugin.servers.values_mut().chain([&mut plugin.http]);
+            (plugin.permissions.grants.paths().chain(&mut plugin.path))
+                .chain(connections.flat_map(Connection::paths))
+                .for_each(|path| home::anchor(path, base));
+            plugin.written_in =
+                plugin.settings.keys().map(|key| (key.clone(), base.into())).collect();
+        }
+        let others =
+            file.http.paths().chain(&mut file.grammars.directory).chain(&mut file.audit.file);
+        others.for_each(|path| home::anchor(path, base));
+        Ok(file)
+    }
+
+    /// A project's file over the user's. It cannot lift the user's demand for signatures.
+    pub fn over(self, lower: Self) -> Self {
+        let mut plugins = lower.plugins;
+        for (name, section) in self.plugins {
+            let below = plugins.remove(&name).unwrap_or_default();
+            plugins.insert(name, section.over(below));
+        }
+        Self {
+            format: self.format.or(lower.format),
+            serve: Serve {
+                structured: self.serve.structured.or(lower.serve.structured),
+                tools: self.serve.tools.or(lower.serve.tools),
+            },
+            jobs: Jobs {
+                patience_seconds: self.jobs.patience_seconds.or(lower.jobs.patience_seconds),
+                stall_seconds: self.jobs.stall_seconds.or(lower.jobs.stall_seconds),
+            },
+            grammars: Grammars { directory: self.grammars.directory.or(lower.grammars.directory) },
+            sources: self.sources,
+            signers: joined(self.signers, lower.signers),
+            policy: Policy { signers: lower.policy.signers.or(self.policy.signers) },
+            http: lower.http,
+            audit: lower.audit,
+            plugins,
+        }
+    }
+}
+
+impl PluginSection {
+    /// A server is replaced whole, so that no address gets another's credentials.
+    fn over(self, lower: Self) -> Self {
+        let has_source = self.path.is_some() || self.from.is_some();
+        let (path, from) =
+            if has_source { (self.path, self.from) } else { (lower.path, lower.from) };
+        Self {
+            path,
+            from,
+            prefix: self.prefix.or(lower.prefix),
+            signers: lower.signers.or(self.signers),
+            enabled: self.enabled.or(lower.enabled),
+            grants: self.grants.over(&lower.grants),
+            settings: joined(lower.settings, self.settings),
+            written_in: joined(lower.written_in, self.written_in),
+            limits: limits_over(self.limits, lower.limits),
+            http: self.http.over(lower.http),
+            servers: joined(lower.servers, self.servers),
+        }
+    }
+}
+
+pub fn limits_over(upper: Limits, lower: Limits) -> Limits {
+    Limits {
+        seconds: upper.seconds.or(lower.seconds),
+        memory_mb: upper.memory_mb.or(lower.memory_mb),
+        output_mb: upper.output_mb.or(lower.output_mb),
+        store_mb: upper.store_mb.or(lower.store_mb),
+    }
+}
+
+fn joined<T>(mut losing: BTreeMap<String, T>, winning: BTreeMap<String, T>) -> BTreeMap<String, T> {
+    losing.extend(winning);
+    losing
+}
+
+/// A small file that a person or a repository supplies. One that does not exist is empty.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_up_to(path, FILE_MIB)
+}
+
+pub fn read_up_to(path: &Path, mib: u64) -> Result<Vec<u8>> {
+    let read = || {
+        let metadata = match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            found => found?,
+        };
+        ensure!(metadata.is_file(), "it is not a file");
+        ensure!(metadata.len() <= mib << 20, "it is larger than {mib} MiB");
+        Ok(fs::read(path)?)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn text(bytes: &[u8]) -> Result<&str> {
+    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    Ok(text.context("this is not UTF-8; save it as UTF-8")?.trim_start_matches('\u{feff}'))
+}
+
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let text = text(bytes)?;
+    toml::from_str(text).map_err(|error| {
+        let before = crate::text::prefix(text, error.span().map_or(0, |span| span.start));
+        anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bom_and_crlf_change_nothing() {
+        let file: File = parse(b"\xef\xbb\xbf[serve]\r\nstructured = true # yes\r\n").unwrap();
+        assert_eq!(file.serve.structured, Some(true));
+    }
+
+    #[test]
+    fn an_unknown_key_is_refused_with_its_line() {
+        let error =
+            parse::<File>(b"[plugins.a.grants]\r\n\r\nstores = true\r\n").unwrap_err().to_string();
+        assert!(error.starts_with("line 3: unknown field `stores`"), "{error}");
+    }
+}

@@ -1,0 +1,73 @@
+//! The time, memory, output and storage that one plugin may use.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use mortise_manifest::{Limits as Written, World};
+
+use crate::packages::Package;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// For one call, or the processor time of a grammar or config parser for one file.
+    pub time: Duration,
+    pub memory_bytes: usize,
+    pub output_bytes: usize,
+    pub store_bytes: u64,
+}
+
+impl Limits {
+    /// `section` says where `set` is written.
+    pub fn resolve(package: &Package, set: &Written, section: impl Display) -> Result<Self> {
+        let check = |key: &str, set: Option<u64>, value: Option<u64>, most: u64| match value {
+            Some(value) if (1..=most).contains(&value) => Ok(value),
+            _ if set.is_some() => bail!("`{key}` under {section} must be from 1 to {most}"),
+            _ => bail!("the limit `{key}` in its manifest must be from 1 to {most}"),
+        };
+        let chosen = Self::in_force(package, set);
+        let seconds = check("seconds", set.seconds, chosen.seconds, 86_400)?;
+        let memory_mb = check("memory_mb", set.memory_mb, chosen.memory_mb, 4096)?;
+        let output_mb = check("output_mb", set.output_mb, chosen.output_mb, 2048)?;
+        let store_mb = check("store_mb", set.store_mb, chosen.store_mb, 1 << 20)?;
+        Ok(Self {
+            time: Duration::from_secs(seconds),
+            memory_bytes: (memory_mb as usize) << 20,
+            output_bytes: (output_mb as usize) << 20,
+            store_bytes: store_mb << 20,
+        })
+    }
+
+    /// The operator's word, else the manifest's, else the default. Only a bundled manifest can go
+    /// above the default.
+    pub fn in_force(package: &Package, set: &Written) -> Written {
+        let unset = beside_defaults(package, |asked, default| {
+            Some(asked.filter(|it| package.is_bundled() || *it < default).unwrap_or(default))
+        });
+        crate::limits_over(*set, unset)
+    }
+
+    /// What a manifest asks for that needs the operator's consent.
+    pub fn above_defaults(package: &Package) -> Written {
+        beside_defaults(package, |asked, default| asked.filter(|it| *it > default))
+    }
+
+    /// The most that a guest may hand to the host at once, as a reply or as a commit.
+    pub fn transfer_bytes(&self) -> usize {
+        (self.output_bytes * 2).max(256 << 20)
+    }
+}
+
+/// `choose` gets what the manifest asks for, and the default.
+fn beside_defaults(package: &Package, choose: impl Fn(Option<u64>, u64) -> Option<u64>) -> Written {
+    let asked = &package.manifest.limits;
+    Written {
+        seconds: choose(
+            asked.seconds,
+            if package.manifest.world == World::ToolPlugin { 60 } else { 10 },
+        ),
+        memory_mb: choose(asked.memory_mb, 512),
+        output_mb: choose(asked.output_mb, 16),
+        store_mb: choose(asked.store_mb, 1024),
+    }
+}

@@ -1,0 +1,260 @@
+//! Where plugins come from: the binary, a pin, a file that `mortise.toml` names, or the grammar
+//! directory. Also what their authors and operators do with them.
+
+mod check;
+pub mod directory;
+pub mod functions;
+pub mod mounts;
+mod narrow;
+mod offers;
+pub mod pack;
+mod prefix;
+pub mod requests;
+pub mod schema;
+mod section;
+pub mod signatures;
+pub mod strays;
+mod vault;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use anyhow::{Context, Result, bail, ensure};
+use mortise_manifest::{Manifest, Program, SECTION, Servers, World};
+
+pub use check::visible;
+use functions::Export;
+use section::Contents;
+pub use section::digest;
+pub use vault::Vault;
+
+const NAME: &str = "mortise";
+pub const COMPONENT_BYTES: u64 = 256 << 20;
+
+/// A plugin that the build script has put into the binary.
+pub struct Bundled {
+    pub name: &'static str,
+    pub manifest: &'static str,
+    pub digest: &'static str,
+}
+
+/// Each bundled plugin, and each one's compressed component.
+type Bundle = (&'static [Bundled], &'static [&'static [u8]]);
+
+static BUNDLE: OnceLock<Bundle> = OnceLock::new();
+
+/// The binary calls this first. It alone embeds the components, so that an edit to a plugin
+/// recompiles no library.
+pub fn set_bundle(plugins: &'static [Bundled], components: &'static [&'static [u8]]) {
+    BUNDLE.get_or_init(|| (plugins, components));
+}
+
+fn bundle() -> Bundle {
+    BUNDLE.get().copied().unwrap_or_default()
+}
+
+/// A component that has been identified, and not yet compiled.
+#[derive(Clone)]
+pub struct Package {
+    pub manifest: Manifest,
+    pub digest: String,
+    /// False if the manifest was derived from the component's types.
+    has_own_manifest: bool,
+    /// It is bundled, or another version of one that is, and so may play the same part.
+    pub has_bundled_name: bool,
+    pub imports_http: bool,
+    /// For a plain component, the function behind each tool.
+    pub functions: Option<HashMap<String, Export>>,
+    /// The functions of a plain component that cannot be tools, each with the reason.
+    pub skipped: Vec<String>,
+    /// What has been put before the names that the component knows its tools by.
+    prefix: String,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Bundled(&'static [u8]),
+    File(PathBuf),
+    Memory(Arc<[u8]>),
+}
+
+impl Package {
+    fn new(manifest: Manifest, digest: String, source: Source) -> Self {
+        let (skipped, prefix) = Default::default();
+        Self {
+            has_bundled_name: is_bundled_name(&manifest.name),
+            manifest,
+            digest,
+            has_own_manifest: true,
+            imports_http: false,
+            functions: None,
+            skipped,
+            prefix,
+            source,
+        }
+    }
+
+    pub fn bundled() -> impl Iterator<Item = Self> {
+        bundle().0.iter().zip(bundle().1).map(|(bundled, packed)| {
+            let manifest =
+                serde_json::from_str(bundled.manifest).expect("the build script wrote it");
+            Self::new(manifest, bundled.digest.to_owned(), Source::Bundled(packed))
+        })
+    }
+
+    pub fn bundled_as(name: &str) -> Option<Self> {
+        is_bundled_name(name).then(|| Self::bundled().find(|it| it.manifest.name == name))?
+    }
+
+    pub fn from_file(path: &Path) -> Result<Self> {
+        let bytes = read(path)?;
+        Self::stored(&bytes, digest(&bytes), &name_after(path), path.to_owned())
+            .with_context(|| path.display().to_string())
+    }
+
+    /// `name` is for a component that has no manifest.
+    pub fn from_bytes(bytes: Vec<u8>, name: &str) -> Result<Self> {
+        let bytes: Arc<[u8]> = bytes.into();
+        Self::identify(&bytes, digest(&bytes), name, Source::Memory(bytes.clone()))
+    }
+
+    fn stored(bytes: &[u8], digest: String, name: &str, path: PathBuf) -> Result<Self> {
+        Self::identify(bytes, digest, name, Source::File(path))
+    }
+
+    fn identify(bytes: &[u8], digest: String, name: &str, source: Source) -> Result<Self> {
+        let contents = Contents::read(bytes)?;
+        let imports_http = contents.imports.iter().any(|name| name.starts_with("wasi:http/"));
+        let package = |manifest| Self { imports_http, ..Self::new(manifest, digest, source) };
+        match (contents.manifest(bytes)?, world_of(&contents)) {
+            (Some(manifest), Some(_)) => Ok(package(manifest)),
+            (None, Some(_)) => bail!(
+                "it must have one custom section named {SECTION}; `mortise plugin pack` adds it"
+            ),
+            (written, None) => {
+                let derived = functions::derive(bytes).context("the component is damaged")?;
+                let has_own_manifest = written.is_some();
+                let manifest =
+                    written.unwrap_or_else(|| plain_manifest(name, imports_http, &derived));
+                Self { has_own_manifest, ..package(manifest) }.plain(derived)
+            }
+        }
+    }
+
+    /// A manifest that lists no tools leaves that to the component's types.
+    fn plain(mut self, derived: functions::Functions) -> Result<Self> {
+        let functions::Functions { tools, skipped, .. } = derived;
+        ensure!(
+            self.manifest.world == World::ToolPlugin,
+            "it does not export its manifest's world"
+        );
+        ensure!(
+            !tools.is_empty(),
+            "it exports no function that can be a tool{}",
+            skipped.iter().take(5).flat_map(|it| ["\n", it]).collect::<String>()
+        );
+        if self.manifest.tools.is_empty() {
+            self.manifest.tools = tools.iter().map(|(tool, _)| tool.clone()).collect();
+        }
+        let functions: HashMap<_, _> =
+            tools.into_iter().map(|(tool, it)| (tool.name, it)).collect();
+        for name in self.manifest.tools.iter().map(|tool| &tool.name) {
+            ensure!(functions.contains_key(name), "it exports no function for its tool {name:?}");
+        }
+        Ok(Self { functions: Some(functions), skipped, ..self })
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        match &self.source {
+            Source::File(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    pub fn is_bundled(&self) -> bool {
+        matches!(self.source, Source::Bundled(_))
+    }
+
+    /// Refuses a manifest that could mislead a client or the host.
+    pub fn check(&self) -> Result<()> {
+        check::manifest(&self.manifest)?;
+        offers::check(&self.manifest, self.has_bundled_name)
+    }
+
+    /// The very bytes that the manifest and the digest came from.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        match &self.source {
+            Source::Bundled(packed) => Ok(zstd::decode_all(*packed)?),
+            Source::Memory(bytes) => Ok(bytes.to_vec()),
+            Source::File(path) => {
+                let bytes = read(path)?;
+                ensure!(
+                    digest(&bytes) == self.digest,
+                    "{} has changed since mortise started; restart mortise",
+                    path.display()
+                );
+                Ok(bytes)
+            }
+        }
+    }
+}
+
+/// The older program that this one was started as, and the manifest that stands in for it.
+pub fn started_as() -> Option<&'static (Program, Manifest)> {
+    static FOUND: LazyLock<Option<(Program, Manifest)>> = LazyLock::new(|| {
+        let path = PathBuf::from(std::env::args_os().next()?);
+        let name = path.file_stem()?.to_str().filter(|&name| name != NAME)?;
+        Package::bundled().find_map(|Package { manifest, .. }| {
+            Some((manifest.programs.iter().find(|it| it.name == name)?.clone(), manifest))
+        })
+    });
+    FOUND.as_ref()
+}
+
+pub fn own_name() -> &'static str {
+    started_as().map_or(NAME, |(program, _)| &program.name)
+}
+
+pub fn is_bundled_name(name: &str) -> bool {
+    bundle().0.iter().any(|bundled| bundled.name == name)
+}
+
+/// None for a plain component.
+fn world_of(contents: &Contents) -> Option<World> {
+    contents.exports.iter().find_map(|name| {
+        match name.strip_prefix("mortise:plugin/")?.split('@').next()? {
+            "tools" => Some(World::ToolPlugin),
+            "parse-config" => Some(World::ConfigParser),
+            "parse-source" => Some(World::Grammar),
+            _ => None,
+        }
+    })
+}
+
+/// It asks for nothing but what the operator may choose to give.
+fn plain_manifest(name: &str, imports_http: bool, derived: &functions::Functions) -> Manifest {
+    let version = derived.version.as_deref().unwrap_or("0.0.0");
+    let mut manifest = Manifest::new(World::ToolPlugin, name, version, "A plain component");
+    if imports_http {
+        manifest.capabilities.http = vec![requests::WHICHEVER.to_owned()];
+        manifest.capabilities.servers = Some(Servers::default());
+    }
+    manifest
+}
+
+/// A plugin's name from a file's.
+pub fn name_after(path: &Path) -> String {
+    let file = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let stem = file.split('.').next().unwrap_or_default().chars().take(48);
+    stem.map(|it| if it.is_ascii_alphanumeric() { it } else { '-' }).collect()
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let metadata = std::fs::metadata(path).with_context(cannot_read)?;
+    ensure!(metadata.is_file(), "{} is not a file", path.display());
+    ensure!(metadata.len() <= COMPONENT_BYTES, "{} is larger than 256 MiB", path.display());
+    std::fs::read(path).with_context(cannot_read)
+}

@@ -1,0 +1,47 @@
+//! The environment variables that set the host's own settings.
+//!
+//! Each has a name of its own, and one from `opengrok-mcp`, which mortise replaces.
+
+/// The two names of one variable, in order of precedence.
+pub type Variable = [&'static str; 2];
+
+macro_rules! variables {
+    ($($name:ident),* $(,)?) => {$(
+        pub const $name: Variable =
+            [concat!("MORTISE_", stringify!($name)), concat!("OPENGROK_", stringify!($name))];
+    )*};
+}
+
+variables!(
+    ALLOWED_ORIGINS,
+    AUDIT_LOG_FILE,
+    AUTH_SERVERS,
+    CODE_MODE,
+    GRAMMAR_DIR,
+    HTTP_AUTH_TOKEN,
+    HTTP_MAX_SESSIONS,
+    HTTP_PORT,
+    JWKS_URI,
+    JWT_ISSUER,
+    RBAC_TOKENS,
+    RESOURCE_URI,
+    SCOPE_MAP,
+    STRICT_OAUTH,
+);
+
+pub const LOG: Variable = ["MORTISE_LOG", "OPENGROK_LOG_LEVEL"];
+
+fn read(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The value, without spaces around it. An empty one counts as unset.
+pub fn get(variable: Variable) -> Option<String> {
+    variable.into_iter().find_map(read)
+}
+
+/// The name under which it is set, or else its own, for a message.
+pub fn name(variable: Variable) -> &'static str {
+    variable.into_iter().find(|name| read(name).is_some()).unwrap_or(variable[0])
+}

@@ -1,0 +1,268 @@
+//! What a walk leaves out of one directory. `docs/indexing.md` gives the rules in their order.
+//!
+//! Callers give paths from the root. Inside, paths start at the top of the working tree, which may
+//! lie above the root.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, OpenOptions};
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::git;
+use super::git::Repository;
+use super::root;
+use super::surroundings::Surroundings;
+
+const GITIGNORE: &str = ".gitignore";
+const DOT_IGNORE: &str = ".ignore";
+const FILE_BYTES: u64 = 1 << 20;
+/// A directory that holds one of these is a virtual environment.
+const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
+const INSTALLED_PACKAGES: [&str; 2] = ["node_modules", "site-packages"];
+
+#[derive(Clone)]
+pub struct IgnoreRules {
+    surroundings: Arc<Surroundings>,
+    /// The innermost one, and how much of a path lies above its working tree.
+    repository: Option<(Arc<Repository>, usize)>,
+    gitignores: Layers,
+    dot_ignores: Layers,
+    coverage: Coverage,
+}
+
+/// How much of a directory a walk takes.
+#[derive(Clone, Copy, PartialEq)]
+enum Coverage {
+    /// `[sources] include` names it, so no ignore file counts.
+    Included,
+    Usual,
+    /// It would be left out, but git tracks something in it.
+    OnlyTracked,
+    /// It would be left out, but `[sources] include` names something in it.
+    OnlyIncluded,
+}
+
+/// Ignore files, the innermost first.
+#[derive(Clone, Default)]
+struct Layers(Option<Arc<Layer>>);
+
+struct Layer {
+    rules: Gitignore,
+    /// How much of a path lies above this file's directory.
+    prefix_length: usize,
+    outer: Layers,
+}
+
+/// Whether making, changing or removing a file of this name changes the rules.
+pub fn is_rule_file(name: &str) -> bool {
+    [GITIGNORE, DOT_IGNORE].contains(&name) || ENVIRONMENT_MARKS.contains(&name)
+}
+
+impl IgnoreRules {
+    /// The rules that the directories above the root hand down to it.
+    pub fn above_root(surroundings: &Arc<Surroundings>) -> Self {
+        let mut rules = Self {
+            surroundings: surroundings.clone(),
+            repository: None,
+            gitignores: Layers::default(),
+            dot_ignores: Layers::default(),
+            coverage: Coverage::Usual,
+        };
+        let mut path = String::new();
+        for name in surroundings.to_root.split_terminator('/') {
+            let directory = surroundings.top.join(&path);
+            for file in [GITIGNORE, DOT_IGNORE] {
+                surroundings.inputs.note(&directory.join(file));
+            }
+            if let Ok(dir) = Dir::open_ambient_dir(directory, ambient_authority()) {
+                rules.add_files_of(&dir, &path, false);
+            }
+            path = root::join(&path, name);
+            // Whoever opens an ignored directory wants its files, as under a home directory that
+            // is a repository and ignores `*`.
+            if rules
+                .dot_ignores
+                .matched(&path, true)
+                .or(rules.gitignores.matched(&path, true))
+                .is_ignore()
+            {
+                (rules.gitignores, rules.dot_ignores) = Default::default();
+                break;
+            }
+        }
+        rules
+    }
+
+    pub fn surroundings(&self) -> &Arc<Surroundings> {
+        &self.surroundings
+    }
+
+    /// The rules inside `dir`, which is at `path` from the root and directly under these rules.
+    pub fn enter(&self, dir: &Dir, path: &str) -> Self {
+        let (mut inner, is_root, path) = (self.clone(), path.is_empty(), self.path_from_top(path));
+        if !is_root {
+            inner.coverage = self.coverage_of(&path, true).unwrap_or(Coverage::OnlyIncluded);
+            let is_environment = || ENVIRONMENT_MARKS.iter().any(|mark| dir.exists(mark));
+            let is_named = || {
+                self.sources_match(&self.surroundings.sources.include, &path, true).is_ignore()
+                    || self.dot_ignores.matched(&path, true).is_whitelist()
+            };
+            if self.surroundings.is_workspace && is_environment() && !is_named() {
+                inner.coverage = match inner.coverage {
+                    Coverage::OnlyIncluded => Coverage::OnlyIncluded,
+                    _ => Coverage::OnlyTracked,
+                };
+            }
+        }
+        inner.add_files_of(dir, &path, is_root);
+        inner
+    }
+
+    fn add_files_of(&mut self, dir: &Dir, path: &str, is_root: bool) {
+        let prefix_length = if path.is_empty() { 0 } else { path.len() + 1 };
+        let is_workspace = self.surroundings.is_workspace;
+        if is_workspace && dir.symlink_metadata(git::DIRECTORY).is_ok() {
+            // As in git, nothing that an outer repository ignores holds in an inner one.
+            let repository = self.surroundings.repository(path);
+            self.gitignores = Layers::default();
+            self.gitignores
+                .push(String::from_utf8_lossy(&repository.excludes).lines(), prefix_length);
+            self.repository = Some((repository, prefix_length));
+            if self.coverage != Coverage::OnlyIncluded {
+                self.coverage = Coverage::Usual;
+            }
+        }
+        if let Some(text) = read(dir, GITIGNORE) {
+            let lines =
+                text.lines().filter(|it| !hides_whole_tree(it, is_root) || self.is_checkout());
+            self.gitignores.push(lines.collect::<Vec<_>>(), prefix_length);
+        }
+        if is_workspace && let Some(text) = read(dir, DOT_IGNORE) {
+            self.dot_ignores.push(text.lines(), prefix_length);
+        }
+    }
+
+    /// A root that lies untracked below a working tree, as an unpacked tarball may, is no checkout.
+    fn is_checkout(&self) -> bool {
+        let to_root = &self.surroundings.to_root;
+        self.repository.as_ref().is_some_and(|(_, prefix_length)| {
+            *prefix_length >= to_root.len() || self.is_tracked(to_root, true)
+        })
+    }
+
+    /// Whether a walk leaves out the thing at `path`, which is directly in this directory.
+    pub fn exclude(&self, path: &str, is_directory: bool) -> bool {
+        self.coverage_of(&self.path_from_top(path), is_directory).is_none()
+    }
+
+    /// Whether it matters to a walk if git tracks the thing at `path`.
+    pub fn depends_on_tracking(&self, path: &str, is_directory: bool) -> bool {
+        let path = self.path_from_top(path);
+        self.decide(&path, is_directory, || true) != self.decide(&path, is_directory, || false)
+    }
+
+    fn coverage_of(&self, path: &str, is_directory: bool) -> Option<Coverage> {
+        self.decide(path, is_directory, || self.is_tracked(path, is_directory))
+    }
+
+    /// None if it is left out.
+    fn decide(
+        &self,
+        path: &str,
+        is_directory: bool,
+        is_tracked: impl FnOnce() -> bool,
+    ) -> Option<Coverage> {
+        let (name, sources) = (path.rsplit('/').next().unwrap_or(path), &self.surroundings.sources);
+        let matched = |patterns| self.sources_match(patterns, path, is_directory);
+        if name == git::DIRECTORY || matched(&sources.exclude).is_ignore() {
+            return None;
+        }
+        // To the matcher every list is one of things to ignore, so `ignore` means that it matched.
+        let included = matched(&sources.include);
+        if included.is_ignore() {
+            return Some(Coverage::Included);
+        }
+        let on_the_way =
+            || matched(&sources.include_parents).is_ignore().then_some(Coverage::OnlyIncluded);
+        let is_left_out = match (self.coverage, self.dot_ignores.matched(path, is_directory)) {
+            (Coverage::Included, _) => included.is_whitelist(),
+            (Coverage::OnlyIncluded, _) | (_, Match::Ignore(())) => return on_the_way(),
+            (_, Match::Whitelist(())) => return Some(Coverage::Usual),
+            (Coverage::OnlyTracked, _) => true,
+            (Coverage::Usual, _) => self.gitignores.matched(path, is_directory).is_ignore(),
+        };
+        let is_installed = self.surroundings.is_workspace && INSTALLED_PACKAGES.contains(&name);
+        if !(is_left_out || (is_directory && (name.starts_with('.') || is_installed))) {
+            Some(self.coverage)
+        } else if is_tracked() {
+            Some(Coverage::OnlyTracked)
+        } else {
+            on_the_way()
+        }
+    }
+
+    fn sources_match(&self, patterns: &Gitignore, path: &str, is_directory: bool) -> Match<()> {
+        patterns.matched(&path[self.surroundings.sources_prefix..], is_directory).map(drop)
+    }
+
+    fn is_tracked(&self, path: &str, is_directory: bool) -> bool {
+        self.repository.as_ref().is_some_and(|(repository, prefix_length)| {
+            let (index, path) = (repository.index(), &path[*prefix_length..]);
+            index.has(path) || (is_directory && index.has_below(path))
+        })
+    }
+
+    fn path_from_top<'a>(&'a self, path: &'a str) -> Cow<'a, str> {
+        match (self.surroundings.to_root.as_str(), path) {
+            ("", _) => path.into(),
+            (to_root, "") => to_root.trim_end_matches('/').into(),
+            (to_root, _) => [to_root, path].concat().into(),
+        }
+    }
+}
+
+impl Layers {
+    fn push<'a>(&mut self, lines: impl IntoIterator<Item = &'a str>, prefix_length: usize) {
+        let mut builder = GitignoreBuilder::new(".");
+        for line in lines {
+            // Like git, pass over a pattern that makes no sense.
+            let _ = builder.add_line(None, line);
+        }
+        if let Some(rules) = builder.build().ok().filter(|rules| !rules.is_empty()) {
+            *self = Self(Some(Arc::new(Layer { rules, prefix_length, outer: self.clone() })));
+        }
+    }
+
+    fn matched(&self, path: &str, is_directory: bool) -> Match<()> {
+        std::iter::successors(self.0.as_deref(), |layer| layer.outer.0.as_deref())
+            .map(|layer| layer.rules.matched(Path::new(&path[layer.prefix_length..]), is_directory))
+            .find(|decision| !decision.is_none())
+            .map_or(Match::None, |decision| decision.map(drop))
+    }
+}
+
+/// Debian's source tarballs end their `.gitignore` with `/*`, which is meant for the packager's
+/// repository. A bare `*` further down is how build directories hide themselves, and stands.
+fn hides_whole_tree(line: &str, is_root: bool) -> bool {
+    let line = line.trim_end();
+    line == "/*" || (is_root && matches!(line, "*" | "**" | "/**" | "**/*"))
+}
+
+fn read(dir: &Dir, name: &str) -> Option<String> {
+    let mut options = OpenOptions::new();
+    options.read(true).nonblock(true).follow(FollowSymlinks::No);
+    let mut bytes = Vec::new();
+    dir.open_with(name, &options).ok()?.take(FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
+    if bytes.len() as u64 > FILE_BYTES {
+        // The start of a pattern may match far more than the whole.
+        let end = bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
+        bytes.truncate(end);
+    }
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}

@@ -1,0 +1,251 @@
+//! Walks a root from handle to handle, so that no symlink is followed, even one swapped in midway.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, FileType, Metadata};
+use tokio_util::sync::CancellationToken;
+
+use super::ignore_rules::IgnoreRules;
+use super::links::Links;
+use super::root;
+use super::root::{ENTRIES, Root};
+use super::surroundings::Surroundings;
+use super::{Endings, git, settled_stamp};
+use mortise_bindings::files::{Entry, Listing, Problem};
+use mortise_bindings::{Error, Result};
+use mortise_config::Patterns;
+use mortise_manifest::Reads;
+
+const DEPTH: usize = 128;
+
+pub trait Visitor {
+    /// Called before the directory is read.
+    fn directory(&mut self, _dir: &Dir, _path: &str, _rules: &IgnoreRules) -> Result<()> {
+        Ok(())
+    }
+
+    fn wants(&self, _file_name: &str) -> bool {
+        false
+    }
+
+    fn file(&mut self, _path: String, _metadata: &Metadata) -> Result<()> {
+        Ok(())
+    }
+
+    fn problem(&mut self, _path: String, _reason: String) {}
+}
+
+pub fn files(
+    root: &Root,
+    starts: &[String],
+    patterns: &Patterns,
+    grammars: &[&Reads],
+    abandoned: &CancellationToken,
+) -> Result<Listing> {
+    let surroundings = Surroundings::of(root)?;
+    let endings = Endings::resolve(&surroundings.sources, grammars)?;
+    let listing = Listing { entries: vec![], problems: vec![] };
+    let mut collector = Collector { root, patterns, endings, listing };
+    visit(root, &IgnoreRules::above_root(&surroundings), starts, &mut collector, abandoned)?;
+    for (path, repository) in surroundings.repositories() {
+        if let Some(failure) = repository.failure() {
+            let path = root::join(surroundings.below_root(&path).unwrap_or(""), git::DIRECTORY);
+            collector.problem(path, format!("git's index cannot be read: {failure}"));
+        }
+    }
+    let mut listing = collector.listing;
+    listing.entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    listing.problems.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    Ok(listing)
+}
+
+pub fn visit(
+    root: &Root,
+    above_root: &IgnoreRules,
+    starts: &[String],
+    visitor: &mut dyn Visitor,
+    abandoned: &CancellationToken,
+) -> Result<()> {
+    let mut selection = Selection::default();
+    for start in starts {
+        if !root::stays_inside(start) {
+            return Err(root::outside(Path::new(start)));
+        }
+        let parts = start.split('/').filter(|part| !matches!(*part, "" | ".")).take(DEPTH + 1);
+        parts.fold(&mut selection, |node, part| node.children.entry(part).or_default()).is_whole =
+            true;
+    }
+    let top = root.directory()?;
+    let private = root.privacy.below(Path::new(&root.path));
+    let mut walk =
+        Walk { root, links: Links::new(root, top, above_root), private, visitor, abandoned };
+    walk.directory(top, "", above_root, &selection)
+}
+
+/// The starts as a tree, so that one pass serves them all and none is visited twice.
+#[derive(Default)]
+struct Selection<'a> {
+    is_whole: bool,
+    children: BTreeMap<&'a str, Selection<'a>>,
+}
+
+struct Walk<'a> {
+    root: &'a Root,
+    links: Links<'a>,
+    private: Vec<PathBuf>,
+    visitor: &'a mut dyn Visitor,
+    abandoned: &'a CancellationToken,
+}
+
+/// A directory that is being read.
+struct Place<'a> {
+    dir: &'a Dir,
+    path: &'a str,
+    rules: IgnoreRules,
+}
+
+impl Walk<'_> {
+    fn directory(
+        &mut self,
+        dir: &Dir,
+        path: &str,
+        outer: &IgnoreRules,
+        selection: &Selection,
+    ) -> Result<()> {
+        if self.abandoned.is_cancelled() {
+            return Err(Error::failed("the walk was cancelled"));
+        }
+        let place = Place { dir, path, rules: outer.enter(dir, path) };
+        self.visitor.directory(dir, path, &place.rules)?;
+        if !selection.is_whole {
+            for (name, inner) in &selection.children {
+                if let Ok(metadata) = dir.symlink_metadata(name) {
+                    self.entry(&place, name, metadata.file_type(), || Ok(metadata), inner)?;
+                }
+            }
+            return Ok(());
+        }
+
+        let entries = match dir.entries() {
+            Ok(entries) => entries,
+            Err(error) if path.is_empty() => {
+                return Err(root::explain(Path::new(&self.root.path), error));
+            }
+            Err(error) => return self.unreadable(path.to_owned(), &error),
+        };
+        for entry in entries {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => return self.unreadable(path.to_owned(), &error),
+            };
+            // Some file systems do not give the type with the name.
+            let file_type = entry.file_type().ok().filter(|it| *it != FileType::unknown());
+            let Some(file_type) = file_type.or_else(|| Some(entry.metadata().ok()?.file_type()))
+            else {
+                continue;
+            };
+            let name = entry.file_name();
+            match name.to_str() {
+                Some(name) => {
+                    self.entry(&place, name, file_type, || entry.metadata(), selection)?
+                }
+                None => {
+                    let path = root::join(path, &name.to_string_lossy());
+                    self.visitor.problem(path, "its name is not UTF-8".to_owned());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn entry(
+        &mut self,
+        place: &Place,
+        name: &str,
+        file_type: FileType,
+        metadata: impl FnOnce() -> io::Result<Metadata>,
+        selection: &Selection,
+    ) -> Result<()> {
+        let is_wanted_file = file_type.is_file() && selection.is_whole && self.visitor.wants(name);
+        if !is_wanted_file && !file_type.is_dir() && !file_type.is_symlink() {
+            return Ok(());
+        }
+        let path = root::join(place.path, name);
+        if place.rules.exclude(&path, file_type.is_dir())
+            || self.private.iter().any(|it| it == Path::new(&path))
+        {
+            return Ok(());
+        }
+
+        if file_type.is_symlink() {
+            if let Some(reason) =
+                self.links.problem(&path, &place.rules, |it| self.visitor.wants(it))
+            {
+                self.visitor.problem(path, reason);
+            }
+            Ok(())
+        } else if is_wanted_file {
+            match metadata() {
+                Ok(metadata) if metadata.is_file() => self.visitor.file(path, &metadata),
+                Ok(_) => Ok(()),
+                Err(error) => self.unreadable(path, &error),
+            }
+        } else if path.matches('/').count() >= DEPTH {
+            self.visitor.problem(path, format!("it is more than {DEPTH} directories deep"));
+            Ok(())
+        } else {
+            match place.dir.open_dir_nofollow(name) {
+                Ok(dir) => self.directory(&dir, &path, &place.rules, selection),
+                Err(error) => self.unreadable(path, &error),
+            }
+        }
+    }
+
+    /// Something that vanished during the walk is no problem.
+    fn unreadable(&mut self, path: String, error: &io::Error) -> Result<()> {
+        if error.kind() != io::ErrorKind::NotFound {
+            self.visitor.problem(path, format!("it cannot be read: {error}"));
+        }
+        Ok(())
+    }
+}
+
+struct Collector<'a> {
+    root: &'a Root,
+    patterns: &'a Patterns,
+    endings: Endings,
+    listing: Listing,
+}
+
+impl Visitor for Collector<'_> {
+    fn wants(&self, file_name: &str) -> bool {
+        let alias = self.endings.alias(file_name);
+        self.patterns.is_empty()
+            || self.patterns.matches(file_name)
+            || (alias != file_name && self.patterns.matches(&alias))
+    }
+
+    fn file(&mut self, path: String, metadata: &Metadata) -> Result<()> {
+        // A store lies in a hidden folder, and the root may be that folder.
+        let may_be_store = !path.contains('/') || path.starts_with('.') || path.contains("/.");
+        if may_be_store && self.root.privacy.hides(&Path::new(&self.root.path).join(&path)) {
+            return Ok(());
+        }
+        if self.listing.entries.len() == ENTRIES {
+            return Err(root::too_many_entries(&self.root.path));
+        }
+        let stamp = self.endings.stamp(&path, settled_stamp(metadata));
+        self.listing.entries.push(Entry { stamp, ..root::entry(path, metadata) });
+        Ok(())
+    }
+
+    fn problem(&mut self, path: String, reason: String) {
+        if self.listing.problems.len() < ENTRIES {
+            self.listing.problems.push(Problem { path, reason });
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Answers `files.changes`. Where nothing can promise a complete answer, it gives none, and the
+//! plugin walks.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::Root;
+#[cfg(target_os = "linux")]
+use super::inotify::Watcher;
+use super::stamp::identity;
+use mortise_bindings::files::Delta;
+use mortise_bindings::{Error, ErrorKind, Result, blocking};
+
+const WATCHED_ROOTS: usize = 8;
+
+/// Past this many changes a walk is as quick, and the journal starts afresh.
+const JOURNAL_ENTRIES: usize = 50_000;
+
+/// The pause before a watch that failed is tried again. It doubles with each failure in a row.
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+pub struct Watchers {
+    is_enabled: bool,
+    /// The most recently used is last.
+    roots: Mutex<Vec<(RootKey, Arc<tokio::sync::Mutex<State>>)>>,
+}
+
+/// The path, and the directory that is there now.
+type RootKey = (String, (u64, u64));
+
+enum State {
+    Unwatched,
+    Watched(Journal),
+    Failed { at: Instant, pause: Duration },
+}
+
+struct Journal {
+    watcher: Watcher,
+    /// Tells this journal's tokens from any other's.
+    id: u64,
+    paths: Vec<String>,
+}
+
+/// What a watcher saw since it was last asked.
+#[derive(Default)]
+pub struct Events {
+    pub paths: Vec<String>,
+    /// Directories that are not watched yet.
+    pub new_directories: Vec<String>,
+    /// Whether git has written an index, and so may track other files now.
+    pub has_git_changed: bool,
+}
+
+impl Watchers {
+    pub fn new(is_enabled: bool) -> Self {
+        Self { is_enabled, roots: Mutex::default() }
+    }
+
+    pub async fn changes(&self, root: &Arc<Root>, since: Option<String>) -> Result<Delta> {
+        let metadata = root.directory()?.dir_metadata().map_err(Error::failed)?;
+        if !self.is_enabled {
+            return Ok(unknown());
+        }
+        let mut state = self.state((root.path.clone(), identity(&metadata))).lock_owned().await;
+        let (mut new_directories, mut last_pause) = (Vec::new(), None);
+        match &mut *state {
+            State::Failed { at, pause } if at.elapsed() < *pause => return Ok(unknown()),
+            State::Failed { pause, .. } => last_pause = Some(*pause),
+            State::Unwatched => {}
+            State::Watched(journal) => match journal.watcher.drain() {
+                Some(events) if journal.paths.len() < JOURNAL_ENTRIES => {
+                    journal.paths.extend(events.paths);
+                    if events.new_directories.is_empty() && !events.has_git_changed {
+                        return Ok(journal.delta(since.as_deref()));
+                    }
+                    new_directories = events.new_directories;
+                }
+                _ => *state = State::Unwatched,
+            },
+        }
+
+        let root = root.clone();
+        blocking(move |abandoned| {
+            let old = std::mem::replace(&mut *state, State::Unwatched);
+            match watch(old, &root, &new_directories, abandoned) {
+                Ok(journal) => {
+                    let delta = journal.delta(since.as_deref());
+                    *state = State::Watched(journal);
+                    return Ok(delta);
+                }
+                Err(_) if abandoned.is_cancelled() => {}
+                // The project's settings are wrong, and the walk that follows will say how.
+                Err(error) if error.kind == ErrorKind::Invalid => {}
+                Err(error) => {
+                    let Root { path, .. } = &*root;
+                    let is_news = cfg!(target_os = "linux") && last_pause.is_none();
+                    let message = format!("{path} is walked, not watched: {}", error.message);
+                    if is_news {
+                        tracing::warn!("{message}")
+                    } else {
+                        tracing::info!("{message}")
+                    }
+                    let pause = last_pause.map_or(FIRST_PAUSE, |it| LONGEST_PAUSE.min(it * 2));
+                    *state = State::Failed { at: Instant::now(), pause };
+                }
+            }
+            Ok(unknown())
+        })
+        .await
+    }
+
+    fn state(&self, key: RootKey) -> Arc<tokio::sync::Mutex<State>> {
+        let mut roots = self.roots.lock();
+        let state = match roots.iter().position(|(known, _)| *known == key) {
+            Some(index) => roots.remove(index).1,
+            None => Arc::new(State::Unwatched.into()),
+        };
+        if roots.len() == WATCHED_ROOTS {
+            roots.remove(0);
+        }
+        roots.push((key, state.clone()));
+        state
+    }
+}
+
+/// Extends a journal's watch to `new_directories`, or starts one on the whole root.
+fn watch(
+    old: State,
+    root: &Root,
+    new_directories: &[String],
+    abandoned: &CancellationToken,
+) -> Result<Journal> {
+    let (mut journal, starts) = match old {
+        State::Watched(journal) if journal.watcher.follow_git() => (journal, new_directories),
+        _ => (
+            Journal { watcher: Watcher::new(root)?, id: fastrand::u64(..), paths: Vec::new() },
+            &[String::new()][..],
+        ),
+    };
+    journal.watcher.watch(root, starts, abandoned)?;
+    Ok(journal)
+}
+
+impl Journal {
+    fn delta(&self, since: Option<&str>) -> Delta {
+        let prefix = format!("{:016x}:", self.id);
+        let position = since.and_then(|token| token.strip_prefix(&prefix)?.parse::<usize>().ok());
+        let paths = position.and_then(|position| self.paths.get(position..)).map(|paths| {
+            let mut paths = paths.to_vec();
+            paths.sort_unstable();
+            paths.dedup();
+            paths
+        });
+        Delta { token: format!("{prefix}{}", self.paths.len()), paths }
+    }
+}
+
+fn unknown() -> Delta {
+    Delta { token: String::new(), paths: None }
+}
+
+/// Other systems deliver events late, so an answer could miss an edit that is already complete.
+#[cfg(not(target_os = "linux"))]
+enum Watcher {}
+
+#[cfg(not(target_os = "linux"))]
+impl Watcher {
+    fn new(_: &Root) -> Result<Self> {
+        Err(Error::failed("only Linux reports changes in time"))
+    }
+
+    fn watch(&mut self, _: &Root, _: &[String], _: &CancellationToken) -> Result<()> {
+        match *self {}
+    }
+
+    fn follow_git(&self) -> bool {
+        match *self {}
+    }
+
+    fn drain(&mut self) -> Option<Events> {
+        match *self {}
+    }
+}

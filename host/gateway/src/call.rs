@@ -1,0 +1,212 @@
+//! One call in flight, and on whose behalf it runs.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use mortise_manifest::{QuestionKind, Role};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::client_roots::project_of;
+use super::scripts::Script;
+use super::{ClientRoots, Dialogue, Gateway, Plugin, Progress, Share, Tool};
+use crate::runtime::{Deadline, WarmGrammars, WarmTools};
+use mortise_files::Root;
+use mortise_store::CallerStores;
+
+/// Calls that plugins may make on behalf of one call from outside.
+const NESTED_CALLS: u32 = 1000;
+
+/// Holds the latest report only, so a reader throttles it just by reading slowly.
+pub type ProgressSender = watch::Sender<Option<Progress>>;
+
+pub fn progress_channel() -> (ProgressSender, watch::Receiver<Option<Progress>>) {
+    watch::channel(None)
+}
+
+/// A connected client or a command. Nothing in here is seen by another.
+#[derive(Default)]
+pub struct Caller {
+    pub role: Role,
+    /// On a host that serves several people, a lasting name that can be part of a path.
+    pub identity: Option<String>,
+    /// There, what the audit log calls them.
+    pub name: Option<String>,
+    pub share: Arc<Share>,
+    pub stores: CallerStores,
+    pub grammars: WarmGrammars,
+    pub(crate) warm: WarmTools,
+    /// Paths by plugin and name.
+    remembered: Mutex<HashMap<(String, String), String>>,
+}
+
+impl Caller {
+    pub fn with_role(role: Role) -> Self {
+        Self { role, ..Self::default() }
+    }
+
+    pub(crate) fn may_call(&self, tool: &Tool) -> Result<(), String> {
+        let least = tool.least_role();
+        if least <= self.role {
+            return Ok(());
+        }
+        let roles = format!("{least:?}, and the caller has {:?}", self.role).to_lowercase();
+        Err(format!("{} needs the role {roles}", tool.spec().name))
+    }
+
+    pub(crate) fn remembered(&self, plugin: &str, name: &str) -> Option<String> {
+        self.remembered.lock().get(&(plugin.to_owned(), name.to_owned())).cloned()
+    }
+
+    pub(crate) fn remember(&self, plugin: &str, paths: Vec<(String, String)>) {
+        let entries = paths.into_iter().map(|(name, path)| ((plugin.to_owned(), name), path));
+        self.remembered.lock().extend(entries);
+    }
+}
+
+pub enum Origin<'a> {
+    Outside {
+        caller: &'a Arc<Caller>,
+        progress: Option<ProgressSender>,
+        dialogue: Option<Arc<Dialogue>>,
+    },
+    Plugin {
+        outer: &'a Call,
+        place: &'a str,
+    },
+}
+
+impl<'a> Origin<'a> {
+    /// Nobody listens to the call, or answers it.
+    pub fn plain(caller: &'a Arc<Caller>) -> Self {
+        Self::Outside { caller, progress: None, dialogue: None }
+    }
+}
+
+/// What one call from outside has used, with all the calls that it led to.
+#[derive(Default)]
+pub(crate) struct Tally {
+    calls: AtomicU32,
+    /// The plugins whose limit on scripts it has passed.
+    pub admitted_by: tokio::sync::Mutex<Vec<String>>,
+}
+
+#[derive(Clone)]
+pub struct Call {
+    pub gateway: Arc<Gateway>,
+    pub plugin: Arc<Plugin>,
+    pub caller: Arc<Caller>,
+    /// What was handed over in path arguments, then what the plugin is granted on every call.
+    pub roots: Vec<Arc<Root>>,
+    /// They decide the current directory, for path arguments.
+    pub(crate) client_roots: Arc<ClientRoots>,
+    pub deadline: Arc<Deadline>,
+    /// When to stop waiting for a job, or for a turn at a store.
+    pub gives_up_at: Option<Instant>,
+    pub progress: Option<ProgressSender>,
+    pub is_job: bool,
+    pub dialogue: Option<Arc<Dialogue>>,
+    /// Where it stands among the nested calls. See [`super::Transcript`].
+    pub place: String,
+    /// It can reach only read-only tools, and so can those that it calls.
+    pub(crate) is_read_only: bool,
+    /// The saved script that it runs.
+    pub(crate) script: Option<Arc<Script>>,
+    /// The plugins and saved scripts that led here, this one last.
+    pub(crate) chain: Vec<String>,
+    pub(crate) tally: Arc<Tally>,
+}
+
+/// What may be in a chain only once.
+pub(crate) fn link(tool: &Tool) -> String {
+    match &tool.script {
+        Some(script) => format!("the script {}", script.spec.name),
+        None => tool.plugin.name().to_owned(),
+    }
+}
+
+impl Call {
+    pub fn report(&self, progress: Progress) {
+        if let Some(sender) = &self.progress {
+            sender.send_replace(Some(progress));
+        }
+    }
+
+    /// The context of a job that this call starts.
+    pub fn for_job(&self, stall: Duration, progress: ProgressSender) -> Self {
+        Self {
+            deadline: Deadline::new(stall, None),
+            gives_up_at: None,
+            progress: Some(progress),
+            is_job: true,
+            dialogue: None,
+            tally: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// The directory of the project that the caller works in. A remote caller's is only a name.
+    pub fn project(&self) -> Option<PathBuf> {
+        if self.caller.identity.is_some() {
+            return self.client_roots.current.first().cloned();
+        }
+        let working = std::env::current_dir().ok();
+        let current = self.client_roots.choose(working.as_deref(), |_| true).or(working)?;
+        project_of(&current).map(Path::to_owned)
+    }
+
+    /// The address that the request came from, over HTTP.
+    pub fn peer(&self) -> &str {
+        self.dialogue.as_ref().map_or("", |it| &it.client.peer)
+    }
+
+    pub fn can_answer(&self, kind: QuestionKind) -> bool {
+        self.dialogue.as_ref().is_some_and(|it| it.client.answers.contains(&kind))
+    }
+
+    /// Whether this call may lead to one of `tool`, if its plugin has the grant.
+    pub fn may_call(&self, tool: &Tool) -> Result<(), String> {
+        let name = &tool.spec().name;
+        if let Some(script) = self.script.as_ref().filter(|script| !script.may_call(name)) {
+            let script = &script.spec.name;
+            return Err(format!("{script} may not call {name}: add it to @tools in its header"));
+        }
+        if self.chain.contains(&link(tool)) {
+            let chain = self.chain.join(" -> ");
+            return Err(format!("plugins may not call in a circle: {chain} -> {}", link(tool)));
+        }
+        if self.is_read_only && !tool.is_known_read_only() {
+            return Err(match tool.spec().annotations.read_only {
+                false => format!("{name} may write, and this call is read-only"),
+                true => format!(
+                    "this call is read-only, and only its author says that {name} is\n\
+                     to vouch for it, add to mortise.toml under [plugins.{}.grants]: read_only = [{name:?}]",
+                    tool.plugin.name()
+                ),
+            });
+        }
+        self.caller.may_call(tool)
+    }
+
+    /// The context of a call to another plugin, which gets none of this one's roots.
+    pub(crate) fn nest(&self, tool: &Tool, place: &str) -> Result<Self, String> {
+        self.may_call(tool)?;
+        if self.tally.calls.fetch_add(1, Ordering::Relaxed) >= NESTED_CALLS {
+            return Err(format!("one call may lead to at most {NESTED_CALLS} others"));
+        }
+        Ok(Self {
+            plugin: tool.plugin.clone(),
+            roots: Vec::new(),
+            deadline: Deadline::new(tool.plugin.program.limits.time, Some(self.deadline.clone())),
+            is_job: false,
+            place: place.to_owned(),
+            script: tool.script.clone(),
+            chain: [&self.chain[..], &[link(tool)]].concat(),
+            ..self.clone()
+        })
+    }
+}

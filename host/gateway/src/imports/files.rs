@@ -1,0 +1,203 @@
+//! The interface `files`: finds the root that a guest names, and hands it to `mortise_files`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use mortise_manifest::World;
+
+use super::Access;
+use crate::Call;
+use mortise_bindings::files::{Delta, Entry, Host, Listing};
+use mortise_bindings::{Error, ErrorKind, Result, blocking};
+use mortise_config::{Patterns, home};
+use mortise_files::{Root, explain, referenced, walk};
+use mortise_store::portable_suffix;
+
+const READ_BYTES: u64 = 128 << 20;
+/// For a file in a plugin's own folder in a workspace.
+const PORTABLE_BYTES: usize = 1 << 20;
+
+/// A file up to this size is read sooner than another thread could be woken for it.
+const QUICK_READ_BYTES: u64 = 256 << 10;
+
+impl Access {
+    pub(super) fn root(&self, path: &str) -> Result<&Arc<Root>> {
+        self.find_root(path, false)
+    }
+
+    /// One of the call's roots, or else a referenced one, which is opened for this use only.
+    fn readable_root(&self, path: &str) -> Result<Arc<Root>> {
+        let Call { plugin, gateway, .. } = &self.call;
+        match self.root(path) {
+            Err(error)
+                if error.kind == ErrorKind::Denied
+                    && plugin.permissions.grants.asks_for_referenced_files()
+                    && Path::new(path).is_absolute() =>
+            {
+                plugin.permissions.grants.check_referenced_files()?;
+                referenced::open(
+                    Path::new(path),
+                    &plugin.permissions.grants,
+                    &gateway.services.privacy,
+                )
+                .map(Arc::new)
+            }
+            found => found.cloned(),
+        }
+    }
+
+    fn writable_root(&self, path: &str) -> Result<Arc<Root>> {
+        self.find_root(path, true).cloned()
+    }
+
+    /// A writable directory that does not exist yet is made by the first write.
+    fn root_to_fill(&mut self, path: &str) -> Result<Arc<Root>> {
+        let Call { plugin, gateway, roots, .. } = &mut self.call;
+        let privacy = &gateway.services.privacy;
+        let mut granted = plugin.permissions.grants.directories.iter().filter(|it| it.is_writable);
+        if let Some(granted) = granted.find(|it| it.requested == Path::new(path))
+            && !roots.iter().any(|root| root.is_writable && Path::new(&root.path) == granted.path)
+        {
+            let real = home::real(&granted.path);
+            privacy.check(&real)?;
+            if real.starts_with(&granted.within) && !real.exists() {
+                std::fs::create_dir_all(&real).map_err(|error| explain(&real, error))?;
+            }
+            roots.push(Arc::new(Root::open_granted(granted, privacy)?));
+        }
+        self.writable_root(path)
+    }
+
+    fn find_root(&self, path: &str, to_write: bool) -> Result<&Arc<Root>> {
+        let grants = &self.call.plugin.permissions.grants;
+        let granted = (grants.directories.iter()).find(|it| {
+            (it.is_writable || !to_write)
+                && (it.requested == Path::new(path) || it.path == Path::new(path))
+        });
+        let is_meant = |root: &&Arc<Root>| {
+            (root.is_writable || !to_write)
+                && (root.path == path || granted.is_some_and(|it| it.path == Path::new(&root.path)))
+        };
+        self.call.roots.iter().find(is_meant).ok_or_else(|| {
+            // Granted, and not among the roots: opening it again says why.
+            let failure = granted
+                .and_then(|it| Root::open_granted(it, &self.call.gateway.services.privacy).err());
+            failure.unwrap_or_else(|| grants.deny_directory(path, to_write))
+        })
+    }
+}
+
+impl Host for Access {
+    fn roots(&mut self) -> Vec<String> {
+        let mut paths = Vec::new();
+        for root in &self.call.roots {
+            if !paths.contains(&root.path) {
+                paths.push(root.path.clone());
+            }
+        }
+        paths
+    }
+
+    async fn read(&mut self, root: String, path: String) -> Result<Vec<u8>> {
+        let file = self.readable_root(&root)?.open(&path)?;
+        if file.metadata.len() <= QUICK_READ_BYTES {
+            return file.read(READ_BYTES);
+        }
+        blocking(move |_| file.read(READ_BYTES)).await
+    }
+
+    async fn read_range(
+        &mut self,
+        root: String,
+        path: String,
+        start: u64,
+        length: u32,
+    ) -> Result<Vec<u8>> {
+        let (file, length) =
+            (self.readable_root(&root)?.open(&path)?, u64::from(length).min(READ_BYTES));
+        if length.min(file.metadata.len()) <= QUICK_READ_BYTES {
+            return file.read_range(start, length);
+        }
+        blocking(move |_| file.read_range(start, length)).await
+    }
+
+    async fn write(&mut self, root: String, path: String, content: Vec<u8>) -> Result<()> {
+        let (plugin, gateway) = (self.call.plugin.clone(), self.call.gateway.clone());
+        if let Some(suffix) = portable_suffix(&plugin.permissions, &path).map(str::to_owned) {
+            plugin.permissions.grants.check_store()?;
+            let root = self.root(&root)?.clone();
+            if content.len() > PORTABLE_BYTES {
+                return Err(Error::too_large(format_args!("{path} may hold at most 1 MiB")));
+            }
+            return blocking(move |abandoned| {
+                let folder = gateway.services.stores.folder(&plugin.permissions, Some(&root));
+                let written = folder.and_then(|it| it.replace_file(&suffix, &content, abandoned));
+                written.map_err(|error| explain(Path::new(&path), error))
+            })
+            .await;
+        }
+        let root = self.root_to_fill(&root)?;
+        blocking(move |abandoned| {
+            let _turn = root.take_turn(&path, abandoned)?;
+            root.write(&path, &content)
+        })
+        .await
+    }
+
+    async fn swap(
+        &mut self,
+        root: String,
+        path: String,
+        expected: Option<Vec<u8>>,
+        content: Vec<u8>,
+    ) -> Result<()> {
+        let root = self.root_to_fill(&root)?;
+        blocking(move |abandoned| {
+            let _turn = root.take_turn(&path, abandoned)?;
+            root.remove_drafts(&path)?;
+            let found = match root.open(&path) {
+                Err(error) if error.kind == ErrorKind::NotFound => None,
+                file => Some(file?.read(READ_BYTES)?),
+            };
+            if found != expected {
+                return Err(Error::new(ErrorKind::Conflict, format_args!("{path} has changed")));
+            }
+            root.write(&path, &content)
+        })
+        .await
+    }
+
+    fn remove(&mut self, root: String, path: String) -> Result<()> {
+        self.writable_root(&root)?.remove(&path)
+    }
+
+    fn stat(&mut self, root: String, path: String) -> Result<Entry> {
+        self.readable_root(&root)?.stat(&path)
+    }
+
+    async fn list_directory(&mut self, root: String, path: String) -> Result<Vec<Entry>> {
+        let root = self.readable_root(&root)?;
+        blocking(move |_| root.list(&path)).await
+    }
+
+    async fn walk(
+        &mut self,
+        root: String,
+        starts: Vec<String>,
+        patterns: Vec<String>,
+    ) -> Result<Listing> {
+        let root = self.readable_root(&root)?;
+        let grammars = self.call.gateway.catalog.parsers(World::Grammar);
+        blocking(move |abandoned| {
+            let patterns = Patterns::new(&patterns).map_err(Error::invalid)?;
+            let languages: Vec<_> = grammars.iter().flat_map(|it| &it.manifest().reads).collect();
+            walk::files(&root, &starts, &patterns, &languages, abandoned)
+        })
+        .await
+    }
+
+    async fn changes(&mut self, root: String, since: Option<String>) -> Result<Delta> {
+        let root = self.root(&root)?;
+        self.call.gateway.services.watchers.changes(root, since).await
+    }
+}

@@ -1,0 +1,32 @@
+//! Failures that no call has heard of, because each had stopped waiting.
+
+use parking_lot::Mutex;
+
+use super::LaneKey;
+use mortise_config::text;
+
+const KEPT: usize = 256;
+const MESSAGE_BYTES: usize = 4096;
+
+/// The last one of each lane, the oldest first. They outlive their lanes.
+#[derive(Default)]
+pub(super) struct UnreportedFailures(Mutex<Vec<(LaneKey, String)>>);
+
+impl UnreportedFailures {
+    pub fn record(&self, lane: &LaneKey, result: &Result<String, String>) {
+        let mut failures = self.0.lock();
+        failures.retain(|(known, _)| known != lane);
+        if let Err(message) = result {
+            if failures.len() == KEPT {
+                failures.remove(0);
+            }
+            failures.push((lane.clone(), text::prefix(message, MESSAGE_BYTES).to_owned()));
+        }
+    }
+
+    pub fn take(&self, lane: &LaneKey) -> Option<String> {
+        let mut failures = self.0.lock();
+        let index = failures.iter().position(|(known, _)| known == lane)?;
+        Some(failures.remove(index).1)
+    }
+}

@@ -1,0 +1,100 @@
+//! Other plugins' tools, and the functions that they give scripts.
+
+use std::sync::Arc;
+
+use futures_util::{FutureExt, StreamExt, stream};
+use serde_json::{Value, json};
+use twox_hash::XxHash3_64;
+
+use crate::{Audience, Call, Origin, Plugin, Tool};
+use mortise_bindings::plugins::{Bindings, ToolCall};
+use mortise_bindings::{Error, ErrorKind, Result};
+
+/// The calls of one batch that run at once. The rest wait for a place.
+const PARALLEL_CALLS: usize = 16;
+
+pub fn list(call: &Call) -> String {
+    let is_allowed = |tool: &&Tool| {
+        call.plugin.permissions.grants.check_tool(&tool.spec().name).is_ok()
+            && call.may_call(tool).is_ok()
+    };
+    let entries = call.gateway.catalog.usable().filter(is_allowed).map(|tool| {
+        let mut entry = json!(tool.spec());
+        entry["plugin"] = tool.group().into();
+        entry
+    });
+    Value::from_iter(entries).to_string()
+}
+
+/// `first` numbers the first of `calls` among all that this call has made.
+pub async fn call_all(call: &Call, calls: Vec<ToolCall>, first: usize) -> Vec<Result<String>> {
+    // The guest could not hold more than this, so the host need not.
+    let mut room = call.plugin.program.limits.memory_bytes;
+    let values = stream::iter(calls.into_iter().zip(first..))
+        .map(|(request, number)| {
+            call_one(call, request, format!("{}{number}/", call.place)).boxed()
+        })
+        .buffered(PARALLEL_CALLS);
+    let counted = values.map(|value| {
+        let value = value?;
+        room = room
+            .checked_sub(value.len())
+            .ok_or_else(|| Error::too_large("the values are too large together"))?;
+        Ok(value)
+    });
+    counted.collect().await
+}
+
+async fn call_one(call: &Call, request: ToolCall, place: String) -> Result<String> {
+    let catalog = &call.gateway.catalog;
+    let name = catalog.find(&request.tool).map_or(&request.tool, |tool| &tool.spec().name);
+    call.plugin.permissions.grants.check_tool(name)?;
+    let tool = catalog.usable_tool(name).map_err(|it| Error::new(ErrorKind::NotFound, it))?;
+    let arguments = serde_json::from_str(&request.arguments).map_err(|error| {
+        Error::invalid(format_args!("the arguments must be a JSON object: {error}"))
+    })?;
+
+    let seed = XxHash3_64::oneshot(name.as_bytes());
+    let digest = XxHash3_64::oneshot_with_seed(seed, request.arguments.as_bytes());
+    if let Some(result) = call.dialogue.as_ref().and_then(|it| it.recall(&place, digest)) {
+        return result.map_err(Error::failed);
+    }
+    let origin = Origin::Plugin { outer: call, place: &place };
+    let reply = call.gateway.call(tool, arguments, Audience::Program, origin).await;
+    let result = reply.map(|reply| reply.value.unwrap_or_default());
+    if let Some(dialogue) = call.dialogue.as_ref().filter(|it| !it.is_waiting(&place)) {
+        dialogue.record(&place, digest, &result);
+    }
+    result.map_err(Error::failed)
+}
+
+/// The plugins that have bindings, and a tool that this call's plugin is granted.
+fn binders(call: &Call) -> impl Iterator<Item = &Arc<Plugin>> {
+    call.gateway.catalog.plugins().filter(|plugin| {
+        let manifest = plugin.manifest();
+        manifest.bindings.is_some()
+            && manifest
+                .tools
+                .iter()
+                .any(|tool| call.plugin.permissions.grants.check_tool(&tool.name).is_ok())
+    })
+}
+
+pub fn list_bindings(call: &Call) -> Vec<Bindings> {
+    let describe = |plugin: &Arc<Plugin>| {
+        let bindings = plugin.manifest().bindings.as_ref()?;
+        Some(Bindings {
+            plugin: plugin.name().to_owned(),
+            functions: bindings.functions.iter().map(|it| it.name.clone()).collect(),
+            reminder: bindings.reminder.clone(),
+            absence: plugin.absence(),
+        })
+    };
+    binders(call).filter_map(describe).collect()
+}
+
+pub fn read_bindings(call: &Call, plugin: &str) -> Option<String> {
+    let manifest = binders(call).find(|it| it.name() == plugin)?.manifest();
+    let tools: Vec<_> = manifest.tools.iter().map(|tool| &tool.name).collect();
+    Some(json!({"bindings": manifest.bindings, "tools": tools}).to_string())
+}

@@ -1,0 +1,89 @@
+//! The interface `sql`: hands a guest's statements to `mortise_sql`.
+
+use super::Access;
+use mortise_bindings as bindings;
+use mortise_bindings::Resource;
+use mortise_bindings::sql::{Host, HostDatabase, Rows, Source, Statement};
+use mortise_bindings::{Error, Result, blocking};
+use mortise_config::text;
+use mortise_sql::{Handle, Link, Target, sources};
+
+type Reference = Resource<bindings::sql::Database>;
+
+impl Access {
+    async fn connect(&mut self, target: Target) -> Result<Reference> {
+        let pool = self.call.gateway.services.connections.clone();
+        let link = match pool.take(&target) {
+            Some(link) => link,
+            None => {
+                let target = target.clone();
+                blocking(move |abandoned| Link::open(target, abandoned)).await?
+            }
+        };
+        self.connections.insert(|| Handle::new(pool, link))
+    }
+}
+
+impl Host for Access {
+    async fn sources(&mut self) -> Result<Vec<Source>> {
+        let services = &self.call.gateway.services;
+        let targets = sources::find(&self.call.plugin.permissions, &services.privacy)?;
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pool = services.connections.clone();
+        blocking(move |_| {
+            let source = |target: Target| Source {
+                path: target.shown.clone(),
+                change_token: pool.change_token(target),
+            };
+            Ok(targets.into_iter().map(source).collect())
+        })
+        .await
+    }
+}
+
+impl HostDatabase for Access {
+    async fn open_source(&mut self, path: String) -> Result<Reference> {
+        let targets =
+            sources::find(&self.call.plugin.permissions, &self.call.gateway.services.privacy)?;
+        let target = targets.into_iter().find(|target| target.shown == path);
+        self.connect(target.ok_or_else(|| sources::unknown(&self.call.plugin.permissions, &path))?)
+            .await
+    }
+
+    async fn open_private(&mut self, name: String) -> Result<Reference> {
+        let plugin = &self.call.plugin.permissions;
+        plugin.grants.check_store()?;
+        if !text::is_plain_name(&name, "-") {
+            return Err(Error::invalid("a database's name must be 1 to 48 of a-z, 0-9 and -"));
+        }
+        let directory = &self.call.gateway.services.connections.directory;
+        self.connect(Target::private(plugin, directory, &name)).await
+    }
+
+    async fn query(&mut self, database: Reference, list: Vec<Statement>) -> Result<Vec<Rows>> {
+        self.connections.get(&database)?.query(list).await
+    }
+
+    async fn prefetch(&mut self, database: Reference, list: Vec<Statement>) -> Result<()> {
+        self.connections.get(&database)?.prefetch(list).await
+    }
+
+    async fn write(&mut self, database: Reference, list: Vec<Statement>) -> Result<()> {
+        self.connections.get(&database)?.write(list).await
+    }
+
+    async fn commit(&mut self, database: Reference) -> Result<()> {
+        self.connections.get(&database)?.commit().await
+    }
+
+    async fn clear(&mut self, database: Reference) -> Result<()> {
+        self.connections.get(&database)?.clear().await
+    }
+
+    fn drop(&mut self, database: Reference) -> bindings::Trappable<()> {
+        self.connections.remove(&database);
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! The interface `store`: hands a guest's reads and commits to `mortise_store`.
+
+use super::Access;
+use mortise_bindings as bindings;
+use mortise_bindings::Resource;
+use mortise_bindings::store::{Cell, Entry, Host, HostDatabase, Scope};
+use mortise_bindings::{Error, ErrorKind, Result};
+use mortise_config::text;
+use mortise_store::{Database, Handle, Turn, registry, turn};
+
+type Reference = Resource<bindings::store::Database>;
+
+impl Access {
+    async fn write_store(
+        &mut self,
+        database: &Reference,
+        write: impl FnOnce(&Database, &mut Turn) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let handle = self.databases.get(database)?;
+        handle.snapshot = None;
+        let database = handle.database.clone();
+        let written =
+            self.writes.in_turn(self.call.gives_up_at, move |turn| write(&database, turn));
+        let written = written.await.ok_or_else(|| turn::busy(handle.database.label()))?;
+        match handle.database.snapshot() {
+            Ok(snapshot) => handle.snapshot = Some(snapshot),
+            Err(error) if error.kind == ErrorKind::Damaged => return Err(error),
+            Err(_) => {}
+        }
+        written
+    }
+}
+
+impl Host for Access {}
+
+impl HostDatabase for Access {
+    async fn open(&mut self, scope: Scope, name: String) -> Result<Reference> {
+        self.is_personal |= matches!(scope, Scope::Caller);
+        let call = &self.call;
+        call.plugin.permissions.grants.check_store()?;
+        if !text::is_plain_name(&name, "-") {
+            return Err(Error::invalid("a store's name must be 1 to 48 of a-z, 0-9 and -"));
+        }
+        let root = match &scope {
+            Scope::Workspace(root) => Some(self.root(root)?.clone()),
+            Scope::User | Scope::Caller => None,
+        };
+        if let Some(root) = &root {
+            root.directory()?;
+        }
+
+        let stores = &call.gateway.services.stores;
+        let (database, snapshot) = if matches!(scope, Scope::Caller) {
+            call.caller.stores.open(&call.plugin.permissions, &name)?
+        } else if let Some(open) = stores.reuse(&call.plugin.permissions, root.as_deref(), &name)? {
+            open
+        } else {
+            // Opening a file waits while another process writes to it.
+            let folder = stores.folder(&call.plugin.permissions, root.as_deref());
+            let folder = folder.map_err(|error| registry::cannot_open(&name, &error))?;
+            let path = folder.database_path(&name);
+            let (gateway, plugin) = (call.gateway.clone(), call.plugin.permissions.clone());
+            let opened = self.writes.in_turn(call.gives_up_at, move |turn| {
+                let stores = &gateway.services.stores;
+                stores.open(&plugin, root.as_deref(), folder, &name, turn.abandoned)
+            });
+            opened.await.ok_or_else(|| turn::busy(path.display()))??
+        };
+        self.databases.insert(|| Handle { database, snapshot: Some(snapshot) })
+    }
+
+    fn get(&mut self, database: Reference, table: String, key: Vec<u8>) -> Result<Option<Vec<u8>>> {
+        self.databases.get(&database)?.read(|snapshot| snapshot.get(&table, &key))
+    }
+
+    fn scan(
+        &mut self,
+        database: Reference,
+        table: String,
+        start: Vec<u8>,
+        end: Option<Vec<u8>>,
+        limit: u32,
+    ) -> Result<Vec<Entry>> {
+        self.databases
+            .get(&database)?
+            .read(|snapshot| snapshot.scan(&table, &start, end.as_deref(), limit))
+    }
+
+    async fn commit(
+        &mut self,
+        database: Reference,
+        changes: Vec<Cell>,
+        expected: Vec<Cell>,
+    ) -> Result<()> {
+        if changes.iter().chain(&expected).any(|cell| !(1..=255).contains(&cell.table.len())) {
+            return Err(Error::invalid("a table's name must be 1 to 255 bytes long"));
+        }
+        self.write_store(&database, move |database, turn| {
+            database.commit(&changes, &expected, turn)
+        })
+        .await
+    }
+
+    async fn clear(&mut self, database: Reference) -> Result<()> {
+        self.write_store(&database, Database::clear).await
+    }
+
+    fn drop(&mut self, database: Reference) -> bindings::Trappable<()> {
+        self.databases.remove(&database);
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! One caller's instances that are kept between calls.
+
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::Program;
+use super::instance::{Instance, Tools};
+use mortise_bindings::grammar::Grammar;
+
+const KEPT_FOR: Duration = Duration::from_secs(600);
+
+/// What idle grammars may hold. The least recently used go first.
+const GRAMMARS: usize = 16;
+const GRAMMAR_BYTES: usize = 64 << 20;
+
+pub type WarmTools = Warm<Tools>;
+pub type WarmGrammars = Warm<Grammar>;
+
+pub struct Warm<W>(Arc<Mutex<Shelf<W>>>);
+
+struct Shelf<W> {
+    /// The most recently used last.
+    idle: Vec<(Instance<W>, Instant)>,
+    is_swept: bool,
+}
+
+impl<W> Default for Warm<W> {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(Shelf { idle: Vec::new(), is_swept: false })))
+    }
+}
+
+impl<W: Send + 'static> Warm<W> {
+    /// None while other calls have all that there are.
+    pub fn take(&self, program: &Arc<Program>) -> Option<Instance<W>> {
+        let idle = &mut self.0.lock().idle;
+        let position = idle.iter().rposition(|(instance, _)| instance.is_of(program))?;
+        Some(idle.remove(position).0)
+    }
+
+    /// Frees the idle instances, for when memory is short.
+    pub fn clear(&self) {
+        self.0.lock().idle.clear();
+    }
+
+    fn push(&self, shelf: &mut Shelf<W>, instance: Instance<W>) {
+        shelf.idle.push((instance, Instant::now()));
+        if !std::mem::replace(&mut shelf.is_swept, true) {
+            tokio::spawn(sweep(Arc::downgrade(&self.0)));
+        }
+    }
+}
+
+impl WarmTools {
+    /// Keeps one for each plugin.
+    pub fn keep(&self, instance: Instance<Tools>) {
+        let mut shelf = self.0.lock();
+        shelf.idle.retain(|(kept, _)| kept.plugin() != instance.plugin());
+        self.push(&mut shelf, instance);
+    }
+}
+
+impl WarmGrammars {
+    /// A guest's memory never shrinks, so one that a huge file has swollen is not worth keeping.
+    pub fn is_worth_keeping(instance: &Instance<Grammar>) -> bool {
+        instance.memory_bytes() <= GRAMMAR_BYTES
+    }
+
+    pub fn keep(&self, instance: Instance<Grammar>) {
+        let mut shelf = self.0.lock();
+        self.push(&mut shelf, instance);
+        let mut bytes: usize = shelf.idle.iter().map(|(kept, _)| kept.memory_bytes()).sum();
+        while shelf.idle.len() > GRAMMARS || bytes > GRAMMAR_BYTES {
+            bytes -= shelf.idle.remove(0).0.memory_bytes();
+        }
+    }
+}
+
+/// Drops instances that have gone unused, until there are none.
+async fn sweep<W>(shelf: Weak<Mutex<Shelf<W>>>) {
+    loop {
+        tokio::time::sleep(KEPT_FOR / 4).await;
+        let Some(shelf) = shelf.upgrade() else { return };
+        let mut shelf = shelf.lock();
+        shelf.idle.retain(|(_, last_used)| last_used.elapsed() < KEPT_FOR);
+        if shelf.idle.is_empty() {
+            shelf.is_swept = false;
+            return;
+        }
+    }
+}

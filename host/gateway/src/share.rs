@@ -1,0 +1,56 @@
+//! One person's share of the host, which all their sessions draw on.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::Instant;
+
+/// Calls that may run at once, nested ones included.
+const CALLS_IN_FLIGHT: usize = 64;
+
+pub struct Share {
+    in_flight: Semaphore,
+    /// When the next of their busy guests may go on.
+    next_turn: Mutex<Instant>,
+}
+
+impl Default for Share {
+    fn default() -> Self {
+        Self { in_flight: Semaphore::new(CALLS_IN_FLIGHT), next_turn: Mutex::new(Instant::now()) }
+    }
+}
+
+impl Share {
+    pub(crate) fn slot(&self) -> Result<SemaphorePermit<'_>, String> {
+        self.in_flight.try_acquire().map_err(|_| {
+            format!("{CALLS_IN_FLIGHT} calls are already running; try again when one has ended")
+        })
+    }
+
+    /// When a guest that has used up a time slice may have the next. Together, one person's
+    /// guests then keep at most one core busy, however many they are.
+    pub fn next_turn(&self, slice: Duration) -> Option<Instant> {
+        let (mut next, now) = (self.next_turn.lock(), Instant::now());
+        let turn = now.max(*next);
+        *next = turn + slice;
+        (turn > now + slice / 2).then_some(turn)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn one_busy_guest_never_waits_and_several_take_turns() {
+        let (share, slice) = (Share::default(), Duration::from_millis(5));
+        for _ in 0..3 {
+            assert_eq!(share.next_turn(slice), None);
+            tokio::time::advance(slice).await;
+        }
+        let now = Instant::now();
+        let turns = [(); 3].map(|()| share.next_turn(slice));
+        assert_eq!(turns, [None, Some(now + slice), Some(now + 2 * slice)]);
+    }
+}

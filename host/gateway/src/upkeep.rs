@@ -1,0 +1,43 @@
+//! Calls each plugin's `idle_tool` while a server has no other use for that plugin.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Map;
+
+use super::reload::Current;
+use super::{Audience, Caller, Origin};
+
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
+pub fn start(current: &Current) {
+    for plugin in current.borrow().catalog.plugins_in_use() {
+        if let Some(tool) = &plugin.manifest().idle_tool {
+            tokio::spawn(run(current.clone(), tool.clone()));
+        }
+    }
+}
+
+async fn run(current: Current, name: String) {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let gateway = current.borrow().clone();
+        let Some(tool) = gateway.catalog.find(&name) else { return };
+        if tokio::time::timeout(pause, tool.plugin.used.notified()).await.is_ok() {
+            pause = FIRST_PAUSE;
+            continue;
+        }
+        pause = LONGEST_PAUSE.min(2 * pause);
+        // A plugin that was never used is not compiled for this.
+        if !gateway.services.has_databases(&tool.plugin) {
+            continue;
+        }
+        // A caller of its own, so that no instance stays warm.
+        let caller = Arc::new(Caller::default());
+        let call = gateway.call(tool, Map::new(), Audience::Program, Origin::plain(&caller));
+        if let Err(error) = call.await {
+            tracing::info!("{name} failed, and will run again: {error}");
+        }
+    }
+}

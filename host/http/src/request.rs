@@ -1,0 +1,140 @@
+//! A guest's request, once it has been checked.
+
+use std::hash::{Hash, Hasher};
+use std::time::Duration;
+
+use bytes::Bytes;
+use reqwest::Method;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use sha2::{Digest, Sha256};
+
+use super::Sender;
+use super::mask::Mask;
+use super::network::Target;
+use super::replies::Slot;
+use super::{Failure, Result};
+use mortise_bindings::http::{Header, Options, Request};
+use mortise_config::text;
+
+const URL_BYTES: usize = 32 << 10;
+const HEADERS: usize = 64;
+const HEADER_BYTES: usize = 64 << 10;
+pub const BODY_BYTES: usize = 16 << 20;
+
+/// They would change where a request goes, how it is framed, or hide a secret in its reply.
+pub const RESERVED_HEADERS: [&str; 12] = [
+    "accept-encoding",
+    "connection",
+    "content-length",
+    "expect",
+    "host",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+
+pub struct Checked {
+    pub target: Target,
+    pub method: Method,
+    /// The guest's own.
+    pub headers: HeaderMap,
+    pub credentials: HeaderMap,
+    /// Has the secrets of `credentials`.
+    pub mask: Mask,
+    pub body: Bytes,
+    pub options: Options,
+}
+
+impl Checked {
+    pub fn new(sender: &Sender, request: Request) -> Result<Self> {
+        let Request { method, server, url, headers, body, options } = request;
+        if url.len() > URL_BYTES || body.len() > BODY_BYTES {
+            return Err(Failure::invalid("a URL may have at most 32 KiB, and a body 16 MiB"));
+        }
+        let method = Method::from_bytes(method.to_ascii_uppercase().as_bytes())
+            .ok()
+            .filter(|method| ![Method::CONNECT, Method::TRACE].contains(method))
+            .ok_or_else(|| {
+                Failure::invalid(format_args!(
+                    "the method {:?} cannot be sent",
+                    text::prefix(&method, 20)
+                ))
+            })?;
+        let headers = header_map(&headers)?;
+        let target = sender.network.locate(&sender.permissions.grants, server.as_deref(), &url)?;
+
+        let mut mask = Mask::default();
+        let credentials = target.route.credentials.headers(options.credential, &mut mask);
+        let credentials = credentials.map_err(|error| target.route.misconfigured(&error))?;
+        Ok(Self { target, method, headers, credentials, mask, body: body.into(), options })
+    }
+
+    /// Whether the server may safely get it twice. Asking for a cached reply says so.
+    pub fn is_repeatable(&self) -> bool {
+        self.method.is_idempotent() || self.options.cache_seconds > 0
+    }
+
+    /// None if each such request must reach the server.
+    pub fn slot(&self) -> Option<Slot> {
+        let Options { timeout_ms, max_bytes, retries, retry_on, cache_seconds, unmetered, .. } =
+            &self.options;
+        if *cache_seconds == 0 && ![Method::GET, Method::HEAD].contains(&self.method) {
+            return None;
+        }
+        let mut digest = Fingerprint::default();
+        let headers: Vec<_> = self.headers.iter().chain(&self.credentials).collect();
+        (&self.method, &self.target.url, headers, &self.body, max_bytes).hash(&mut digest);
+        let key = digest.0.clone().finalize().into();
+        (timeout_ms, retries, retry_on, unmetered).hash(&mut digest);
+        let max_age = Duration::from_secs((*cache_seconds).into());
+        Some(Slot { key, flight: digest.0.finalize().into(), max_age })
+    }
+
+    /// Tells the sessions of different credentials apart.
+    pub fn identity(&self) -> u64 {
+        let mut digest = Fingerprint::default();
+        self.credentials.iter().for_each(|header| header.hash(&mut digest));
+        digest.finish()
+    }
+}
+
+fn header_map(headers: &[Header]) -> Result<HeaderMap> {
+    let bytes: usize = headers.iter().map(|it| it.name.len() + it.value.len()).sum();
+    if headers.len() > HEADERS || bytes > HEADER_BYTES {
+        return Err(Failure::invalid(format_args!(
+            "a request may have at most {HEADERS} headers, of 64 KiB together"
+        )));
+    }
+    let parse = |Header { name, value }: &Header| {
+        let refuse =
+            |why| Failure::invalid(format_args!("the header {:?} {why}", text::prefix(name, 100)));
+        match (name.parse::<HeaderName>(), HeaderValue::from_str(value)) {
+            (Ok(name), _) if RESERVED_HEADERS.contains(&name.as_str()) => {
+                Err(refuse("is the host's to set"))
+            }
+            (Ok(name), Ok(value)) => Ok((name, value)),
+            _ => Err(refuse("holds a character that a header may not")),
+        }
+    };
+    headers.iter().map(parse).collect()
+}
+
+/// A hash on which no guest can make two requests collide.
+#[derive(Default)]
+struct Fingerprint(Sha256);
+
+impl Hasher for Fingerprint {
+    fn write(&mut self, bytes: &[u8]) {
+        // Not every `Hash` marks where its value ends.
+        self.0.update(bytes.len().to_le_bytes());
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.clone().finalize()[..8].iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    }
+}

@@ -1,0 +1,225 @@
+//! Streamable HTTP for a team.
+//!
+//! A request passes `front` (host and origin), `auth` (who it is), `callers` (its state) and
+//! `admission` (role and limits), and then rmcp speaks the protocol.
+
+mod admission;
+mod auth;
+mod callers;
+mod front;
+mod jwt;
+mod listener;
+mod responses;
+mod tokens;
+
+use std::borrow::Cow;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use http::{Method, StatusCode};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use mortise_manifest::Role;
+use rmcp::model::ServerJsonRpcMessage;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::json;
+
+use super::Server;
+use super::malformed;
+use super::malformed::Parsed;
+use super::seal::Seal;
+use admission::{Admission, Message};
+use auth::{Auth, Principal};
+use callers::Callers;
+use front::Front;
+pub use listener::{parse_address, serve_http};
+use mortise_config::{Config, team};
+use mortise_gateway::reload::Current;
+use mortise_gateway::{Caller, Gateway, Metrics};
+use responses::{Refusal, Response};
+
+const METADATA: &str = "/.well-known/oauth-protected-resource";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+struct Site {
+    current: Current,
+    metrics: Arc<Metrics>,
+    is_structured: bool,
+    seal: Arc<Seal>,
+    front: Front,
+    auth: Auth,
+    callers: Callers,
+    admission: Admission,
+    protocol: StreamableHttpServerConfig,
+    drain: Duration,
+    is_draining: AtomicBool,
+}
+
+impl Site {
+    fn new(current: Current, config: &Config, address: SocketAddr, is_open: bool) -> Result<Self> {
+        let settings = config.http.clone().with_environment()?;
+        let auth = Auth::new(config, &settings, address, is_open)?;
+        let key = settings.state_key_file.as_deref().map(team::read_secret).transpose()?;
+        let metrics = current.borrow().metrics.clone().unwrap_or_else(|| Arc::new(Metrics::new()));
+        Ok(Self {
+            current,
+            metrics,
+            is_structured: config.structured,
+            seal: Arc::new(key.map(|key| Seal::with_secret(&key)).transpose()?.unwrap_or_default()),
+            front: Front::new(&settings, auth.is_required())?,
+            auth,
+            callers: Callers::new(&settings),
+            admission: Admission::new(&settings),
+            // Without a session, a plain reply sends nothing early, so a proxy can still retry it.
+            protocol: StreamableHttpServerConfig::default()
+                .with_json_response(true)
+                .with_legacy_session_mode(settings.sessions)
+                .with_max_request_body_bytes(settings.body_bytes as usize)
+                .disable_allowed_hosts(),
+            drain: Duration::from_secs(settings.drain_seconds.into()),
+            is_draining: false.into(),
+        })
+    }
+
+    fn gateway(&self) -> Arc<Gateway> {
+        self.current.borrow().clone()
+    }
+
+    /// `local` is the address that the client connected to. Its own is among the extensions.
+    async fn answer(&self, request: http::Request<Incoming>, local: SocketAddr) -> Response {
+        let origin = self.front.allowed_origin(request.headers());
+        let mut response = self.route(request, local).await.unwrap_or_else(Refusal::into_response);
+        front::add_headers(response.headers_mut(), origin);
+        self.metrics.count_response(response.status().as_u16());
+        response
+    }
+
+    async fn route(
+        &self,
+        request: http::Request<Incoming>,
+        local: SocketAddr,
+    ) -> Result<Response, Refusal> {
+        let path = request.uri().path().trim_end_matches('/').to_owned();
+        if path == "/healthz" {
+            self.refuse_if_draining()?;
+            return Ok(responses::json(&json!({"status": "ok"})));
+        }
+        let peer = request.extensions().get().map(SocketAddr::to_string).unwrap_or_default();
+        let record = |kind: &str, caller: Option<&Caller>, detail: &str| {
+            self.gateway().audit.record(kind, caller, &[("detail", detail), ("peer", &peer)]);
+        };
+        let host = self.front.check(request.headers(), local);
+        let host = host.inspect_err(|refusal| record("denied", None, &refusal.message))?;
+        match (request.method(), &*path) {
+            (&Method::OPTIONS, _) => return Ok(front::preflight(request.headers())),
+            (&Method::GET, path) if matches!(path.strip_prefix(METADATA), Some("" | "/mcp")) => {
+                return Ok(responses::json(&self.auth.metadata(&host)));
+            }
+            (_, "/mcp") | (&Method::GET, "/mcp/sessions" | "/metrics") => {}
+            _ => return Err(Refusal::new(StatusCode::NOT_FOUND, "the MCP endpoint is /mcp")),
+        }
+        let principal = self.auth.identify(request.headers(), &host).await;
+        let principal = principal.inspect_err(|it| record("auth_failed", None, &it.message))?;
+        if path == "/mcp" {
+            return self.speak(request, principal, &host, &peer).await;
+        }
+        if principal.role != Role::Admin {
+            let why = format!("{path} needs the role admin");
+            let mut caller = Caller::with_role(principal.role);
+            caller.name = principal.subject;
+            record("denied", Some(&caller), &why);
+            return Err(self.auth.insufficient(Role::Admin, &host, why));
+        }
+        let sessions = self.callers.describe().await;
+        if path == "/mcp/sessions" {
+            return Ok(responses::json(&sessions));
+        }
+        self.metrics.sessions.set(sessions["activeSessionCount"].as_i64().unwrap_or(0));
+        self.metrics.requests.set(self.admission.in_flight() as i64);
+        Ok(responses::text(StatusCode::OK, OPEN_METRICS, self.metrics.to_text()))
+    }
+
+    async fn speak(
+        &self,
+        request: http::Request<Incoming>,
+        principal: Principal,
+        host: &str,
+        peer: &str,
+    ) -> Result<Response, Refusal> {
+        let (mut head, body) = request.into_parts();
+        let mut body = self.admission.read(body).await?;
+        if let Cow::Owned(mended) = malformed::without_lone_surrogates(&body) {
+            body = mended.into();
+        }
+        let messages = Message::all_in(&body);
+        let opens_session =
+            self.protocol.legacy_session_mode && messages.iter().any(Message::is_initialize);
+        let visit = self.callers.visit(&head.headers, &principal, opens_session).await?;
+        let gateway = self.gateway();
+        if visit.is_new {
+            let fields = [("detail", principal.method), ("peer", peer), ("outcome", "ok")];
+            gateway.audit.record("auth_used", Some(&visit.caller), &fields);
+        }
+        if let Some((message, tool)) = admission::denied(&gateway, &messages, principal.role) {
+            let why = gateway.refuse_role(&visit.caller, tool, peer);
+            let refusal = self.auth.insufficient(tool.least_role(), host, why);
+            let data = Some(json!({"tool": message.tool_name(), "role": principal.role}).into());
+            return Err(Refusal { id: message.id.clone(), data, ..refusal });
+        }
+        if let Parsed::Refused(id @ Some(_), error) = malformed::parse(&body) {
+            let mut response = responses::json(&json!(ServerJsonRpcMessage::error(error, id)));
+            *response.status_mut() = StatusCode::BAD_REQUEST;
+            return Ok(response);
+        }
+        // An answer or a cancellation must get through, since it ends a call.
+        let permits = match messages.iter().find(|message| message.is_request()) {
+            Some(request) => {
+                let admitted =
+                    self.refuse_if_draining().and_then(|()| self.admission.admit(request, &visit));
+                Some(admitted.map_err(|refusal| Refusal { id: request.id.clone(), ..refusal })?)
+            }
+            None => None,
+        };
+
+        if messages.iter().any(|message| message.is(super::roots::CHANGED)) {
+            visit.roots.invalidate();
+        }
+
+        // In a session a call outlives its connection, so its handler holds them too.
+        let permits = Arc::new(permits);
+        if !opens_session {
+            head.extensions.insert(permits.clone());
+        }
+
+        let (current, caller, seal) =
+            (self.current.clone(), visit.caller.clone(), self.seal.clone());
+        let (roots, is_structured) = (visit.roots.clone(), self.is_structured);
+        let server = move || {
+            Ok(Server::new(
+                current.clone(),
+                caller.clone(),
+                roots.clone(),
+                seal.clone(),
+                is_structured,
+            ))
+        };
+        let service =
+            StreamableHttpService::new(server, self.callers.manager.clone(), self.protocol.clone());
+        let response = service.handle(http::Request::from_parts(head, Full::new(body))).await;
+        self.callers.settle(visit, response.headers());
+        Ok(responses::holding(response, permits))
+    }
+
+    fn refuse_if_draining(&self) -> Result<(), Refusal> {
+        if self.is_draining.load(Ordering::Relaxed) {
+            return Err(Refusal::busy(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "this server is shutting down",
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! The clients, and where each keeps a user's MCP servers.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+pub struct Client {
+    /// What `--client` takes.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// One of these on the `PATH` shows that it is installed.
+    programs: &'static [&'static str],
+    /// Moves the directory.
+    variable: Option<&'static str>,
+    /// The first that exists is used. `config/` is `XDG_CONFIG_HOME`, and `apps/` is where this
+    /// system's desktop programs keep their settings.
+    directories: &'static [&'static str],
+    /// In that directory. The first that exists is written to.
+    files: &'static [&'static str],
+    /// Where an older server's set-up may have written its entry.
+    strays: &'static [&'static str],
+    /// The settings of an editor's extensions, in that directory.
+    extensions: Option<&'static str>,
+    /// The key that holds the servers.
+    pub section: &'static str,
+    pub shape: Shape,
+}
+
+/// How an entry is written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Plain,
+    Typed,
+    Codex,
+    Copilot,
+    OpenCode,
+}
+
+const USUAL: Client = Client {
+    name: "",
+    title: "",
+    programs: &[],
+    variable: None,
+    directories: &[],
+    files: &["mcp.json"],
+    strays: &[],
+    extensions: None,
+    section: "mcpServers",
+    shape: Shape::Plain,
+};
+
+pub static ALL: [Client; 10] = [
+    Client {
+        name: "claude-code",
+        title: "Claude Code",
+        programs: &["claude"],
+        variable: Some("CLAUDE_CONFIG_DIR"),
+        directories: &["~/"],
+        files: &[".claude.json"],
+        shape: Shape::Typed,
+        ..USUAL
+    },
+    Client {
+        name: "codex",
+        title: "Codex",
+        programs: &["codex"],
+        variable: Some("CODEX_HOME"),
+        directories: &["~/.codex"],
+        files: &["config.toml"],
+        strays: &["~/.config/codex/config.toml", "apps/codex/config.toml"],
+        section: "mcp_servers",
+        shape: Shape::Codex,
+        ..USUAL
+    },
+    Client {
+        name: "opencode",
+        title: "OpenCode",
+        programs: &["opencode"],
+        directories: &["config/opencode"],
+        files: &["opencode.json", "opencode.jsonc", "config.json"],
+        section: "mcp",
+        shape: Shape::OpenCode,
+        ..USUAL
+    },
+    Client {
+        name: "gemini",
+        title: "Gemini CLI",
+        programs: &["gemini"],
+        variable: Some("GEMINI_CLI_HOME"),
+        directories: &["~/"],
+        files: &[".gemini/settings.json"],
+        ..USUAL
+    },
+    Client {
+        name: "vscode",
+        title: "VS Code",
+        programs: &["code"],
+        directories: &[
+            "apps/Code/User",
+            "apps/Code - Insiders/User",
+            "apps/VSCodium/User",
+            "~/.vscode-server/data/User",
+        ],
+        extensions: Some("settings.json"),
+        section: "servers",
+        shape: Shape::Typed,
+        ..USUAL
+    },
+    Client {
+        name: "cursor",
+        title: "Cursor",
+        programs: &["cursor", "cursor-agent"],
+        directories: &["~/.cursor"],
+        ..USUAL
+    },
+    Client {
+        name: "copilot",
+        title: "Copilot CLI",
+        programs: &["copilot"],
+        variable: Some("COPILOT_HOME"),
+        directories: &["~/.copilot"],
+        files: &["mcp-config.json"],
+        shape: Shape::Copilot,
+        ..USUAL
+    },
+    Client {
+        name: "claude-desktop",
+        title: "Claude Desktop",
+        directories: &["apps/Claude"],
+        files: &["claude_desktop_config.json"],
+        ..USUAL
+    },
+    Client {
+        name: "windsurf",
+        title: "Windsurf",
+        programs: &["windsurf"],
+        directories: &["~/.codeium/windsurf"],
+        files: &["mcp_config.json"],
+        ..USUAL
+    },
+    Client {
+        name: "hermes",
+        title: "Hermes",
+        programs: &["hermes"],
+        variable: Some("HERMES_HOME"),
+        directories: &["~/.hermes"],
+        files: &["config.yaml"],
+        section: "mcp_servers",
+        ..USUAL
+    },
+];
+
+static HOME: LazyLock<PathBuf> = LazyLock::new(|| env::home_dir().unwrap_or_default());
+
+impl Client {
+    pub fn is_installed(&self) -> bool {
+        let file = self.file();
+        file.exists()
+            || file.parent().is_some_and(|it| it != *HOME && it.is_dir())
+            || self.programs.iter().any(|name| find_program(name).is_some())
+    }
+
+    /// The one that gets a new entry.
+    pub fn file(&self) -> PathBuf {
+        let directory = self.directory();
+        first_that_exists(self.files.iter().map(|name| directory.join(name)))
+    }
+
+    /// Those that the client reads. They exist.
+    pub(super) fn files_in_use(&self) -> Vec<PathBuf> {
+        let directory = self.directory();
+        self.files.iter().map(|name| directory.join(name)).filter(|path| path.exists()).collect()
+    }
+
+    pub(super) fn stray_files(&self) -> Vec<PathBuf> {
+        let mut seen: Vec<_> = self.files_in_use().iter().flat_map(fs::canonicalize).collect();
+        let own = seen.len();
+        for path in self.strays.iter().flat_map(|it| fs::canonicalize(place(it))) {
+            if !seen.contains(&path) {
+                seen.push(path);
+            }
+        }
+        seen.split_off(own)
+    }
+
+    pub fn extension_settings(&self) -> Option<PathBuf> {
+        self.extensions.map(|name| self.directory().join(name))
+    }
+
+    fn directory(&self) -> PathBuf {
+        let usual = || first_that_exists(self.directories.iter().map(|it| place(it)));
+        self.variable.and_then(variable).unwrap_or_else(usual)
+    }
+}
+
+/// Where a shell would find it.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ""] } else { &[""] };
+    let path = env::var_os("PATH").unwrap_or_default();
+    let directories = env::split_paths(&path).filter(|it| it.is_absolute());
+    directories
+        .flat_map(|directory| endings.iter().map(move |it| directory.join(format!("{name}{it}"))))
+        .find(|path| path.is_file())
+}
+
+/// Or else the first.
+fn first_that_exists(mut paths: impl Iterator<Item = PathBuf> + Clone) -> PathBuf {
+    paths.clone().find(|path| path.exists()).or_else(|| paths.next()).unwrap_or_default()
+}
+
+fn place(template: &str) -> PathBuf {
+    let config = || variable("XDG_CONFIG_HOME").unwrap_or_else(|| HOME.join(".config"));
+    let (start, rest) = template.split_once('/').unwrap_or_default();
+    let start = match (start, env::consts::OS) {
+        ("~", _) => HOME.clone(),
+        ("apps", "macos") => HOME.join("Library/Application Support"),
+        ("apps", "windows") => variable("APPDATA").unwrap_or_else(|| HOME.join("AppData/Roaming")),
+        _ => config(),
+    };
+    start.join(rest)
+}
+
+pub(super) fn variable(name: &str) -> Option<PathBuf> {
+    let value = PathBuf::from(env::var_os(name)?);
+    std::path::absolute(mortise_config::home::expand_tilde(&value)).ok()
+}

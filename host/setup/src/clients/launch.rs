@@ -1,0 +1,165 @@
+//! How a client is to start this mortise, and the entry that says so.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use mortise_manifest::{Manifest, SettingKind};
+use serde_json::{Map, Value, json};
+
+use super::known::{Shape, variable};
+use super::{Files, NAME, find_program};
+use mortise_config::{Config, file, home};
+
+/// Codex passes on only what it is told to, and the keychain is found through these.
+const SESSION_VARIABLES: &[&str] =
+    if cfg!(target_os = "linux") { &["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"] } else { &[] };
+
+#[derive(Clone)]
+pub struct Launch {
+    program: String,
+    /// Those after `serve`.
+    flags: Vec<String>,
+    pub variables: Map<String, Value>,
+    pub forwarded: Vec<String>,
+}
+
+impl Launch {
+    /// With whole paths, since an editor that is started from the desktop has no shell's variables.
+    pub fn new<'a>(
+        config: &Config,
+        only: &[String],
+        manifests: impl Iterator<Item = &'a Manifest>,
+    ) -> Result<Self> {
+        let running = std::env::current_exe().context("cannot find mortise's own file")?;
+        // A package manager's link outlives the version that it points at.
+        let linked = find_program(NAME).filter(|it| home::real(it) == home::real(&running));
+        let mut flags = Vec::new();
+        if config.file != config.home.config.join(file::NAME) {
+            flags.extend(["--config".to_owned(), spell(&config.file)?]);
+        }
+        if !only.is_empty() {
+            flags.extend(["--only".to_owned(), only.join(",")]);
+        }
+        let names: &[&str] = match variable("MORTISE_HOME") {
+            Some(_) => &["MORTISE_HOME"],
+            None => &["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"],
+        };
+        let mut variables = Map::new();
+        for (name, path) in names.iter().filter_map(|&name| Some((name, variable(name)?))) {
+            variables.insert(name.to_owned(), spell(&path)?.into());
+        }
+        let mut forwarded: Vec<_> = SESSION_VARIABLES.iter().map(|&name| name.to_owned()).collect();
+        for (name, is_directory) in manifests.flat_map(data_variables) {
+            if let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) {
+                let path = variable(name).filter(|_| is_directory).unwrap_or(value.into());
+                variables.insert(name.to_owned(), spell(&path)?.into());
+            }
+            if !forwarded.iter().any(|known| known == name) {
+                forwarded.push(name.to_owned());
+            }
+        }
+        Ok(Self { program: spell(&linked.unwrap_or(running))?, flags, variables, forwarded })
+    }
+
+    /// Where a program that an entry names is, if anywhere.
+    pub fn locate(program: &str) -> Option<PathBuf> {
+        let path = home::expand_tilde(Path::new(program));
+        if path.is_absolute() { path.is_file().then_some(path) } else { find_program(program) }
+    }
+}
+
+/// The variables that tell a plugin where other programs keep the data that it reads, such as
+/// `CODEX_HOME`, and whether each names a directory. No secret is among them.
+fn data_variables(manifest: &Manifest) -> Vec<(&str, bool)> {
+    let asked = &manifest.capabilities;
+    let is_in = |path: &String, key: &str| path.contains(&format!("{{{key}}}"));
+    let mut variables = Vec::new();
+    for setting in manifest.settings.iter().filter(|it| it.kind == SettingKind::String) {
+        let (key, places) = (&setting.key, asked.places.get(&setting.key));
+        let is_read = asked.files.iter().any(|it| !it.writable && is_in(&it.path, key));
+        let is_database = asked.databases.iter().flat_map(|it| &it.paths).any(|it| is_in(it, key));
+        if is_database || (is_read && places.is_some()) {
+            variables.extend(setting.env.iter().map(|name| (name.as_str(), places.is_some())));
+            let starts = places.into_iter().flatten().filter_map(|it| it.strip_prefix('$'));
+            variables.extend(starts.filter_map(|it| Some((it.split('/').next()?, true))));
+        }
+    }
+    variables
+}
+
+impl Files {
+    /// An entry that is there keeps its other keys and its flags. One that starts mortise in some
+    /// other way, or reaches it over HTTP, is left alone.
+    pub fn register(&mut self, launch: &Launch) -> Result<()> {
+        let mut launch = launch.clone();
+        let is_new = match self.own_entry() {
+            None => true,
+            Some(entry) => {
+                let Some(flags) = entry.flags() else { return Ok(()) };
+                if !entry.starts_mortise() && Launch::locate(&entry.words[0]).is_some() {
+                    launch.program.clone_from(&entry.words[0]);
+                }
+                launch.flags = merge_flags(flags, &launch.flags);
+                launch.forwarded.retain(|name| !entry.forwarded.contains(name));
+                launch.forwarded.splice(..0, entry.forwarded);
+                false
+            }
+        };
+        let (section, document) = (self.client.section, &mut self.documents[0]);
+        let entry = write(self.client.shape, launch, is_new);
+        if is_new {
+            return document.set(&[section, NAME], Some(entry.into()));
+        }
+        for (key, value) in entry {
+            match value {
+                Value::Object(variables) => variables.into_iter().try_for_each(|(name, it)| {
+                    document.set(&[section, NAME, &key, &name], Some(it))
+                })?,
+                value => document.set(&[section, NAME, &key], Some(value))?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `given` is pairs of a flag and its value, which take the place of the same flags in `old`.
+fn merge_flags(old: &[String], given: &[String]) -> Vec<String> {
+    let mut flags = old.to_vec();
+    for pair in given.chunks(2) {
+        flags.retain(|word| !word.starts_with(&format!("{}=", pair[0])));
+        let at = flags.iter().position(|word| *word == pair[0]).unwrap_or(flags.len());
+        flags.splice(at..flags.len().min(at + 2), pair.iter().cloned());
+    }
+    flags
+}
+
+fn write(shape: Shape, launch: Launch, is_new: bool) -> Map<String, Value> {
+    let Launch { program, flags, variables, forwarded } = launch;
+    // Without it, a variable in the client's environment could turn this into an HTTP server.
+    let has_transport = flags.iter().any(|it| it == "--stdio" || it.starts_with("--http"));
+    let mut arguments = vec!["serve".to_owned()];
+    arguments.extend((!has_transport).then(|| "--stdio".to_owned()));
+    arguments.extend(flags);
+    let mut entry = Map::new();
+    let mut add = |key: &str, value: Value, applies: bool| {
+        entry.extend(applies.then(|| (key.to_owned(), value)));
+    };
+    add("type", json!("stdio"), is_new && shape == Shape::Typed);
+    add("type", json!("local"), is_new && matches!(shape, Shape::Copilot | Shape::OpenCode));
+    let is_one_list = shape == Shape::OpenCode;
+    add("command", [vec![program.clone()], arguments.clone()].concat().into(), is_one_list);
+    add("command", program.into(), !is_one_list);
+    add("args", arguments.into(), !is_one_list);
+    add("tools", json!(["*"]), is_new && shape == Shape::Copilot);
+    add("env_vars", json!(forwarded), shape == Shape::Codex && !forwarded.is_empty());
+    let has_variables = !variables.is_empty();
+    add(if is_one_list { "environment" } else { "env" }, variables.into(), has_variables);
+    entry
+}
+
+fn spell(path: &Path) -> Result<String> {
+    let text = path.to_str().map(str::to_owned);
+    text.with_context(|| {
+        format!("{} is not UTF-8, so no client's file can name it", path.display())
+    })
+}

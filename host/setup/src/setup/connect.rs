@@ -1,0 +1,58 @@
+//! What set-up does to one client's files.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::older::Older;
+use crate::clients::{Files, Launch, NAME};
+use mortise_config::packages::digest;
+use mortise_config::{Home, home};
+
+pub struct Connection {
+    pub files: Files,
+    pub launch: Launch,
+    /// The older servers that are to go.
+    pub replaced: Vec<Older>,
+}
+
+impl Connection {
+    /// Edits the documents, and no file yet. Returns a line for each change.
+    pub fn plan(&mut self) -> Result<Vec<String>> {
+        let had_entry = self.files.own_entry().is_some();
+        self.files.register(&self.launch)?;
+        let mut lines = Vec::new();
+        if !self.files.documents[0].edits.is_empty() {
+            lines.push(format!("{} `{NAME}`", if had_entry { "update" } else { "add" }));
+        }
+        for older in &self.replaced {
+            let document = self.files.documents.iter_mut().find(|it| it.path == older.file);
+            if let Some((document, entry)) = document.zip(older.entry.as_ref()) {
+                document.set(&entry.path, None)?;
+                lines.push(format!("remove {}", older.label()));
+            }
+        }
+        Ok(lines)
+    }
+
+    /// Returns the copies of the files that have lost an entry.
+    pub fn save(&self, home: &Home) -> Result<Vec<PathBuf>> {
+        let mut copies = Vec::new();
+        for document in &self.files.documents {
+            if document.edits.iter().any(|(_, value)| value.is_none()) {
+                // An older entry may hold a password.
+                let directory = home.data.join("replaced");
+                home::create_private(&directory)
+                    .with_context(|| format!("cannot make {}", directory.display()))?;
+                let name =
+                    format!("{}-{}", self.files.client.name, &digest(&document.original)[..8]);
+                let extension = document.path.extension().unwrap_or_default();
+                let copy = directory.join(name).with_extension(extension);
+                home::replace_private(&copy, &document.original)?;
+                copies.push(copy);
+            }
+            document.save(false)?;
+        }
+        Ok(copies)
+    }
+}

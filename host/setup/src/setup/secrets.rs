@@ -1,0 +1,79 @@
+//! Puts a password or a token in the keychain, or else in a file that only its owner can read.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use mortise_config::packages::digest;
+use mortise_config::{Home, KeychainEntry, Secret, home};
+
+const SERVICE: &str = "mortise";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Store {
+    /// The system's keychain
+    Keychain,
+    /// A file that only you can read
+    File,
+}
+
+#[derive(Clone)]
+pub struct NewSecret {
+    pub plugin: String,
+    /// `password` or `token`.
+    pub key: String,
+    pub value: Secret,
+}
+
+/// The key and value of the server that lead to a secret.
+pub struct Kept {
+    pub key: String,
+    pub value: Value,
+    pub report: String,
+}
+
+impl NewSecret {
+    /// Under a name that holds its address, so that it replaces no other server's.
+    pub async fn keep(
+        &self,
+        url: Option<&str>,
+        username: Option<&str>,
+        store: Option<Store>,
+        home: &Home,
+    ) -> Result<Kept> {
+        let Self { plugin, key, value: Secret(secret) } = self;
+        let owner = username.filter(|_| key == "password").map(|name| format!(" of {name}"));
+        let account = format!("{key}{} for {}", owner.unwrap_or_default(), url.unwrap_or(plugin));
+
+        let mut excuse = String::new();
+        if store != Some(Store::File) {
+            let entry = KeychainEntry { service: SERVICE.to_owned(), account, is_assumed: false };
+            match entry.write(secret).await {
+                Ok(()) => {
+                    return Ok(Kept {
+                        key: format!("{key}_keychain"),
+                        value: json!({"service": entry.service, "account": entry.account}),
+                        report: format!("The {key} of {plugin} is in the keychain."),
+                    });
+                }
+                Err(error) if store.is_some() => return Err(error.context("nothing was changed")),
+                Err(error) => excuse = format!(" ({error:#})"),
+            }
+        }
+        ensure!(
+            secret.trim() == secret,
+            "nothing was changed: a file cannot hold a {key} with a space at either end{excuse}"
+        );
+        let directory = home.data.join("secrets");
+        let mark = digest(format!("{url:?} {username:?}").as_bytes());
+        let path = directory.join(format!("{plugin}-{}.{key}", &mark[..8]));
+        home::create_private(&directory)
+            .with_context(|| format!("cannot make {}", directory.display()))?;
+        home::replace_private(&path, secret.as_bytes())?;
+        let path = path.to_str().context("the data directory's name is not UTF-8")?;
+        Ok(Kept {
+            key: format!("{key}_file"),
+            value: path.into(),
+            report: format!("The {key} of {plugin} is in {path}, which only you can read{excuse}."),
+        })
+    }
+}

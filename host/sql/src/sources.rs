@@ -1,0 +1,46 @@
+//! Which of other programs' databases a plugin may read. SQLite opens by path, so only the
+//! manifest and the operator name one, and never the guest.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::link::Target;
+use mortise_bindings::{Error, ErrorKind, Result};
+use mortise_files::Privacy;
+use mortise_permissions::Permissions;
+
+pub fn find(plugin: &Arc<Permissions>, privacy: &Privacy) -> Result<Vec<Target>> {
+    let mut targets: Vec<Target> = Vec::new();
+    for grant in &plugin.grants.databases {
+        for shown in grant.paths() {
+            let Some(path) = existing_file(&shown)? else { continue };
+            privacy.check(&path)?;
+            if !grant.covers(&path) {
+                return Err(plugin.grants.deny_database(true, &path));
+            }
+            if targets.iter().all(|known| known.path != path) {
+                let (shown, tables) = (shown.display().to_string(), Some(grant.tables.clone()));
+                targets.push(Target { plugin: plugin.clone(), path, shown, tables });
+            }
+        }
+    }
+    Ok(targets)
+}
+
+/// Its real path. Opening a FIFO would never end.
+fn existing_file(path: &Path) -> Result<Option<PathBuf>> {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    match path.canonicalize() {
+        Ok(real) if real.is_file() => Ok(Some(real)),
+        Ok(_) => Err(Error::invalid(format_args!("{} is not a regular file", path.display()))),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        Err(error) => Err(Error::failed(format_args!("{}: {error}", path.display()))),
+    }
+}
+
+pub fn unknown(plugin: &Permissions, path: &str) -> Error {
+    if plugin.grants.databases.iter().any(|grant| grant.path == Path::new(path)) {
+        return Error::new(ErrorKind::NotFound, format_args!("{path} does not exist"));
+    }
+    plugin.grants.deny_database(false, Path::new(path))
+}

@@ -1,0 +1,166 @@
+//! Running a guest's statements, and bounding what they give.
+
+use rusqlite::types::ValueRef;
+use rusqlite::{CachedStatement, Connection};
+
+use mortise_bindings::sql::{Rows, Statement, Value};
+use mortise_bindings::{Error, ErrorKind};
+
+const RESULT_BYTES: usize = 8 << 20;
+pub const QUERY_BYTES: usize = 128 << 20;
+const STATEMENT_BYTES: usize = 100_000;
+const SEMICOLONS: usize = 100;
+/// What a value counts besides its text.
+const VALUE_OVERHEAD: usize = 16;
+
+/// SQLite acts on some pragmas as it prepares them, so a statement is judged by its start too.
+const FIRST_WORDS: [&str; 11] = [
+    "select", "with", "values", "insert", "replace", "update", "delete", "create", "drop", "alter",
+    "analyze",
+];
+
+pub enum Fault {
+    Sqlite(rusqlite::Error),
+    Refused(Error),
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+fn denied(message: impl std::fmt::Display) -> Fault {
+    Fault::Refused(Error::new(ErrorKind::Denied, message))
+}
+
+pub fn prepare<'c>(connection: &'c Connection, text: &str) -> Result<CachedStatement<'c>, Fault> {
+    // rusqlite recurses for each statement, and SQLite stops reading at a NUL.
+    if text.len() > STATEMENT_BYTES || text.matches(';').count() > SEMICOLONS || text.contains('\0')
+    {
+        return Err(Fault::Refused(Error::invalid(format_args!(
+            "a statement may have {STATEMENT_BYTES} bytes, {SEMICOLONS} semicolons and no NUL; \
+             pass text as a parameter"
+        ))));
+    }
+    let first = text.trim_start().split(|c: char| !c.is_ascii_alphabetic()).next();
+    if !FIRST_WORDS.iter().any(|word| first.is_some_and(|it| it.eq_ignore_ascii_case(word))) {
+        return Err(denied(format_args!(
+            "a statement must start with one of: {}",
+            FIRST_WORDS.join(", ")
+        )));
+    }
+    Ok(connection.prepare_cached(text)?)
+}
+
+/// Binds each group of parameters in turn, until `run` gives false.
+fn each_group(
+    prepared: &mut CachedStatement,
+    parameters: &[Value],
+    mut run: impl FnMut(&mut CachedStatement) -> Result<bool, Fault>,
+) -> Result<(), Fault> {
+    let wanted = prepared.parameter_count();
+    if !parameters.len().is_multiple_of(wanted) {
+        return Err(Fault::Refused(Error::invalid(format_args!(
+            "a statement with {wanted} parameters was given {} values",
+            parameters.len()
+        ))));
+    }
+    if wanted == 0 {
+        return run(prepared).map(drop);
+    }
+    for group in parameters.chunks(wanted) {
+        for (index, value) in (1_usize..).zip(group) {
+            prepared.raw_bind_parameter(index, borrowed(value))?;
+        }
+        if !run(prepared)? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+pub fn execute(connection: &Connection, list: &[Statement]) -> Result<(), Fault> {
+    list.iter().try_for_each(|Statement { text, parameters }| {
+        each_group(&mut prepare(connection, text)?, parameters, |it| {
+            Ok(it.raw_execute().map(|_| true)?)
+        })
+    })
+}
+
+pub fn query(
+    connection: &Connection,
+    list: &[Statement],
+    mut room: usize,
+) -> Result<Vec<Rows>, Fault> {
+    list.iter().map(|statement| query_one(connection, statement, &mut room)).collect()
+}
+
+fn query_one(
+    connection: &Connection,
+    statement: &Statement,
+    room: &mut usize,
+) -> Result<Rows, Fault> {
+    let mut prepared = prepare(connection, &statement.text)?;
+    if !prepared.readonly() {
+        return Err(denied("a query may only read"));
+    }
+    let (mut values, mut is_complete, start) = (Vec::new(), true, *room);
+    each_group(&mut prepared, &statement.parameters, |prepared| {
+        let mut rows = prepared.raw_query();
+        while let Some(row) = rows.next()? {
+            if start - *room > RESULT_BYTES {
+                is_complete = false;
+                return Ok(false);
+            }
+            for column in 0..row.as_ref().column_count() {
+                let value = row.get_ref(column)?;
+                let bytes = VALUE_OVERHEAD + value.as_bytes().map_or(0, <[u8]>::len);
+                *room = room.checked_sub(bytes).ok_or_else(too_large)?;
+                values.push(owned(value));
+            }
+        }
+        Ok(true)
+    })?;
+    // Only now, since running it may have shown that the schema has changed.
+    let columns = prepared.column_names().map(str::to_owned).collect();
+    Ok(Rows { columns, values, is_complete })
+}
+
+fn too_large() -> Fault {
+    Fault::Refused(Error::too_large(format_args!(
+        "a query may give {} MiB; ask for less at once",
+        QUERY_BYTES >> 20
+    )))
+}
+
+pub fn are_same(these: &[Statement], those: &[Statement]) -> bool {
+    let is_same = |(a, b): (&Statement, &Statement)| {
+        a.text == b.text && a.parameters.iter().map(borrowed).eq(b.parameters.iter().map(borrowed))
+    };
+    these.len() == those.len() && these.iter().zip(those).all(is_same)
+}
+
+fn borrowed(value: &Value) -> ValueRef<'_> {
+    match value {
+        Value::Null => ValueRef::Null,
+        Value::Integer(number) => ValueRef::Integer(*number),
+        Value::Real(number) => ValueRef::Real(*number),
+        Value::Text(text) => ValueRef::Text(text.as_bytes()),
+        Value::Blob(bytes) => ValueRef::Blob(bytes),
+    }
+}
+
+fn owned(value: ValueRef) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => Value::Integer(number),
+        ValueRef::Real(number) => Value::Real(number),
+        // The lossy reader is much slower on good text.
+        ValueRef::Text(bytes) => Value::Text(
+            str::from_utf8(bytes)
+                .map_or_else(|_| String::from_utf8_lossy(bytes).into(), str::to_owned),
+        ),
+        ValueRef::Blob(bytes) => Value::Blob(bytes.to_vec()),
+    }
+}

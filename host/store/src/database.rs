@@ -1,0 +1,264 @@
+//! One redb database: its transactions, its quota, and what happens when it is damaged.
+//!
+//! A commit is durable and whole when it returns, whoever is killed and when. Any number of
+//! processes may have the file open; they write one at a time.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cap_std::fs::Metadata;
+use parking_lot::Mutex;
+use redb::backends::{FileBackend, InMemoryBackend};
+use redb::{ConcurrencyMode, ReadableDatabase, ReadableTable, WriteTransaction};
+
+use super::damage::{catch_quietly, is_damage, is_of_later_format};
+use super::folder::Folder;
+use super::snapshot::{Snapshot, definition};
+use super::turn::Turn;
+use super::{Cell, Error, ErrorKind, Result};
+use mortise_files::identity;
+use mortise_permissions::Permissions;
+
+const CACHE_BYTES: usize = 32 << 20;
+
+pub struct Database {
+    /// None only while it is being opened or dropped.
+    redb: Option<redb::Database>,
+    plugin: String,
+    name: String,
+    quota: u64,
+    backing: Backing,
+    is_spoilt: AtomicBool,
+}
+
+enum Backing {
+    File {
+        folder: Folder,
+        path: PathBuf,
+        identity: (u64, u64),
+    },
+    /// With the size of each database that the plugin has for this caller.
+    Memory(Arc<Mutex<HashMap<String, u64>>>),
+}
+
+impl Database {
+    pub fn on_disk(plugin: &Permissions, folder: Folder, name: &str, file: File) -> Result<Self> {
+        let identity = identity(&Metadata::from_file(&file).map_err(Error::failed)?);
+        let backing = Backing::File { path: folder.database_path(name), folder, identity };
+        Self::open(plugin, name, plugin.limits.store_bytes, backing, |builder| {
+            builder
+                .set_concurrency_mode(ConcurrencyMode::MultiWriter)
+                .create_with_backend(FileBackend::new(file))
+        })
+    }
+
+    /// It shares a quota with `sibling`.
+    pub fn in_memory(plugin: &Permissions, name: &str, sibling: Option<&Self>) -> Result<Self> {
+        let sizes = match sibling.map(|sibling| &sibling.backing) {
+            Some(Backing::Memory(sizes)) => sizes.clone(),
+            _ => Arc::default(),
+        };
+        let limits = plugin.limits;
+        let quota = limits.store_bytes.min(limits.memory_bytes as u64);
+        Self::open(plugin, name, quota, Backing::Memory(sizes), |builder| {
+            builder.create_with_backend(InMemoryBackend::new())
+        })
+    }
+
+    fn open(
+        plugin: &Permissions,
+        name: &str,
+        quota: u64,
+        backing: Backing,
+        create: impl FnOnce(&mut redb::Builder) -> Result<redb::Database, redb::DatabaseError>,
+    ) -> Result<Self> {
+        let (plugin, name) = (plugin.name().to_owned(), name.to_owned());
+        let mut database =
+            Self { redb: None, plugin, name, quota, backing, is_spoilt: false.into() };
+        database.redb =
+            Some(database.guard(|| Ok(create(redb::Builder::new().set_cache_size(CACHE_BYTES))?))?);
+        Ok(database)
+    }
+
+    /// False once it has failed, or its file was removed or replaced.
+    pub fn is_current(&self) -> bool {
+        let is_in_place = match &self.backing {
+            Backing::File { path, identity, .. } => {
+                identity_at(path).is_ok_and(|found| found == *identity)
+            }
+            Backing::Memory(_) => true,
+        };
+        is_in_place && !self.is_spoilt.load(Ordering::Relaxed)
+    }
+
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.guard(|| Ok(Snapshot::new(self.redb()?.begin_read()?)))
+    }
+
+    pub fn commit(&self, changes: &[Cell], expected: &[Cell], turn: &mut Turn) -> Result<()> {
+        self.write(turn, |transaction| {
+            for cell in expected {
+                let table = transaction.open_table(definition(&cell.table))?;
+                if table.get(&cell.key[..])?.as_ref().map(|found| found.value())
+                    != cell.value.as_deref()
+                {
+                    return Ok(Err(Error::new(
+                        ErrorKind::Conflict,
+                        "the store has changed meanwhile; read it again",
+                    )));
+                }
+            }
+            // The sort is stable, so of two changes to one key the later still wins.
+            let mut changes: Vec<_> = changes.iter().collect();
+            changes.sort_by_key(|cell| &cell.table);
+            let mut added = 0;
+            for cells in changes.chunk_by(|a, b| a.table == b.table) {
+                let mut table = transaction.open_table(definition(&cells[0].table))?;
+                for Cell { key, value, .. } in cells {
+                    match value {
+                        Some(value) => table.insert(&key[..], &value[..])?,
+                        None => table.remove(&key[..])?,
+                    };
+                    added += value.as_ref().map_or(0, |value| 1 + key.len() + value.len());
+                }
+            }
+            self.check_quota(transaction, added as u64)
+        })
+    }
+
+    pub fn clear(&self, turn: &mut Turn) -> Result<()> {
+        self.write(turn, |transaction| {
+            for table in transaction.list_tables()?.collect::<Vec<_>>() {
+                transaction.delete_table(table)?;
+            }
+            self.check_quota(transaction, 0)
+        })
+    }
+
+    /// Commits unless `change` refuses, or the call ended while this waited for its turn.
+    fn write(
+        &self,
+        turn: &mut Turn,
+        change: impl FnOnce(&WriteTransaction) -> Result<Result<()>, redb::Error>,
+    ) -> Result<()> {
+        self.guard(|| {
+            let transaction = self.redb()?.begin_write()?;
+            turn.begin();
+            let verdict = change(&transaction)?;
+            if verdict.is_ok() && !turn.abandoned.is_cancelled() {
+                transaction.commit()?;
+            } else {
+                transaction.abort()?;
+            }
+            Ok(verdict)
+        })?
+    }
+
+    /// A commit that only removes always passes.
+    fn check_quota(
+        &self,
+        transaction: &WriteTransaction,
+        added: u64,
+    ) -> Result<Result<()>, redb::Error> {
+        // Counting reads every page, so for a file it is done only when its size leaves a doubt.
+        let held =
+            || transaction.stats().map(|stats| stats.stored_bytes() + stats.metadata_bytes());
+        let others = |sizes: &HashMap<String, u64>| -> u64 {
+            sizes.iter().filter(|(name, _)| **name != self.name).map(|(_, size)| size).sum()
+        };
+        let fits = match &self.backing {
+            Backing::File { folder, .. } => {
+                let sizes: HashMap<_, _> = folder.databases()?.into_iter().collect();
+                added == 0
+                    || sizes.values().sum::<u64>() + added <= self.quota
+                    || others(&sizes) + held()? <= self.quota
+            }
+            Backing::Memory(sizes) => {
+                let (held, mut sizes) = (held()?, sizes.lock());
+                let fits = added == 0 || others(&sizes) + held <= self.quota;
+                if fits {
+                    sizes.insert(self.name.clone(), held);
+                }
+                fits
+            }
+        };
+        let Self { plugin, quota, .. } = self;
+        Ok(if fits {
+            Ok(())
+        } else {
+            Err(Error::too_large(format_args!(
+                "{plugin} would pass its store limit of {} MiB\n\
+                 to allow more, raise `store_mb` under [plugins.{plugin}.limits] in mortise.toml",
+                quota >> 20
+            )))
+        })
+    }
+
+    fn redb(&self) -> Result<&redb::Database, redb::Error> {
+        self.redb.as_ref().ok_or(redb::Error::DatabaseClosed)
+    }
+
+    /// Runs redb, and empties the store if that shows it to be damaged.
+    pub fn guard<T>(&self, work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
+        let cause = match catch_quietly(work) {
+            Some(Ok(value)) => return Ok(value),
+            Some(Err(error)) if is_of_later_format(&error) => {
+                return Err(Error::failed(format_args!(
+                    "the store {} has a later format: upgrade mortise, or remove it",
+                    self.label()
+                )));
+            }
+            Some(Err(error)) if !is_damage(&error) => {
+                // After a failed write, redb must be opened again.
+                self.is_spoilt.store(true, Ordering::Relaxed);
+                return Err(Error::failed(format_args!(
+                    "the store {} failed: {error}",
+                    self.label()
+                )));
+            }
+            Some(Err(error)) => error.to_string(),
+            None => "a page makes no sense".to_owned(),
+        };
+        self.is_spoilt.store(true, Ordering::Relaxed);
+        let label = self.label();
+        if let Backing::File { folder, identity, .. } = &self.backing {
+            folder.remove_database(&self.name, *identity).map_err(|error| {
+                Error::failed(format_args!("the store {label} is damaged; remove it ({error})"))
+            })?;
+        }
+        let message = format!("the store {label} was damaged and has been emptied ({cause})");
+        tracing::warn!("{}", message);
+        Err(Error::new(ErrorKind::Damaged, message))
+    }
+
+    pub fn label(&self) -> String {
+        match &self.backing {
+            Backing::File { path, .. } => path.display().to_string(),
+            Backing::Memory(_) => self.name.clone(),
+        }
+    }
+}
+
+impl Drop for Database {
+    /// Closing writes to the file, so it may wait for another process, or meet damage.
+    fn drop(&mut self) {
+        if let Some(redb) = self.redb.take() {
+            let _ = std::thread::Builder::new().spawn(move || catch_quietly(|| drop(redb)));
+        }
+    }
+}
+
+#[cfg(unix)]
+fn identity_at(path: &std::path::Path) -> io::Result<(u64, u64)> {
+    Ok(identity(&Metadata::from_just_metadata(std::fs::symlink_metadata(path)?)))
+}
+
+/// Here only an open file has an identity.
+#[cfg(not(unix))]
+fn identity_at(path: &std::path::Path) -> io::Result<(u64, u64)> {
+    Ok(identity(&Metadata::from_file(&File::open(path)?)?))
+}

@@ -1,0 +1,39 @@
+//! Ordered tables that are private to a plugin, and shared between processes.
+
+mod damage;
+mod database;
+mod folder;
+pub mod registry;
+mod snapshot;
+pub mod turn;
+
+use std::sync::Arc;
+
+pub use damage::silence_caught_panics;
+pub use database::Database;
+pub use folder::{portable_suffix, store_folders};
+use mortise_bindings::store::{Cell, Entry};
+use mortise_bindings::{Error, ErrorKind, Result};
+pub use registry::{CallerStores, Stores};
+pub use snapshot::Snapshot;
+pub use turn::{Turn, Writes};
+
+/// A guest's view of one database.
+pub struct Handle {
+    pub database: Arc<Database>,
+    /// None while it writes: a held snapshot would keep the pages that a commit frees.
+    pub snapshot: Option<Snapshot>,
+}
+
+impl Handle {
+    pub fn read<T>(
+        &mut self,
+        read: impl FnOnce(&mut Snapshot) -> Result<T, redb::Error>,
+    ) -> Result<T> {
+        let snapshot = match &mut self.snapshot {
+            Some(snapshot) => snapshot,
+            empty => empty.insert(self.database.snapshot()?),
+        };
+        self.database.guard(|| read(snapshot))
+    }
+}
