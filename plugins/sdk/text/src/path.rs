@@ -1,0 +1,164 @@
+//! Paths as strings, with `/` between their components. Nothing here touches a file system.
+//!
+//! `std::path` follows the rules of the platform that it runs on, but these paths come from
+//! indexes, servers and other machines. The functions that return a slice or a `bool` expect a
+//! normalized path and never allocate.
+
+use std::borrow::Cow;
+
+use relative_path::RelativePath;
+
+/// Splits `a/b/c.h` into `a/b` and `c.h`.
+#[inline]
+pub fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// Everything after the last `/`.
+#[inline]
+pub fn file_name(path: &str) -> &str {
+    split(path).1
+}
+
+/// Everything before the last `/`, or `""` if there is none.
+#[inline]
+pub fn directory(path: &str) -> &str {
+    split(path).0
+}
+
+/// Everything after the last `.` of the file name, or `""`. For `.config` it is `config`.
+#[inline]
+pub fn extension(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// The path without its [`extension`] and the dot before it.
+#[inline]
+pub fn without_extension(path: &str) -> &str {
+    path.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(path, |(stem, _)| stem)
+}
+
+/// Whether `path` is `directory` or lies below it. Every path lies below `""`.
+#[inline]
+pub fn is_within(path: &str, directory: &str) -> bool {
+    let is_below = |rest: &str| rest.is_empty() || rest.starts_with('/') || directory == "/";
+    directory.is_empty() || path.strip_prefix(directory).is_some_and(is_below)
+}
+
+/// Whether the last components of `path` are `tail`: `a/bc` ends with `bc`, but not with `c`.
+#[inline]
+pub fn ends_with(path: &str, tail: &str) -> bool {
+    path.strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+}
+
+/// Whether the path starts with `/` or with a Windows drive.
+pub fn is_absolute(path: &str) -> bool {
+    path.starts_with('/') || has_drive(path)
+}
+
+/// Whether the path starts like `C:/` or `C:\`.
+pub fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
+}
+
+/// Replaces each `\` with `/`.
+pub fn with_forward_slashes(path: &str) -> Cow<'_, str> {
+    if path.contains('\\') { path.replace('\\', "/").into() } else { path.into() }
+}
+
+/// Resolves `path` against `directory`, and removes `.`, `..` and repeated slashes.
+///
+/// An absolute `path` replaces `directory`. A relative result may start with `..`, and the current
+/// directory is `""`.
+pub fn join(directory: &str, path: &str) -> String {
+    let directory = if is_absolute(path) { "" } else { directory };
+    let joined = join_normalized(directory, path);
+    if directory.starts_with('/') || path.starts_with('/') {
+        ["/", without_leading_parents(&joined)].concat()
+    } else {
+        joined
+    }
+}
+
+/// Resolves `path` against `directory` inside a tree, such as the workspace. Returns `None` if the
+/// result would leave the tree.
+///
+/// `path` may use `\`, and is taken as relative even if it starts with a slash.
+pub fn join_in_tree(directory: &str, path: &str) -> Option<String> {
+    let joined = join_normalized(directory, &with_forward_slashes(path));
+    (!is_within(&joined, "..")).then_some(joined)
+}
+
+/// Makes a path that a user typed relative to `root`. Returns `None` if it lies outside `root`.
+pub fn relative_to(root: &str, path: &str) -> Option<String> {
+    let (root, path) = (with_forward_slashes(root), with_forward_slashes(path));
+    let root = root.trim_end_matches('/');
+    if is_within(&path, root) {
+        join_in_tree("", &path[root.len()..])
+    } else if path.starts_with('/') {
+        None
+    } else {
+        join_in_tree("", &path)
+    }
+}
+
+/// Turns `../../a` into `a`.
+pub fn without_leading_parents(path: &str) -> &str {
+    match path.trim_start_matches("../") {
+        ".." => "",
+        rest => rest,
+    }
+}
+
+fn join_normalized(directory: &str, path: &str) -> String {
+    RelativePath::new(directory).join_normalized(path).into_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_split_at_its_last_slash_and_dot() {
+        let parts =
+            |path| (directory(path), file_name(path), without_extension(path), extension(path));
+        assert_eq!(parts("a/b.tar.gz"), ("a", "b.tar.gz", "a/b.tar", "gz"));
+        assert_eq!(parts("a.d/Makefile"), ("a.d", "Makefile", "a.d/Makefile", ""));
+        assert_eq!(parts(".config"), ("", ".config", "", "config"));
+    }
+
+    #[test]
+    fn only_whole_components_match() {
+        assert!(is_within("a/b", "a") && is_within("a", "a") && !is_within("ab", "a"));
+        assert!(is_within("a", "") && is_within("/a", "/") && !is_within("a", "/"));
+        assert!(ends_with("a/bc", "bc") && ends_with("bc", "bc") && !ends_with("a/bc", "c"));
+    }
+
+    #[test]
+    fn dots_are_resolved() {
+        for (directory, path, joined) in [
+            ("a/b", "../c/./d.c", "a/c/d.c"),
+            ("", "./", ""),
+            ("a", "..", ""),
+            ("a", "../../b", "../b"),
+            ("../a", "../../b", "../../b"),
+            ("/a", "../../b", "/b"),
+            ("/a", "../..", "/"),
+            ("a", "/b//c/", "/b/c"),
+            ("C:/a", "D:/b/../c", "D:/c"),
+        ] {
+            assert_eq!(join(directory, path), joined);
+        }
+    }
+
+    #[test]
+    fn a_path_cannot_leave_its_tree() {
+        assert_eq!(join_in_tree("a/b", "..\\c.h").as_deref(), Some("a/c.h"));
+        assert_eq!(join_in_tree("a", "/..b").as_deref(), Some("a/..b"));
+        assert_eq!(join_in_tree("a", "../../a/b"), None);
+        assert_eq!(relative_to("/w/", "/w/a/./b").as_deref(), Some("a/b"));
+        assert_eq!(relative_to("C:\\w", "C:\\w\\a").as_deref(), Some("a"));
+        assert_eq!(relative_to("/w", "a").as_deref(), Some("a"));
+        assert_eq!(relative_to("/w", "/work/a"), None);
+    }
+}
