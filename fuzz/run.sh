@@ -24,7 +24,7 @@ seeds() {
     conditions) strings_in crates/conditions/tests/*.rs ;;
     configs)
         files examples/firmware/configs/* examples/firmware/Makefile examples/firmware/include/*.h
-        strings_in plugins/config-*/tests/*.rs
+        strings_in plugins/config/*/tests/*.rs
         printf '%s\n' '[{"directory": "/b", "file": "a.c", "command": "cc -DA=1 -I../i -include c.h a.c"}]' | lines
         ;;
     cursors)
@@ -43,7 +43,7 @@ seeds() {
         strings_in host/gateway/src/scripts/header.rs
         # A whole manifest may be longer than an input.
         jq -r '(del(.tools), {contract, world, name, version, description} + (.tools[]? | {tools: [.]})) | @base64' \
-            plugins/*/manifest.json grammars/c/manifest.json
+            plugins/*/manifest.json plugins/config/*/manifest.json grammars/c/manifest.json
         ;;
     pages) jq -r '.body // empty | @base64' tests/e2e/opengrok/recorded/*.jsonl ;;
     queries) strings_in plugins/history/src/search/*.rs plugins/history/src/text/redact.rs plugins/opengrok/src/search/*.rs ;;
