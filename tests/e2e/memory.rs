@@ -103,11 +103,15 @@ async fn existing_files_are_read_however_they_were_saved() {
     let client = serve(&sandbox, &[]).await;
     let utf16: Vec<_> =
         "\u{feff}task: café\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in ["\u{feff}task: café\r\n".as_bytes(), b"task: caf\xe9\r\n", &utf16] {
+    for saved in ["\u{feff}task: café\r\n".as_bytes(), &utf16] {
         sandbox.write(&format!("{BANK}/{TASK}"), saved);
         client.text(UPDATE, append(TASK, "status: done")).await;
         assert_eq!(resource(&client, TASK).await, "task: café\r\nstatus: done");
     }
+    let latin_1 = sandbox.write(&format!("{BANK}/{TASK}"), b"task: caf\xe9");
+    assert_eq!(resource(&client, TASK).await, "task: caf\u{fffd}");
+    assert_contains(client.error(UPDATE, append(TASK, "a")).await, "is not UTF-8");
+    assert_eq!(fs::read(latin_1).unwrap(), b"task: caf\xe9");
     let binary = sandbox.write(&format!("{BANK}/{TASK}"), b"\x7fELF\0\0");
     assert_contains(client.error(UPDATE, append(TASK, "a")).await, "is not text");
     assert_eq!(fs::read(binary).unwrap(), b"\x7fELF\0\0");

@@ -1,7 +1,5 @@
 //! Which files are worth an outline.
 
-use mortise_sdk::outline::plain_source;
-
 /// A syntax tree takes up to a hundred times the size of its text.
 pub const MAX_BYTES: usize = 4 << 20;
 
@@ -14,16 +12,14 @@ pub fn text(file_name: &str, content: &[u8]) -> Result<String, String> {
     if content.len() > MAX_BYTES {
         return Err(format!("larger than {} MiB", MAX_BYTES >> 20));
     }
-    let source = plain_source(content);
-    if memchr::memchr(0, &source[..source.len().min(BINARY_PROBE)]).is_some() {
+    let text = mortise_text::decode_source(content);
+    if memchr::memchr(0, &text.as_bytes()[..text.len().min(BINARY_PROBE)]).is_some() {
         return Err("binary".to_owned());
     }
-    let text = String::from_utf8(source.into_owned())
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
     if file_name.contains(".min.") || is_minified(&text) {
         return Err("minified".to_owned());
     }
-    Ok(text)
+    Ok(text.into_owned())
 }
 
 /// Most of it is in long lines of code. A long string, such as an image, has few brackets.

@@ -26,7 +26,7 @@ pub fn keep_lost(bank: &Bank, note: Note, before: &str, after: &str) -> Result<O
     };
     let open = (1..).map(name).find(|name| bank.size(name) < FULL_BYTES).unwrap_or_default();
     bank.update(&open, |old| {
-        let mut archive = bank::decode(&open, old.unwrap_or_default())?;
+        let mut archive = bank::decode_for_edit(&open, old.unwrap_or_default())?;
         // A write that lost a race has already added some of them.
         for part in lacking(lost.clone(), &archive) {
             if !archive.is_empty() && !archive.ends_with('\n') {

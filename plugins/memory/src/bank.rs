@@ -76,7 +76,8 @@ impl Bank {
 
     /// None if it is missing, blank or still the template.
     pub fn read(&self, note: Note) -> Result<Option<String>> {
-        text_of(note, self.bytes(note.file())?.as_deref())
+        let bytes = self.bytes(note.file())?.unwrap_or_default();
+        Ok(note.content(&decode(note.file(), &bytes)?))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -132,18 +133,31 @@ pub fn now() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
-pub fn decode(file: &str, bytes: &[u8]) -> Result<String> {
-    let text = match str::from_utf8(bytes) {
-        Ok(text) if !text.contains('\0') => Some(text.to_owned()),
-        _ => mortise_config_text::characters(bytes).filter(|text| !text.contains('\0')),
-    };
-    let text = text.ok_or_else(|| {
-        Error::invalid(format!("{file} is not text; save it as UTF-8, or overwrite it"))
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+/// Decodes a file that is about to be rewritten. It fails rather than lose a character.
+pub fn decode_for_edit(file: &str, bytes: &[u8]) -> Result<String> {
+    let text = decode(file, bytes)?;
+    match mortise_text::decode_lossless(bytes) {
+        Some(_) => Ok(text),
+        None => Err(Error::invalid(format!(
+            "{file} is not UTF-8; convert it to UTF-8, or overwrite it"
+        ))),
+    }
 }
 
-pub fn text_of(note: Note, bytes: Option<&[u8]>) -> Result<Option<String>> {
-    let text = note.without_template(&decode(note.file(), bytes.unwrap_or_default())?);
-    Ok(Some(text).filter(|text| !text.trim().is_empty()))
+fn decode(file: &str, bytes: &[u8]) -> Result<String> {
+    let text = mortise_text::decode(bytes);
+    if text.contains('\0') {
+        return Err(Error::invalid(format!(
+            "{file} is not text; save it as UTF-8, or overwrite it"
+        )));
+    }
+    Ok(text.into_owned())
+}
+
+#[test]
+fn a_latin_1_note_can_be_read_but_not_edited() {
+    let latin_1 = b"task: caf\xe9";
+    assert_eq!(decode("a.md", latin_1).unwrap(), "task: caf\u{fffd}");
+    assert!(decode_for_edit("a.md", latin_1).unwrap_err().message.contains("is not UTF-8"));
+    assert_eq!(decode_for_edit("a.md", "\u{feff}café".as_bytes()).unwrap(), "café");
 }

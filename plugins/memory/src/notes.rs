@@ -58,8 +58,13 @@ impl Note {
         format!("{STUB} this file counts as empty until something is added to it. -->\n{body}")
     }
 
+    /// The note in a file's text. Returns `None` if the file is blank or still the template.
+    pub fn content(self, text: &str) -> Option<String> {
+        Some(self.without_template(text)).filter(|text| !text.trim().is_empty())
+    }
+
     /// What was typed into a file that still starts as the template does. Any other is unchanged.
-    pub fn without_template(self, text: &str) -> String {
+    fn without_template(self, text: &str) -> String {
         let Some(rest) = text.strip_prefix(STUB) else { return text.to_owned() };
         let (rest, template) = (rest.split_once("-->").map_or(rest, |(_, it)| it), self.template());
         let is_typed = |line: &&str| {

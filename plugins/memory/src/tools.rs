@@ -190,7 +190,10 @@ fn update(Update { filename, content, mode }: Update) -> Result<Reply> {
     let text = bank.update(filename.file(), |old| {
         let old = match mode {
             Some(Mode::Overwrite) => String::new(),
-            _ => bank::text_of(filename, old)?.unwrap_or_default(),
+            _ => {
+                let text = bank::decode_for_edit(filename.file(), old.unwrap_or_default())?;
+                filename.content(&text).unwrap_or_default()
+            }
         };
         let whole = match (&mode, filename) {
             (Some(Mode::Append), _) | (None, Note::Log) => {

@@ -3,9 +3,9 @@
 //! `server` speaks to one server, `search` walks the results of all, and `graph` follows calls and
 //! imports with the grammars. `tools` draft the answers, which `render` fits to a format and a budget.
 
-mod concurrent;
 mod cursor;
 mod declaration;
+mod executor;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod graph;

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use mortise_compiler_flags::{self as flags, Dialect, Flag, path};
+use mortise_compiler_flags::{self as flags, Dialect, Flag};
 use mortise_sdk::{Error, Result, files};
+use mortise_text::path;
 use serde::{Deserialize, Serialize};
 
 use crate::source::Source;

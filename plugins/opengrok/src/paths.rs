@@ -1,6 +1,7 @@
 //! Paths as callers write them, and as they go into a URL.
 
 use mortise_sdk::{Error, Result};
+pub use mortise_text::path::{directory, ends_with, extension, file_name, without_extension};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::text;
@@ -44,27 +45,6 @@ pub fn with_query<'a>(path: &str, pairs: impl IntoIterator<Item = (&'a str, &'a 
     let pairs = pairs.into_iter().map(|(key, value)| format!("{}={}", encode(key), encode(value)));
     let query = pairs.collect::<Vec<_>>().join("&");
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-pub fn directory(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(directory, _)| directory)
-}
-
-pub fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
-}
-
-pub fn without_extension(path: &str) -> &str {
-    path.strip_suffix(extension(path)).and_then(|it| it.strip_suffix('.')).unwrap_or(path)
-}
-
-/// Whether `tail` is the last whole segments of `path`.
-pub fn ends_with(path: &str, tail: &str) -> bool {
-    path.strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
 }
 
 pub fn is_header(path: &str) -> bool {

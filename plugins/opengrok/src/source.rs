@@ -44,16 +44,11 @@ pub struct Symbol {
 }
 
 impl Source {
-    /// None if it is binary. What is not UTF-8 or UTF-16 is taken for Latin-1.
+    /// Returns `None` if the file is binary. Bytes that are not valid text become U+FFFD.
     pub fn decode(path: &str, content: &[u8]) -> Option<Self> {
-        let plain = outline::plain_source(content);
-        if plain.iter().take(8000).any(|byte| *byte == 0) {
+        let text = mortise_text::decode_source(content).into_owned();
+        if text.bytes().take(8000).any(|byte| byte == 0) {
             return None;
-        }
-        let mut text = String::with_capacity(plain.len());
-        for chunk in plain.utf8_chunks() {
-            text += chunk.valid();
-            text.extend(chunk.invalid().iter().copied().map(char::from));
         }
         let (path, bytes) = (path.to_owned(), content.len());
         Some(Self { path, text, bytes, is_masked: false, outline: OnceCell::new() })

@@ -32,22 +32,16 @@ impl Outline {
     }
 }
 
-/// A source file in an encoding that extends ASCII, with no byte order mark, and with `\n` in
-/// each line end. These are the lines that an outline counts.
+/// Decodes a source file to UTF-8, without a byte order mark and with a `\n` in each line ending.
+/// An outline's line numbers refer to this text.
+///
+/// The file may be UTF-8, or UTF-16 with a byte order mark. In any other encoding that extends
+/// ASCII, the remaining bytes become U+FFFD. Valid UTF-8 is not copied.
 pub fn plain_source(content: &[u8]) -> Cow<'_, [u8]> {
-    let from_utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        Cow::Owned(String::from_utf16_lossy(&units).into_bytes())
-    };
-    let mut source = match content {
-        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => Cow::Borrowed(rest),
-    };
-    if memchr::memchr(b'\n', &source).is_none() {
-        source.to_mut().iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    match mortise_text::decode_source(content) {
+        Cow::Borrowed(text) => Cow::Borrowed(text.as_bytes()),
+        Cow::Owned(text) => Cow::Owned(text.into_bytes()),
     }
-    source
 }
 
 /// Builds [`Outline::strings`] from pieces of a source file, whatever its encoding.

@@ -62,10 +62,9 @@ pub fn git(arguments: &[&str]) -> Vec<String> {
     output.lines().map(str::to_owned).collect()
 }
 
-/// What is not UTF-8 is Latin-1.
+/// Bytes that are not UTF-8 become U+FFFD, as they do in the plugin.
 pub fn text(path: &str) -> String {
-    String::from_utf8(fs::read(TOP.join(path)).unwrap())
-        .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
+    String::from_utf8_lossy(&fs::read(TOP.join(path)).unwrap()).into_owned()
 }
 
 /// Every file below `directory`, sorted.

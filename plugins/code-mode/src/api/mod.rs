@@ -2,8 +2,11 @@
 
 mod types;
 
+use std::collections::BTreeMap;
+
 use mortise_sdk::manifest::{Bindings, Exposure, Function};
 use mortise_sdk::plugins;
+use mortise_text::suggest::similar_names;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -79,21 +82,16 @@ impl Api {
             .flat_map(|it| it.bindings.functions.iter().map(|function| (&*it.plugin, function)))
     }
 
-    /// The signature of the tool or the function that has this name, or nearly.
+    /// The signature of the tool or function with this name, or else with the most similar one.
     pub fn nearest(&self, name: &str) -> Option<String> {
-        let plain = |name: &str| name.to_lowercase().replace('_', "");
-        let likeness = |known: &str| match known == name {
-            true => 2.0,
-            false => strsim::normalized_damerau_levenshtein(&plain(name), &plain(known)),
-        };
         let tools = self.shown_tools().map(|tool| {
             let arguments = Types::new(false).arguments(&tool.input_schema);
-            (likeness(&tool.name), format!("tools.{}({arguments})", tool.name))
+            (&*tool.name, format!("tools.{}({arguments})", tool.name))
         });
-        let functions =
-            self.functions().map(|(_, it)| (likeness(&it.name), it.declaration.clone()));
-        let best = tools.chain(functions).max_by(|a, b| a.0.total_cmp(&b.0));
-        best.filter(|(likeness, _)| *likeness >= 0.6).map(|(_, signature)| signature)
+        let functions = self.functions().map(|(_, it)| (&*it.name, it.declaration.clone()));
+        let signatures: BTreeMap<&str, String> = tools.chain(functions).collect();
+        let similar = || signatures.get(similar_names(name, signatures.keys().copied()).first()?);
+        signatures.get(name).or_else(similar).cloned()
     }
 
     /// The keys in the result of each tool that `code` calls, a line for each.
@@ -287,6 +285,8 @@ mod tests {
     fn a_near_name_gives_its_signature() {
         let signature = "tools.get_callers(a: {func: string; sizes?: (number | string)[]})";
         assert_eq!(api().nearest("getCalers").unwrap(), signature);
+        assert_eq!(api().nearest("getCallers").unwrap(), signature);
+        assert!(api().nearest("look_up").unwrap().contains("lookUp("));
         assert_eq!(api().nearest("zebra"), None);
     }
 }

@@ -1,28 +1,33 @@
-//! From the bytes of a file to its text.
+//! Turns a config file into plain lines, however it was saved or pasted.
 
-/// Every character of the file, from UTF-8, UTF-16 or Latin-1. None if it is broken UTF-16.
-pub fn characters(bytes: &[u8]) -> Option<String> {
-    match bytes {
-        [0xFF, 0xFE, ..] | [1..=127, 0, _, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, 1..=127, 0, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => Some(utf8_or_latin1(bytes)),
-    }
-}
+use mortise_sdk::config::Refusal;
 
-/// The text with `\n` ending each line. None if it is binary.
+/// The file's text, with `\n` ending each line. Returns `None` if the file is binary.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let text = characters(bytes)?;
-    // DOS editors end a file with Ctrl-Z, and files joined by `cat` keep their marks.
+    let text = mortise_text::decode(bytes);
+    // DOS editors end a file with Ctrl-Z, and files joined by `cat` keep their byte order marks.
     let text = text.trim_end_matches(['\x1A', '\0']).replace(['\u{FEFF}', '\u{200B}'], "");
     let text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
-    let text = without_pasted_marks(text);
+    let text = strip_paste_artifacts(text);
     let is_binary = bytes.starts_with(&[0, 0])
         || text.contains(|c| matches!(c, '\0'..='\x08' | '\x0E'..='\x1A' | '\x1C'..='\x1F'));
     (!is_binary).then_some(text)
 }
 
-/// Takes out what comes along from a terminal or a web page: colours, fences and hard spaces.
-fn without_pasted_marks(text: String) -> String {
+/// Like [`decode`], for a parser: a binary file is left to the other parsers.
+pub fn decode_or_refuse(bytes: &[u8]) -> Result<String, Refusal> {
+    decode(bytes).ok_or_else(|| match bytes {
+        // Such a file looks fine in an editor, so "unknown format" would not help its owner.
+        [b'\t'..=b'~', 0, b'\t'..=b'~', 0, ..] | [0, b'\t'..=b'~', 0, b'\t'..=b'~', ..] => {
+            crate::malformed(0, "the file is UTF-16 without a byte order mark: save it as UTF-8")
+        }
+        _ => Refusal::OtherFormat,
+    })
+}
+
+/// Removes what is copied along from a terminal or a web page: ANSI colors, Markdown code fences
+/// and non-breaking spaces.
+fn strip_paste_artifacts(text: String) -> String {
     if !text.contains(['\x1B', '`', '\u{A0}']) {
         return text;
     }
@@ -36,36 +41,44 @@ fn without_pasted_marks(text: String) -> String {
     lines.collect::<Vec<_>>().join("\n").replace('\u{A0}', " ")
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<String> {
-    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).map(Result::ok).collect()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn utf8_or_latin1(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().copied().map(char::from));
+    fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        text.encode_utf16().flat_map(unit).collect()
     }
-    text
-}
 
-#[test]
-fn every_way_of_saving_gives_the_same_text() {
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
-        text.encode_utf16().flat_map(bytes).collect()
-    };
-    for saved in [
-        "\u{FEFF}a é\r\nb\r\n".into(),
-        b"a \xE9\rb\r\x1A".to_vec(),
-        utf16("\u{FEFF}a é\r\nb\r\n", u16::to_le_bytes),
-        utf16("\u{FEFF}a é\nb\n", u16::to_be_bytes),
-        utf16("a é\nb\n", u16::to_le_bytes),
-        utf16("a é\nb\n", u16::to_be_bytes),
-    ] {
-        assert_eq!(decode(&saved).as_deref(), Some("a é\nb\n"), "{saved:?}");
+    #[test]
+    fn encodings_and_line_endings_give_the_same_lines() {
+        for saved in [
+            "a é\nb\n".into(),
+            "\u{FEFF}a é\r\nb\r\n".into(),
+            utf16("\u{FEFF}a é\r\nb\r\n", u16::to_le_bytes),
+            utf16("\u{FEFF}a é\nb\n", u16::to_be_bytes),
+        ] {
+            assert_eq!(decode(&saved).as_deref(), Some("a é\nb\n"), "{saved:?}");
+        }
+        assert_eq!(decode(b"a \xE9\rb\r\x1A").as_deref(), Some("a \u{FFFD}\nb\n"));
     }
-    assert_eq!(decode(b"\x7FELF\x02\x01\0\0A=y\n"), None);
-    assert_eq!(decode(&[0; 64]), None);
-    let pasted = "```json\n\x1B[1;32ma\x1B[m\u{A0}b\n```";
-    assert_eq!(decode(pasted.as_bytes()).as_deref(), Some("\na b\n"));
+
+    #[test]
+    fn a_binary_file_is_another_format() {
+        assert_eq!(decode_or_refuse(b"\x7FELF\x02\x01\0\0A=y\n"), Err(Refusal::OtherFormat));
+        assert_eq!(decode_or_refuse(&[0; 64]), Err(Refusal::OtherFormat));
+    }
+
+    #[test]
+    fn utf_16_without_its_mark_is_refused_by_name() {
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let refusal = decode_or_refuse(&utf16("CONFIG_A=y\n", unit)).unwrap_err();
+            assert!(crate::summary(&Err(refusal)).contains("UTF-16 without a byte order mark"));
+        }
+    }
+
+    #[test]
+    fn paste_artifacts_are_removed() {
+        let pasted = "```json\n\x1B[1;32ma\x1B[m\u{A0}b\n```";
+        assert_eq!(decode(pasted.as_bytes()).as_deref(), Some("\na b\n"));
+    }
 }

@@ -2,7 +2,7 @@
 
 mod decode;
 
-pub use decode::{characters, decode};
+pub use decode::{decode, decode_or_refuse};
 use mortise_compiler_flags::Flag;
 pub use mortise_compiler_flags::is_identifier;
 use mortise_sdk::config::{Configuration, Define, Diagnostic, Refusal, Value};

@@ -13,7 +13,7 @@ const PATTERNS: [&str; 5] = ["*.h", "*.hh", "*.hpp", "*.hxx", "*.h.in"];
 mortise_sdk::export_config_parser!(parse, format: "header", patterns: PATTERNS);
 
 pub fn parse(file_name: &str, content: &[u8]) -> Result<Configuration, Refusal> {
-    let content = text::decode(content).ok_or(Refusal::OtherFormat)?;
+    let content = text::decode_or_refuse(content)?;
     let (lines, open_comment) = lines::split(&content);
     if !is_header(&content, &lines, text::is_named(file_name, &PATTERNS)) {
         return Err(Refusal::OtherFormat);

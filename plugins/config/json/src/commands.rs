@@ -2,9 +2,10 @@
 
 use jsonc_parser::ast::{Array, Object, Value as Json};
 use jsonc_parser::common::Ranged;
-use mortise_compiler_flags::{self as flags, Dialect, Flag, path};
+use mortise_compiler_flags::{self as flags, Dialect, Flag};
 use mortise_config_text::{self as text, diagnostic, malformed};
 use mortise_sdk::config::{Configuration, Refusal, Unit};
+use mortise_text::path;
 
 use crate::Lines;
 

@@ -13,7 +13,7 @@ const PATTERNS: [&str; 3] = ["*.json", "*.jsonc", "*.json5"];
 mortise_sdk::export_config_parser!(parse, format: "json", patterns: PATTERNS);
 
 pub fn parse(file_name: &str, content: &[u8]) -> Result<Configuration, Refusal> {
-    let content = text::decode(content).ok_or(Refusal::OtherFormat)?;
+    let content = text::decode_or_refuse(content)?;
     let is_named = text::is_named(file_name, &PATTERNS);
     if !looks_like_json(&content, is_named) {
         return Err(Refusal::OtherFormat);

@@ -21,7 +21,7 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Configuration, Refusal> 
     if is_named && content.starts_with(&[0x1F, 0x8B]) {
         return Err(malformed(0, "the file is compressed: unpack it with gunzip first"));
     }
-    let content = text::decode(content).ok_or(Refusal::OtherFormat)?;
+    let content = text::decode_or_refuse(content)?;
     let (mut defines, mut broken, mut foreign) = (Vec::new(), Vec::new(), 0);
     let mut has_prefix = false;
     for (number, line) in joined_lines(&content) {

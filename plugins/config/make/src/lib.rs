@@ -12,7 +12,7 @@ const PATTERNS: [&str; 7] =
 mortise_sdk::export_config_parser!(parse, format: "make", patterns: PATTERNS);
 
 pub fn parse(file_name: &str, content: &[u8]) -> Result<Configuration, Refusal> {
-    let content = text::decode(content).ok_or(Refusal::OtherFormat)?;
+    let content = text::decode_or_refuse(content)?;
     let makefile = Makefile::parse(file_name, &content);
     let lines: Vec<&str> = content.lines().collect();
     if !is_makefile(&makefile, &lines, text::is_named(file_name, &PATTERNS)) {

@@ -64,7 +64,7 @@ impl Source for Projects {
         if session.id.starts_with(SUBAGENT) {
             let meta = if_present(files::read(&self.root, &description_path(&session.path)))?;
             let meta = meta
-                .and_then(|bytes| json::parse::<Value>(&String::from_utf8_lossy(&bytes)))
+                .and_then(|bytes| json::parse::<Value>(&mortise_text::decode(&bytes)))
                 .unwrap_or_default();
             transcript.header.title = meta["description"].as_str().unwrap_or_default().to_owned();
             // The parent's cost takes in its subagents'.

@@ -77,7 +77,7 @@ impl Source for Rollouts {
     fn list(&self, _: &mut Survey) -> Result<Vec<Listed>> {
         let entries = lines::find(&self.root, "", &["rollout-*.jsonl", "rollout-*.jsonl.zst"])?;
         let listed = entries.into_iter().map(|entry| {
-            let name = entry.path.rsplit('/').next().unwrap_or_default();
+            let name = mortise_text::path::file_name(&entry.path);
             let stem = name.trim_end_matches(".zst").trim_end_matches(".jsonl");
             let id = stem.get(stem.len().saturating_sub(ID_BYTES)..).unwrap_or(stem).to_owned();
             let stamp = crate::database::hash(&(entry.stamp, &entry.path, self.name_of(&id)));

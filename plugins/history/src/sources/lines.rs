@@ -62,8 +62,8 @@ fn split(
 ) -> Result<Option<u32>> {
     let (mut line, mut line_start, mut skipped) = (Vec::new(), at, 0);
     let mut give = |line: &[u8], span: (u64, u64)| {
-        let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Into::into);
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = mortise_text::decode(line);
+        let text = text.trim();
         skipped +=
             u32::from(line.len() > MAX_LINE_BYTES || !(text.is_empty() || reader.line(text, span)));
     };

@@ -1,43 +1,35 @@
 //! Paths as agents on any system record them, compared with `/` between their parts.
 
+use mortise_text::path;
+
 /// Without a directory, a word is taken for a file only with one of these endings.
 const EXTENSIONS: &str = "c cc cfg conf cpp cs css csv dart ex go gradle h hpp html ini java js json jsx \
     kt lock log lua md mjs php pl png proto ps1 py rb rs rst scala scss sh sql svelte svg swift tf toml ts \
     tsx txt vue xml yaml yml zig";
 
+/// Whether the path is absolute on Unix or on Windows.
 pub fn is_absolute(path: &str) -> bool {
-    path.starts_with(['/', '\\']) || has_drive(path)
+    path::is_absolute(&path::with_forward_slashes(path))
 }
 
-fn has_drive(path: &str) -> bool {
-    matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
-}
-
-/// `path` as seen from `directory`, with no `.`, `..` or closing slash.
+/// Resolves `path` against `directory`. Either may use `\`, and a `..` above the top is dropped.
 pub fn resolve(directory: &str, path: &str) -> String {
-    let base = if is_absolute(path) { "" } else { directory };
-    let mut parts: Vec<&str> = Vec::new();
-    for part in base.split(['/', '\\']).chain(path.split(['/', '\\'])) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    let is_rooted = if base.is_empty() { path } else { base }.starts_with(['/', '\\']);
-    [if is_rooted { "/" } else { "" }, &parts.join("/")].concat()
+    let joined =
+        path::join(&path::with_forward_slashes(directory), &path::with_forward_slashes(path));
+    path::without_leading_parents(&joined).to_owned()
 }
 
-/// The form in which directories are compared. Windows ignores case.
+/// Normalizes a directory for comparison. A Windows path is also put in lower case.
 pub fn comparable(directory: &str) -> String {
     let plain = resolve("", directory);
-    if has_drive(directory) { plain.to_lowercase() } else { plain }
+    if path::has_drive(directory) { plain.to_lowercase() } else { plain }
 }
 
 /// Whether `path` is `directory` or lies below it.
+///
+/// `/` stands for every path, including those with a drive.
 pub fn is_within(path: &str, directory: &str) -> bool {
-    directory == "/"
-        || path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    directory == "/" || path::is_within(path, directory)
 }
 
 /// Whether `wanted` occurs in `path` as whole parts.

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use futures_util::future::join_all;
 use mortise_sdk::outline::{Definition, DefinitionKind, Usage, UsageKind};
 use mortise_sdk::{Error, ErrorKind, Result};
 use serde::Serialize;
 
 use super::definition::{Defined, Definitions};
-use crate::concurrent::all;
 use crate::search::{Field, Query, Results, Scope, Search};
 use crate::server::File;
 use crate::server::hits::Found;
@@ -47,7 +47,7 @@ pub struct Callers {
 pub async fn callers(symbol: &str, scope: &Scope, files: usize) -> Result<Callers> {
     let (query, name) = Query::name(Field::Refs, symbol)?;
     let mentions = Search::new(query, scope)?.first(files).await?;
-    let calls = all(mentions.files.iter().map(|found| callers_in(found, &name))).await;
+    let calls = join_all(mentions.files.iter().map(|found| callers_in(found, &name))).await;
     Ok(Callers { calls: calls.into_iter().collect::<Result<Vec<_>>>()?.concat(), mentions })
 }
 

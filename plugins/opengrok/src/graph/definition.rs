@@ -1,8 +1,8 @@
 //! Which of a name's definitions is meant.
 
+use futures_util::future::{join, join_all};
 use mortise_sdk::Result;
 
-use crate::concurrent::{all, both};
 use crate::paths;
 use crate::search::{Field, Place, Query, Scope, Search};
 use crate::server::File;
@@ -49,7 +49,7 @@ impl Definitions {
                 .await
                 .map(|results| results.files)
         };
-        let ((there, owned), anywhere) = both(both(there, owned), search()?.first(FILES)).await;
+        let ((there, owned), anywhere) = join(join(there, owned), search()?.first(FILES)).await;
         let (mut anywhere, mut owned) = (anywhere?, owned?);
         for found in &mut owned {
             let is_tagged = found.lines.iter().any(|line| line.tag.is_some());
@@ -85,7 +85,7 @@ impl Definitions {
 
     pub async fn best(&self) -> Result<Option<Defined>> {
         let compared = self.places.iter().take(if self.owner.is_some() { COMPARED } else { 1 });
-        let read = all(compared.map(async |(file, line)| {
+        let read = join_all(compared.map(async |(file, line)| {
             Ok(Defined { file: file.clone(), line: line.clone(), source: file.read().await? })
         }));
         let mut read: Vec<Result<Defined>> = read.await;

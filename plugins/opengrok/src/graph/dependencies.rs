@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use futures_util::future::{join, join_all};
 use mortise_sdk::Result;
 use mortise_sdk::outline::{DefinitionKind, Reach};
 use schemars::JsonSchema;
@@ -9,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::unreadable;
 use super::imports::{Import, module_of};
-use crate::concurrent::{all, both};
 use crate::paths;
 use crate::search::{Field, Query, Scope, Search};
 use crate::server::File;
@@ -53,7 +53,7 @@ pub async fn map(start: &File, direction: Direction, depth: u32) -> Result<Map> 
         (Map::default(), HashSet::from([start.path.clone()]), vec![start.clone()]);
     for level in 1..=depth {
         for files in std::mem::take(&mut frontier).chunks(ABREAST) {
-            for outcome in all(files.iter().map(|file| neighbours(file, direction))).await {
+            for outcome in join_all(files.iter().map(|file| neighbours(file, direction))).await {
                 let (mut files, is_partial) = outcome?;
                 map.is_partial |= is_partial;
                 files.sort_by(|a, b| a.path.cmp(&b.path));
@@ -76,7 +76,7 @@ async fn neighbours(file: &File, direction: Direction) -> Result<(Vec<File>, boo
     let outline = source.as_ref().and_then(|source| source.outline());
     if direction == Direction::Uses {
         let imports = outline.map(|outline| Import::all_in(file, outline)).unwrap_or_default();
-        let files = all(imports.iter().map(Import::resolve))
+        let files = join_all(imports.iter().map(Import::resolve))
             .await
             .into_iter()
             .collect::<Result<Vec<_>>>()?;
@@ -96,14 +96,15 @@ async fn neighbours(file: &File, direction: Direction) -> Result<(Vec<File>, boo
     let mention = paths::file_name(if is_included { &file.path } else { module_of(&file.path) });
     let mentions = Vec::from_iter((!mention.is_empty()).then(|| Query::phrase(mention)));
     let phrases = names.iter().take(NAMES).map(|name| Query::phrase(name)).collect();
-    let (importers, callers) = both(find(Field::Full, mentions), find(Field::Refs, phrases)).await;
+    let (importers, callers) = join(find(Field::Full, mentions), find(Field::Refs, phrases)).await;
     let found = [importers?, callers?];
     let is_partial = names.len() > NAMES || found.iter().any(|it| it.total > it.files.len());
     let mut seen = HashSet::from([&file.path]);
     let candidates =
         found.iter().flat_map(|it| &it.files).map(|it| &it.file).filter(|it| seen.insert(&it.path));
     let users =
-        all(candidates.map(async |it| Ok(uses(it, file, &names).await?.then(|| it.clone())))).await;
+        join_all(candidates.map(async |it| Ok(uses(it, file, &names).await?.then(|| it.clone()))))
+            .await;
     Ok((users.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect(), is_partial))
 }
 

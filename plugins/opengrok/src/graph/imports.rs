@@ -1,8 +1,8 @@
 //! Which of a project's files an `#include` or an import names.
 
-use mortise_compiler_flags::path;
 use mortise_sdk::Result;
 use mortise_sdk::outline::{Dependency, DependencyKind};
+use mortise_text::path;
 
 use crate::paths;
 use crate::search::{Field, Query, Scope, Search};

@@ -8,7 +8,7 @@ use mortise_sdk::{Result, Tool};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{concurrent, settings, text};
+use crate::{executor, settings, text};
 
 const SET_UP: &str = "opengrok_choose_project";
 const SCRIPTS_A_MINUTE: u32 = 15;
@@ -109,8 +109,9 @@ fn choose(nothing: Nothing) -> Result<Chosen> {
     if known.project.is_some() {
         return Ok(known);
     }
-    let project =
-        concurrent::run(asking::project("Which project should scripts use when they name none?"));
+    let project = executor::block_on(asking::project(
+        "Which project should scripts use when they name none?",
+    ));
     if let Some(name) = &project {
         let value = Some(name.clone().into_bytes());
         session()?.commit(

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use futures_util::future::join_all;
 use mortise_sdk::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::refine::Refiner;
 use super::stream::{LARGEST_BLOCK, Spot, Stream};
 use super::{Field, Place, Search};
-use crate::concurrent::all;
 use crate::server::hits::Found;
 use crate::server::projects::{self, Target};
 use crate::text;
@@ -97,7 +97,7 @@ impl Search {
                     break;
                 }
                 rounds += 1;
-                let filled = all(streams.into_iter().map(async |mut stream| {
+                let filled = join_all(streams.into_iter().map(async |mut stream| {
                     let millis = if is_hungry(&stream) {
                         stream.fill(self, &refiner, size).await
                     } else {
@@ -135,7 +135,7 @@ impl Search {
             let settled = wave.into_iter().map(async |(candidate, terms, spots)| {
                 (candidate.found.file.title(), refiner.settle(candidate, &terms).await, spots)
             });
-            for (title, outcome, spots) in all(settled).await {
+            for (title, outcome, spots) in join_all(settled).await {
                 match outcome {
                     Ok(Some(found)) => {
                         results.files.push(found);

@@ -1,10 +1,10 @@
 //! Which commit last touched each line.
 
+use futures_util::future::join;
 use mortise_sdk::{Error, Result};
 use serde::Deserialize;
 
 use super::{Ask, File, page};
-use crate::concurrent::both;
 use crate::{paths, settings, text};
 
 pub struct Blamed {
@@ -25,7 +25,7 @@ struct Annotation {
 impl File {
     /// One for each line.
     pub async fn blame(&self, revision: Option<&str>) -> Result<Vec<Blamed>> {
-        let (source, annotations) = both(self.read_at(revision), self.annotations(revision)).await;
+        let (source, annotations) = join(self.read_at(revision), self.annotations(revision)).await;
         let (source, annotations) = (source?, annotations?);
         let lines = source.lines();
         if annotations.is_empty() && !lines.is_empty() {

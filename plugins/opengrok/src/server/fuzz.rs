@@ -3,7 +3,7 @@
 use mortise_sdk::http::{self, Failure, Header, Request, Response};
 
 use super::{File, Project, SERVERS, Server};
-use crate::concurrent;
+use crate::executor;
 
 /// Runs `work` on a file of the only server. Each file there holds `source`, and any other request
 /// gets `reply`. If that is HTML, the API is closed. `work` must not outline a file: the host does that.
@@ -26,7 +26,7 @@ pub fn served<T>(reply: &[u8], source: &str, work: impl AsyncFnOnce(File) -> T) 
     };
     let project = Project { server: fresh(), name: "shop".to_owned() };
     let file = File { project, path: "src/cart.c".to_owned() };
-    concurrent::run_over(work(file), |requests| requests.iter().map(&answer).collect())
+    executor::block_on_with(work(file), |requests| requests.iter().map(&answer).collect())
 }
 
 /// It remembers nothing of earlier inputs, so that each failure can be repeated.

@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
+use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{Ask, Server};
-use crate::concurrent::all;
 
 const SLOW_MS: u64 = 500;
 
@@ -61,7 +61,8 @@ impl Server {
                     ["suggest/config", "system/indextime", "system/version"];
                 let asked =
                     [config, time].into_iter().chain(self.about.has_token.then_some(version));
-                let replies = all(asked.map(|endpoint| self.api(endpoint, endpoint, ask))).await;
+                let replies =
+                    join_all(asked.map(|endpoint| self.api(endpoint, endpoint, ask))).await;
                 let value =
                     |index: usize| self.json::<Value>(replies[index].as_ref().ok()?.as_ref()?).ok();
                 (health.suggest_config, health.indexed_at) =

@@ -1,10 +1,10 @@
 //! The suggester, and what only a token opens.
 
+use futures_util::future::{join, join_all};
 use mortise_sdk::Result;
 use serde_json::{Map, Value};
 
 use super::{Ask, Project, Server};
-use crate::concurrent::{all, both};
 use crate::paths;
 use crate::search::Field;
 
@@ -85,8 +85,8 @@ impl Project {
             Ok(response
                 .map(|it| String::from_utf8_lossy(&it.body).trim().trim_matches('"').to_owned()))
         };
-        let described = all(listed.into_iter().map(async |path| {
-            let (url, kind) = both(property(&path, "parent"), property(&path, "type")).await;
+        let described = join_all(listed.into_iter().map(async |path| {
+            let (url, kind) = join(property(&path, "parent"), property(&path, "type")).await;
             Ok(Repository { url: url?.map(|it| without_user(&it)), kind: kind?, path })
         }));
         described.await.into_iter().collect::<Result<_>>().map(Some)

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::{join, join_all};
 use mortise_sdk::http::Response;
 use mortise_sdk::{Error, ErrorKind, Result};
+use mortise_text::suggest::similar_names;
 use serde::de::DeserializeOwned;
 
 use super::{Ask, Server, are_several, listing, page};
-use crate::concurrent::{all, both};
 use crate::{memo, paths, settings, text};
 
 /// How long one of several servers is passed over after it has failed.
@@ -103,19 +104,19 @@ impl Server {
         if !self.about.has_token {
             return Ok(None);
         }
-        let lists = both(
+        let lists = join(
             self.offered::<Vec<String>>("projects", ask),
             self.offered::<Vec<String>>("groups", ask),
         );
         let ((projects, groups), version) =
-            both(lists, self.api("projects", "system/version", ask)).await;
+            join(lists, self.api("projects", "system/version", ask)).await;
         // The front page tells the same of many groups in one request.
         let (Some(projects), Some(groups)) =
             (projects?.filter(|it| !it.is_empty()), groups?.filter(|it| it.len() <= 10))
         else {
             return Ok(None);
         };
-        let members = all(groups.into_iter().map(async |group| {
+        let members = join_all(groups.into_iter().map(async |group| {
             let projects =
                 self.offered(&format!("groups/{}/allprojects", paths::encode(&group)), ask).await?;
             Ok((group, projects.unwrap_or_default()))
@@ -158,7 +159,7 @@ impl Server {
 /// An error if no server answers.
 pub async fn survey() -> Result<Survey> {
     let outcomes =
-        all(super::all().iter().map(async |server| (server, server.catalog().await))).await;
+        join_all(super::all().iter().map(async |server| (server, server.catalog().await))).await;
     let (catalogs, absences) = partition(outcomes)?;
     Ok(Survey { catalogs, absences })
 }
@@ -194,17 +195,9 @@ impl Survey {
     }
 
     fn unknown(&self, label: &str) -> Error {
-        let wanted = text::clip(label, 100).to_lowercase();
-        let mut known: Vec<_> = (self.projects().map(|it| it.label()))
-            .map(|it| (strsim::jaro_winkler(&wanted, &it.to_lowercase()), text::quoted(&it)))
-            .collect();
-        known.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let near: Vec<_> = known
-            .iter()
-            .take_while(|(score, _)| *score > 0.75)
-            .take(3)
-            .map(|(_, it)| &**it)
-            .collect();
+        let labels: Vec<_> = self.projects().map(|project| project.label()).collect();
+        let near = similar_names(label, labels.iter().map(String::as_str));
+        let near: Vec<_> = near.into_iter().map(text::quoted).collect();
         let hint = match &near[..] {
             _ if label.contains(',') => "give each project as an item of its own".to_owned(),
             [] => "opengrok_list_projects lists them".to_owned(),
@@ -226,7 +219,7 @@ pub async fn look_up(label: &str) -> Result<Vec<Project>> {
         return Ok(holders);
     }
     // It may be newer than the list.
-    all(known.catalogs.iter().map(|(server, _)| server.read_catalog(1))).await;
+    join_all(known.catalogs.iter().map(|(server, _)| server.read_catalog(1))).await;
     let fresh = survey().await?;
     Some(fresh.holders(label)).filter(|it| !it.is_empty()).ok_or_else(|| fresh.unknown(label))
 }

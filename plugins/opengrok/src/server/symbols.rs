@@ -1,10 +1,10 @@
 //! What a file defines: by ctags, as the server ran it, and by our grammars.
 
+use futures_util::future::join;
 use mortise_sdk::Result;
 use serde::Deserialize;
 
 use super::{Ask, File, page};
-use crate::concurrent::both;
 use crate::source::Symbol;
 use crate::{paths, settings};
 
@@ -43,7 +43,7 @@ struct Tag {
 impl File {
     /// In the order of the file, without arguments and local variables.
     pub async fn symbols(&self) -> Result<Vec<Symbol>> {
-        let (source, tags) = both(self.read(), self.tags()).await;
+        let (source, tags) = join(self.read(), self.tags()).await;
         let mut symbols = source?.outline().map(|outline| outline.symbols()).unwrap_or_default();
         let is_inner = |tag: &Symbol| matches!(&*tag.kind, "argument" | "local" | "parameter");
         let outlined = symbols.len();

@@ -8,7 +8,7 @@ use mortise_sdk::{Error, Result};
 use serde::de::DeserializeOwned;
 
 use super::Server;
-use crate::concurrent;
+use crate::executor;
 
 /// How old a reply may be that only shows which parts of a server can be reached.
 const PROBE_SECONDS: u32 = 60;
@@ -59,14 +59,14 @@ impl Server {
             (options.unmetered, options.timeout_ms, options.retries) = (true, Some(8000), Some(0));
         }
         if !self.wants_password.get() {
-            let response = concurrent::send(request.clone()).await?;
+            let response = executor::send(request.clone()).await?;
             if !(self.about.has_token && self.about.has_password && is_challenge(&response)) {
                 return Ok(response);
             }
             self.wants_password.set(true);
         }
         request.options.credential = Credential::Password;
-        concurrent::send(request).await
+        executor::send(request).await
     }
 
     /// As [`Self::send`], but what only a proxy would say is an error.

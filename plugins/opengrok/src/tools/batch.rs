@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use futures_util::future::join_all;
 use mortise_sdk::{Reply, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,7 +11,6 @@ use serde_json::json;
 use super::arguments::{Asked, Narrow, number};
 use super::hits::{self, FORMATS, Hit, Match, Section};
 use super::page::Page;
-use crate::concurrent::all;
 use crate::render::{self, Draft, Format, Formatted};
 use crate::search::{Position, Scope, Sort};
 
@@ -40,7 +40,7 @@ struct Member {
 
 pub async fn search(it: Batch) -> Result<Reply> {
     let format = it.format.among(FORMATS);
-    let pages = all(it.queries.iter().map(async |Member { asked, max_results, narrow }| {
+    let pages = join_all(it.queries.iter().map(async |Member { asked, max_results, narrow }| {
         Page::find(
             asked,
             &it.scope,

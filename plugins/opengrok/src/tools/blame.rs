@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, UNIX_EPOCH};
 
+use futures_util::future::{join, join_all};
 use mortise_sdk::{Error, Reply, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,7 +11,6 @@ use serde_json::{Value, json};
 
 use super::arguments::{self, Location, given, number};
 use super::diff;
-use crate::concurrent::{all, both};
 use crate::paths;
 use crate::render::{self, Draft, Formatted, markup};
 use crate::server::File;
@@ -166,10 +166,10 @@ async fn diffs(file: &File, lines: &[(usize, Blamed)]) -> Result<Vec<(String, St
         .iter()
         .enumerate()
         .filter(|(index, it)| index + 1 < COMMITS && !own(&it.revision).is_empty());
-    let diffs = all(shown.take(DIFFS).map(async |(index, commit)| {
+    let diffs = join_all(shown.take(DIFFS).map(async |(index, commit)| {
         let parent =
             async { file.read_if_there(Some(&history.get(index + 1)?.revision)).await.transpose() };
-        let (old, new) = both(parent, file.read_if_there(Some(&commit.revision))).await;
+        let (old, new) = join(parent, file.read_if_there(Some(&commit.revision))).await;
         let (old, new) = (
             old.transpose()?.map(|it| it.text).unwrap_or_default(),
             new?.map(|it| it.text).unwrap_or_default(),
@@ -201,7 +201,7 @@ pub struct Recent {
 
 pub async fn recent(it: Recent) -> Result<Reply> {
     let (file, format) = (it.location.file().await?, it.format.plain());
-    let (lines, history) = both(file.blame(None), file.commits(0, COMMITS, false)).await;
+    let (lines, history) = join(file.blame(None), file.commits(0, COMMITS, false)).await;
     let (lines, history) = (lines?, history?.unwrap_or_default());
     let period = Duration::from_secs(86_400) * it.since_days;
     let since = text::day_of(UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(period));

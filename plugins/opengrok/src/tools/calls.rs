@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use futures_util::future::{join, join_all};
 use mortise_sdk::{Reply, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,6 @@ use serde_json::{Value, json};
 
 use super::arguments::{Location, given, number};
 use super::hits::{self, FORMATS, Hit, ROWS, Section};
-use crate::concurrent::{all, both};
 use crate::graph::calls::{self, Call};
 use crate::graph::definition::{Defined, Definitions};
 use crate::graph::dependencies::{self, Direction, Map, NODES};
@@ -41,7 +41,7 @@ async fn definition(symbol: &str, scope: &Scope, file: Option<&str>) -> Result<O
 
 pub async fn graph(it: Graph) -> Result<Reply> {
     let (scope, format) = (Scope::of(&it.project), it.format.among(FORMATS));
-    let (callers, defined) = both(
+    let (callers, defined) = join(
         calls::callers(&it.symbol, &scope, settings::get().default_max_results),
         definition(&it.symbol, &scope, None),
     )
@@ -146,9 +146,10 @@ impl Tracer {
     async fn callers(&mut self, symbols: &[Call]) -> Result<Vec<Call>> {
         let (count, files) = (self.spend(symbols.len()), settings::get().default_max_results);
         let mut found = Vec::new();
-        for callers in
-            all(symbols[..count].iter().map(|it| calls::callers(&it.symbol, &self.scope, files)))
-                .await
+        for callers in join_all(
+            symbols[..count].iter().map(|it| calls::callers(&it.symbol, &self.scope, files)),
+        )
+        .await
         {
             let callers = callers?;
             self.is_exhausted |= callers.mentions.total > callers.mentions.files.len();
@@ -158,7 +159,7 @@ impl Tracer {
     }
 
     async fn callees(&mut self, symbols: &[Call]) -> Result<Vec<Call>> {
-        let defined = all(symbols.iter().map(async |it| {
+        let defined = join_all(symbols.iter().map(async |it| {
             let own = Some(Scope::of(&it.project)).filter(|_| !it.project.is_empty());
             definition(
                 &it.symbol,
@@ -170,7 +171,7 @@ impl Tracer {
         let defined = defined.await.into_iter().collect::<Result<Vec<_>>>()?;
         let calls: Vec<_> = defined.iter().flatten().filter_map(calls::callees).flatten().collect();
         let calls: Vec<_> = calls.into_iter().map(|call| (self.spend(1) == 1, call)).collect();
-        let resolved = all(calls.into_iter().map(async |(may, call)| {
+        let resolved = join_all(calls.into_iter().map(async |(may, call)| {
             if may { calls::resolve(call).await } else { Ok(Call { is_resolved: false, ..call }) }
         }));
         resolved.await.into_iter().collect()
@@ -250,7 +251,7 @@ pub async fn dependencies(it: Dependencies) -> Result<Reply> {
         .into_iter()
         .filter(|(way, _)| [*way, Direction::Both].contains(&it.direction))
         .collect();
-    let maps = all(ways.iter().map(|(way, _)| dependencies::map(&file, *way, it.depth))).await;
+    let maps = join_all(ways.iter().map(|(way, _)| dependencies::map(&file, *way, it.depth))).await;
     let maps = maps.into_iter().collect::<Result<Vec<Map>>>()?;
     let mut text = format!("## Dependencies of {}\n", markup::code(&file.title()));
     let mut notes = Vec::from_iter(

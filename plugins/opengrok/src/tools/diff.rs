@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::join;
 use mortise_sdk::{Reply, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,6 @@ use similar::{Algorithm, ChangeTag, DiffOp};
 
 use super::arguments::{Location, Paged};
 use super::files::page_of;
-use crate::concurrent::both;
 use crate::cursor::Kind;
 use crate::render::{self, Draft, Format, Formatted, markup};
 
@@ -122,7 +122,7 @@ pub async fn between(it: Arguments) -> Result<Reply> {
         )
         .reply(format));
     }
-    let (old, new) = both(file.read_at(Some(rev1)), file.read_at(Some(rev2))).await;
+    let (old, new) = join(file.read_at(Some(rev1)), file.read_at(Some(rev2))).await;
     let (old, new) = (old?, new?);
     let hunks = hunks(&old.text, &new.text);
     if hunks.is_empty() {

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::arguments::given;
 use crate::render::markup;
 use crate::server::projects;
-use crate::{concurrent, settings, text};
+use crate::{executor, settings, text};
 
 /// Each with its tool.
 pub const PROMPTS: [(&str, &str); 4] = [
@@ -205,9 +205,10 @@ struct Completions {
 fn complete(it: Partial) -> Result<Completions> {
     settings::load()?;
     let mut values: Vec<_> = match &*it.argument {
-        "project" => {
-            concurrent::run(projects::survey())?.projects().map(|project| project.label()).collect()
-        }
+        "project" => executor::block_on(projects::survey())?
+            .projects()
+            .map(|project| project.label())
+            .collect(),
         "name" => documented()?.into_iter().map(|tool| tool.name).collect(),
         _ => Vec::new(),
     };

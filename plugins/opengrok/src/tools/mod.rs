@@ -24,7 +24,7 @@ use mortise_sdk::{Reply, Result, Tool};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::{concurrent, memo, settings};
+use crate::{executor, memo, settings};
 
 const READS_THE_WORLD: Annotations =
     Annotations { read_only: true, destructive: false, idempotent: true, open_world: true };
@@ -91,5 +91,5 @@ fn serve<A: Debug>(
 ) -> Result<Reply> {
     settings::load()?;
     let key = format!("{name} {:?} {arguments:?}", mortise_sdk::audience());
-    memo::recall_or(key, || concurrent::run(run(arguments)))
+    memo::recall_or(key, || executor::block_on(run(arguments)))
 }

@@ -1,12 +1,12 @@
 //! Two summaries for scripts: of a file, and of the guidance that applies to it.
 
+use futures_util::future::{join, join_all};
 use mortise_sdk::{Error, Reply, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::arguments::{Location, number};
-use crate::concurrent::{all, both};
 use crate::render::{Draft, Format};
 use crate::server::File;
 use crate::source::Symbol;
@@ -27,7 +27,7 @@ pub struct Overview {
 pub async fn of_file(it: Overview) -> Result<Reply> {
     let file = it.location.file().await?;
     let (source, (symbols, commits)) =
-        both(file.read(), both(file.symbols(), file.commits(0, COMMITS, false))).await;
+        join(file.read(), join(file.symbols(), file.commits(0, COMMITS, false))).await;
     let (source, commits) = (source?, commits.ok().flatten().unwrap_or_default());
     let mut authors = Vec::new();
     commits
@@ -110,10 +110,10 @@ pub async fn guidance(it: Guidance) -> Result<Reply> {
     let path_of = |(directory, name): &(&str, &str)| {
         format!("{directory}/{name}").trim_start_matches('/').to_owned()
     };
-    let read = all(places.iter().map(async |place| {
+    let read = join_all(places.iter().map(async |place| {
         File { path: path_of(place), ..file.clone() }.read_if_there(None).await
     }));
-    let (read, checked) = both(read, file.project.check()).await;
+    let (read, checked) = join(read, file.project.check()).await;
     checked?;
 
     let (mut guidance, mut room, mut reached) = (Vec::new(), it.max_total_bytes as usize, "");

@@ -1,11 +1,11 @@
 //! One page of a search, as the tools ask for it and give it.
 
+use futures_util::future::join_all;
 use mortise_sdk::{Error, Reply, Result};
 use serde_json::{Value, json};
 
 use super::arguments::{Asked, Narrow, SearchType, given};
 use super::hits::{self, FORMATS, Hit, ROWS, Section};
-use crate::concurrent::all;
 use crate::cursor::{self, Kind};
 use crate::render::{self, Draft, Formatted};
 use crate::search::{self, Field, Place, Position, Query, Results, Scope, Search, Sort};
@@ -76,7 +76,7 @@ impl Page {
             Self { owner, ..Self::new(&asked.query, asked.search_type, start, results, narrow) }
         };
         if narrow.expand_function == Some(true) {
-            let functions = all(page.results.files.iter().take(EXPANDED).map(async |found| {
+            let functions = join_all(page.results.files.iter().take(EXPANDED).map(async |found| {
                 let line = found.lines.iter().find(|line| line.number > 0)?.number;
                 Some(found.file.read_if_there(None).await.ok()??.function_at(line)?.1)
             }));

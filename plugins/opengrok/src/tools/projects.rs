@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::future::join_all;
 use mortise_sdk::{Reply, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::arguments::{given, number};
-use crate::concurrent::all;
 use crate::render::{self, Draft, Format, Formatted, markup};
 use crate::search::Field;
 use crate::server::projects::{self, Survey, Target};
@@ -152,7 +152,7 @@ pub async fn suggest(it: Suggest) -> Result<Reply> {
             .await
     };
     let (answers, absences) = projects::partition(
-        all(targets.iter().map(async |target| (target.server, ask(target).await))).await,
+        join_all(targets.iter().map(async |target| (target.server, ask(target).await))).await,
     )?;
     notes.extend(absences);
     let answers: Vec<_> = answers.into_iter().filter_map(|(_, answer)| answer).collect();

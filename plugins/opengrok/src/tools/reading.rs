@@ -1,5 +1,6 @@
 //! The tools that show a file's text.
 
+use futures_util::future::join_all;
 use mortise_sdk::{Reply, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -7,7 +8,6 @@ use serde_json::json;
 
 use super::arguments::{self, Asked, Location, Narrow, Paged, number};
 use super::page::Page;
-use crate::concurrent::all;
 use crate::cursor::{self, Kind};
 use crate::render::{self, Draft, Format, Formatted, markup};
 use crate::search::{Position, Scope, Sort};
@@ -157,7 +157,7 @@ pub async fn search_and_read(it: SearchAndRead) -> Result<Reply> {
     let page =
         Page::find(&it.asked, &it.scope, it.sort, &narrow, Position::default(), it.max_results)
             .await?;
-    let sources = all(page.results.files.iter().map(|found| found.file.read())).await;
+    let sources = join_all(page.results.files.iter().map(|found| found.file.read())).await;
     let (mut text, mut values) = (format!("## {}\n", markup::inert(&page.heading())), Vec::new());
     let (mut notes, mut bytes) = (page.results.notes.clone(), 0);
     for ((found, hit), source) in page.results.files.iter().zip(&page.hits).zip(sources) {

@@ -1,16 +1,16 @@
 //! The health of every server.
 
+use futures_util::future::join_all;
 use mortise_sdk::{Reply, Result};
 use serde_json::json;
 
-use crate::concurrent::all;
 use crate::render::{Draft, Formatted, markup};
 use crate::server::health::Health;
 use crate::{server, text};
 
 pub async fn health(format: Formatted) -> Result<Reply> {
     let servers = server::all();
-    let checks = all(servers.iter().map(server::Server::health)).await;
+    let checks = join_all(servers.iter().map(server::Server::health)).await;
     let sections: Vec<_> =
         servers.iter().zip(&checks).map(|(server, it)| section(&server.about.name, it)).collect();
     let value = match &checks[..] {

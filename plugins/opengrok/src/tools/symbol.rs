@@ -1,12 +1,12 @@
 //! Everything about one name, in one reply.
 
+use futures_util::future::join;
 use mortise_sdk::{Reply, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::arguments::{given, number, yes};
-use crate::concurrent::both;
 use crate::graph::definition::{Defined, Definitions};
 use crate::render::{self, Draft, Format, Formatted, markup};
 use crate::search::{Field, Place, Query, Scope, Search};
@@ -67,7 +67,7 @@ pub async fn context(it: Arguments) -> Result<Reply> {
     let (query, _) = Query::name(Field::Refs, &it.symbol)?;
     // One more, since a file may hold nothing but the definition.
     let uses = Search::new(query.clone(), &it.scope)?;
-    let (definitions, uses) = both(
+    let (definitions, uses) = join(
         Definitions::find(&it.symbol, &it.scope, given(&it.file)),
         uses.first(it.max_refs as usize + 1),
     )
@@ -86,7 +86,7 @@ pub async fn context(it: Arguments) -> Result<Reply> {
         let known = definitions.places.iter().cloned().chain(mentions).collect();
         header(source, known, (uses.total > uses.files.len()).then_some(query)).await
     };
-    let (defined, header) = both(definitions.best(), header).await;
+    let (defined, header) = join(definitions.best(), header).await;
     let (defined, header) = (defined?, header?);
 
     let mut value = json!({"found": defined.is_some(), "symbol": it.symbol, "kind": defined.as_ref().map_or("unknown", kind)});

@@ -31,7 +31,7 @@ struct SessionData {
 }
 
 fn stem(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default().trim_end_matches(".json")
+    mortise_text::path::file_name(path).trim_end_matches(".json")
 }
 
 impl Storage {
@@ -42,7 +42,7 @@ impl Storage {
     /// None if it is gone, or makes no sense.
     fn parse<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         Ok(if_present(files::read(&self.root, path))?
-            .and_then(|bytes| json::parse(&String::from_utf8_lossy(&bytes))))
+            .and_then(|bytes| json::parse(&mortise_text::decode(&bytes))))
     }
 
     /// In the order of their ids.
