@@ -14,7 +14,9 @@ mod search;
 mod sources;
 mod text;
 mod time;
+mod tool_names;
 mod tools;
+mod top_k;
 
 use mortise_sdk::Plugin;
 use mortise_sdk::manifest::{Flag, Limits, Program};

@@ -6,6 +6,7 @@
 mod cursor;
 mod declaration;
 mod executor;
+mod format;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod graph;

@@ -6,7 +6,7 @@ use mortise_sdk::{Error, Result, settings};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::render::Format;
+use crate::format::Format;
 
 #[derive(Default)]
 pub struct Settings {

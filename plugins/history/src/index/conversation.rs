@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Plan, Stored};
-use super::records::{self, Detail, Origin, Summary};
+use super::records::{self, Detail, Summary};
 use super::{Key, SAVE_STATE, SessionNumber, State, purge};
 use crate::database::{Batch, Scan, decode, encode, query};
 use crate::model::{Agent, Kind, Transcript};
 use crate::privacy::Excluded;
-use crate::sources::{Extent, Opened, places};
+use crate::sources::{Extent, Opened, Origin, places};
 use crate::text::terms::Terms;
 use crate::time;
 

@@ -18,7 +18,7 @@ use mortise_sdk::{ErrorKind, Result, values};
 use crate::database::query;
 use crate::model::Kind;
 use crate::sources::places;
-pub use records::{Detail, Origin, Stats, Summary};
+pub use records::{Detail, Stats, Summary};
 
 /// An index in any other format is built again. Raise it with each change to what is stored, or to
 /// how text becomes terms.

@@ -3,10 +3,10 @@
 use mortise_sdk::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Origin, SessionNumber};
+use super::SessionNumber;
 use crate::model::Agent;
 use crate::privacy::Excluded;
-use crate::sources::{self, Known, Listed, Survey};
+use crate::sources::{self, Known, Listed, Origin, Survey};
 
 pub type Stored = FxHashMap<(Agent, String), (SessionNumber, Origin)>;
 

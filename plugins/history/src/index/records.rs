@@ -6,25 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Agent, COMPLETED, Header, Message, Part, Role, Transcript};
-use crate::sources::Listed;
+use crate::sources::Origin;
 use crate::text::{cut, paths, redact};
 
 const TITLE_CHARS: usize = 100;
 const TEXT_CHARS: usize = 500;
 const MAX_FILES_SHOWN: usize = 50;
-
-/// Where a session was read from, and how it stood.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Origin {
-    pub agent: Agent,
-    pub source: String,
-    pub listed: Listed,
-    pub checksum: i64,
-    pub messages: u32,
-    pub directory: String,
-    /// Then nothing else of it is stored, and it is not read again while that directory is excluded.
-    pub is_excluded: bool,
-}
 
 /// What lists and ranking need. One of each session is held in memory.
 #[derive(Clone, Default, Serialize, Deserialize)]

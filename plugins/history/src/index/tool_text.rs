@@ -5,10 +5,10 @@ use mortise_sdk::{Result, client, values};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Origin, SAVE_STATE, SessionNumber, State, conversation, purge};
+use super::{Key, SAVE_STATE, SessionNumber, State, conversation, purge};
 use crate::database::{Batch, Scan, decode, query};
 use crate::model::{Kind, Message};
-use crate::sources::{Extent, Opened, places};
+use crate::sources::{Extent, Opened, Origin, places};
 use crate::text::terms::Terms;
 
 pub const JOB: &str = "tool-text";

@@ -13,6 +13,7 @@ use crate::index::catalog::{Catalog, Session};
 use crate::index::{Key, SessionNumber};
 use crate::model::{Kind, Role};
 use crate::time::{self, DAY};
+use crate::top_k::keep_first;
 
 const HALF_LIFE_DAYS: f32 = 180.0;
 /// The share of a score that hangs on the session's age, on its activity, and on whether the words
@@ -158,7 +159,7 @@ impl<'c> Search<'_, 'c> {
         let (roots, mut finalists) = (best.len(), best.into_values().collect::<Vec<_>>());
         let most =
             finalists.iter().map(|(_, relevance, _)| *relevance).fold(f32::MIN_POSITIVE, f32::max);
-        crate::tools::keep_first(&mut finalists, self.limit * FINALISTS, |a, b| {
+        keep_first(&mut finalists, self.limit * FINALISTS, |a, b| {
             b.0.total_cmp(&a.0).then(a.2.number.cmp(&b.2.number))
         });
         let wanted = root.wanted();

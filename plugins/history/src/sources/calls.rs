@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::model::Call;
 use crate::text::{paths, redact};
-use crate::tools::NAMES as OWN_TOOLS;
+use crate::tool_names;
 
 const WRITING_TOOLS: [&str; 5] = ["edit", "write", "multiedit", "notebookedit", "patch"];
 const PATH_KEYS: [&str; 4] = ["filePath", "file_path", "path", "notebook_path"];
@@ -44,7 +44,7 @@ impl Call {
     fn is_search_of_history(&self) -> bool {
         let is_script = self.name.ends_with("_execute");
         let is_command = !is_script && self.input.starts_with("mortise call ");
-        OWN_TOOLS.iter().any(|own| {
+        tool_names::LISTED.iter().any(|own| {
             self.name.ends_with(own) || ((is_script || is_command) && self.input.contains(own))
         })
     }

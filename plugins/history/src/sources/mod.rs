@@ -14,7 +14,6 @@ use mortise_sdk::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::index::Origin;
 use crate::model::{Agent, Message, Transcript};
 use crate::time::Time;
 pub use places::Tokens;
@@ -28,6 +27,19 @@ pub struct Listed {
     /// Differs after a change, unless only [`Transcript::checksum`] shows that.
     pub stamp: i64,
     pub updated: Time,
+}
+
+/// Where a session was read from, and how it stood.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Origin {
+    pub agent: Agent,
+    pub source: String,
+    pub listed: Listed,
+    pub checksum: i64,
+    pub messages: u32,
+    pub directory: String,
+    /// Then nothing else of it is stored, and it is not read again while that directory is excluded.
+    pub is_excluded: bool,
 }
 
 /// What the index has of a session.

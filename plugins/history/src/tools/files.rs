@@ -12,6 +12,7 @@ use crate::index::catalog::Session;
 use crate::index::files::Touch;
 use crate::text::paths;
 use crate::time;
+use crate::top_k::keep_first;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
@@ -56,7 +57,7 @@ pub fn find(arguments: Arguments) -> Result<Answer<Results<Use>>> {
             (touch, scope.is_in_project(session), created(session), session.number)
         };
         let (total, mut uses) = (best.len(), best.into_values().collect::<Vec<_>>());
-        super::keep_first(&mut uses, limit, |a, b| key(b).cmp(&key(a)));
+        keep_first(&mut uses, limit, |a, b| key(b).cmp(&key(a)));
         let results = uses.into_iter().map(|((touch, _), session)| Use {
             found: Found::new(catalog, session),
             how: if touch.is_modified { "modified" } else { "mentioned" },

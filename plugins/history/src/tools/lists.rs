@@ -8,12 +8,13 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::rounded;
 use super::scope::{Filter, Results};
-use super::{keep_first, rounded};
 use crate::current::{self, Answer, Needs};
 use crate::index::catalog::Session;
 use crate::model::Agent;
 use crate::time;
+use crate::top_k::keep_first;
 
 const TOP_DIRECTORIES: usize = 5;
 

@@ -6,25 +6,14 @@ mod scope;
 mod search;
 mod session;
 
-use std::cmp::Ordering;
-
 use mortise_sdk::manifest::Exposure;
 use mortise_sdk::{Result, Tool};
 
 pub const INDEX_TOOL: &str = "index_history";
 pub const IDLE_TOOL: &str = "purge_history";
-pub const NAMES: [&str; 7] = [
-    "search_history",
-    "find_sessions_by_file",
-    "find_related_work",
-    "get_session_detail",
-    "get_session_messages",
-    "list_sessions",
-    "get_stats",
-];
 
 pub fn all() -> Vec<Tool> {
-    let [search, by_file, related, detail, messages, list, stats] = NAMES;
+    let [search, by_file, related, detail, messages, list, stats] = crate::tool_names::LISTED;
     let tools = [
         Tool::new(
             search,
@@ -73,13 +62,4 @@ fn limit(given: Option<i64>, default: usize, most: usize) -> Result<usize> {
 fn rounded(number: f64, decimals: i32) -> f64 {
     // Adding zero turns the -0 of an empty sum into 0.
     (number * 10_f64.powi(decimals)).round() / 10_f64.powi(decimals) + 0.0
-}
-
-/// Leaves the first `count` in this order, sorted.
-pub fn keep_first<T>(items: &mut Vec<T>, count: usize, order: impl Fn(&T, &T) -> Ordering) {
-    if count < items.len() {
-        items.select_nth_unstable_by(count, &order);
-        items.truncate(count);
-    }
-    items.sort_unstable_by(order);
 }

@@ -10,12 +10,12 @@ use crate::current::{Answer, History};
 use crate::database::decode;
 use crate::index::conversation::{SAID, TOPICS};
 use crate::index::tool_text::USED;
-use crate::index::{Detail, Key, Origin};
+use crate::index::{Detail, Key};
 use crate::model::{Kind, Message};
 use crate::search::query::Query;
 use crate::search::rank::{Hit, Ranking, Search};
 use crate::search::snippet;
-use crate::sources::Opened;
+use crate::sources::{Opened, Origin};
 use crate::text::cut;
 
 const MAX_QUERY_CHARS: usize = 2000;

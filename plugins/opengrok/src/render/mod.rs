@@ -8,20 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub use crate::format::Format;
 use crate::{settings, text};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    #[default]
-    Auto,
-    Markdown,
-    Json,
-    Tsv,
-    Yaml,
-    Text,
-    Toon,
-}
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Formatted {

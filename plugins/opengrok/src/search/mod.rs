@@ -11,69 +11,16 @@ mod walk;
 
 use mortise_sdk::Result;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 pub use place::Place;
 pub use query::Query;
 pub use walk::{Position, Results};
 
 use crate::server::hits::Line;
+pub use crate::server::{Field, Sort};
 use crate::server::{File, projects};
 use crate::settings;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Field {
-    #[default]
-    Full,
-    Defs,
-    Refs,
-    Path,
-    Hist,
-}
-
-impl Field {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Full => "full",
-            Self::Defs => "defs",
-            Self::Refs => "refs",
-            Self::Path => "path",
-            Self::Hist => "hist",
-        }
-    }
-
-    pub fn name_in_api(self) -> &'static str {
-        match self {
-            Self::Defs => "def",
-            Self::Refs => "symbol",
-            other => other.name(),
-        }
-    }
-
-    fn is_of_lines(self) -> bool {
-        !matches!(self, Self::Path | Self::Hist)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Sort {
-    #[default]
-    Relevancy,
-    Lastmodtime,
-    Fullpath,
-}
-
-impl Sort {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Relevancy => "relevancy",
-            Self::Lastmodtime => "lastmodtime",
-            Self::Fullpath => "fullpath",
-        }
-    }
-}
 
 /// The arguments that say where to search.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

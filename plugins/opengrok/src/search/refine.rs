@@ -47,7 +47,7 @@ impl<'a> Refiner<'a> {
             !is_tagged && found.lines.len() > 1
         } else {
             let wants_all = found.may_have_more && matches!(place, Place::File(_));
-            query.field.is_of_lines() && (lacks_lines || wants_all || self.hides_lines)
+            query.field.has_lines() && (lacks_lines || wants_all || self.hides_lines)
         };
         Some(Candidate { found, needs_reading })
     }

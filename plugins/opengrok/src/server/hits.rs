@@ -8,9 +8,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::page::{self, Page};
-use super::{Ask, File, Project, Server};
+use super::{Ask, Field, File, Project, Server, Sort};
 use crate::paths;
-use crate::search::{Field, Sort};
 
 /// Once over a hundred files match, 1.7 stops at a file's tenth match. It then adds the
 /// definitions that match, so a longer list may be incomplete too.

@@ -1,6 +1,7 @@
 //! One OpenGrok server: its API where that is open, and its pages where it is not.
 
 pub mod blame;
+mod fields;
 mod file;
 #[cfg(fuzzing)]
 pub mod fuzz;
@@ -21,6 +22,7 @@ use std::time::Instant;
 
 use mortise_sdk::{Audience, Error, client, http};
 
+pub use fields::{Field, Sort};
 pub use file::File;
 pub use projects::Project;
 pub use transport::{Ask, FanOut};

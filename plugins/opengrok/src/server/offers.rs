@@ -4,9 +4,8 @@ use futures_util::future::{join, join_all};
 use mortise_sdk::Result;
 use serde_json::{Map, Value};
 
-use super::{Ask, Project, Server};
+use super::{Ask, Field, Project, Server};
 use crate::paths;
-use crate::search::Field;
 
 pub struct Repository {
     pub path: String,

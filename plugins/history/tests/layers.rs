@@ -1,0 +1,26 @@
+//! Keeps the plugin's imports pointing down its layers.
+
+#[path = "../../check_layers.rs"]
+mod check_layers;
+
+/// The top-level modules, lowest first. Each may import only those before it.
+const LAYERS: &[&str] = &[
+    "text",
+    "time",
+    "top_k",
+    "tool_names",
+    "database",
+    "model",
+    "privacy",
+    "sources",
+    "index",
+    "search",
+    "current",
+    "tools",
+    "fuzz",
+];
+
+#[test]
+fn no_module_imports_a_higher_layer() {
+    check_layers::check(LAYERS);
+}
