@@ -5,6 +5,8 @@
 //! them once, with the local variables in hand.
 
 mod admit;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod inspect;
 mod marks;
 mod output;
 mod prose;
@@ -41,8 +43,8 @@ macro_rules! export {
         }
 
         #[cfg(not(target_arch = "wasm32"))]
-        pub fn syntax($file_name: &str, source: &str) -> String {
-            $language.syntax(source)
+        pub fn language($file_name: &str) -> &'static $crate::Language {
+            &$language
         }
 
         /// What `manifest.json` must say.
@@ -155,12 +157,6 @@ impl Language {
         let mut outline = output.finish(Scoping { reach, has_implicit_self, ignores_case });
         self.finish.inspect(|finish| finish(&mut outline));
         Ok(outline)
-    }
-
-    /// The syntax tree in the notation of queries, for whoever writes one.
-    pub fn syntax(&self, source: &str) -> String {
-        let tree = self.new_parser().parse(source, None);
-        tree.map(|tree| tree.root_node().to_sexp()).unwrap_or_default()
     }
 
     fn new_parser(&self) -> Parser {

@@ -11,7 +11,9 @@ fn main() -> std::io::Result<()> {
         let name = Path::new(&path).file_name().unwrap_or_default().to_string_lossy();
         let content = std::fs::read(&path)?;
         let text = match Grammar::of(&name) {
-            Some(it) if wants_syntax => (it.syntax)(&name, &String::from_utf8_lossy(&content)),
+            Some(it) if wants_syntax => {
+                (it.language)(&name).syntax(&String::from_utf8_lossy(&content))
+            }
             Some(it) => (it.parse)(&name, &content)
                 .map_or_else(|refusal| format!("{refusal:?}"), |outline| render(&outline)),
             None => "no grammar takes it".to_owned(),

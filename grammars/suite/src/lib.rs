@@ -2,6 +2,7 @@
 
 mod render;
 
+use mortise_grammar::Language;
 use mortise_sdk::manifest::{Manifest, Reads};
 use mortise_sdk::outline::{Outline, Refusal};
 pub use render::render;
@@ -9,12 +10,12 @@ pub use render::render;
 pub struct Grammar {
     pub manifest: fn() -> Manifest,
     pub parse: fn(&str, &[u8]) -> Result<Outline, Refusal>,
-    pub syntax: fn(&str, &str) -> String,
+    pub language: fn(&str) -> &'static Language,
 }
 
 macro_rules! grammars {
     ($($name:ident),* $(,)?) => {
-        &[$(Grammar { manifest: $name::manifest, parse: $name::parse, syntax: $name::syntax }),*]
+        &[$(Grammar { manifest: $name::manifest, parse: $name::parse, language: $name::language }),*]
     };
 }
 

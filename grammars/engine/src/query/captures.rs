@@ -1,6 +1,6 @@
 //! The words that a query may capture. `docs/languages.md` says what each means.
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Capture {
     Role(Role),
     Part(Part),
@@ -8,7 +8,7 @@ pub enum Capture {
 }
 
 /// What a node is. The parts that the same pattern captures belong to it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Function,
     Constructor,
@@ -69,7 +69,7 @@ impl Role {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     Name,
     Owner,
@@ -86,7 +86,7 @@ pub enum Part {
     Alias,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flag {
     Reference,
     /// Called, though no parentheses say so.

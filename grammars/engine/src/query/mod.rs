@@ -29,6 +29,9 @@ pub enum Keep {
 }
 
 pub struct Pattern {
+    /// The pattern as it is written in the query file.
+    #[cfg_attr(target_arch = "wasm32", expect(dead_code))]
+    pub text: &'static str,
     root: Step,
     /// From `#set!`.
     settings: Vec<(&'static str, &'static str)>,

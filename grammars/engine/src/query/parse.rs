@@ -59,7 +59,9 @@ impl Parser<'_> {
     }
 
     fn pattern(&mut self) -> Result<Pattern> {
+        let start = self.rest;
         let mut root = self.step()?;
+        let text = &start[..start.len() - self.rest.len()];
         if matches!(root.shape, Shape::Node { kind: None, .. }) {
             return Err("a pattern must start with a kind of node".to_owned());
         }
@@ -68,7 +70,7 @@ impl Parser<'_> {
                 return Err(format!("@{label} is tested, but not captured"));
             }
         }
-        Ok(Pattern { root, settings: std::mem::take(&mut self.settings) })
+        Ok(Pattern { text, root, settings: std::mem::take(&mut self.settings) })
     }
 
     fn step(&mut self) -> Result<Step> {

@@ -4,6 +4,7 @@ mod bad_input;
 mod conditions;
 mod constructs;
 mod limits;
+mod matcher;
 mod samples;
 
 use grammar_suite::{Grammar, render};
