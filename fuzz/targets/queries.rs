@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use history::fuzz::{self as past, redact, snippet};
-use opengrok::fuzz::{Field, Place, Query, Scope, Search, clean_path, pattern, served};
+use opengrok::fuzz::{Field, PathFilter, Query, Scope, Search, clean_path, pattern, served};
 use regex::Regex;
 
 const SNIPPET_CHARS: usize = 200;
@@ -65,7 +65,7 @@ fn check_search(typed: &str, text: &str) {
     let scope = Scope::default();
     let by = |field| Search::new(Query::new(field, typed)?, &scope);
     let under = || -> mortise_sdk::Result<Search> {
-        Ok(Search::new(Query::everything(), &scope)?.within(Place::prefix(typed)?))
+        Ok(Search::new(Query::everything(), &scope)?.within(PathFilter::prefix(typed)?))
     };
     // A search of definitions would ask the host for an outline.
     let searches = [

@@ -1,4 +1,4 @@
-//! What the manifest says besides the tools: settings, servers, prompts and resources.
+//! The parts of the manifest other than the tools: settings, servers, prompts and resources.
 
 use mortise_sdk::manifest::{
     Address, DirectoryRequest, ErrorStyle, Manifest, Program, Prompt, Resource, Servers, Setting,
@@ -12,7 +12,7 @@ const INSTRUCTIONS: &str = "The opengrok_* tools search and read code that OpenG
     For a name, start with opengrok_get_symbol_context. Put related searches in one \
     opengrok_batch_search, and read files by line range.";
 
-/// A key of a server, and the setting that stands for it.
+/// Maps each of the host's per-server keys to the plugin setting that supplies its value.
 const SERVER_KEYS: [(&str, &str); 17] = [
     ("username", "username"),
     ("password", "password"),
@@ -40,7 +40,7 @@ pub fn declare(manifest: &mut Manifest) {
     manifest.keep_warm = true;
     manifest.programs = vec![Program { name: "opengrok-mcp".to_owned(), flags: Vec::new() }];
     manifest.companions = ["code-mode", "memory"].map(str::to_owned).into();
-    // Room for a minute's wait at the rate limit, and then a slow reply.
+    // This allows a minute of waiting at the rate limit, followed by a slow reply.
     manifest.limits.seconds = Some(120);
     manifest.settings = settings();
     manifest.errors = Some(ErrorStyle { prefix: "**Error:** ".to_owned(), characters: 2048 });

@@ -55,7 +55,7 @@ pub fn block_on_with<T>(
         let (requests, senders): (Vec<_>, Vec<_>) = PENDING.take().into_iter().unzip();
         let results = requests.chunks(MAX_BATCH).flat_map(&send_all);
         for ((request, sender), result) in requests.iter().zip(senders).zip(results) {
-            crate::memo::depend_on(request, result.as_ref().ok());
+            crate::reply_cache::depend_on(request, result.as_ref().ok());
             _ = sender.send(result);
         }
     }

@@ -1,7 +1,8 @@
 //! Searches and reads the code on OpenGrok servers.
 //!
-//! `server` speaks to one server, `search` walks the results of all, and `graph` follows calls and
-//! imports with the grammars. `tools` draft the answers, which `render` fits to a format and a budget.
+//! `server` is the client for one server. `search` merges the results of all servers, and `graph`
+//! follows calls and imports with the grammars. `tools` draft the answers, and `render` fits them
+//! to a format and a size limit. `tests/layers.rs` checks that imports point down these layers.
 
 mod cursor;
 mod declaration;
@@ -11,9 +12,9 @@ mod format;
 pub mod fuzz;
 mod graph;
 mod local;
-mod memo;
 mod paths;
 mod render;
+mod reply_cache;
 mod scripting;
 mod search;
 mod server;

@@ -1,4 +1,4 @@
-//! This machine's `compile_commands.json` files, and the sources beside them.
+//! Reads local `compile_commands.json` files, and the sources that they list.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,15 +10,15 @@ use mortise_text::path;
 use serde::{Deserialize, Serialize};
 
 use crate::source::Source;
-use crate::{memo, paths, settings};
+use crate::{paths, reply_cache, settings};
 
-const SOURCE_BYTES: u64 = 16 << 20;
+const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 #[derive(Deserialize)]
-pub struct Entry {
+pub struct CompileCommand {
     #[serde(default)]
     directory: String,
-    /// Absolute, once it is loaded.
+    /// The source file. Loading makes the path absolute.
     pub file: String,
     command: Option<String>,
     arguments: Option<Vec<String>>,
@@ -38,13 +38,13 @@ pub struct Compilation {
     pub extra_flags: Vec<String>,
 }
 
-type Database = Vec<Rc<Entry>>;
+type Database = Vec<Rc<CompileCommand>>;
 
 thread_local!(static LOADED: RefCell<HashMap<String, (u64, Database)>> = RefCell::default());
 
 /// The first entry of each file whose path is, or ends in, `wanted`.
 pub fn entries_for(wanted: &str) -> Result<Database> {
-    memo::spoil();
+    reply_cache::mark_uncacheable();
     let wanted = path::join("", &wanted.replace('\\', "/"));
     let mut found = Database::new();
     for database in &settings::get().compile_databases {
@@ -83,25 +83,26 @@ pub fn entries_for(wanted: &str) -> Result<Database> {
 
 fn parse(database: &str, content: &[u8]) -> Result<Database> {
     let text = mortise_config_text::decode(content).ok_or("it is not text")?;
-    let entries: Vec<Entry> = serde_json::from_str(&text).map_err(|error| {
+    let entries: Vec<CompileCommand> = serde_json::from_str(&text).map_err(|error| {
         format!("it is no compilation database ({error}); have the build write it again")
     })?;
-    let locate = |mut entry: Entry| {
+    let locate = |mut entry: CompileCommand| {
         entry.is_windows = flags::is_for_windows(&entry.directory, &entry.file);
-        entry.directory = path::join(paths::directory(database), &entry.slashed(&entry.directory));
+        entry.directory =
+            path::join(paths::directory(database), &entry.with_forward_slashes(&entry.directory));
         entry.file = entry.locate(&entry.file);
         Rc::new(entry)
     };
     Ok(entries.into_iter().map(locate).collect())
 }
 
-impl Entry {
-    fn slashed(&self, path: &str) -> String {
+impl CompileCommand {
+    fn with_forward_slashes(&self, path: &str) -> String {
         if self.is_windows { path.replace('\\', "/") } else { path.to_owned() }
     }
 
     fn locate(&self, path: &str) -> String {
-        path::join(&self.directory, &self.slashed(path))
+        path::join(&self.directory, &self.with_forward_slashes(path))
     }
 
     pub fn compilation(&self) -> Result<Compilation> {
@@ -118,7 +119,7 @@ impl Entry {
         };
         let mut rest = arguments.iter().skip_while(is_launcher);
         let (file, compiler) = (self.file.clone(), rest.next().cloned().unwrap_or_default());
-        let mut made = Compilation {
+        let mut compilation = Compilation {
             file,
             compiler,
             standard: None,
@@ -138,30 +139,30 @@ impl Entry {
                 .find_map(|it| argument.strip_prefix(it));
             match &flags::read(&words, dialect)[..] {
                 [Flag::IncludeDirectory(_, directory)] => {
-                    made.includes.push(self.locate(directory))
+                    compilation.includes.push(self.locate(directory))
                 }
                 [Flag::Define { name, body }] if words.iter().any(|it| it.contains('=')) => {
-                    made.defines.push(format!("{name}={body}"))
+                    compilation.defines.push(format!("{name}={body}"))
                 }
-                [Flag::Define { name, .. }] => made.defines.push(name.clone()),
-                _ if standard.is_some() => made.standard = standard.map(str::to_owned),
+                [Flag::Define { name, .. }] => compilation.defines.push(name.clone()),
+                _ if standard.is_some() => compilation.standard = standard.map(str::to_owned),
                 _ if is_output
                     || matches!(&**argument, "-c" | "/c" | "-MD" | "-MMD")
                     || self.locate(argument) == self.file => {}
-                _ => made.extra_flags.extend(words.into_iter().cloned()),
+                _ => compilation.extra_flags.extend(words.into_iter().cloned()),
             }
         }
-        Ok(made)
+        Ok(compilation)
     }
 }
 
-/// The copy of a project's file that is in a build root, if there is just one.
+/// Reads the local copy of a project's file, if exactly one build root has it.
 pub fn copy_of(path: &str) -> Option<Source> {
     if settings::get().compile_databases.is_empty() {
         return None;
     }
     let (roots, entries) = (files::roots(), entries_for(path).unwrap_or_default());
-    let mut places: Vec<_> = match &entries[..] {
+    let mut copies: Vec<_> = match &entries[..] {
         [] => roots.iter().map(|root| (root, path)).collect(),
         [only] => roots
             .iter()
@@ -170,10 +171,10 @@ pub fn copy_of(path: &str) -> Option<Source> {
             .collect(),
         _ => return None,
     };
-    places.retain(|(root, path)| {
+    copies.retain(|(root, path)| {
         files::stat(root, path)
-            .is_ok_and(|it| it.kind == files::Kind::File && it.size <= SOURCE_BYTES)
+            .is_ok_and(|it| it.kind == files::Kind::File && it.size <= MAX_SOURCE_BYTES)
     });
-    let [(root, within)] = places[..] else { return None };
+    let [(root, within)] = copies[..] else { return None };
     Source::decode(path, &files::read(root, within).ok()?)
 }

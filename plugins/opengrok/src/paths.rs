@@ -1,4 +1,4 @@
-//! Paths as callers write them, and as they go into a URL.
+//! Validates paths from callers, and encodes them for URLs.
 
 use mortise_sdk::{Error, Result};
 pub use mortise_text::path::{directory, ends_with, extension, file_name, without_extension};
@@ -8,7 +8,8 @@ use crate::text;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// The path with no slash at either end and none doubled.
+/// Removes leading, trailing and repeated slashes. It rejects `.`, `..` and invisible characters,
+/// even if they are percent-encoded.
 pub fn clean(path: &str) -> Result<String> {
     let refuse =
         |what| Err(Error::invalid(format!("the path {} holds {what}", text::quoted(path))));

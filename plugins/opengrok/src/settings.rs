@@ -27,7 +27,7 @@ pub struct Settings {
 
 thread_local!(static SETTINGS: OnceCell<&'static Settings> = const { OnceCell::new() });
 
-/// Reads them once for each instance. A call does this before anything else.
+/// Reads the settings, once for each instance. Every tool calls this first.
 pub fn load() -> Result<()> {
     if SETTINGS.with(|it| it.get().is_none()) {
         let settings = Box::leak(Box::new(read()?));

@@ -1,4 +1,4 @@
-//! A file's text, and what the grammars say of it.
+//! A file's text, and its outline from our grammars.
 
 use std::cell::OnceCell;
 use std::ops::RangeInclusive;
@@ -9,10 +9,10 @@ use mortise_sdk::plugins;
 
 use crate::text;
 
-/// A larger file is not worth outlining for one answer.
-const OUTLINED_BYTES: usize = 4 << 20;
+/// A larger file takes too long to parse for one answer.
+const MAX_OUTLINE_BYTES: usize = 4 << 20;
 
-/// The characters of one line that a block of code shows.
+/// How many characters of each line a code block shows.
 const LINE_WIDTH: usize = 1000;
 
 /// Stands for the lines that are left out of a long function.
@@ -22,7 +22,7 @@ pub struct Source {
     path: String,
     pub text: String,
     pub bytes: usize,
-    /// The host overwrote a secret in it.
+    /// Whether the host masked a credential in the text.
     pub is_masked: bool,
     outline: OnceCell<Option<Outline>>,
 }
@@ -58,10 +58,10 @@ impl Source {
         self.text.lines().collect()
     }
 
-    /// None if no grammar takes the file.
+    /// Parses the file on first use. Returns `None` if no grammar supports it.
     pub fn outline(&self) -> Option<&Outline> {
         let parse = || {
-            let content = Some(self.text.as_bytes()).filter(|it| it.len() <= OUTLINED_BYTES)?;
+            let content = Some(self.text.as_bytes()).filter(|it| it.len() <= MAX_OUTLINE_BYTES)?;
             let parts =
                 plugins::parse_source(crate::paths::file_name(&self.path), content).ok()?.outline;
             Some(Outline { texts: parts.texts().into_iter().map(str::to_owned).collect(), parts })
@@ -69,24 +69,25 @@ impl Source {
         self.outline.get_or_init(parse).as_ref()
     }
 
-    /// The lines within `reach` of `line`, and the number of the first.
-    pub fn around(&self, line: usize, reach: usize) -> (usize, String) {
-        let first = line.saturating_sub(reach).max(1);
-        let lines = self.text.lines().take(line.saturating_add(reach)).skip(first - 1);
-        (first, lines.map(|it| text::clip(it, LINE_WIDTH)).collect::<Vec<_>>().join("\n"))
+    /// Returns the number of the first line within `radius` of `line`, and the text of those lines.
+    pub fn around(&self, line: usize, radius: usize) -> (usize, String) {
+        let first = line.saturating_sub(radius).max(1);
+        let lines = self.text.lines().take(line.saturating_add(radius)).skip(first - 1);
+        (first, lines.map(|it| text::truncate_chars(it, LINE_WIDTH)).collect::<Vec<_>>().join("\n"))
     }
 
-    /// The function around `line`, within the budget's limit, and the number of its first line.
+    /// Returns the first line number and the text of the function around `line`. A long function is
+    /// abridged.
     pub fn function_at(&self, line: usize) -> Option<(usize, String)> {
         let (numbers, lines) = (self.widen(line..=line)?, self.lines());
         let shown = numbers.iter().map(|number| {
-            number.map_or(GAP.to_owned(), |it| text::clip(lines[it - 1], LINE_WIDTH))
+            number.map_or(GAP.to_owned(), |it| text::truncate_chars(lines[it - 1], LINE_WIDTH))
         });
         Some(((*numbers.first()?)?, shown.collect::<Vec<_>>().join("\n")))
     }
 
-    /// The numbers of these lines and of the functions at their ends, with none for a gap.
-    /// None if neither end is in a function.
+    /// Extends a range to the whole functions at its ends. In the list of line numbers, `None`
+    /// marks omitted lines. Returns `None` if neither end is in a function.
     pub fn widen(&self, range: RangeInclusive<usize>) -> Option<Vec<Option<usize>>> {
         let outline = self.outline()?;
         let (above, below) =
@@ -100,16 +101,17 @@ impl Source {
     }
 }
 
-/// What is too long keeps its lines down to `head`, those near `focus`, and its last.
+/// Shortens a range of more than `max` lines. It keeps the lines up to `head`, those near `focus`,
+/// and the last.
 fn abridge(
     whole: RangeInclusive<usize>,
     head: usize,
     focus: RangeInclusive<usize>,
-    most: usize,
+    max: usize,
 ) -> Vec<Option<usize>> {
-    let (last, is_short) = (*whole.end(), whole.clone().count() <= most);
-    let reach = most.saturating_sub(head - whole.start() + 4 + focus.clone().count()) / 2;
-    let near = focus.start().saturating_sub(reach)..=focus.end() + reach;
+    let (last, is_short) = (*whole.end(), whole.clone().count() <= max);
+    let radius = max.saturating_sub(head - whole.start() + 4 + focus.clone().count()) / 2;
+    let near = focus.start().saturating_sub(radius)..=focus.end() + radius;
     let is_kept =
         |number: &usize| is_short || *number <= head || *number == last || near.contains(number);
     let mut kept: Vec<_> = whole.map(|number| Some(number).filter(is_kept)).collect();
@@ -122,7 +124,7 @@ impl Outline {
         self.texts.get(index as usize).map_or("", String::as_str)
     }
 
-    /// The innermost one.
+    /// The innermost function that contains `line`.
     pub fn function_at(&self, line: usize) -> Option<&Definition> {
         let holds = |it: &&Definition| {
             is_function(it) && (it.first_line.max(1)..=it.last_line).contains(&(line as u32))
@@ -130,12 +132,12 @@ impl Outline {
         self.parts.definitions.iter().filter(holds).min_by_key(|it| it.last_line - it.first_line)
     }
 
-    /// The function, macro or variable in whose body it is.
-    pub fn holder(&self, usage: &Usage) -> Option<&Definition> {
+    /// The function, macro or variable whose body contains the usage.
+    pub fn enclosing(&self, usage: &Usage) -> Option<&Definition> {
         self.parts.definitions.get(usage.within.checked_sub(1)? as usize)
     }
 
-    /// With its owner, if it has one.
+    /// The definition's name, qualified by its class or namespace.
     pub fn full_name(&self, definition: &Definition) -> String {
         match (self.text(definition.owner), self.text(definition.name)) {
             ("", name) => name.to_owned(),
@@ -143,7 +145,7 @@ impl Outline {
         }
     }
 
-    /// Under what something on `line` is compiled. None if it always is.
+    /// The condition under which code on `line` is compiled, or `None` if it always is.
     pub fn condition(&self, guard: GuardId, line: u32) -> Option<String> {
         let regions =
             self.parts.regions.iter().filter(|it| (it.first_line..=it.last_line).contains(&line));
@@ -160,7 +162,7 @@ impl Outline {
         Some(Cond::all(parts)).filter(|it| !it.is_true()).map(|it| it.to_string())
     }
 
-    /// In the order of the file.
+    /// The definitions and macros, in line order.
     pub fn symbols(&self) -> Vec<Symbol> {
         let mut symbols: Vec<_> = (self.parts.definitions.iter())
             .map(|it| Symbol {

@@ -1,4 +1,4 @@
-//! Small jobs on text, and on the dates that OpenGrok writes.
+//! Helpers for text, and for the dates that OpenGrok writes.
 
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -6,10 +6,10 @@ pub fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// At most `most` characters, the last of them `…` if any were lost.
-pub fn clip(text: &str, most: usize) -> String {
-    match text.chars().nth(most) {
-        Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
+/// Truncates text to `max` characters. If any are lost, the last one is `…`.
+pub fn truncate_chars(text: &str, max: usize) -> String {
+    match text.chars().nth(max) {
+        Some(_) => text.chars().take(max.saturating_sub(1)).chain(['…']).collect(),
         None => text.to_owned(),
     }
 }
@@ -19,12 +19,12 @@ pub fn one_line(text: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// A caller's words, fit for a message.
+/// Quotes and truncates a caller's input for an error message.
 pub fn quoted(text: &str) -> String {
-    format!("{:?}", clip(text, 200))
+    format!("{:?}", truncate_chars(text, 200))
 }
 
-/// The part of a long line that is around the byte `at`.
+/// Shortens a long line to the part around the byte offset `at`.
 pub fn around(line: &str, at: usize) -> String {
     const WIDTH: usize = 300;
     if line.len() <= WIDTH {
@@ -45,7 +45,7 @@ pub fn short_revision(revision: &str) -> &str {
     revision.get(..8).filter(|_| is_hash).unwrap_or(revision)
 }
 
-/// An author without the address.
+/// Removes the e-mail address from `Name <address>`.
 pub fn author_name(author: &str) -> &str {
     author.split('<').next().map(str::trim).filter(|name| !name.is_empty()).unwrap_or(author)
 }
@@ -60,7 +60,8 @@ pub fn day_of(since_epoch: Duration) -> String {
     humantime::format_rfc3339(UNIX_EPOCH + since_epoch.min(YEAR_9999)).to_string()[..10].to_owned()
 }
 
-/// `06-Jan-2026` or `Tue Jan 06 04:30:00 UTC 2026` as YYYY-MM-DD. Anything else stays as it is.
+/// Converts `06-Jan-2026` or `Tue Jan 06 04:30:00 UTC 2026` to YYYY-MM-DD. Anything else is
+/// unchanged.
 pub fn day_in(date: &str) -> String {
     const MONTHS: [&str; 12] =
         ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];

@@ -10,7 +10,7 @@ const LAYERS: &[&str] = &[
     "format",
     "cursor",
     "settings",
-    "memo",
+    "reply_cache",
     "executor",
     "source",
     "local",

@@ -1,4 +1,4 @@
-//! Who calls a function, and what it calls.
+//! Finds a function's callers and callees.
 
 use std::collections::HashSet;
 
@@ -7,23 +7,23 @@ use mortise_sdk::outline::{Definition, DefinitionKind, Usage, UsageKind};
 use mortise_sdk::{Error, ErrorKind, Result};
 use serde::Serialize;
 
-use super::definition::{Defined, Definitions};
+use super::definition::{DefinitionSite, Definitions};
 use crate::search::{Field, Query, Results, Scope, Search};
 use crate::server::File;
-use crate::server::hits::Found;
+use crate::server::hits::FileHits;
 use crate::source::{Outline, is_function};
 
 #[derive(Clone, Default, Serialize)]
 pub struct Call {
-    /// The function at the other end, or `PATH:LINE` outside any.
+    /// The caller or callee. For a call outside any function, it is `PATH:LINE`.
     pub symbol: String,
     pub project: String,
     pub path: String,
     pub line: usize,
-    /// Under which `#if` the call is compiled.
+    /// The `#if` condition under which the call is compiled.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub condition: Option<String>,
-    /// The name is not called there, but stored or passed on.
+    /// Whether the function is stored or passed as a value here, rather than called.
     #[serde(rename = "isReference", skip_serializing_if = "std::ops::Not::not")]
     pub is_reference: bool,
     /// Whether `symbol` is a function that can be followed further.
@@ -39,7 +39,7 @@ impl Call {
 }
 
 pub struct Callers {
-    /// Every mention, declarations too.
+    /// Every mention of the name, including declarations.
     pub mentions: Results,
     pub calls: Vec<Call>,
 }
@@ -51,8 +51,8 @@ pub async fn callers(symbol: &str, scope: &Scope, files: usize) -> Result<Caller
     Ok(Callers { calls: calls.into_iter().collect::<Result<Vec<_>>>()?.concat(), mentions })
 }
 
-async fn callers_in(Found { file, lines, .. }: &Found, name: &str) -> Result<Vec<Call>> {
-    let source = file.read_if_there(None).await.or_else(unreadable)?;
+async fn callers_in(FileHits { file, lines, .. }: &FileHits, name: &str) -> Result<Vec<Call>> {
+    let source = file.read_if_exists(None).await.or_else(skip_unreadable)?;
     let Some(outline) = source.as_ref().and_then(|source| source.outline()) else {
         let uses = lines.iter().filter(|line| line.tag.is_none() && line.number > 0);
         return Ok(uses.map(|line| Call::at(file, line.number)).collect());
@@ -64,11 +64,11 @@ async fn callers_in(Found { file, lines, .. }: &Found, name: &str) -> Result<Vec
                 is_reference: usage.kind == UsageKind::Reference,
                 ..Call::at(file, usage.line as usize)
             };
-            match outline.holder(usage) {
-                Some(holder) if outline.text(holder.name) == name => None,
-                Some(holder) => Some(Call {
-                    symbol: outline.full_name(holder),
-                    is_resolved: holder.kind != DefinitionKind::Variable,
+            match outline.enclosing(usage) {
+                Some(enclosing) if outline.text(enclosing.name) == name => None,
+                Some(enclosing) => Some(Call {
+                    symbol: outline.full_name(enclosing),
+                    is_resolved: enclosing.kind != DefinitionKind::Variable,
                     ..call
                 }),
                 None => Some(call),
@@ -81,8 +81,8 @@ async fn callers_in(Found { file, lines, .. }: &Found, name: &str) -> Result<Vec
     Ok(calls)
 }
 
-/// A file that is binary or too large is passed over.
-pub fn unreadable<T>(error: Error) -> Result<Option<T>> {
+/// Turns the error for a binary or oversized file into `None`.
+pub fn skip_unreadable<T>(error: Error) -> Result<Option<T>> {
     if matches!(error.kind, ErrorKind::Invalid | ErrorKind::TooLarge) {
         Ok(None)
     } else {
@@ -90,9 +90,9 @@ pub fn unreadable<T>(error: Error) -> Result<Option<T>> {
     }
 }
 
-/// Each name that the function calls, once: at its definition if that is in the same file, else
-/// at the call. None if no grammar knows the function.
-pub fn callees(Defined { file, line, source }: &Defined) -> Option<Vec<Call>> {
+/// Lists each callee once. It is located at its definition if that is in the same file, and
+/// otherwise at the call. Returns `None` if no grammar can parse the function.
+pub fn callees(DefinitionSite { file, line, source }: &DefinitionSite) -> Option<Vec<Call>> {
     let outline = source.outline()?;
     let function = outline.parts.definitions.iter().find(|it| it.line as usize == line.number)?;
     let is_inside = |it: &&Usage| {
@@ -132,7 +132,7 @@ pub async fn resolve(call: Call) -> Result<Call> {
         return Ok(call);
     }
     let definitions = Definitions::find(&call.symbol, &Scope::of(&call.project), None).await?;
-    Ok(match definitions.places.first() {
+    Ok(match definitions.locations.first() {
         Some((file, line)) => {
             Call { path: file.path.clone(), line: line.number, is_resolved: true, ..call }
         }

@@ -1,4 +1,4 @@
-//! The files that a file uses, and those that use it, level by level.
+//! A breadth-first search of a file's dependencies and dependents.
 
 use std::collections::HashSet;
 
@@ -8,21 +8,22 @@ use mortise_sdk::outline::{DefinitionKind, Reach};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::calls::unreadable;
+use super::calls::skip_unreadable;
 use super::imports::{Import, module_of};
 use crate::paths;
 use crate::search::{Field, Query, Scope, Search};
 use crate::server::File;
 use crate::source::Outline;
 
-pub const NODES: usize = 50;
+pub const MAX_NODES: usize = 50;
 
-/// The files that are read for each that is asked about, and the names that are searched for.
-const CANDIDATES: usize = 60;
-const NAMES: usize = 40;
+/// How many candidate files one search may return.
+const MAX_CANDIDATES: usize = 60;
+/// How many of a file's public names are searched for.
+const MAX_NAMES: usize = 40;
 
-/// The files of a level that are asked about at once.
-const ABREAST: usize = 5;
+/// How many files of one level are expanded concurrently.
+const CONCURRENCY: usize = 5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -43,22 +44,22 @@ pub struct Node {
 #[derive(Default)]
 pub struct Map {
     pub nodes: Vec<Node>,
-    /// There may be more than these.
+    /// Whether a limit was reached, so that files may be missing.
     pub is_partial: bool,
 }
 
-/// In one direction.
+/// Follows dependencies from `start` in one direction, up to `depth` levels.
 pub async fn map(start: &File, direction: Direction, depth: u32) -> Result<Map> {
     let (mut map, mut seen, mut frontier) =
         (Map::default(), HashSet::from([start.path.clone()]), vec![start.clone()]);
     for level in 1..=depth {
-        for files in std::mem::take(&mut frontier).chunks(ABREAST) {
+        for files in std::mem::take(&mut frontier).chunks(CONCURRENCY) {
             for outcome in join_all(files.iter().map(|file| neighbours(file, direction))).await {
                 let (mut files, is_partial) = outcome?;
                 map.is_partial |= is_partial;
                 files.sort_by(|a, b| a.path.cmp(&b.path));
                 for file in files.into_iter().filter(|file| seen.insert(file.path.clone())) {
-                    if map.nodes.len() == NODES {
+                    if map.nodes.len() == MAX_NODES {
                         return Ok(Map { is_partial: true, ..map });
                     }
                     map.nodes.push(Node { path: file.path.clone(), level, direction });
@@ -70,9 +71,10 @@ pub async fn map(start: &File, direction: Direction, depth: u32) -> Result<Map> 
     Ok(map)
 }
 
-/// And whether candidates were left unread.
+/// Returns the file's direct dependencies or dependents, and whether a limit left candidates
+/// unread.
 async fn neighbours(file: &File, direction: Direction) -> Result<(Vec<File>, bool)> {
-    let source = file.read_if_there(None).await.or_else(unreadable)?;
+    let source = file.read_if_exists(None).await.or_else(skip_unreadable)?;
     let outline = source.as_ref().and_then(|source| source.outline());
     if direction == Direction::Uses {
         let imports = outline.map(|outline| Import::all_in(file, outline)).unwrap_or_default();
@@ -88,17 +90,19 @@ async fn neighbours(file: &File, direction: Direction) -> Result<(Vec<File>, boo
     let find = async |field, terms: Vec<String>| match terms.is_empty() {
         true => Ok(Default::default()),
         false => {
-            Search::new(Query::exact(field, terms.join(" OR ")), &scope)?.first(CANDIDATES).await
+            Search::new(Query::exact(field, terms.join(" OR ")), &scope)?
+                .first(MAX_CANDIDATES)
+                .await
         }
     };
     let is_included =
         outline.is_none_or(|it| it.parts.scoping.is_none_or(|it| it.reach == Reach::Linker));
     let mention = paths::file_name(if is_included { &file.path } else { module_of(&file.path) });
     let mentions = Vec::from_iter((!mention.is_empty()).then(|| Query::phrase(mention)));
-    let phrases = names.iter().take(NAMES).map(|name| Query::phrase(name)).collect();
+    let phrases = names.iter().take(MAX_NAMES).map(|name| Query::phrase(name)).collect();
     let (importers, callers) = join(find(Field::Full, mentions), find(Field::Refs, phrases)).await;
     let found = [importers?, callers?];
-    let is_partial = names.len() > NAMES || found.iter().any(|it| it.total > it.files.len());
+    let is_partial = names.len() > MAX_NAMES || found.iter().any(|it| it.total > it.files.len());
     let mut seen = HashSet::from([&file.path]);
     let candidates =
         found.iter().flat_map(|it| &it.files).map(|it| &it.file).filter(|it| seen.insert(&it.path));
@@ -122,7 +126,7 @@ fn public_names(outline: &Outline) -> Vec<&str> {
 }
 
 async fn uses(user: &File, file: &File, names: &[&str]) -> Result<bool> {
-    let source = user.read_if_there(None).await.or_else(unreadable)?;
+    let source = user.read_if_exists(None).await.or_else(skip_unreadable)?;
     let Some(outline) = source.as_ref().and_then(|source| source.outline()) else {
         return Ok(false);
     };
@@ -138,7 +142,7 @@ async fn uses(user: &File, file: &File, names: &[&str]) -> Result<bool> {
     if is_in_reach && used.any(|name| names.contains(&name) && !is_own(name)) {
         return Ok(true);
     }
-    for import in Import::all_in(user, outline).iter().filter(|import| import.may_name(file)) {
+    for import in Import::all_in(user, outline).iter().filter(|import| import.may_refer_to(file)) {
         if import.resolve().await?.iter().any(|it| it.path == file.path) {
             return Ok(true);
         }

@@ -1,4 +1,4 @@
-//! Which of a project's files an `#include` or an import names.
+//! Resolves an `#include` or an import to files of the project.
 
 use mortise_sdk::Result;
 use mortise_sdk::outline::{Dependency, DependencyKind};
@@ -9,22 +9,22 @@ use crate::search::{Field, Query, Scope, Search};
 use crate::server::File;
 use crate::source::Outline;
 
-const CANDIDATES: usize = 200;
-const SCRIPTS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
+const MAX_CANDIDATES: usize = 200;
+const JS_EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 
-/// A file of one of these names stands for its directory.
-const INDEXES: [&str; 4] = ["__init__", "index", "init", "mod"];
+/// A file with one of these stems is imported by the name of its directory.
+const INDEX_FILES: [&str; 4] = ["__init__", "index", "init", "mod"];
 
 pub struct Import {
     importer: File,
-    is_of_module: bool,
-    /// What it may name, the likeliest first.
-    targets: Vec<Target>,
+    is_module_import: bool,
+    /// The paths that the import may refer to, most likely first.
+    targets: Vec<ImportTarget>,
 }
 
-struct Target {
+struct ImportTarget {
     path: String,
-    /// Otherwise it is the end of a path.
+    /// Whether `path` starts at the project's root. Otherwise it is a suffix.
     is_whole: bool,
 }
 
@@ -35,18 +35,21 @@ impl Import {
 
     fn new(importer: &File, outline: &Outline, dependency: &Dependency) -> Self {
         let written = outline.text(dependency.path);
-        let beside = |path: &str| Target {
+        let beside = |path: &str| ImportTarget {
             path: path::join(paths::directory(&importer.path), path),
             is_whole: true,
         };
-        let anywhere = |path: &str| Target { path: from_top(path), is_whole: false };
+        let anywhere = |path: &str| ImportTarget { path: from_top(path), is_whole: false };
         let targets = match dependency.kind {
             DependencyKind::QuotedInclude => vec![beside(written), anywhere(written)],
             DependencyKind::SystemInclude => vec![anywhere(written)],
             DependencyKind::Submodule => written.split('|').map(beside).collect(),
             DependencyKind::Import => {
-                let module =
-                    if is_script(written) { paths::without_extension(written) } else { written };
+                let module = if is_javascript(written) {
+                    paths::without_extension(written)
+                } else {
+                    written
+                };
                 let member =
                     format!("{module}/{}", outline.text(dependency.name).trim_matches('*'));
                 let rooted = |path: &str| {
@@ -58,8 +61,9 @@ impl Import {
                 let forms = [&*member, module].into_iter();
                 match written.starts_with('.') {
                     true => forms.map(beside).collect(),
-                    // A bare name is a package's, and a Go module's own name is not in its paths.
-                    false if is_script(&importer.path) && !written.contains('/') => Vec::new(),
+                    // In JavaScript a bare name is an external package. In Go, the module's own
+                    // name is not part of its files' paths.
+                    false if is_javascript(&importer.path) && !written.contains('/') => Vec::new(),
                     false if is_go(&importer.path) => {
                         module.match_indices('/').map(|(at, _)| anywhere(&module[at..])).collect()
                     }
@@ -70,27 +74,28 @@ impl Import {
         let targets = targets.into_iter().filter(|it| !it.path.is_empty()).collect();
         Self {
             importer: importer.clone(),
-            is_of_module: dependency.kind == DependencyKind::Import,
+            is_module_import: dependency.kind == DependencyKind::Import,
             targets,
         }
     }
 
-    /// The first target that the path fits.
+    /// The index of the first target that matches `path`.
     fn fit(&self, path: &str) -> Option<usize> {
         let importer = &self.importer.path;
-        let is_kin = paths::extension(path) == paths::extension(importer)
-            || (is_script(path) && is_script(importer));
-        let name = if self.is_of_module { is_kin.then(|| module_of(path))? } else { path };
+        let is_same_language = paths::extension(path) == paths::extension(importer)
+            || (is_javascript(path) && is_javascript(importer));
+        let name =
+            if self.is_module_import { is_same_language.then(|| module_of(path))? } else { path };
         self.targets.iter().position(|it| {
             if it.is_whole { name == it.path } else { paths::ends_with(name, &it.path) }
         })
     }
 
-    pub fn may_name(&self, file: &File) -> bool {
+    pub fn may_refer_to(&self, file: &File) -> bool {
         self.fit(&file.path).is_some()
     }
 
-    /// Of the files that fit best, those that are nearest to the importer. Empty for a library's.
+    /// The best matching files that are nearest to the importer. An external library has none.
     pub async fn resolve(&self) -> Result<Vec<File>> {
         let mut ends: Vec<_> =
             self.targets.iter().map(|it| Query::phrase(last_parts(it))).collect();
@@ -102,7 +107,7 @@ impl Import {
             Query::exact(Field::Path, ends.join(" OR ")),
             &Scope::of(&self.importer.project.label()),
         )?;
-        let found = search.first(CANDIDATES).await?.files.into_iter().map(|found| found.file);
+        let found = search.first(MAX_CANDIDATES).await?.files.into_iter().map(|found| found.file);
         let rank = |file: &File| {
             let shared =
                 file.path.split('/').zip(self.importer.path.split('/')).take_while(|(a, b)| a == b);
@@ -122,8 +127,9 @@ impl Import {
     }
 }
 
-/// Few enough that many importers ask the same, and the cache answers.
-fn last_parts(target: &Target) -> &str {
+/// The last one or two components of the target. Short queries repeat across importers, so they hit
+/// the cache.
+fn last_parts(target: &ImportTarget) -> &str {
     match target.path.rmatch_indices('/').nth(usize::from(!target.is_whole)) {
         Some((at, _)) => &target.path[at + 1..],
         None => &target.path,
@@ -133,22 +139,22 @@ fn last_parts(target: &Target) -> &str {
 /// The path by which an import names the file.
 pub fn module_of(path: &str) -> &str {
     let stem = paths::without_extension(path);
-    if is_go(path) || INDEXES.contains(&paths::file_name(stem)) {
+    if is_go(path) || INDEX_FILES.contains(&paths::file_name(stem)) {
         paths::directory(path)
     } else {
         stem
     }
 }
 
-fn is_script(path: &str) -> bool {
-    SCRIPTS.contains(&paths::extension(path))
+fn is_javascript(path: &str) -> bool {
+    JS_EXTENSIONS.contains(&paths::extension(path))
 }
 
 fn is_go(path: &str) -> bool {
     paths::extension(path) == "go"
 }
 
-/// Without `.`, `..` and a slash at its start.
+/// Normalizes a path, and removes a leading slash or `..`.
 fn from_top(path: &str) -> String {
     path::join("/", path).trim_start_matches('/').to_owned()
 }

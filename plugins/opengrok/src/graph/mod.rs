@@ -1,4 +1,4 @@
-//! Calls and imports. The server finds the files, and our grammars say what each name in them is.
+//! Call and import graphs. The server finds candidate files, and our grammars parse them.
 
 pub mod calls;
 pub mod definition;

@@ -1,14 +1,14 @@
-//! Making a reply fit, without breaking its form.
+//! Truncates a reply to a size limit while keeping its Markdown or JSON valid.
 
 use serde_json::Value;
 
-const MARK: &str = "…[truncated]";
+const TRUNCATED: &str = "…[truncated]";
 
 /// A string is never shortened below this.
-const SHORTEST: usize = 80;
+const MIN_STRING_BYTES: usize = 80;
 
-/// The whole lines of `text` that fit in `most` bytes, with an open fence closed and `last` below.
-pub fn cut(text: &str, last: &str, most: usize) -> String {
+/// Keeps the whole lines that fit in `max` bytes, closes any open code fence, and appends `last`.
+pub fn truncate_text(text: &str, last: &str, max: usize) -> String {
     let mut kept = String::new();
     let mut fence = None;
     for line in text.lines() {
@@ -19,7 +19,7 @@ pub fn cut(text: &str, last: &str, most: usize) -> String {
             unchanged => unchanged,
         };
         let closing = next.map_or(0, |ticks| ticks.len() + 1);
-        if kept.len() + line.len() + 1 + closing + last.len() > most {
+        if kept.len() + line.len() + 1 + closing + last.len() > max {
             break;
         }
         kept.extend([line, "\n"]);
@@ -29,18 +29,19 @@ pub fn cut(text: &str, last: &str, most: usize) -> String {
     kept + last
 }
 
-/// The value as `write` gives it. Until that fits, long strings are shortened, and then long lists.
-pub fn shrink(mut value: Value, most: usize, write: impl Fn(&Value) -> String) -> String {
-    let (mut bytes, mut items) = (most, usize::MAX);
+/// Serializes `value` with `write`. Until the text fits, it shortens long strings and then long
+/// lists.
+pub fn shrink(mut value: Value, max: usize, write: impl Fn(&Value) -> String) -> String {
+    let (mut bytes, mut items) = (max, usize::MAX);
     loop {
         let text = write(&value);
-        if text.len() <= most || items == 0 {
+        if text.len() <= max || items == 0 {
             return text;
         }
-        if bytes > SHORTEST {
-            bytes = (bytes / 3 * 2).max(SHORTEST);
+        if bytes > MIN_STRING_BYTES {
+            bytes = (bytes / 3 * 2).max(MIN_STRING_BYTES);
         } else {
-            items = items.min(most / 16) / 3 * 2;
+            items = items.min(max / 16) / 3 * 2;
         }
         let cursor = value.as_object_mut().and_then(|members| members.shift_remove("cursor"));
         shorten(&mut value, bytes, items);
@@ -53,9 +54,9 @@ pub fn shrink(mut value: Value, most: usize, write: impl Fn(&Value) -> String) -
 
 fn shorten(value: &mut Value, bytes: usize, items: usize) {
     match value {
-        Value::String(text) if text.len() > bytes + MARK.len() => {
+        Value::String(text) if text.len() > bytes + TRUNCATED.len() => {
             text.truncate(text.floor_char_boundary(bytes));
-            text.push_str(MARK);
+            text.push_str(TRUNCATED);
         }
         Value::Array(list) => {
             list.truncate(items.max(1));
@@ -75,9 +76,9 @@ mod tests {
     #[test]
     fn a_cut_closes_the_fence_that_is_open() {
         let text = "title\n````c\n```\nthird line\n````\nend";
-        assert_eq!(cut(text, "[cut]", 30), "title\n````c\n```\n````\n[cut]");
-        assert_eq!(cut(text, "[cut]", 12), "title\n[cut]");
-        assert!((5..60).all(|most| cut(text, "[cut]", most).len() <= most));
+        assert_eq!(truncate_text(text, "[cut]", 30), "title\n````c\n```\n````\n[cut]");
+        assert_eq!(truncate_text(text, "[cut]", 12), "title\n[cut]");
+        assert!((5..60).all(|max| truncate_text(text, "[cut]", max).len() <= max));
     }
 
     #[test]
@@ -86,7 +87,7 @@ mod tests {
         let value = json!({"text": "é".repeat(5000), "list": vec![1; 5000], "cursor": cursor});
         let text = shrink(value, 1000, |value| format!("{value:#}"));
         let value: Value = serde_json::from_str(&text).unwrap();
-        assert!(text.len() <= 1000 && value["text"].as_str().unwrap().ends_with(MARK));
+        assert!(text.len() <= 1000 && value["text"].as_str().unwrap().ends_with(TRUNCATED));
         assert_eq!((&value["cursor"], &value["truncated"]), (&json!(cursor), &json!(true)));
     }
 }

@@ -1,4 +1,4 @@
-//! Markdown, TSV and TOON that no text from a repository can break.
+//! Writes Markdown, TSV and TOON, escaping text that comes from a repository.
 
 use serde_json::Value;
 
@@ -10,9 +10,9 @@ pub fn fenced(language: &str, code: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", code.strip_suffix('\n').unwrap_or(code))
 }
 
-/// Inline code.
+/// Formats text as Markdown inline code.
 pub fn code(text: &str) -> String {
-    let text = flat(text);
+    let text = without_controls(text);
     let ticks = "`".repeat(longest_run(&text) + 1);
     let space = if ticks.len() > 1 { " " } else { "" };
     format!("{ticks}{space}{text}{space}{ticks}")
@@ -22,18 +22,19 @@ fn longest_run(text: &str) -> usize {
     text.split(|it| it != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// With each tab, line break and other control character as a space.
-pub fn flat(text: &str) -> String {
+/// Replaces each tab, line break and other control character with a space.
+pub fn without_controls(text: &str) -> String {
     text.replace(|it: char| it.is_control() || matches!(it, '\u{2028}' | '\u{2029}'), " ")
 }
 
-/// Prose on one line, which can open no fence and end no cell.
-pub fn inert(text: &str) -> String {
+/// Puts text on one line, and escapes it so that it cannot open a code span or end a table cell.
+pub fn escape_inline(text: &str) -> String {
     text::one_line(text).replace('|', "&#124;").replace('`', "&#96;")
 }
 
 pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows = rows.map(|cells| format!("\n| {} |", cells.map(|cell| inert(&cell)).join(" | ")));
+    let rows =
+        rows.map(|cells| format!("\n| {} |", cells.map(|cell| escape_inline(&cell)).join(" | ")));
     format!("| {} |\n|{}{}", header.join(" | "), "---|".repeat(N), rows.collect::<String>())
 }
 
@@ -41,10 +42,10 @@ pub fn list(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().map(|item| format!("- {item}\n")).collect()
 }
 
-/// One line, with its end.
+/// Formats one row of TSV, including its newline.
 pub fn tsv_row<'a>(cells: impl IntoIterator<Item = &'a str>) -> String {
-    let row = cells.into_iter().map(flat).collect::<Vec<_>>().join("\t");
-    // A row must not pass for a remark or a fence.
+    let row = cells.into_iter().map(without_controls).collect::<Vec<_>>().join("\t");
+    // A leading space keeps the row from being read as a comment or a code fence.
     format!("{}{row}\n", if row.starts_with(['#', '`']) { " " } else { "" })
 }
 

@@ -1,4 +1,4 @@
-//! From what a tool has found to its reply, in the format asked for and within the budget.
+//! Renders a tool's result in the requested format, within the size limit.
 
 mod budget;
 pub mod markup;
@@ -12,13 +12,14 @@ pub use crate::format::Format;
 use crate::{settings, text};
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-pub struct Formatted {
+pub struct FormatArgument {
     response_format: Option<Format>,
 }
 
-impl Formatted {
-    /// For a tool that has these formats besides Markdown and JSON. The first is its usual one.
-    pub fn among(self, offered: &[Format]) -> Format {
+impl FormatArgument {
+    /// Chooses the format for a tool that supports Markdown, JSON and `offered`. The first of
+    /// `offered` is the default.
+    pub fn resolve(self, offered: &[Format]) -> Format {
         match settings::get().format.or(self.response_format).unwrap_or_default() {
             Format::Auto => offered.first().copied().unwrap_or(Format::Markdown),
             format if format == Format::Json || offered.contains(&format) => format,
@@ -27,11 +28,11 @@ impl Formatted {
     }
 
     pub fn plain(self) -> Format {
-        self.among(&[])
+        self.resolve(&[])
     }
 }
 
-/// A program gets whole values, and pages them itself.
+/// Whether the caller is a script. A script gets the whole JSON value, with no size limit.
 pub fn is_for_program() -> bool {
     mortise_sdk::audience() == Audience::Program
 }
@@ -41,9 +42,10 @@ pub fn page_size(usual: usize) -> usize {
     if is_for_program() { usize::MAX } else { usual }
 }
 
+/// A tool's result before it is fitted to the size limit.
 pub struct Draft {
     value: Value,
-    /// In the format that was asked for, unless that is JSON or YAML.
+    /// The result in the requested format. JSON and YAML are made from `value` instead.
     text: String,
     notes: Vec<String>,
     cursor: Option<String>,
@@ -54,14 +56,14 @@ impl Draft {
         Self { value, text: text.into(), notes: Vec::new(), cursor: None }
     }
 
-    /// There is nothing to show, for this reason.
+    /// An empty result, with a sentence that explains why it is empty.
     pub fn notice(mut value: Value, reason: impl Into<String>) -> Self {
         let reason = reason.into();
         value["notice"] = json!(reason);
         Self::new(value, reason)
     }
 
-    pub fn unusable_cursor() -> Self {
+    pub fn invalid_cursor() -> Self {
         let reason = "That cursor is malformed, or is another tool's. Start again without it.";
         Self::notice(json!({"cursorExpired": true}), reason)
     }
@@ -93,17 +95,18 @@ impl Draft {
     }
 
     fn finish(self, format: Format, is_shortened: bool) -> String {
-        let most = room();
-        self.write(format, is_shortened, most)
+        let max = available_bytes();
+        self.write(format, is_shortened, max)
     }
 
-    /// In at most `most` bytes. `is_shortened` says that items were left out to make it fit.
-    fn write(mut self, format: Format, is_shortened: bool, most: usize) -> String {
+    /// Renders the draft in at most `max` bytes. `is_shortened` says that items were already left
+    /// out.
+    fn write(mut self, format: Format, is_shortened: bool, max: usize) -> String {
         if matches!(format, Format::Json | Format::Yaml) {
             if is_shortened && self.cursor.is_none() {
                 self.value["truncated"] = json!(true);
             }
-            return budget::shrink(self.whole_value(), most, |value| match format {
+            return budget::shrink(self.whole_value(), max, |value| match format {
                 Format::Yaml => yaml_serde::to_string(value).unwrap_or_default(),
                 _ => format!("{value:#}"),
             });
@@ -115,31 +118,32 @@ impl Draft {
             Format::Toon => text += &format!("\n{}", markup::toon(&json!({"notes": self.notes}))),
             _ => text += &format!("{gap}{mark}{}", self.notes.join(&format!("\n{mark}"))),
         }
-        let onward = self.cursor.map(|cursor| format!("\"{cursor}\""));
-        let last = match &onward {
+        let continuation = self.cursor.map(|cursor| format!("\"{cursor}\""));
+        let last = match &continuation {
             Some(cursor) if format == Format::Toon => format!("\ncursor: {cursor}"),
             Some(cursor) => format!("{gap}{mark}For more, repeat the call with cursor {cursor}"),
             None => String::new(),
         };
-        let is_valid_as_it_is = format == Format::Toon && onward.is_some();
-        if text.len() + last.len() <= most && (!is_shortened || is_valid_as_it_is) {
+        let is_valid_as_it_is = format == Format::Toon && continuation.is_some();
+        if text.len() + last.len() <= max && (!is_shortened || is_valid_as_it_is) {
             return text + &last;
         }
-        let advice =
-            onward.map_or("ask for less".to_owned(), |it| format!("for more, pass cursor {it}"));
+        let advice = continuation
+            .map_or("ask for less".to_owned(), |it| format!("for more, pass cursor {it}"));
         let last = format!("[Truncated to fit {} bytes; {advice}]", budget_bytes());
-        budget::cut(&text, &last, most)
+        budget::truncate_text(&text, &last, max)
     }
 }
 
-/// The reply with as many of `count` items as fit, so that a cursor skips nothing. `draft` is
-/// given how many to show.
-pub fn fitted(format: Format, count: usize, draft: impl Fn(usize) -> Draft) -> Reply {
+/// Renders as many of `count` items as fit. `draft` is called with a number of items to show, so
+/// that its cursor can point at the first one left out.
+pub fn fit_to_budget(format: Format, count: usize, draft: impl Fn(usize) -> Draft) -> Reply {
     if is_for_program() {
         return draft(count).reply(format);
     }
     let fitting = |shown| {
-        Some(draft(shown).write(format, shown < count, usize::MAX)).filter(|it| it.len() <= room())
+        Some(draft(shown).write(format, shown < count, usize::MAX))
+            .filter(|it| it.len() <= available_bytes())
     };
     if let Some(text) = fitting(count) {
         return view(text);
@@ -154,18 +158,19 @@ pub fn fitted(format: Format, count: usize, draft: impl Fn(usize) -> Draft) -> R
 
 thread_local!(static RESERVED: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
 
-fn room() -> usize {
+fn available_bytes() -> usize {
     budget_bytes().saturating_sub(RESERVED.get())
 }
 
 fn budget_bytes() -> usize {
-    // The host cuts a reply to a model at 45,000 bytes, and a cursor would skip what it cut.
-    let most = if mortise_sdk::audience() == Audience::Model { 44_000 } else { usize::MAX };
-    settings::get().response_bytes.min(most)
+    // The host truncates a model's reply at 45,000 bytes. The cursor would then skip the lost
+    // items, so stay below that.
+    let max = if mortise_sdk::audience() == Audience::Model { 44_000 } else { usize::MAX };
+    settings::get().response_bytes.min(max)
 }
 
-/// Puts a text item before the reply, at the cost of its budget.
-pub fn preceded(note: Option<String>, make: impl FnOnce() -> Reply) -> Reply {
+/// Puts `note` before the reply, and counts it against the size limit.
+pub fn with_leading_note(note: Option<String>, make: impl FnOnce() -> Reply) -> Reply {
     RESERVED.set(note.as_ref().map_or(0, String::len));
     let mut reply = make();
     RESERVED.set(0);

@@ -1,6 +1,6 @@
-//! What the plugin gives code mode: functions for scripts, and the session's default project.
+//! Code mode support: the functions that scripts can call, and the session's default project.
 
-pub mod asking;
+pub mod questions;
 
 use mortise_sdk::manifest::{Alias, Bindings, Exposure, Function, Manifest, Resource};
 use mortise_sdk::store::{Cell, Database, Scope};
@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use crate::{executor, settings, text};
 
 const SET_UP: &str = "opengrok_choose_project";
-const SCRIPTS_A_MINUTE: u32 = 15;
+const SCRIPTS_PER_MINUTE: u32 = 15;
 
 pub fn declare(manifest: &mut Manifest) {
-    // A component carries its manifest ready-made.
+    // The component embeds its manifest, so only the native build needs to generate this.
     if cfg!(not(target_arch = "wasm32")) {
         manifest.bindings = Some(bindings());
     }
@@ -51,7 +51,7 @@ fn bindings() -> Bindings {
     let exports: String = functions.iter().map(export).collect();
     let source =
         [include_str!("arguments.js"), include_str!("searching.js"), include_str!("reading.js")];
-    // A script compiles all of it, so the comments stay behind.
+    // Every script compiles this source, so comments are stripped to save time.
     let code = source.into_iter().flat_map(str::lines).map(str::trim);
     let code: Vec<_> =
         code.filter(|line| !line.is_empty() && !line.starts_with(['/', '*'])).collect();
@@ -61,7 +61,7 @@ fn bindings() -> Bindings {
         functions,
         setup_tool: Some(SET_UP.to_owned()),
         reminder: None,
-        scripts_per_minute: Some(SCRIPTS_A_MINUTE),
+        scripts_per_minute: Some(SCRIPTS_PER_MINUTE),
     }
 }
 
@@ -74,16 +74,16 @@ pub fn tools() -> [Tool; 2] {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Nothing {}
+struct NoArguments {}
 
 #[derive(Serialize, JsonSchema)]
-struct Chosen {
+struct DefaultProject {
     project: Option<String>,
     /// For the top of the declarations.
     note: Option<String>,
 }
 
-impl From<Option<String>> for Chosen {
+impl From<Option<String>> for DefaultProject {
     fn from(project: Option<String>) -> Self {
         let note =
             project.as_ref().map(|it| format!("The default project is {}.", text::quoted(it)));
@@ -95,7 +95,7 @@ fn session() -> Result<Database> {
     Ok(Database::open(&Scope::Caller, "session")?)
 }
 
-fn default(_: Nothing) -> Result<Chosen> {
+fn default(_: NoArguments) -> Result<DefaultProject> {
     settings::load()?;
     Ok(match &settings::get().default_project {
         Some(project) => Some(project.clone()),
@@ -104,12 +104,12 @@ fn default(_: Nothing) -> Result<Chosen> {
     .into())
 }
 
-fn choose(nothing: Nothing) -> Result<Chosen> {
-    let known = default(nothing)?;
+fn choose(arguments: NoArguments) -> Result<DefaultProject> {
+    let known = default(arguments)?;
     if known.project.is_some() {
         return Ok(known);
     }
-    let project = executor::block_on(asking::project(
+    let project = executor::block_on(questions::project(
         "Which project should scripts use when they name none?",
     ));
     if let Some(name) = &project {

@@ -1,4 +1,4 @@
-//! The languages that OpenGrok tells apart. It answers any other name with nothing.
+//! OpenGrok's file types. They are checked here, since it answers an unknown one with no results.
 
 use mortise_sdk::{Error, Result};
 
@@ -8,7 +8,7 @@ const TYPES: &str = "ada asm c clojure cobol csharp cxx eiffel erlang fortran go
     javascript json kotlin lisp lua mandoc ocaml pascal perl php plain plsql powershell python r ruby \
     rust scala sh sql swift tcl terraform troff typescript vb verilog xml yaml";
 
-/// OpenGrok's name for it. Empty for any.
+/// Maps a language name or alias to OpenGrok's name. The empty string means any language.
 pub fn resolve(given: &str) -> Result<&'static str> {
     Ok(match &*given.trim().to_lowercase() {
         "" => "",

@@ -1,4 +1,4 @@
-//! Finding a query's lines in a file, where the server does not say which they are.
+//! Finds the lines of a file that match a query, for when the server does not report them.
 
 use regex::{Regex, RegexBuilder};
 
@@ -7,12 +7,13 @@ use super::{Field, Query};
 use crate::server::hits::Line;
 use crate::text::is_word;
 
-/// In 1.14 these are tokens to the index, and not to the code that picks a file's lines.
-const UNSEEN: &str = "![]{}*/|#<>(),;~";
+/// OpenGrok 1.14 indexes these characters as tokens, but ignores them when it picks the matching
+/// lines.
+const UNHIGHLIGHTED: &str = "![]{}*/|#<>(),;~";
 
-pub struct Finder {
+pub struct LineMatcher {
     exact: Option<Regex>,
-    /// Takes any punctuation between the words of a phrase, as an older index does.
+    /// Allows any punctuation between the words of a phrase, as an older index does.
     loose: Option<Regex>,
 }
 
@@ -21,7 +22,7 @@ enum Clause {
     Word(String),
 }
 
-impl Finder {
+impl LineMatcher {
     pub fn new(query: &Query, terms: &str) -> Self {
         let clauses = clauses(terms);
         let build = |is_exact| {
@@ -44,8 +45,7 @@ impl Finder {
 /// Whether the server would give the lines of some clauses and not of others.
 pub fn hides_lines(terms: &str) -> bool {
     let clauses = clauses(terms);
-    let is_hidden =
-        |it: &Clause| matches!(it, Clause::Phrase(text) if text.contains(|it| UNSEEN.contains(it)));
+    let is_hidden = |it: &Clause| matches!(it, Clause::Phrase(text) if text.contains(|it| UNHIGHLIGHTED.contains(it)));
     clauses.len() > 1 && clauses.iter().any(is_hidden)
 }
 
@@ -68,7 +68,7 @@ fn starts(regex: &Regex, text: &str) -> Vec<Line> {
     lines
 }
 
-/// Those that a file's text may match.
+/// The clauses of a Lucene query that can match a file's text. Negated clauses are left out.
 fn clauses(terms: &str) -> Vec<Clause> {
     let (mut clauses, mut word, mut is_negated) = (Vec::new(), String::new(), false);
     let mut characters = terms.chars().chain([' ']);
@@ -136,7 +136,7 @@ impl Clause {
 fn the_lines_of_a_query_are_found() {
     let numbers = |terms: &str| {
         let text = "c->count++;\r\nc . count\nabc->count\nf(a,\n  b) sum\nSummer";
-        let lines = Finder::new(&Query::exact(Field::Full, String::new()), terms).lines(text);
+        let lines = LineMatcher::new(&Query::exact(Field::Full, String::new()), terms).lines(text);
         lines.iter().map(|line| line.number).collect::<Vec<_>>()
     };
     assert_eq!(numbers("\"c->count\""), [1]);

@@ -2,8 +2,8 @@
 
 mod file_type;
 mod lines;
+mod path_filter;
 pub mod pattern;
-mod place;
 mod query;
 mod refine;
 mod stream;
@@ -13,7 +13,7 @@ use mortise_sdk::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use place::Place;
+pub use path_filter::PathFilter;
 pub use query::Query;
 pub use walk::{Position, Results};
 
@@ -39,12 +39,12 @@ impl Scope {
 
 pub struct Search {
     pub query: Query,
-    pub place: Place,
+    pub path_filter: PathFilter,
     pub sort: Sort,
-    /// Empty for all.
+    /// The projects to search. An empty list means all of them.
     projects: Vec<String>,
     file_type: &'static str,
-    /// The query only finds candidates, and this decides on each line.
+    /// A regular expression that each line must match. The query then only finds candidate files.
     pattern: Option<regex::Regex>,
 }
 
@@ -52,7 +52,7 @@ impl Search {
     pub fn new(query: Query, scope: &Scope) -> Result<Self> {
         Ok(Self {
             query,
-            place: Place::Anywhere,
+            path_filter: PathFilter::Anywhere,
             sort: Sort::Relevancy,
             projects: projects::asked(&scope.projects),
             file_type: file_type::resolve(scope.file_type.as_deref().unwrap_or_default())?,
@@ -60,20 +60,20 @@ impl Search {
         })
     }
 
-    /// For the lines that match a regular expression.
+    /// A search for the lines that match a regular expression.
     pub fn by_pattern(pattern: &str, scope: &Scope) -> Result<Self> {
         let (regex, query) = pattern::compile(pattern)?;
         Ok(Self { pattern: Some(regex), ..Self::new(query, scope)? })
     }
 
-    /// For the files whose paths hold a text or match a glob.
+    /// A search for the files whose paths contain a substring or match a glob.
     pub fn by_name(pattern: &str, scope: &Scope) -> Result<Self> {
-        let (place, query) = Place::like(pattern)?;
-        Ok(Self::new(query, scope)?.within(place))
+        let (path_filter, query) = PathFilter::like(pattern)?;
+        Ok(Self::new(query, scope)?.within(path_filter))
     }
 
-    pub fn within(self, place: Place) -> Self {
-        Self { place, ..self }
+    pub fn within(self, path_filter: PathFilter) -> Self {
+        Self { path_filter, ..self }
     }
 
     pub async fn first(&self, count: usize) -> Result<Results> {
@@ -85,10 +85,10 @@ impl Search {
     }
 }
 
-/// Every line of one file that matches. An error if there is no such file.
+/// Returns every matching line of one file. Fails if the file does not exist.
 pub async fn in_file(file: &File, query: Query) -> Result<Vec<Line>> {
     let search = Search::new(query, &Scope::of(&file.project.label()))?
-        .within(Place::File(file.path.clone()));
+        .within(PathFilter::File(file.path.clone()));
     match search.first(1).await?.files.pop() {
         Some(found) => Ok(found.lines),
         None => file.check().await.map(|()| Vec::new()),

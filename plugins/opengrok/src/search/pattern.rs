@@ -1,7 +1,8 @@
-//! From a regular expression to a query that finds every line which it may match.
+//! Translates a regular expression into a Lucene query that finds a superset of its matches.
 //!
-//! OpenGrok's own expressions match single tokens. But a matching line holds the pattern's literal
-//! words, and a search for those returns their lines, so most files need not be read.
+//! OpenGrok's own regular expressions match single tokens only. But a matching line contains the
+//! pattern's literal words, and a search for those returns their lines, so most files need not be
+//! read.
 
 use mortise_sdk::{Error, Result};
 use regex::{Regex, RegexBuilder};
@@ -10,25 +11,26 @@ use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use super::{Field, Query};
 use crate::text::is_word;
 
-const BYTES: usize = 2000;
+const MAX_BYTES: usize = 2000;
 
-/// The alternatives that are told apart, and the words that are asked of each.
-const BRANCHES: usize = 24;
-const WORDS: usize = 3;
+/// How many alternatives of a pattern are expanded before it counts as unknown text.
+const MAX_BRANCHES: usize = 24;
+/// How many words of each alternative go into the query.
+const MAX_WORDS: usize = 3;
 
 /// What is known of a stretch of a match.
 #[derive(Clone, Copy, PartialEq)]
 enum Atom {
-    /// In lower case.
+    /// A word character, in lower case.
     Letter(char),
-    /// No word goes on across it.
+    /// A word boundary.
     Break,
     Unknown,
 }
 
 pub fn compile(pattern: &str) -> Result<(Regex, Query)> {
-    if pattern.len() > BYTES {
-        return Err(Error::invalid(format!("a pattern may have at most {BYTES} bytes")));
+    if pattern.len() > MAX_BYTES {
+        return Err(Error::invalid(format!("a pattern may have at most {MAX_BYTES} bytes")));
     }
     let refuse = |error: &dyn std::fmt::Display| {
         Error::invalid(format!(
@@ -48,7 +50,7 @@ pub fn compile(pattern: &str) -> Result<(Regex, Query)> {
     Ok((regex, Query::exact(Field::Full, terms)))
 }
 
-/// Every match has the form of one of these.
+/// Expands a pattern into sequences of atoms, such that every match fits one of them.
 fn branches(hir: &Hir) -> Vec<Vec<Atom>> {
     let unknown = || vec![vec![Atom::Unknown]];
     let all = match hir.kind() {
@@ -80,7 +82,8 @@ fn branches(hir: &Hir) -> Vec<Vec<Atom>> {
         HirKind::Repetition(repetition) => match (repetition.min, repetition.max) {
             (0, Some(1)) => [vec![Vec::new()], branches(&repetition.sub)].concat(),
             (0, _) => unknown(),
-            // It starts and ends as one round does, though perhaps not the same one.
+            // A repetition starts like one iteration and ends like one, with unknown text between
+            // them.
             _ => match &branches(&repetition.sub)[..] {
                 [only] if only.len() < 100 => vec![[&only[..], &[Atom::Unknown], only].concat()],
                 several => several.iter().map(|it| [&it[..], &[Atom::Unknown]].concat()).collect(),
@@ -89,7 +92,7 @@ fn branches(hir: &Hir) -> Vec<Vec<Atom>> {
         HirKind::Alternation(choices) => choices.iter().flat_map(branches).collect(),
         HirKind::Concat(parts) => parts.iter().fold(vec![Vec::new()], |starts, part| {
             let ends = Some(branches(part))
-                .filter(|it| it.len() * starts.len() <= BRANCHES)
+                .filter(|it| it.len() * starts.len() <= MAX_BRANCHES)
                 .unwrap_or_else(unknown);
             starts
                 .iter()
@@ -97,7 +100,7 @@ fn branches(hir: &Hir) -> Vec<Vec<Atom>> {
                 .collect()
         }),
     };
-    if all.len() > BRANCHES { unknown() } else { all }
+    if all.len() > MAX_BRANCHES { unknown() } else { all }
 }
 
 fn atom(character: char) -> Atom {
@@ -110,7 +113,7 @@ fn atom(character: char) -> Atom {
     }
 }
 
-/// The most telling tokens that a line must hold. None if it need hold none.
+/// A query for the longest words that a matching line must contain, or `None` if there are none.
 fn terms(branch: &[Atom]) -> Option<String> {
     let (mut words, mut at) = (Vec::new(), 0);
     for run in branch.split(|atom| !matches!(atom, Atom::Letter(_))) {
@@ -135,9 +138,10 @@ fn terms(branch: &[Atom]) -> Option<String> {
     }
     words.sort_by(|a, b| b.cmp(a));
     words.dedup();
-    // Each word brings all its lines along, so a short one costs more than it saves.
+    // The server returns every line that has any of the words, so a short word costs more than it
+    // saves.
     let least = words.first()?.0.min(4);
-    let chosen = words.into_iter().take(WORDS).filter(|(length, _)| *length >= least);
+    let chosen = words.into_iter().take(MAX_WORDS).filter(|(length, _)| *length >= least);
     Some(chosen.map(|(_, term)| term).collect::<Vec<_>>().join(" "))
 }
 
@@ -157,7 +161,7 @@ mod tests {
         assert_eq!(query(r"cart|\d+"), "/.*/");
     }
 
-    /// The server's tokens, and its matching of them, are written out here.
+    /// This simulates the server's tokenizer and its matching of terms.
     #[test]
     fn no_matching_line_is_missed() {
         let token = Regex::new(r"[\pL_][\pL\pN_]*|[0-9]+\.[0-9]+|[0-9]+").unwrap();

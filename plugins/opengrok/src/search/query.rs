@@ -1,32 +1,32 @@
-//! From what a caller typed to a query that OpenGrok reads as it was meant.
+//! Turns what a caller typed into a Lucene query, quoting code that would be read as operators.
 
 use mortise_sdk::{Error, Result};
 
 use super::Field;
 use crate::text::is_word;
 
-/// Tomcat refuses a request whose head passes 8 KiB.
-const BYTES: usize = 2000;
+/// Tomcat refuses a request whose headers exceed 8 KiB.
+const MAX_BYTES: usize = 2000;
 
 pub const FIELDS: [&str; 6] = ["full:", "defs:", "refs:", "path:", "hist:", "type:"];
 
 #[derive(Clone)]
 pub struct Query {
     pub field: Field,
-    /// In Lucene's syntax.
+    /// The query, in Lucene's syntax.
     pub terms: String,
-    /// What to ask if the server cannot parse `terms`.
+    /// The query to send if the server cannot parse `terms`.
     pub fallback: Option<String>,
-    /// Of a qualified name, the part before the last.
+    /// The class or namespace of a qualified name: `Gateway` in `Gateway::authorize`.
     pub owner: Option<String>,
 }
 
 impl Query {
     pub fn new(field: Field, typed: &str) -> Result<Self> {
         let typed = typed.trim();
-        if typed.is_empty() || typed.len() > BYTES {
+        if typed.is_empty() || typed.len() > MAX_BYTES {
             return Err(Error::invalid(format!(
-                "a query must have 1 to {BYTES} bytes besides spaces; this has {}",
+                "a query must have 1 to {MAX_BYTES} bytes besides spaces; this has {}",
                 typed.len()
             )));
         }
@@ -38,7 +38,7 @@ impl Query {
                 let mut parts = qualified_parts(&bare).unwrap_or(vec![&bare]);
                 let name = parts.pop().unwrap_or_default();
                 owner = parts.pop().map(str::to_owned);
-                protect(name)
+                quote_code(name)
             }
             Field::Path
                 if typed.starts_with('/')
@@ -48,13 +48,13 @@ impl Query {
                 Query::phrase(typed)
             }
             Field::Path => typed.to_owned(),
-            Field::Full | Field::Hist => protect(typed),
+            Field::Full | Field::Hist => quote_code(typed),
         };
         let fallback = Some(Query::phrase(typed)).filter(|it| *it != terms);
         Ok(Self { field, terms, fallback, owner })
     }
 
-    /// For terms that we made ourselves.
+    /// Wraps terms that are already valid Lucene syntax.
     pub fn exact(field: Field, terms: String) -> Self {
         Self { field, terms, fallback: None, owner: None }
     }
@@ -63,12 +63,13 @@ impl Query {
         format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
     }
 
-    /// Every file.
+    /// A query that matches every file.
     pub fn everything() -> Self {
         Self::exact(Field::Path, "/.*/".to_owned())
     }
 
-    /// For one name, in which nothing is an operator.
+    /// A query for one identifier, in which nothing is an operator. Also returns the bare
+    /// identifier.
     pub fn name(field: Field, typed: &str) -> Result<(Self, String)> {
         let query = Self::new(field, typed)?;
         let name = query.terms.trim_matches('"').replace('\\', "");
@@ -86,8 +87,9 @@ pub fn is_regex(word: &str) -> bool {
     word.len() > 2 && word.starts_with('/') && word.ends_with('/') && !word.starts_with("/*")
 }
 
-/// Quotes the words that are code: unquoted, each of their pieces would match anywhere.
-fn protect(typed: &str) -> String {
+/// Quotes words that look like code, such as `a->b`. Unquoted, `a` and `b` would each match
+/// anywhere.
+fn quote_code(typed: &str) -> String {
     if !typed.contains(char::is_whitespace) {
         return if is_lucene(typed) { typed.to_owned() } else { Query::phrase(typed) };
     }
@@ -121,7 +123,7 @@ fn is_lucene(word: &str) -> bool {
     field.is_some() || is_regex(word) || is_phrase || is_escaped || (is_term && !is_operator(word))
 }
 
-/// `foo(int)` and `Vec<T>` without their brackets. A group in Lucene's syntax stays.
+/// Removes the bracketed part of `foo(int)` or `Vec<T>`. A Lucene group such as `(a OR b)` is kept.
 fn without_brackets(typed: &str) -> String {
     let (mut bare, mut depth) = (String::new(), 0);
     for character in typed.chars() {
@@ -135,7 +137,7 @@ fn without_brackets(typed: &str) -> String {
     bare
 }
 
-/// The names in `a::b`, `a.b` or `a->b`. None for anything else.
+/// Splits `a::b`, `a.b` or `a->b` into its names. Returns `None` for anything else.
 fn qualified_parts(text: &str) -> Option<Vec<&str>> {
     let parts: Vec<_> =
         text.split("::").flat_map(|it| it.split("->")).flat_map(|it| it.split('.')).collect();

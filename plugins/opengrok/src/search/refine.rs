@@ -1,74 +1,79 @@
-//! From what a server says of a file to the lines that really match.
+//! Checks and completes the lines that a server reports for a file.
 
 use std::cell::OnceCell;
 
 use mortise_sdk::{ErrorKind, Result};
 use regex::Regex;
 
-use super::lines::{Finder, hides_lines};
-use super::{Field, Place, Search};
-use crate::server::hits::{Found, Line};
+use super::lines::{LineMatcher, hides_lines};
+use super::{Field, PathFilter, Search};
+use crate::server::hits::{FileHits, Line};
 
 pub struct Refiner<'a> {
     search: &'a Search,
     hides_lines: bool,
-    finder: OnceCell<Finder>,
+    line_matcher: OnceCell<LineMatcher>,
 }
 
 /// A file that may belong in the results.
 pub struct Candidate {
-    pub found: Found,
+    pub found: FileHits,
     pub needs_reading: bool,
 }
 
 impl<'a> Refiner<'a> {
     pub fn new(search: &'a Search) -> Self {
-        Self { search, hides_lines: hides_lines(&search.query.terms), finder: OnceCell::new() }
+        Self {
+            search,
+            hides_lines: hides_lines(&search.query.terms),
+            line_matcher: OnceCell::new(),
+        }
     }
 
-    /// What can be decided without a request. None if the file does not belong.
-    pub fn sift(&self, mut found: Found) -> Option<Candidate> {
-        let Search { query, place, pattern, .. } = self.search;
+    /// Filters a hit without reading the file. Returns `None` if the file is not a match.
+    pub fn prefilter(&self, mut found: FileHits) -> Option<Candidate> {
+        let Search { query, path_filter, pattern, .. } = self.search;
         let lacks_lines = found.lines.iter().all(|line| line.number == 0);
         let needs_reading = if let Some(pattern) = pattern {
             // The server mangles what is not UTF-8, and emoji.
-            let is_doubtful = lacks_lines
+            let is_uncertain = lacks_lines
                 || found.may_have_more
                 || found.lines.iter().any(|it| it.text.contains('\u{fffd}'));
             found.lines =
                 matching(pattern, found.lines.iter().map(|line| (line.number, &*line.text)));
-            if found.lines.is_empty() && !is_doubtful {
+            if found.lines.is_empty() && !is_uncertain {
                 return None;
             }
-            is_doubtful
+            is_uncertain
         } else if query.field == Field::Defs && !lacks_lines {
             let is_tagged = found.lines.iter().any(|line| line.tag.is_some());
             found.lines.retain(|line| line.tag.is_some() || !is_tagged);
             !is_tagged && found.lines.len() > 1
         } else {
-            let wants_all = found.may_have_more && matches!(place, Place::File(_));
+            let wants_all = found.may_have_more && matches!(path_filter, PathFilter::File(_));
             query.field.has_lines() && (lacks_lines || wants_all || self.hides_lines)
         };
         Some(Candidate { found, needs_reading })
     }
 
-    /// None if the file does not belong. `terms` are those that the server took.
-    pub async fn settle(
+    /// Reads the file if that is needed, and returns `None` if it is not a match. `terms` is the
+    /// query that the server accepted.
+    pub async fn verify(
         &self,
         Candidate { mut found, needs_reading }: Candidate,
         terms: &str,
-    ) -> Result<Option<Found>> {
+    ) -> Result<Option<FileHits>> {
         if !needs_reading {
             return Ok(Some(found));
         }
-        let source = match found.file.read_if_there(None).await {
+        let source = match found.file.read_if_exists(None).await {
             Err(error) if error.kind == ErrorKind::Invalid => None,
             Err(error) if error.kind == ErrorKind::TooLarge && self.search.pattern.is_none() => {
                 None
             }
             outcome => outcome?,
         };
-        // It is binary, or gone since it was indexed.
+        // The file is binary, or has been deleted since it was indexed.
         let Some(source) = source else {
             return Ok(self.search.pattern.is_none().then_some(found));
         };
@@ -80,8 +85,8 @@ impl<'a> Refiner<'a> {
         let is_definitions = self.search.query.field == Field::Defs;
         if !is_definitions || found.lines.iter().all(|line| line.number == 0) {
             let own = self
-                .finder
-                .get_or_init(|| Finder::new(&self.search.query, terms))
+                .line_matcher
+                .get_or_init(|| LineMatcher::new(&self.search.query, terms))
                 .lines(&source.text);
             if !own.is_empty() {
                 found.lines = own;

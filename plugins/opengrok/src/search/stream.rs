@@ -7,19 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use super::query::is_regex;
 use super::refine::{Candidate, Refiner};
-use super::{Field, Place, Query, Search};
-use crate::server::hits::{Block, Found, Question};
+use super::{Field, PathFilter, Query, Search};
+use crate::server::hits::{Block, FileHits, SearchRequest};
 use crate::server::projects::Target;
 use crate::text;
 
-pub const LARGEST_BLOCK: u32 = 1000;
+pub const MAX_BLOCK_SIZE: u32 = 1000;
 
-/// A block's start and size, how many of its files are spent, and whether projects are asked for
-/// by path. 1.7 shuffles each block, so an offset alone could not point into one.
+/// A position in one server's results: the block's start, its size, how many of its files are
+/// consumed, and whether projects are selected by path. OpenGrok 1.7 shuffles each block, so a
+/// plain offset would not be stable.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Spot(u32, u32, u32, bool);
+pub struct BlockOffset(u32, u32, u32, bool);
 
-impl Spot {
+impl BlockOffset {
     pub fn at(offset: u32) -> Self {
         Self(offset, 0, 0, false)
     }
@@ -27,34 +28,36 @@ impl Spot {
 
 pub struct Stream {
     pub target: Target,
-    pub spot: Spot,
-    /// The rest of the block. None for a file that does not belong.
+    pub block_offset: BlockOffset,
+    /// The rest of the current block. `None` stands for a file that was filtered out.
     pub queue: VecDeque<Option<Candidate>>,
-    /// None before the first reply.
+    /// How many files the server found. It is `None` before the first response.
     pub total: Option<u32>,
     pub terms: String,
 }
 
 impl Stream {
-    pub fn spent(&self) -> u32 {
-        self.spot.0.saturating_add(self.spot.2)
+    pub fn consumed(&self) -> u32 {
+        self.block_offset.0.saturating_add(self.block_offset.2)
     }
 
-    /// The files beyond the current block.
+    /// How many files follow the current block.
     pub fn unfetched(&self) -> u32 {
-        self.total.map_or(1, |total| total.saturating_sub(self.spot.0.saturating_add(self.spot.1)))
+        self.total.map_or(1, |total| {
+            total.saturating_sub(self.block_offset.0.saturating_add(self.block_offset.1))
+        })
     }
 
-    pub fn is_open(&self) -> bool {
+    pub fn has_more(&self) -> bool {
         !self.queue.is_empty() || self.unfetched() > 0
     }
 
     pub fn pop(&mut self) -> Option<Candidate> {
-        let Spot(start, size, spent, by_path) = self.spot;
+        let BlockOffset(start, size, consumed, by_path) = self.block_offset;
         let next = self.queue.pop_front().flatten();
-        self.spot = match self.queue.is_empty() {
-            true => Spot(start.saturating_add(size), 0, 0, by_path),
-            false => Spot(start, size, spent + 1, by_path),
+        self.block_offset = match self.queue.is_empty() {
+            true => BlockOffset(start.saturating_add(size), 0, 0, by_path),
+            false => BlockOffset(start, size, consumed + 1, by_path),
         };
         next
     }
@@ -62,20 +65,24 @@ impl Stream {
     pub async fn fill(&mut self, search: &Search, refiner: &Refiner<'_>, size: u32) -> Result<u64> {
         let Target { server, projects } = &self.target;
         let is_asked =
-            |found: &Found| projects.is_empty() || projects.contains(&found.file.project.name);
-        let is_first = self.spent() == 0 && !projects.is_empty();
-        self.spot.3 |= is_first && server.known_catalog().is_some_and(|it| it.is_of_directories);
-        self.spot.1 = if self.spot.1 == 0 { size } else { self.spot.1.min(LARGEST_BLOCK) };
-        let (mut block, mut terms) = self.ask(search).await?;
+            |found: &FileHits| projects.is_empty() || projects.contains(&found.file.project.name);
+        let is_first_block = self.consumed() == 0 && !projects.is_empty();
+        self.block_offset.3 |=
+            is_first_block && server.known_catalog().is_some_and(|it| it.is_projectless);
+        self.block_offset.1 =
+            if self.block_offset.1 == 0 { size } else { self.block_offset.1.min(MAX_BLOCK_SIZE) };
+        let (mut block, mut terms) = self.fetch_block(search).await?;
         // A server without projects ignores their names.
-        if is_first && !self.spot.3 && !block.files.iter().all(is_asked) {
-            self.spot.3 = server.catalog().await?.is_of_directories;
-            (block, terms) = self.ask(search).await?;
+        if is_first_block && !self.block_offset.3 && !block.files.iter().all(is_asked) {
+            self.block_offset.3 = server.catalog().await?.is_projectless;
+            (block, terms) = self.fetch_block(search).await?;
         }
-        let sift = |found: Found| {
-            (is_asked(&found) && search.place.holds(&found.file)).then(|| refiner.sift(found))?
+        let prefilter = |found: FileHits| {
+            (is_asked(&found) && search.path_filter.contains(&found.file))
+                .then(|| refiner.prefilter(found))?
         };
-        self.queue = block.files.into_iter().skip(self.spot.2 as usize).map(sift).collect();
+        self.queue =
+            block.files.into_iter().skip(self.block_offset.2 as usize).map(prefilter).collect();
         (self.total, self.terms) = (Some(block.total as u32), terms);
         if self.queue.is_empty() {
             self.pop();
@@ -83,20 +90,21 @@ impl Stream {
         Ok(block.millis)
     }
 
-    /// The block, and the terms that the server could parse.
-    async fn ask(&self, search: &Search) -> Result<(Block, String)> {
+    /// Fetches the current block. Also returns the query that the server accepted, which may be the
+    /// fallback.
+    async fn fetch_block(&self, search: &Search) -> Result<(Block, String)> {
         let Target { server, projects } = &self.target;
-        let Spot(start, size, _, by_path) = self.spot;
+        let BlockOffset(start, size, _, by_path) = self.block_offset;
         let is_by_name = search.query.field == Field::Path
-            && matches!(search.place, Place::Part(_) | Place::Glob(_));
+            && matches!(search.path_filter, PathFilter::Substring(_) | PathFilter::Glob(_));
         let directories = by_path
             .then(|| projects.iter().map(|it| Query::phrase(it)).collect::<Vec<_>>().join(" OR "));
-        let place = search.place.terms(false).filter(|_| !is_by_name);
+        let path_filter = search.path_filter.terms(false).filter(|_| !is_by_name);
         for terms in [&search.query.terms].into_iter().chain(&search.query.fallback) {
-            let mut paths: Vec<_> = place.iter().chain(&directories).collect();
+            let mut paths: Vec<_> = path_filter.iter().chain(&directories).collect();
             let field = search.query.field;
             if field == Field::Path {
-                // An expression must stand alone there.
+                // A regular expression cannot be combined with other terms in the field `path`.
                 paths.retain(|_| !is_regex(terms));
                 paths.push(terms);
             }
@@ -104,7 +112,7 @@ impl Stream {
                 [only] => (*only).clone(),
                 several => several.iter().map(|it| format!("({it})")).collect::<Vec<_>>().join(" "),
             };
-            let question = Question {
+            let request = SearchRequest {
                 field,
                 terms: if field == Field::Path { "" } else { terms },
                 path: &path,
@@ -115,7 +123,7 @@ impl Stream {
                 size: size as usize,
                 cache_seconds: search.cache_seconds(),
             };
-            if let Some(block) = server.search(&question).await? {
+            if let Some(block) = server.search(&request).await? {
                 return Ok((block, terms.clone()));
             }
         }

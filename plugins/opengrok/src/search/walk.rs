@@ -1,4 +1,4 @@
-//! Takes files from each server's results in turn, from a position that a cursor can hold.
+//! Merges the servers' results round-robin, starting at a position that a cursor can store.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -7,22 +7,24 @@ use mortise_sdk::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::refine::Refiner;
-use super::stream::{LARGEST_BLOCK, Spot, Stream};
-use super::{Field, Place, Search};
-use crate::server::hits::Found;
+use super::stream::{BlockOffset, MAX_BLOCK_SIZE, Stream};
+use super::{Field, PathFilter, Search};
+use crate::server::hits::FileHits;
 use crate::server::projects::{self, Target};
 use crate::text;
 
-/// What one call may spend: rounds of searches, and files read to find their lines.
-const ROUNDS: usize = 12;
-const READS: usize = 40;
+/// How many rounds of search requests one call may make.
+const MAX_ROUNDS: usize = 12;
+/// How many files one call may read to find their matching lines.
+const MAX_READS: usize = 40;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Position(
-    /// The files before it.
+    /// How many results precede this position.
     pub u32,
-    /// By server. Without any, the files before it must be counted off.
-    BTreeMap<String, Spot>,
+    /// The offset in each server's results. If this is empty, the preceding results must be fetched
+    /// and skipped.
+    BTreeMap<String, BlockOffset>,
 );
 
 impl Position {
@@ -33,115 +35,133 @@ impl Position {
 
 #[derive(Default)]
 pub struct Results {
-    pub files: Vec<Found>,
-    /// An upper bound, if a note says so.
+    pub files: Vec<FileHits>,
+    /// How many files match. If this is only an upper bound, a note says so.
     pub total: usize,
     pub millis: u64,
     pub notes: Vec<String>,
-    /// After each file.
+    /// The position after each of `files`.
     positions: Vec<Position>,
-    /// None if nothing follows the last file.
+    /// The position of the next page, or `None` on the last page.
     end: Option<Position>,
 }
 
 impl Results {
-    /// Where to go on once the first `shown` files have been given.
+    /// The position from which to continue after the first `shown` files.
     pub fn after(&self, shown: usize) -> Option<&Position> {
         let within = shown.checked_sub(1).filter(|_| shown < self.files.len());
         within.and_then(|last| self.positions.get(last)).or(self.end.as_ref())
     }
 
-    /// A round takes as long as its slowest server says that it did.
+    /// Adds the time of the round's slowest server, as that server reports it.
     fn add_round(&mut self, millis: impl Iterator<Item = u64>) {
         self.millis = self.millis.saturating_add(millis.max().unwrap_or(0));
     }
 }
 
-/// A server may claim any count, and a component's `usize` has 32 bits.
+/// Adds without overflow. A server may report any count, and a component's `usize` has 32 bits.
 fn sum(counts: impl IntoIterator<Item = usize>) -> usize {
     counts.into_iter().fold(0, usize::saturating_add)
 }
 
 impl Search {
-    /// Up to `count` files. It gives fewer, with a note and a position, rather than take too long.
+    /// Returns up to `count` files. If it reaches a limit on requests, it returns fewer, with a
+    /// note and a position to continue from.
     pub async fn walk(
         &self,
-        Position(offset, mut spots): Position,
+        Position(offset, mut block_offsets): Position,
         count: usize,
     ) -> Result<Results> {
         let (targets, notes) = projects::targets(&self.projects).await?;
         let mut results = Results { notes, ..Results::default() };
-        let is_sifted = self.place != Place::Anywhere || self.pattern.is_some();
+        let is_filtered = self.path_filter != PathFilter::Anywhere || self.pattern.is_some();
         let size = match () {
-            _ if is_sifted && self.query.field == Field::Path => LARGEST_BLOCK,
-            _ if is_sifted => 100,
+            _ if is_filtered && self.query.field == Field::Path => MAX_BLOCK_SIZE,
+            _ if is_filtered => 100,
             _ if targets.len() > 1 => 50,
-            _ => (count as u32).min(LARGEST_BLOCK),
+            _ => (count as u32).min(MAX_BLOCK_SIZE),
         };
-        let mut to_skip = if spots.is_empty() { offset } else { 0 };
-        if let ([only], false, 1..) = (&targets[..], is_sifted, to_skip) {
-            spots.insert(only.server.about.name.clone(), Spot::at(std::mem::take(&mut to_skip)));
+        let mut to_skip = if block_offsets.is_empty() { offset } else { 0 };
+        if let ([only], false, 1..) = (&targets[..], is_filtered, to_skip) {
+            block_offsets.insert(
+                only.server.about.name.clone(),
+                BlockOffset::at(std::mem::take(&mut to_skip)),
+            );
         }
         let stream = |target: Target| {
-            let spot = spots.get(&target.server.about.name).copied().unwrap_or_default();
-            Stream { target, spot, queue: VecDeque::new(), total: None, terms: String::new() }
+            let block_offset =
+                block_offsets.get(&target.server.about.name).copied().unwrap_or_default();
+            Stream {
+                target,
+                block_offset,
+                queue: VecDeque::new(),
+                total: None,
+                terms: String::new(),
+            }
         };
         let mut streams: Vec<_> = targets.into_iter().map(stream).collect();
         let refiner = Refiner::new(self);
         let (mut rounds, mut reads) = (0, 0);
 
-        while results.files.len() < count && reads < READS && streams.iter().any(Stream::is_open) {
-            let is_hungry = |stream: &Stream| stream.is_open() && stream.queue.is_empty();
-            if streams.iter().any(is_hungry) {
-                if rounds == ROUNDS {
+        while results.files.len() < count
+            && reads < MAX_READS
+            && streams.iter().any(Stream::has_more)
+        {
+            let needs_refill = |stream: &Stream| stream.has_more() && stream.queue.is_empty();
+            if streams.iter().any(needs_refill) {
+                if rounds == MAX_ROUNDS {
                     break;
                 }
                 rounds += 1;
                 let filled = join_all(streams.into_iter().map(async |mut stream| {
-                    let millis = if is_hungry(&stream) {
+                    let millis = if needs_refill(&stream) {
                         stream.fill(self, &refiner, size).await
                     } else {
                         Ok(0)
                     };
                     (stream.target.server, millis.map(|millis| (stream, millis)))
                 }));
-                let (filled, absences) = projects::partition(filled.await)?;
-                results.notes.extend(absences);
+                let (filled, failure_notes) = projects::partition(filled.await)?;
+                results.notes.extend(failure_notes);
                 results.add_round(filled.iter().map(|(_, (_, millis))| *millis));
                 streams = filled.into_iter().map(|(_, (stream, _))| stream).collect();
             }
             // A pattern may match none of the files that are read, so it reads a few ahead.
             let wanted =
                 (count - results.files.len()).max(if self.pattern.is_some() { 8 } else { 1 });
-            let mut wave = Vec::new();
-            while wave.len() < wanted && reads < READS {
-                let open = streams.iter_mut().filter(|it| it.is_open());
+            let mut batch = Vec::new();
+            while batch.len() < wanted && reads < MAX_READS {
+                let open = streams.iter_mut().filter(|it| it.has_more());
                 let Some(stream) =
-                    open.min_by_key(|it| it.spent()).filter(|it| !it.queue.is_empty())
+                    open.min_by_key(|it| it.consumed()).filter(|it| !it.queue.is_empty())
                 else {
                     break;
                 };
                 let next = stream.pop();
-                spots.insert(stream.target.server.about.name.clone(), stream.spot);
+                block_offsets.insert(stream.target.server.about.name.clone(), stream.block_offset);
                 match next {
                     Some(_) if to_skip > 0 => to_skip -= 1,
                     Some(candidate) => {
                         reads += usize::from(candidate.needs_reading);
-                        wave.push((candidate, stream.terms.clone(), spots.clone()));
+                        batch.push((candidate, stream.terms.clone(), block_offsets.clone()));
                     }
                     None => {}
                 }
             }
-            let settled = wave.into_iter().map(async |(candidate, terms, spots)| {
-                (candidate.found.file.title(), refiner.settle(candidate, &terms).await, spots)
+            let verified = batch.into_iter().map(async |(candidate, terms, block_offsets)| {
+                (
+                    candidate.found.file.title(),
+                    refiner.verify(candidate, &terms).await,
+                    block_offsets,
+                )
             });
-            for (title, outcome, spots) in join_all(settled).await {
+            for (title, outcome, block_offsets) in join_all(verified).await {
                 match outcome {
                     Ok(Some(found)) => {
                         results.files.push(found);
                         results.positions.push(Position(
                             offset.saturating_add(results.files.len() as u32),
-                            spots,
+                            block_offsets,
                         ));
                     }
                     Ok(None) => {}
@@ -152,7 +172,13 @@ impl Search {
                 }
             }
         }
-        self.conclude(&mut results, &streams, Position(offset - to_skip, spots), is_sifted, count);
+        self.finish_results(
+            &mut results,
+            &streams,
+            Position(offset - to_skip, block_offsets),
+            is_filtered,
+            count,
+        );
         if to_skip > 0 && results.end.is_some() {
             return Err(Error::invalid(
                 "start_index is too far into a narrowed search; follow the cursor instead",
@@ -163,12 +189,12 @@ impl Search {
     }
 
     /// Counts what is left, and says so if the count is not exact.
-    fn conclude(
+    fn finish_results(
         &self,
         results: &mut Results,
         streams: &[Stream],
         mut end: Position,
-        is_sifted: bool,
+        is_filtered: bool,
         count: usize,
     ) {
         let queued = || streams.iter().flat_map(|stream| stream.queue.iter().flatten());
@@ -176,7 +202,7 @@ impl Search {
         let left = sum([queued().count(), unfetched]);
         end.0 = end.0.saturating_add(results.files.len() as u32);
         let candidates = sum(streams.iter().filter_map(|it| it.total).map(|it| it as usize));
-        results.total = if is_sifted { sum([end.0 as usize, left]) } else { candidates };
+        results.total = if is_filtered { sum([end.0 as usize, left]) } else { candidates };
         results.end = (left > 0).then_some(end);
         let unread = sum([
             unfetched,
@@ -187,13 +213,14 @@ impl Search {
                 "Stopped early, with {} left unread.",
                 text::count(left, "candidate file")
             ));
-        } else if is_sifted && unread > 0 {
+        } else if is_filtered && unread > 0 {
             results.notes.push(format!(
                 "The total is an upper bound: it counts {} left unread.",
                 text::count(unread, "candidate file")
             ));
         }
-        if let (Place::Prefix(prefix), 0, 1..) = (&self.place, results.total, candidates) {
+        if let (PathFilter::Prefix(prefix), 0, 1..) = (&self.path_filter, results.total, candidates)
+        {
             results.notes.push(format!(
                 "Nothing matches under {}, which is read from the project's top.",
                 text::quoted(prefix)
@@ -205,7 +232,7 @@ impl Search {
         }
     }
 
-    /// To OpenGrok, a project that does not exist is one without matches.
+    /// Fails if a requested project does not exist. OpenGrok itself would just report no matches.
     async fn check_projects(&self, results: &Results) -> Result<()> {
         for label in &self.projects {
             if !results.files.iter().any(|found| found.file.project.name == *label) {

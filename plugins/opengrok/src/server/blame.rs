@@ -4,13 +4,13 @@ use futures_util::future::join;
 use mortise_sdk::{Error, Result};
 use serde::Deserialize;
 
-use super::{Ask, File, page};
+use super::{File, RequestOptions, page};
 use crate::{paths, settings, text};
 
-pub struct Blamed {
+pub struct BlameLine {
     pub revision: String,
     pub author: String,
-    /// The day, in the server's zone.
+    /// The commit's day, in the server's time zone.
     pub date: String,
     pub content: String,
 }
@@ -23,8 +23,8 @@ struct Annotation {
 }
 
 impl File {
-    /// One for each line.
-    pub async fn blame(&self, revision: Option<&str>) -> Result<Vec<Blamed>> {
+    /// Returns the blame of each line of the file.
+    pub async fn blame(&self, revision: Option<&str>) -> Result<Vec<BlameLine>> {
         let (source, annotations) = join(self.read_at(revision), self.annotations(revision)).await;
         let (source, annotations) = (source?, annotations?);
         let lines = source.lines();
@@ -43,7 +43,7 @@ impl File {
         let blamed = lines.into_iter().zip(annotations).map(|(line, annotation)| {
             let description = annotation.description.unwrap_or_default();
             let date = description.lines().rev().find_map(|line| line.strip_prefix("date:"));
-            Blamed {
+            BlameLine {
                 revision: annotation.revision,
                 author: annotation.author.unwrap_or_default(),
                 date: text::day_in(date.unwrap_or_default()),
@@ -53,13 +53,14 @@ impl File {
         Ok(blamed.collect())
     }
 
-    /// Empty if there are none to be had.
+    /// Fetches the server's annotations. The list is empty if the file has no indexed history.
     async fn annotations(&self, revision: Option<&str>) -> Result<Vec<Annotation>> {
-        let (server, ask) = (self.project.server, Ask::cached(settings::get().file_seconds));
+        let (server, options) =
+            (self.project.server, RequestOptions::cached(settings::get().file_seconds));
         let path = self.full_path();
         let pairs = [("path", &*path)].into_iter().chain(revision.map(|it| ("revision", it)));
         if let Some(response) =
-            server.api("annotation", &paths::with_query("annotation", pairs), ask).await?
+            server.api("annotation", &paths::with_query("annotation", pairs), options).await?
         {
             return if matches!(response.status, 204 | 404 | 500) {
                 Ok(Vec::new())
@@ -68,7 +69,7 @@ impl File {
             };
         }
         let pairs = revision.map(|it| ("r", it)).into_iter().chain([("a", "true")]);
-        let response = server.get(&paths::with_query(&self.url("xref"), pairs), ask).await?;
+        let response = server.get(&paths::with_query(&self.url("xref"), pairs), options).await?;
         if matches!(response.status, 404 | 500) {
             return Ok(Vec::new());
         }
@@ -85,7 +86,7 @@ impl File {
             }
         });
         let mut annotations: Vec<_> = annotations.collect();
-        // The line after the last has a mark with no revision.
+        // The page has an extra marker after the last line, with no revision.
         annotations.pop_if(|last| last.revision.is_empty());
         Ok(annotations)
     }

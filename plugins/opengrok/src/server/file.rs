@@ -3,14 +3,14 @@
 use mortise_sdk::{Error, ErrorKind, Result};
 
 use super::transport::is_html;
-use super::{Ask, Project};
+use super::{Project, RequestOptions};
 use crate::source::Source;
 use crate::{paths, settings, text};
 
 #[derive(Clone)]
 pub struct File {
     pub project: Project,
-    /// Within the project, with no slash at either end.
+    /// The path within the project, with no slash at either end.
     pub path: String,
 }
 
@@ -20,13 +20,13 @@ impl File {
         Ok(Self { project: Project::named(project).await?, path })
     }
 
-    /// From the top of the server's sources.
+    /// The path from the server's source root, such as `/shop/src/cart.c`.
     pub fn full_path(&self) -> String {
         let parts = [&*self.project.name, &self.path];
         parts.iter().filter(|part| !part.is_empty()).flat_map(|part| ["/", part]).collect()
     }
 
-    /// Relative to the server's address, in a view such as `raw`.
+    /// The file's URL in a view such as `raw`, relative to the server's address.
     pub(super) fn url(&self, view: &str) -> String {
         format!("{view}{}", paths::encode_segments(&self.full_path()))
     }
@@ -44,18 +44,19 @@ impl File {
     }
 
     pub async fn read_at(&self, revision: Option<&str>) -> Result<Source> {
-        match self.read_if_there(revision).await? {
+        match self.read_if_exists(revision).await? {
             Some(source) => Ok(source),
             None => Err(self.missing(revision).await),
         }
     }
 
-    pub async fn read_if_there(&self, revision: Option<&str>) -> Result<Option<Source>> {
+    pub async fn read_if_exists(&self, revision: Option<&str>) -> Result<Option<Source>> {
         let server = self.project.server;
         let url = paths::with_query(&self.url("raw"), revision.map(|revision| ("r", revision)));
-        let response = server.get(&url, Ask::cached(settings::get().file_seconds)).await?;
+        let response =
+            server.get(&url, RequestOptions::cached(settings::get().file_seconds)).await?;
         match response.status {
-            // OpenGrok sends every file as plain text, so HTML is somebody else's.
+            // OpenGrok sends every file as plain text, so HTML comes from a proxy or a login page.
             200 if !is_html(&response) => {}
             404 => return Ok(None),
             400 | 500 if revision.is_some() => return Ok(None),
@@ -72,7 +73,7 @@ impl File {
         Ok(Some(source))
     }
 
-    /// An error unless there is such a file, be it text or not.
+    /// Fails unless the file exists. It may be binary.
     pub async fn check(&self) -> Result<()> {
         match self.read().await {
             Err(error) if !matches!(error.kind, ErrorKind::Invalid | ErrorKind::TooLarge) => {
@@ -82,7 +83,7 @@ impl File {
         }
     }
 
-    /// Why the server did not find it: the address, the project, the path or the revision.
+    /// Explains a 404 by finding what is wrong: the address, the project, the path or the revision.
     pub async fn missing(&self, revision: Option<&str>) -> Error {
         if let Err(error) = self.project.check().await {
             return error;

@@ -29,7 +29,7 @@ pub fn served<T>(reply: &[u8], source: &str, work: impl AsyncFnOnce(File) -> T) 
     executor::block_on_with(work(file), |requests| requests.iter().map(&answer).collect())
 }
 
-/// It remembers nothing of earlier inputs, so that each failure can be repeated.
+/// Resets the server's cached state, so that each failure can be reproduced from its own input.
 fn fresh() -> &'static Server {
     let make = || -> &'static [Server] {
         let about = http::Server {
@@ -43,7 +43,7 @@ fn fresh() -> &'static Server {
     };
     let servers: &'static [Server] = SERVERS.with(|servers| *servers.get_or_init(make));
     let server = &servers[0];
-    server.closed.take();
+    server.closed_endpoints.take();
     server.catalog.take();
     server.latencies.take();
     server

@@ -1,4 +1,4 @@
-//! Whether a server answers, how fast, and what is amiss.
+//! Checks a server's connectivity, latency and configuration.
 
 use std::time::Instant;
 
@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Ask, Server};
+use super::{RequestOptions, Server};
 
 const SLOW_MS: u64 = 500;
 
@@ -33,9 +33,9 @@ pub struct Health {
 
 impl Server {
     pub async fn health(&self) -> Health {
-        let ask = Ask { retries: Some(0), ..Ask::default() };
+        let options = RequestOptions { retries: Some(0), ..RequestOptions::default() };
         let start = Instant::now();
-        let front = self.send("", ask).await;
+        let front = self.send("", options).await;
         let mut health = Health {
             connected: front.as_ref().is_ok_and(|it| it.status < 500),
             latency_ms: start.elapsed().as_millis() as u64,
@@ -43,7 +43,7 @@ impl Server {
             ..Health::default()
         };
         let catalog = match &front {
-            Ok(front) => self.catalog_from_page(front, ask).await,
+            Ok(front) => self.catalog_from_page(front, options).await,
             Err(failure) => Err(self.explain(failure.clone())),
         };
         match catalog {
@@ -62,25 +62,25 @@ impl Server {
                 let asked =
                     [config, time].into_iter().chain(self.about.has_token.then_some(version));
                 let replies =
-                    join_all(asked.map(|endpoint| self.api(endpoint, endpoint, ask))).await;
+                    join_all(asked.map(|endpoint| self.api(endpoint, endpoint, options))).await;
                 let value =
                     |index: usize| self.json::<Value>(replies[index].as_ref().ok()?.as_ref()?).ok();
                 (health.suggest_config, health.indexed_at) =
                     (value(0), value(1).and_then(|it| Some(it.as_str()?.to_owned())));
                 if let Some(Ok(None)) = replies.get(2) {
-                    let setter = self.setter("TOKEN", "token");
+                    let setting_name = self.setting_name("TOKEN", "token");
                     health.warnings.push(format!(
-                        "it did not accept the token; check {setter}, and that the address is HTTPS"
+                        "it did not accept the token; check {setting_name}, and that the address is HTTPS"
                     ));
                 }
             }
             Err(error) => health.warnings.push(error.message),
         }
-        self.judge(&mut health);
+        self.assess(&mut health);
         health
     }
 
-    fn judge(&self, health: &mut Health) {
+    fn assess(&self, health: &mut Health) {
         let mut earlier = self.latencies.borrow_mut();
         let is_increasing =
             2 * health.latency_ms * earlier.len() as u64 > 3 * earlier.iter().sum::<u64>();

@@ -5,8 +5,8 @@ use std::time::Duration;
 use mortise_sdk::Result;
 use serde::Deserialize;
 
-use super::page::{self, Page};
-use super::{Ask, File};
+use super::page::{self, HtmlPage};
+use super::{File, RequestOptions};
 use crate::{paths, settings, text};
 
 #[derive(Clone)]
@@ -15,7 +15,7 @@ pub struct Commit {
     pub author: String,
     pub date: String,
     pub message: String,
-    /// Within the project. Only a directory's history has them.
+    /// The changed paths, within the project. Only a directory's history reports them.
     pub files: Vec<String>,
 }
 
@@ -26,12 +26,12 @@ impl Commit {
 }
 
 #[derive(Deserialize)]
-struct Reply {
-    entries: Vec<Entry>,
+struct HistoryResponse {
+    entries: Vec<HistoryEntry>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct HistoryEntry {
     revision: String,
     date: Option<i64>,
     author: Option<String>,
@@ -40,53 +40,54 @@ struct Entry {
 }
 
 impl File {
-    /// Newest first. None if it is in no repository, or is not there at all.
+    /// Returns commits, newest first, or `None` if the path is in no repository or does not exist.
     pub async fn commits(
         &self,
         start: usize,
         count: usize,
         with_files: bool,
     ) -> Result<Option<Vec<Commit>>> {
-        let (server, ask) = (self.project.server, Ask::cached(settings::get().history_seconds));
-        let (first, most) = (start.to_string(), count.to_string());
+        let (server, options) =
+            (self.project.server, RequestOptions::cached(settings::get().history_seconds));
+        let (first, max) = (start.to_string(), count.to_string());
         let pairs = [
             ("path", &*self.full_path()),
             ("start", &first),
-            ("max", &most),
+            ("max", &max),
             ("withFiles", if with_files { "true" } else { "false" }),
         ];
-        let commits = match server.api("history", &paths::with_query("history", pairs), ask).await?
-        {
-            Some(response) => match response.status {
-                204 | 404 => return Ok(None),
-                500 if start > 0
-                    && String::from_utf8_lossy(&response.body).contains("fromIndex") =>
-                {
-                    Vec::new()
+        let commits =
+            match server.api("history", &paths::with_query("history", pairs), options).await? {
+                Some(response) => match response.status {
+                    204 | 404 => return Ok(None),
+                    500 if start > 0
+                        && String::from_utf8_lossy(&response.body).contains("fromIndex") =>
+                    {
+                        Vec::new()
+                    }
+                    _ => server
+                        .json::<HistoryResponse>(&response)?
+                        .entries
+                        .into_iter()
+                        .map(|it| self.commit(it))
+                        .collect(),
+                },
+                None => {
+                    let url = self.url("history") + if with_files { "/" } else { "" };
+                    let response = server
+                        .get(&paths::with_query(&url, [("start", &*first), ("n", &max)]), options)
+                        .await?;
+                    match response.status {
+                        404 => return Ok(None),
+                        500 if start > 0 => Vec::new(),
+                        _ => self.commits_from_page(&server.page(&response)?),
+                    }
                 }
-                _ => server
-                    .json::<Reply>(&response)?
-                    .entries
-                    .into_iter()
-                    .map(|it| self.commit(it))
-                    .collect(),
-            },
-            None => {
-                let url = self.url("history") + if with_files { "/" } else { "" };
-                let response = server
-                    .get(&paths::with_query(&url, [("start", &*first), ("n", &most)]), ask)
-                    .await?;
-                match response.status {
-                    404 => return Ok(None),
-                    500 if start > 0 => Vec::new(),
-                    _ => self.commits_on(&server.page(&response)?),
-                }
-            }
-        };
+            };
         Ok(Some(commits).filter(|it| start > 0 || !it.is_empty()))
     }
 
-    /// As [`Self::commits`], but a path that is not there is an error.
+    /// Like [`Self::commits`], but fails if the path does not exist.
     pub async fn history(&self, start: usize, count: usize) -> Result<Option<Vec<Commit>>> {
         let commits = self.commits(start, count, false).await?;
         if commits.is_none()
@@ -97,7 +98,7 @@ impl File {
         Ok(commits)
     }
 
-    fn commit(&self, entry: Entry) -> Commit {
+    fn commit(&self, entry: HistoryEntry) -> Commit {
         let top = format!("/{}/", self.project.name);
         let files = entry.files.into_iter().flatten();
         Commit {
@@ -112,12 +113,12 @@ impl File {
         }
     }
 
-    fn commits_on(&self, page: &Page) -> Vec<Commit> {
+    fn commits_from_page(&self, page: &HtmlPage) -> Vec<Commit> {
         let commits = page.select("table#revisions > tbody > tr").into_iter().filter_map(|row| {
             let cells: Vec<_> = row.child_elements().collect();
             let &[first, .., date, author, comment] = &cells[..] else { return None };
             let files = page::select(comment, "a.h");
-            // The cell shows 8 characters, and a link has them all.
+            // The cell shows only 8 characters of the revision. A link has all of it.
             let linked = page::select(first, "a")
                 .into_iter()
                 .chain(files.first().copied())

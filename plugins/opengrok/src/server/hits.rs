@@ -7,19 +7,20 @@ use scraper::ElementRef;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::page::{self, Page};
-use super::{Ask, Field, File, Project, Server, Sort};
+use super::page::{self, HtmlPage};
+use super::{Field, File, Project, RequestOptions, Server, Sort};
 use crate::paths;
 
-/// Once over a hundred files match, 1.7 stops at a file's tenth match. It then adds the
-/// definitions that match, so a longer list may be incomplete too.
+/// If more than 100 files match, OpenGrok 1.7 stops at each file's tenth match. It then adds
+/// matching definitions, so a longer list may be incomplete too.
 const MATCH_LIMIT: usize = 10;
-/// On a server without projects, an older API finds no more, and gives this as the total.
+/// On a server without projects, older versions of the API find at most this many files, and report
+/// it as the total.
 const FILES_WITHOUT_PROJECTS: usize = 125;
 
-pub struct Question<'a> {
+pub struct SearchRequest<'a> {
     pub field: Field,
-    /// In Lucene's syntax, as `path` is.
+    /// The query. Like `path`, it is in Lucene's syntax.
     pub terms: &'a str,
     pub path: &'a str,
     pub file_type: &'a str,
@@ -32,16 +33,16 @@ pub struct Question<'a> {
 
 #[derive(Default)]
 pub struct Block {
-    /// The files of the whole search.
+    /// How many files match the whole search.
     pub total: usize,
     pub millis: u64,
-    pub files: Vec<Found>,
+    pub files: Vec<FileHits>,
 }
 
 #[derive(Clone)]
-pub struct Found {
+pub struct FileHits {
     pub file: File,
-    /// Empty if the server did not say which lines match.
+    /// The matching lines. It is empty if the server did not report them.
     pub lines: Vec<Line>,
     /// The server may have stopped before the file's last match.
     pub may_have_more: bool,
@@ -49,12 +50,12 @@ pub struct Found {
 
 #[derive(Clone, Default)]
 pub struct Line {
-    /// 0 for text that is not on a line of the file, such as a commit's message.
+    /// The line number, or 0 for text outside the file, such as a commit message.
     pub number: usize,
     pub text: String,
-    /// The first match, in `text`.
+    /// The range of the first match in `text`.
     pub mark: Range<usize>,
-    /// The kind of the definition on it, where the server says.
+    /// The ctags kind of the definition on this line, if the server reports it.
     pub tag: Option<String>,
 }
 
@@ -66,23 +67,25 @@ impl Line {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Reply {
+struct SearchResponse {
     time: u64,
     result_count: usize,
     results: Map<String, Value>,
 }
 
 impl Server {
-    /// None if it cannot parse the query.
-    pub async fn search(&'static self, question: &Question<'_>) -> Result<Option<Block>> {
-        if question.sort != Sort::Relevancy && !has_whole_api(&self.catalog().await?.version) {
-            return self.search_by(question, true).await;
+    /// Runs a search. Returns `None` if the server cannot parse the query.
+    pub async fn search(&'static self, request: &SearchRequest<'_>) -> Result<Option<Block>> {
+        if request.sort != Sort::Relevancy
+            && !has_reliable_search_api(&self.catalog().await?.version)
+        {
+            return self.search_by(request, true).await;
         }
-        let block = self.search_by(question, false).await?;
+        let block = self.search_by(request, false).await?;
         if block.as_ref().is_some_and(|block| block.total == FILES_WITHOUT_PROJECTS) {
             let catalog = self.catalog().await?;
-            if catalog.is_of_directories && !has_whole_api(&catalog.version) {
-                return self.search_by(question, true).await;
+            if catalog.is_projectless && !has_reliable_search_api(&catalog.version) {
+                return self.search_by(request, true).await;
             }
         }
         Ok(block)
@@ -90,46 +93,46 @@ impl Server {
 
     async fn search_by(
         &'static self,
-        question: &Question<'_>,
+        request: &SearchRequest<'_>,
         by_page: bool,
     ) -> Result<Option<Block>> {
-        let (start, size) = (question.start.to_string(), question.size.to_string());
-        let field = if by_page { question.field.name() } else { question.field.name_in_api() };
+        let (start, size) = (request.start.to_string(), request.size.to_string());
+        let field = if by_page { request.field.name() } else { request.field.name_in_api() };
         let mut pairs =
-            vec![(field, question.terms), ("path", question.path), ("type", question.file_type)];
+            vec![(field, request.terms), ("path", request.path), ("type", request.file_type)];
         pairs.retain(|(_, value)| !value.is_empty());
         pairs.extend(
-            question
-                .projects
-                .iter()
-                .map(|it| (if by_page { "project" } else { "projects" }, &**it)),
+            request.projects.iter().map(|it| (if by_page { "project" } else { "projects" }, &**it)),
         );
         pairs.extend([("start", &*start), (if by_page { "n" } else { "maxresults" }, &size)]);
-        pairs.extend((question.sort != Sort::Relevancy).then(|| ("sort", question.sort.name())));
-        let ask = Ask { is_500_passing: !by_page, ..Ask::cached(question.cache_seconds) };
+        pairs.extend((request.sort != Sort::Relevancy).then(|| ("sort", request.sort.name())));
+        let options = RequestOptions {
+            retry_on_500: !by_page,
+            ..RequestOptions::cached(request.cache_seconds)
+        };
         if by_page {
-            pairs.extend(question.projects.is_empty().then_some(("searchall", "true")));
-            // Without it, a lone result redirects to its file.
+            pairs.extend(request.projects.is_empty().then_some(("searchall", "true")));
+            // Without `xrd`, a search with one result redirects to that file.
             pairs.push(("xrd", "1"));
-            let response = self.get(&paths::with_query("search", pairs), ask).await?;
+            let response = self.get(&paths::with_query("search", pairs), options).await?;
             return match response.status {
                 400 | 414 | 500 => Ok(None),
-                _ => Ok(Some(self.block_on(&self.page(&response)?))),
+                _ => Ok(Some(self.block_from_page(&self.page(&response)?))),
             };
         }
-        let response = self.api("search", &paths::with_query("search", pairs), ask).await?;
+        let response = self.api("search", &paths::with_query("search", pairs), options).await?;
         let response = match response {
             Some(response) if response.status != 404 => response,
-            _ => return Box::pin(self.search_by(question, true)).await,
+            _ => return Box::pin(self.search_by(request, true)).await,
         };
         if matches!(response.status, 400 | 414) {
             return Ok(None);
         }
-        let Reply { time, result_count: total, results } = self.json(&response)?;
+        let SearchResponse { time, result_count: total, results } = self.json(&response)?;
         let is_limited = total > 100 && !results.values().any(proves_no_limit);
-        let files = results.iter().map(|(path, hits)| Found {
+        let files = results.iter().map(|(path, hits)| FileHits {
             file: self.file_at(path),
-            lines: listed(hits).filter_map(line_of_hit).collect(),
+            lines: hit_list(hits).filter_map(line_of_hit).collect(),
             may_have_more: is_limited && reaches_limit(hits),
         });
         Ok(Some(Block { total, millis: time, files: files.collect() }))
@@ -141,8 +144,8 @@ impl Server {
         File { project: Project { server: self, name: name.to_owned() }, path: path.to_owned() }
     }
 
-    fn block_on(&'static self, page: &Page) -> Block {
-        // It ends "(Results 1 – 5 of 5) sorted by path".
+    fn block_from_page(&'static self, page: &HtmlPage) -> Block {
+        // The title ends with "(Results 1 – 5 of 5) sorted by path".
         let title =
             page.select("p.pagetitle").into_iter().map(page::text).next().unwrap_or_default();
         let total = title
@@ -154,7 +157,7 @@ impl Server {
             if page::has_class(row, "dir") {
                 directory = first("a").unwrap_or_default();
             } else if let Some(name) = first("td.f a") {
-                files.push(Found {
+                files.push(FileHits {
                     file: self.file_at(&format!("{directory}{name}")),
                     lines: page::select(row, "a.s").into_iter().filter_map(line_of_link).collect(),
                     may_have_more: first("a[href*='/more/']").is_some(),
@@ -165,22 +168,23 @@ impl Server {
     }
 }
 
-fn listed(hits: &Value) -> impl Iterator<Item = &Value> {
+fn hit_list(hits: &Value) -> impl Iterator<Item = &Value> {
     hits.as_array().into_iter().flatten()
 }
 
 fn reaches_limit(hits: &Value) -> bool {
-    let lines = listed(hits).filter_map(|hit| hit["line"].as_str());
+    let lines = hit_list(hits).filter_map(|hit| hit["line"].as_str());
     lines.map(|line| line.matches("<b>").count().max(1)).sum::<usize>() >= MATCH_LIMIT
 }
 
-/// Only a server that tags definitions shows which lines are none.
+/// Whether a file has more than ten hits that are not definitions, which proves that the server
+/// applied no limit.
 fn proves_no_limit(hits: &Value) -> bool {
-    listed(hits).filter(|hit| hit.get("tag") == Some(&Value::Null)).count() > MATCH_LIMIT
+    hit_list(hits).filter(|hit| hit.get("tag") == Some(&Value::Null)).count() > MATCH_LIMIT
 }
 
-/// Whether its API keeps the order that was asked for, and counts every file.
-fn has_whole_api(version: &str) -> bool {
+/// Whether this version's search API respects the sort order and counts every file.
+fn has_reliable_search_api(version: &str) -> bool {
     version.split(['.', '-']).map_while(|number| number.parse::<u32>().ok()).ge([1, 14, 12])
 }
 
@@ -197,7 +201,8 @@ fn line_of_link(link: ElementRef) -> Option<Line> {
     Some(Line { number, ..plain(code.strip_prefix(' ').unwrap_or(code)) })
 }
 
-/// The marks go first and the entities second, so that a `<b>` in the source survives.
+/// Converts a highlighted line to text. Tags are removed before entities are decoded, so that a
+/// `<b>` in the source survives.
 fn plain(html: &str) -> Line {
     let mut line = Line::default();
     for piece in html.trim_end_matches(['\r', '\n']).split("<b>") {

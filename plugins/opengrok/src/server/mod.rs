@@ -1,4 +1,5 @@
-//! One OpenGrok server: its API where that is open, and its pages where it is not.
+//! The client for one OpenGrok server. It uses the REST API where it may, and scrapes web pages
+//! otherwise.
 
 pub mod blame;
 mod fields;
@@ -9,7 +10,7 @@ pub mod health;
 pub mod history;
 pub mod hits;
 pub mod listing;
-pub mod offers;
+pub mod metadata;
 mod page;
 pub mod projects;
 mod symbols;
@@ -25,19 +26,20 @@ use mortise_sdk::{Audience, Error, client, http};
 pub use fields::{Field, Sort};
 pub use file::File;
 pub use projects::Project;
-pub use transport::{Ask, FanOut};
+pub use transport::{FanOut, RequestOptions};
 
-/// It lives as long as the instance, and remembers what it has found out.
+/// One server, with what has been learned about it. It lives as long as the plugin's instance.
 pub struct Server {
     pub about: http::Server,
-    /// The endpoints of the API that it refuses or lacks.
-    closed: RefCell<Vec<&'static str>>,
-    /// A proxy in front wants the password, in the header that the token would take.
+    /// The API endpoints that the server has refused or does not have.
+    closed_endpoints: RefCell<Vec<&'static str>>,
+    /// Whether a proxy requires Basic authentication, which then replaces the token in
+    /// `Authorization`.
     wants_password: Cell<bool>,
     catalog: RefCell<Option<(Instant, Rc<projects::Catalog>)>>,
-    /// When it last failed to list its projects, and why.
+    /// When the server last failed to list its projects, and why.
     outage: RefCell<Option<(Instant, Error)>>,
-    /// Those of the latest health checks, in milliseconds.
+    /// The latencies of the latest health checks, in milliseconds.
     pub latencies: RefCell<Vec<u64>>,
 }
 
@@ -64,7 +66,7 @@ impl Server {
         }
         Self {
             about,
-            closed: RefCell::default(),
+            closed_endpoints: RefCell::default(),
             wants_password: Cell::default(),
             catalog: RefCell::default(),
             outage: RefCell::default(),
@@ -72,16 +74,17 @@ impl Server {
         }
     }
 
-    /// Where the operator sets a key of this server, whose variable is `OPENGROK_{variable}`.
-    pub fn setter(&self, variable: &str, key: &str) -> String {
+    /// Names a setting of this server for a message: its `OPENGROK_` variable, or its key in
+    /// `mortise.toml`.
+    pub fn setting_name(&self, variable: &str, key: &str) -> String {
         match &*self.about.name {
             "default" => format!("$OPENGROK_{variable}"),
             name => format!("`{key}` under [plugins.opengrok.servers.{name}]"),
         }
     }
 
-    /// The line that names it while the others answer.
-    pub fn absence(&self, error: &Error) -> String {
+    /// The note that says this server failed, for a reply built from the other servers.
+    pub fn failure_note(&self, error: &Error) -> String {
         format!("The server {} is left out: {}", self.about.name, error.message)
     }
 }

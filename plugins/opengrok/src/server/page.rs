@@ -1,4 +1,4 @@
-//! OpenGrok's web pages.
+//! Helpers for scraping OpenGrok's web pages.
 
 use mortise_sdk::Result;
 use mortise_sdk::http::Response;
@@ -6,27 +6,27 @@ use scraper::{ElementRef, Html, Node, Selector};
 
 use super::Server;
 
-pub struct Page {
+pub struct HtmlPage {
     html: Html,
     pub version: String,
 }
 
 impl Server {
-    /// An error unless it is a page that OpenGrok made.
-    pub(super) fn page(&self, response: &Response) -> Result<Page> {
+    /// Parses a response as HTML. Fails unless OpenGrok generated it.
+    pub(super) fn page(&self, response: &Response) -> Result<HtmlPage> {
         let html = Html::parse_document(&String::from_utf8_lossy(&response.body));
         let generator = select(html.root_element(), "meta[name=generator]");
         let version = generator.iter().find_map(|it| it.attr("content")?.split_once("OpenGrok"));
         let version =
             version.map(|(_, rest)| rest.split_whitespace().next().unwrap_or_default().to_owned());
         match version {
-            Some(version) if response.status == 200 => Ok(Page { html, version }),
+            Some(version) if response.status == 200 => Ok(HtmlPage { html, version }),
             _ => Err(self.unexpected(response)),
         }
     }
 }
 
-impl Page {
+impl HtmlPage {
     pub fn select(&self, selector: &str) -> Vec<ElementRef<'_>> {
         select(self.html.root_element(), selector)
     }
@@ -40,7 +40,8 @@ pub fn has_class(element: ElementRef, class: &str) -> bool {
     element.value().classes().any(|it| it == class)
 }
 
-/// With its line breaks, and with an `<address>` that 1.7 did not escape.
+/// An element's text, with its line breaks. It restores e-mail addresses in `<…>`, which 1.7 does
+/// not escape.
 pub fn text(element: ElementRef) -> String {
     let mut text = String::new();
     for node in element.descendants() {
@@ -54,7 +55,7 @@ pub fn text(element: ElementRef) -> String {
     text.trim().to_owned()
 }
 
-/// The value of `r` in a link.
+/// The revision in a link's query parameter `r`.
 pub fn revision_in(link: ElementRef) -> Option<String> {
     let (_, query) = link.attr("href")?.rsplit_once('?')?;
     let revision = query.split('&').find_map(|pair| pair.strip_prefix("r="))?;

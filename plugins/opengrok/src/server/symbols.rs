@@ -1,14 +1,14 @@
-//! What a file defines: by ctags, as the server ran it, and by our grammars.
+//! Lists a file's definitions, merging the server's ctags with our grammars' outline.
 
 use futures_util::future::join;
 use mortise_sdk::Result;
 use serde::Deserialize;
 
-use super::{Ask, File, page};
+use super::{File, RequestOptions, page};
 use crate::source::Symbol;
 use crate::{paths, settings};
 
-/// The class that marks a definition on a page, and its kind.
+/// Maps the CSS class of a definition on a page to its ctags kind.
 const CLASSES: [(&str, &str); 18] = [
     ("xa", "argument"),
     ("xc", "class"),
@@ -41,7 +41,7 @@ struct Tag {
 }
 
 impl File {
-    /// In the order of the file, without arguments and local variables.
+    /// The file's definitions in line order, without parameters and local variables.
     pub async fn symbols(&self) -> Result<Vec<Symbol>> {
         let (source, tags) = join(self.read(), self.tags()).await;
         let mut symbols = source?.outline().map(|outline| outline.symbols()).unwrap_or_default();
@@ -61,7 +61,7 @@ impl File {
         Ok(symbols)
     }
 
-    /// What ctags found.
+    /// The definitions that the server's ctags found.
     pub async fn tags(&self) -> Result<Vec<Symbol>> {
         let symbol = |Tag { symbol: name, kind, signature, namespace, line }| {
             let (signature, owner) = (signature.unwrap_or_default(), namespace.unwrap_or_default());
@@ -71,20 +71,21 @@ impl File {
     }
 
     async fn read_tags(&self) -> Result<Vec<Tag>> {
-        let (server, ask) = (self.project.server, Ask::cached(settings::get().file_seconds));
+        let (server, options) =
+            (self.project.server, RequestOptions::cached(settings::get().file_seconds));
         let url = paths::with_query("file/defs", [("path", &*self.full_path())]);
-        match server.api("file/defs", &url, ask).await? {
+        match server.api("file/defs", &url, options).await? {
             Some(response) if response.status == 204 => return Ok(Vec::new()),
             Some(response) if response.status != 404 => return server.json(&response),
             _ => {}
         }
-        let response = server.get(&self.url("xref"), ask).await?;
+        let response = server.get(&self.url("xref"), options).await?;
         if response.status == 404 {
             return Ok(Vec::new());
         }
         let page = server.page(&response)?;
-        // The file is there, so it was the endpoint that was missing.
-        server.close("file/defs");
+        // The file exists, so the API's 404 meant that the endpoint does not.
+        server.close_endpoint("file/defs");
         let (mut tags, mut line) = (Vec::new(), 0);
         for anchor in page.select("pre a[name]") {
             let name = anchor.attr("name").unwrap_or_default();

@@ -1,4 +1,5 @@
-//! Requests, and what it means when something other than OpenGrok answers them.
+//! Sends requests, and explains responses that come from a proxy or a login page instead of
+//! OpenGrok.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -10,28 +11,29 @@ use serde::de::DeserializeOwned;
 use super::Server;
 use crate::executor;
 
-/// How old a reply may be that only shows which parts of a server can be reached.
+/// How long to cache a request that only probes whether part of a server is reachable.
 const PROBE_SECONDS: u32 = 60;
 
 #[derive(Clone, Copy, Default)]
-pub struct Ask {
-    /// How old a cached reply may be.
-    pub seconds: u32,
+pub struct RequestOptions {
+    /// The maximum age of a cached response.
+    pub cache_seconds: u32,
     pub timeout_ms: Option<u32>,
     pub retries: Option<u8>,
-    /// Elsewhere OpenGrok says "there is none" with a 500.
-    pub is_500_passing: bool,
+    /// Whether a 500 is transient. On most endpoints OpenGrok uses it to mean "not found".
+    pub retry_on_500: bool,
 }
 
-impl Ask {
-    pub fn cached(seconds: u32) -> Self {
-        Self { seconds, ..Self::default() }
+impl RequestOptions {
+    pub fn cached(cache_seconds: u32) -> Self {
+        Self { cache_seconds, ..Self::default() }
     }
 }
 
 thread_local!(static IS_FANNING_OUT: Cell<bool> = const { Cell::new(false) });
 
-/// While it lives, requests skip the rate limit, get 8 s each and are not retried.
+/// A guard for calls that make many requests. While it exists, requests skip the rate limit, time
+/// out after 8 s and are not retried.
 pub struct FanOut(());
 
 impl FanOut {
@@ -48,15 +50,15 @@ impl Drop for FanOut {
 }
 
 impl Server {
-    /// Any status is a response.
-    pub async fn send(&self, url: &str, ask: Ask) -> Result<Response, Failure> {
+    /// Sends a GET request. Any HTTP status counts as success.
+    pub async fn send(&self, url: &str, options: RequestOptions) -> Result<Response, Failure> {
         let mut request = Request::new("GET", url).to(&self.about.name);
-        let options = &mut request.options;
-        (options.cache_seconds, options.timeout_ms, options.retries) =
-            (ask.seconds, ask.timeout_ms, ask.retries);
-        options.retry_on.extend(ask.is_500_passing.then_some(500));
+        let sent = &mut request.options;
+        (sent.cache_seconds, sent.timeout_ms, sent.retries) =
+            (options.cache_seconds, options.timeout_ms, options.retries);
+        sent.retry_on.extend(options.retry_on_500.then_some(500));
         if IS_FANNING_OUT.get() {
-            (options.unmetered, options.timeout_ms, options.retries) = (true, Some(8000), Some(0));
+            (sent.unmetered, sent.timeout_ms, sent.retries) = (true, Some(8000), Some(0));
         }
         if !self.wants_password.get() {
             let response = executor::send(request.clone()).await?;
@@ -69,9 +71,9 @@ impl Server {
         executor::send(request).await
     }
 
-    /// As [`Self::send`], but what only a proxy would say is an error.
-    pub async fn get(&self, url: &str, ask: Ask) -> Result<Response> {
-        self.accept(self.send(url, ask).await)
+    /// Like [`Self::send`], but fails on the statuses that come from a proxy, such as 407 and 502.
+    pub async fn get(&self, url: &str, options: RequestOptions) -> Result<Response> {
+        self.accept(self.send(url, options).await)
     }
 
     fn accept(&self, outcome: Result<Response, Failure>) -> Result<Response> {
@@ -82,26 +84,27 @@ impl Server {
         Ok(response)
     }
 
-    /// A URL below `api/v1/`. None if `endpoint` is closed to us, which is asked only once.
+    /// Gets a URL below `api/v1/`. Returns `None` if access to `endpoint` is denied, and remembers
+    /// that.
     pub async fn api(
         &self,
         endpoint: &'static str,
         url: &str,
-        ask: Ask,
+        options: RequestOptions,
     ) -> Result<Option<Response>> {
-        if self.closed.borrow().contains(&endpoint) {
+        if self.closed_endpoints.borrow().contains(&endpoint) {
             return Ok(None);
         }
-        let outcome = self.send(&format!("api/v1/{url}"), ask).await;
+        let outcome = self.send(&format!("api/v1/{url}"), options).await;
         if self.is_intercepted(&outcome).await {
-            // If the pages are out of reach too, this gives the cause.
-            self.page(&self.get("", Ask::cached(PROBE_SECONDS)).await?)?;
-            self.close(endpoint);
+            // If the web pages are unreachable too, this fails with the cause.
+            self.page(&self.get("", RequestOptions::cached(PROBE_SECONDS)).await?)?;
+            self.close_endpoint(endpoint);
             return Ok(None);
         }
         let response = self.accept(outcome)?;
         if matches!(response.status, 401 | 403) {
-            self.close(endpoint);
+            self.close_endpoint(endpoint);
             return Ok(None);
         }
         Ok(Some(response))
@@ -116,17 +119,18 @@ impl Server {
         match response.status {
             200 => is_html(response),
             401 => is_challenge(response),
-            // OpenGrok says this of a missing file too, but never of this endpoint.
+            // A 404 may just mean a missing file, so probe an endpoint that always exists.
             404 => {
-                let probe = self.send("api/v1/suggest/config", Ask::cached(PROBE_SECONDS)).await;
+                let probe =
+                    self.send("api/v1/suggest/config", RequestOptions::cached(PROBE_SECONDS)).await;
                 probe.is_ok_and(|probe| probe.status == 404)
             }
             status => matches!(status, 300..=399 | 405 | 410 | 451 | 501),
         }
     }
 
-    pub(super) fn close(&self, endpoint: &'static str) {
-        self.closed.borrow_mut().push(endpoint);
+    pub(super) fn close_endpoint(&self, endpoint: &'static str) {
+        self.closed_endpoints.borrow_mut().push(endpoint);
     }
 
     pub fn json<T: DeserializeOwned>(&self, response: &Response) -> Result<T> {
@@ -150,17 +154,17 @@ impl Server {
         let cause = failure.message.lines().next().unwrap_or_default();
         format!(
             "{cause}\nIf OpenGrok has moved there, change {}. If that is a sign-on page, {}",
-            self.setter("BASE_URL", "url"),
+            self.setting_name("BASE_URL", "url"),
             self.sign_on_advice()
         )
         .into()
     }
 
-    /// Why this response is not the one that was asked for.
+    /// Explains an unexpected response, with advice on how to fix it.
     pub fn unexpected(&self, response: &Response) -> Error {
         let (url, status) = (&self.about.url, response.status);
         let (username, password) =
-            (self.setter("USERNAME", "username"), self.setter("PASSWORD", "password"));
+            (self.setting_name("USERNAME", "username"), self.setting_name("PASSWORD", "password"));
         let message = match status {
             401 if self.about.has_password => {
                 format!(
@@ -195,22 +199,26 @@ impl Server {
     }
 
     fn check_address(&self) -> String {
-        let (url, setter) = (&self.about.url, self.setter("BASE_URL", "url"));
+        let (url, setting_name) = (&self.about.url, self.setting_name("BASE_URL", "url"));
         match url.matches('/').count() {
-            3 => format!("its address may lack the context path: try {url}source/ in {setter}"),
-            _ => format!("check {setter}, which must end in the context path, usually /source/"),
+            3 => {
+                format!("its address may lack the context path: try {url}source/ in {setting_name}")
+            }
+            _ => format!(
+                "check {setting_name}, which must end in the context path, usually /source/"
+            ),
         }
     }
 
     fn sign_on_advice(&self) -> String {
         format!(
             "mortise cannot sign in there: ask the operator for an address that takes a password or a token ({})",
-            self.setter("TOKEN", "token")
+            self.setting_name("TOKEN", "token")
         )
     }
 }
 
-/// OpenGrok itself refuses without a challenge.
+/// Whether a proxy is asking for credentials. OpenGrok's own 401 has no `WWW-Authenticate` header.
 fn is_challenge(response: &Response) -> bool {
     response.status == 401 && response.header("www-authenticate").is_some()
 }
@@ -224,23 +232,24 @@ fn looks_like_login(response: &Response) -> bool {
     ["type=password", "samlrequest", "sign in", "log in"].iter().any(|sign| page.contains(sign))
 }
 
-/// OpenGrok sends half of an emoji, which no Rust string can hold.
+/// Replaces unpaired UTF-16 surrogates in JSON escapes. OpenGrok sends them for emoji, and serde
+/// rejects them.
 fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
     let unit = |at: usize| {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
-    let (mut mended, mut at) = (Cow::Borrowed(json), 0);
+    let (mut repaired, mut at) = (Cow::Borrowed(json), 0);
     while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += found;
         match unit(at) {
             Some(0xd800..=0xdbff) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => at += 6,
-            Some(0xd800..=0xdfff) => mended.to_mut()[at + 2..at + 6].copy_from_slice(b"fffd"),
+            Some(0xd800..=0xdfff) => repaired.to_mut()[at + 2..at + 6].copy_from_slice(b"fffd"),
             _ => {}
         }
         at += 2;
     }
-    mended
+    repaired
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl Location {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Paged {
+pub struct CursorArgument {
     /// From the previous reply, to get its next page.
     #[schemars(length(max = 4096))]
     pub cursor: Option<String>,
@@ -53,7 +53,7 @@ pub enum SearchType {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Asked {
+pub struct QueryArguments {
     #[schemars(length(min = 1))]
     pub query: String,
     /// full: any text. defs, refs or symbol: a name's definitions or uses, case-sensitive. hist: commit messages.
@@ -61,7 +61,7 @@ pub struct Asked {
     pub search_type: SearchType,
 }
 
-impl Asked {
+impl QueryArguments {
     pub fn field(&self) -> Field {
         match self.search_type {
             SearchType::Full => Field::Full,
@@ -74,7 +74,7 @@ impl Asked {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-pub struct Narrow {
+pub struct FilterArguments {
     /// A directory or a prefix, from the project's top.
     pub path_filter: Option<String>,
     /// The same as path_filter.
@@ -87,9 +87,9 @@ pub struct Narrow {
     pub expand_function: Option<bool>,
 }
 
-impl Narrow {
-    /// With what it leaves open taken from `shared`.
-    pub fn over(&self, shared: &Self) -> Self {
+impl FilterArguments {
+    /// Fills each unset filter from `shared`.
+    pub fn with_defaults(&self, shared: &Self) -> Self {
         Self {
             path_filter: self.prefix().or(shared.prefix()).map(str::to_owned),
             dir: None,
@@ -100,16 +100,16 @@ impl Narrow {
     }
 
     pub fn prefix(&self) -> Option<&str> {
-        given(&self.path_filter).or(given(&self.dir))
+        non_blank(&self.path_filter).or(non_blank(&self.dir))
     }
 }
 
-/// An optional text that is blank counts as absent.
-pub fn given(text: &Option<String>) -> Option<&str> {
+/// Treats a blank string argument as absent.
+pub fn non_blank(text: &Option<String>) -> Option<&str> {
     text.as_deref().filter(|it| !it.trim().is_empty())
 }
 
-/// None if neither end is given.
+/// Validates a range of lines. Returns `None` if neither end is given.
 pub fn lines(start: Option<u32>, end: Option<u32>) -> Result<Option<RangeInclusive<usize>>> {
     let (first, last) = (start.unwrap_or(1), end.unwrap_or(u32::MAX));
     if last < first {

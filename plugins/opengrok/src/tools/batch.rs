@@ -8,49 +8,50 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{Asked, Narrow, number};
+use super::arguments::{FilterArguments, QueryArguments, number};
 use super::hits::{self, FORMATS, Hit, Match, Section};
-use super::page::Page;
-use crate::render::{self, Draft, Format, Formatted};
+use super::page::ResultPage;
+use crate::render::{self, Draft, Format, FormatArgument};
 use crate::search::{Position, Scope, Sort};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Batch {
     #[schemars(length(min = 1, max = 10))]
-    queries: Vec<Member>,
+    queries: Vec<BatchQuery>,
     #[serde(flatten)]
     scope: Scope,
     sort: Option<Sort>,
     #[serde(flatten)]
-    narrow: Narrow,
+    filters: FilterArguments,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-struct Member {
+struct BatchQuery {
     #[serde(flatten)]
-    asked: Asked,
+    asked: QueryArguments,
     #[serde(default = "number::<5>")]
     #[schemars(range(min = 1, max = 25))]
     max_results: u32,
     #[serde(flatten)]
-    narrow: Narrow,
+    filters: FilterArguments,
 }
 
 pub async fn search(it: Batch) -> Result<Reply> {
-    let format = it.format.among(FORMATS);
-    let pages = join_all(it.queries.iter().map(async |Member { asked, max_results, narrow }| {
-        Page::find(
-            asked,
-            &it.scope,
-            it.sort,
-            &narrow.over(&it.narrow),
-            Position::default(),
-            *max_results,
-        )
-        .await
-    }));
+    let format = it.format.resolve(FORMATS);
+    let pages =
+        join_all(it.queries.iter().map(async |BatchQuery { asked, max_results, filters }| {
+            ResultPage::find(
+                asked,
+                &it.scope,
+                it.sort,
+                &filters.with_defaults(&it.filters),
+                Position::default(),
+                *max_results,
+            )
+            .await
+        }));
     let pages = pages.await.into_iter().collect::<Result<Vec<_>>>()?;
     let mut seen = HashSet::new();
     let notes: Vec<_> = pages
@@ -60,14 +61,14 @@ pub async fn search(it: Batch) -> Result<Reply> {
         .cloned()
         .collect();
     // Each query keeps as many files as the others, so that none is crowded out.
-    Ok(render::fitted(
+    Ok(render::fit_to_budget(
         format,
         pages.iter().map(|page| page.hits.len()).max().unwrap_or(0),
-        |most| {
+        |max| {
             let shows_all = format == Format::Json || render::is_for_program();
             let mut shown = HashSet::new();
             let hits: Vec<_> =
-                pages.iter().map(|page| unshown(page, most, shows_all, &mut shown)).collect();
+                pages.iter().map(|page| unseen_hits(page, max, shows_all, &mut shown)).collect();
             let (mut sections, mut values) = (Vec::new(), Vec::new());
             for (page, hits) in pages.iter().zip(&hits) {
                 let label = [
@@ -75,18 +76,19 @@ pub async fn search(it: Batch) -> Result<Reply> {
                     json!(page.search_type).as_str().unwrap_or_default().to_owned(),
                 ];
                 sections.push(Section { label: Some(label), ..page.section(hits) });
-                let results = page.value(hits, most.min(page.hits.len()));
+                let results = page.value(hits, max.min(page.hits.len()));
                 values.push(json!({"query": page.query, "searchType": page.search_type, "results": results}));
             }
             let draft = Draft::new(json!({"queryResults": values}), hits::write(format, &sections));
-            draft.notes(notes.iter().cloned().chain(hits::remarks(format, &sections)))
+            draft.notes(notes.iter().cloned().chain(hits::omission_notes(format, &sections)))
         },
     ))
 }
 
-/// The first files of a page, without the lines that are in `shown`, which gains the others.
-fn unshown(
-    page: &Page,
+/// Returns a page's first `files` hits without the lines in `shown`, and adds the remaining lines
+/// to `shown`.
+fn unseen_hits(
+    page: &ResultPage,
     files: usize,
     shows_all: bool,
     shown: &mut HashSet<(String, String, usize)>,

@@ -1,4 +1,4 @@
-//! Who last changed each line, in three forms.
+//! The three tools that show who last changed each line.
 
 use std::ops::RangeInclusive;
 use std::time::{Duration, UNIX_EPOCH};
@@ -9,31 +9,32 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::arguments::{self, Location, given, number};
+use super::arguments::{self, Location, non_blank, number};
 use super::diff;
 use crate::paths;
-use crate::render::{self, Draft, Formatted, markup};
+use crate::render::{self, Draft, FormatArgument, markup};
 use crate::server::File;
-use crate::server::blame::Blamed;
+use crate::server::blame::BlameLine;
 use crate::server::history::is_same_revision;
 use crate::text::{self, author_name, short_revision};
 
-/// The lines that are shown without a range, and with one.
-const ANNOTATED: usize = 50;
-const ROWS: [usize; 2] = [200, 500];
+/// How many lines an annotation shows without a range. It also limits the lines of a diff.
+const DEFAULT_LINES: usize = 50;
+/// How many rows a blame table has at most: without a range, and with one.
+const MAX_ROWS: [usize; 2] = [200, 500];
 
 const LINE_WIDTH: usize = 200;
-const DIFFS: usize = 3;
+const MAX_DIFFS: usize = 3;
 
 /// How far back a file's history is read, to order its commits or to find one's parent.
-const COMMITS: usize = 200;
+const MAX_COMMITS: usize = 200;
 
 /// The lines of the range, with their numbers.
 fn select(
     file: &File,
-    lines: Vec<Blamed>,
+    lines: Vec<BlameLine>,
     range: Option<&RangeInclusive<usize>>,
-) -> Result<Vec<(usize, Blamed)>> {
+) -> Result<Vec<(usize, BlameLine)>> {
     if let Some(range) = range.filter(|it| *it.start() > lines.len()) {
         let (title, length) = (file.title(), text::count(lines.len(), "line"));
         return Err(Error::invalid(format!(
@@ -44,7 +45,7 @@ fn select(
     Ok((1..).zip(lines).filter(|(number, _)| range.is_none_or(|it| it.contains(number))).collect())
 }
 
-fn onward(lines: &[(usize, Blamed)], shown: usize, argument: &str) -> Option<String> {
+fn continuation(lines: &[(usize, BlameLine)], shown: usize, argument: &str) -> Option<String> {
     Some(format!(
         "It goes on to line {}: pass {argument} {}.",
         lines.last()?.0,
@@ -64,23 +65,27 @@ pub struct Annotate {
     #[schemars(length(max = 200))]
     revision: Option<String>,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 pub async fn annotate(it: Annotate) -> Result<Reply> {
     let (range, file) = (arguments::lines(it.start_line, it.end_line)?, it.location.file().await?);
-    let lines = select(&file, file.blame(given(&it.revision)).await?, range.as_ref())?;
-    let most = if range.is_some() { usize::MAX } else { render::page_size(ANNOTATED) };
-    Ok(render::fitted(it.format.plain(), lines.len().min(most), |shown| {
+    let lines = select(&file, file.blame(non_blank(&it.revision)).await?, range.as_ref())?;
+    let max = if range.is_some() { usize::MAX } else { render::page_size(DEFAULT_LINES) };
+    Ok(render::fit_to_budget(it.format.plain(), lines.len().min(max), |shown| {
         let mut rows = String::new();
         for run in lines[..shown].chunk_by(|a, b| a.1.revision == b.1.revision) {
-            let Blamed { revision, author, .. } = &run[0].1;
+            let BlameLine { revision, author, .. } = &run[0].1;
             rows += &format!(
                 "[{}]\n",
-                markup::flat(&format!("{} {}", short_revision(revision), author_name(author)))
+                markup::without_controls(&format!(
+                    "{} {}",
+                    short_revision(revision),
+                    author_name(author)
+                ))
             );
             rows.extend(run.iter().map(|(number, line)| {
-                format!("{number}: {}\n", text::clip(&line.content, LINE_WIDTH))
+                format!("{number}: {}\n", text::truncate_chars(&line.content, LINE_WIDTH))
             }));
         }
         let values = lines[..shown].iter().map(|(number, it)| {
@@ -92,7 +97,7 @@ pub async fn annotate(it: Annotate) -> Result<Reply> {
             markup::code(&file.title()),
             markup::fenced(paths::extension(&file.path), &rows)
         );
-        Draft::new(value, text).notes(onward(&lines, shown, "start_line"))
+        Draft::new(value, text).notes(continuation(&lines, shown, "start_line"))
     }))
 }
 
@@ -108,15 +113,15 @@ pub struct Table {
     #[serde(default)]
     include_diff: bool,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 pub async fn table(it: Table) -> Result<Reply> {
     let (range, file) = (arguments::lines(it.line_start, it.line_end)?, it.location.file().await?);
     let lines = select(&file, file.blame(None).await?, range.as_ref())?;
-    let count = lines.len().min(render::page_size(ROWS[usize::from(range.is_some())]));
+    let count = lines.len().min(render::page_size(MAX_ROWS[usize::from(range.is_some())]));
     let diffs = if it.include_diff { diffs(&file, &lines[..count]).await? } else { Vec::new() };
-    Ok(render::fitted(it.format.plain(), count, |shown| {
+    Ok(render::fit_to_budget(it.format.plain(), count, |shown| {
         let entries = lines[..shown].iter().map(|(number, it)| {
             json!({"line": number, "commit": it.revision, "author": it.author, "date": it.date, "content": it.content})
         });
@@ -128,7 +133,7 @@ pub async fn table(it: Table) -> Result<Reply> {
                 commit,
                 author,
                 it.date.clone(),
-                text::clip(it.content.trim(), LINE_WIDTH),
+                text::truncate_chars(it.content.trim(), LINE_WIDTH),
             ]
         });
         let mut value = json!({"entries": Value::from_iter(entries)});
@@ -145,18 +150,18 @@ pub async fn table(it: Table) -> Result<Reply> {
             text.extend(diffs.iter().map(|(commit, diff)| {
                 format!(
                     "\n### {}\n{}\n",
-                    markup::inert(short_revision(commit)),
+                    markup::escape_inline(short_revision(commit)),
                     markup::fenced("diff", diff)
                 )
             }));
         }
-        Draft::new(value, text).notes(onward(&lines, shown, "line_start"))
+        Draft::new(value, text).notes(continuation(&lines, shown, "line_start"))
     }))
 }
 
-/// For the newest commits of these lines, the hunks that hold one of them.
-async fn diffs(file: &File, lines: &[(usize, Blamed)]) -> Result<Vec<(String, String)>> {
-    let history = file.commits(0, COMMITS, false).await?.unwrap_or_default();
+/// Diffs the newest commits among these lines, keeping only the hunks that added one of the lines.
+async fn diffs(file: &File, lines: &[(usize, BlameLine)]) -> Result<Vec<(String, String)>> {
+    let history = file.commits(0, MAX_COMMITS, false).await?.unwrap_or_default();
     let own = |revision: &str| {
         Vec::from_iter(
             lines.iter().map(|it| &it.1).filter(|it| is_same_revision(&it.revision, revision)),
@@ -165,11 +170,12 @@ async fn diffs(file: &File, lines: &[(usize, Blamed)]) -> Result<Vec<(String, St
     let shown = history
         .iter()
         .enumerate()
-        .filter(|(index, it)| index + 1 < COMMITS && !own(&it.revision).is_empty());
-    let diffs = join_all(shown.take(DIFFS).map(async |(index, commit)| {
-        let parent =
-            async { file.read_if_there(Some(&history.get(index + 1)?.revision)).await.transpose() };
-        let (old, new) = join(parent, file.read_if_there(Some(&commit.revision))).await;
+        .filter(|(index, it)| index + 1 < MAX_COMMITS && !own(&it.revision).is_empty());
+    let diffs = join_all(shown.take(MAX_DIFFS).map(async |(index, commit)| {
+        let parent = async {
+            file.read_if_exists(Some(&history.get(index + 1)?.revision)).await.transpose()
+        };
+        let (old, new) = join(parent, file.read_if_exists(Some(&commit.revision))).await;
         let (old, new) = (
             old.transpose()?.map(|it| it.text).unwrap_or_default(),
             new?.map(|it| it.text).unwrap_or_default(),
@@ -180,7 +186,7 @@ async fn diffs(file: &File, lines: &[(usize, Blamed)]) -> Result<Vec<(String, St
             .into_iter()
             .filter(|hunk| added.iter().any(|it| hunk.text.contains(it)));
         let mut diff: String = hunks.map(|hunk| hunk.text).collect();
-        if let Some((end, _)) = diff.match_indices('\n').nth(ANNOTATED) {
+        if let Some((end, _)) = diff.match_indices('\n').nth(DEFAULT_LINES) {
             diff.replace_range(end.., "\n...\n");
         }
         Ok((commit.revision.clone(), diff))
@@ -196,12 +202,12 @@ pub struct Recent {
     #[schemars(range(min = 1, max = 90))]
     since_days: u32,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 pub async fn recent(it: Recent) -> Result<Reply> {
     let (file, format) = (it.location.file().await?, it.format.plain());
-    let (lines, history) = join(file.blame(None), file.commits(0, COMMITS, false)).await;
+    let (lines, history) = join(file.blame(None), file.commits(0, MAX_COMMITS, false)).await;
     let (lines, history) = (lines?, history?.unwrap_or_default());
     let period = Duration::from_secs(86_400) * it.since_days;
     let since = text::day_of(UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(period));
@@ -212,14 +218,14 @@ pub async fn recent(it: Recent) -> Result<Reply> {
         )
         .into());
     }
-    let mut changes: Vec<(&Blamed, Vec<usize>)> = Vec::new();
+    let mut changes: Vec<(&BlameLine, Vec<usize>)> = Vec::new();
     for (number, line) in (1..).zip(&lines).filter(|(_, line)| line.date >= since) {
         match changes.iter_mut().find(|(known, _)| known.revision == line.revision) {
             Some((_, numbers)) => numbers.push(number),
             None => changes.push((line, vec![number])),
         }
     }
-    let age = |it: &Blamed| {
+    let age = |it: &BlameLine| {
         history.iter().position(|commit| is_same_revision(&commit.revision, &it.revision))
     };
     changes.sort_by_key(|(it, _)| (std::cmp::Reverse(&it.date), age(it)));
@@ -236,7 +242,7 @@ pub async fn recent(it: Recent) -> Result<Reply> {
         )
         .reply(format));
     }
-    Ok(render::fitted(format, changes.len(), |shown| {
+    Ok(render::fit_to_budget(format, changes.len(), |shown| {
         let values = changes[..shown].iter().map(|(it, lines)| json!({"commit": it.revision, "author": it.author, "date": it.date, "lines": lines}));
         let rows = changes[..shown].iter().map(|(it, lines)| {
             let span = |run: &[usize]| {
@@ -247,7 +253,7 @@ pub async fn recent(it: Recent) -> Result<Reply> {
                 }
             };
             let spans: Vec<_> = lines.chunk_by(|a, b| a + 1 == *b).map(span).collect();
-            markup::inert(&format!(
+            markup::escape_inline(&format!(
                 "{} {} {}: lines {}",
                 short_revision(&it.revision),
                 it.date,

@@ -8,19 +8,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::arguments::{Location, given, number};
+use super::arguments::{Location, non_blank, number};
 use super::hits::{self, FORMATS, Hit, ROWS, Section};
 use crate::graph::calls::{self, Call};
-use crate::graph::definition::{Defined, Definitions};
-use crate::graph::dependencies::{self, Direction, Map, NODES};
-use crate::render::{self, Draft, Format, Formatted, markup};
-use crate::scripting::asking;
+use crate::graph::definition::{DefinitionSite, Definitions};
+use crate::graph::dependencies::{self, Direction, MAX_NODES, Map};
+use crate::render::{self, Draft, Format, FormatArgument, markup};
+use crate::scripting::questions;
 use crate::search::Scope;
 use crate::server::FanOut;
 use crate::{settings, text};
 
-const DEPTH: u32 = 4;
-const LOOK_UPS: usize = 50;
+const MAX_DEPTH: u32 = 4;
+const MAX_LOOKUPS: usize = 50;
 
 /// A larger map may be summarised by the client's model.
 const SUMMARIZED_NODES: usize = 10;
@@ -32,15 +32,19 @@ pub struct Graph {
     #[schemars(length(min = 1))]
     symbol: String,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
-async fn definition(symbol: &str, scope: &Scope, file: Option<&str>) -> Result<Option<Defined>> {
+async fn definition(
+    symbol: &str,
+    scope: &Scope,
+    file: Option<&str>,
+) -> Result<Option<DefinitionSite>> {
     Definitions::find(symbol, scope, file).await?.best().await
 }
 
 pub async fn graph(it: Graph) -> Result<Reply> {
-    let (scope, format) = (Scope::of(&it.project), it.format.among(FORMATS));
+    let (scope, format) = (Scope::of(&it.project), it.format.resolve(FORMATS));
     let (callers, defined) = join(
         calls::callers(&it.symbol, &scope, settings::get().default_max_results),
         definition(&it.symbol, &scope, None),
@@ -50,7 +54,7 @@ pub async fn graph(it: Graph) -> Result<Reply> {
         (callers?, defined?.and_then(|it| calls::callees(&it)).unwrap_or_default());
     let mentions = &callers.mentions;
     let hits: Vec<_> = mentions.files.iter().map(|found| Hit::new(found, None)).collect();
-    Ok(render::fitted(format, hits.len(), |shown| {
+    Ok(render::fit_to_budget(format, hits.len(), |shown| {
         let hits = &hits[..shown];
         let calls: Vec<_> = callers
             .calls
@@ -98,7 +102,7 @@ pub async fn graph(it: Graph) -> Result<Reply> {
             )
         }));
         Draft::new(value, hits::write(format, &sections))
-            .notes(notes.into_iter().chain(hits::remarks(format, &sections)))
+            .notes(notes.into_iter().chain(hits::omission_notes(format, &sections)))
     }))
 }
 
@@ -108,7 +112,7 @@ fn condition(call: &Call) -> String {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Way {
+enum TraceDirection {
     #[default]
     Callers,
     Callees,
@@ -120,26 +124,26 @@ pub struct Trace {
     #[schemars(length(min = 1))]
     symbol: String,
     #[serde(default)]
-    direction: Way,
+    direction: TraceDirection,
     #[serde(default = "number::<2>")]
     #[schemars(range(min = 1, max = 1_000_000_000))]
     depth: u32,
     project: Option<String>,
 }
 
-/// The calls found so far, each with its depth, and the searches that may still be made.
+/// Follows calls within a budget of searches.
 struct Tracer {
     scope: Scope,
-    look_ups: usize,
+    lookups: usize,
     is_exhausted: bool,
 }
 
 impl Tracer {
-    /// How many of `wanted` look-ups may be made.
+    /// Takes up to `wanted` lookups from the budget, and returns how many it got.
     fn spend(&mut self, wanted: usize) -> usize {
-        let granted = wanted.min(self.look_ups);
-        (self.look_ups, self.is_exhausted) =
-            (self.look_ups - granted, self.is_exhausted || granted < wanted);
+        let granted = wanted.min(self.lookups);
+        (self.lookups, self.is_exhausted) =
+            (self.lookups - granted, self.is_exhausted || granted < wanted);
         granted
     }
 
@@ -177,11 +181,16 @@ impl Tracer {
         resolved.await.into_iter().collect()
     }
 
-    async fn follow(&mut self, symbol: &str, way: Way, depth: u32) -> Result<Vec<Value>> {
+    async fn follow(
+        &mut self,
+        symbol: &str,
+        way: TraceDirection,
+        depth: u32,
+    ) -> Result<Vec<Value>> {
         let (mut chain, mut seen) = (Vec::new(), HashSet::from([symbol.to_owned()]));
         let mut frontier = vec![Call { symbol: symbol.to_owned(), ..Call::default() }];
         for level in 1..=depth {
-            let calls = if way == Way::Callers {
+            let calls = if way == TraceDirection::Callers {
                 self.callers(&frontier).await?
             } else {
                 self.callees(&frontier).await?
@@ -202,24 +211,24 @@ impl Tracer {
 
 pub async fn trace(it: Trace) -> Result<Reply> {
     let _fan_out = FanOut::begin();
-    let scope = given(&it.project).map_or_else(Scope::default, Scope::of);
+    let scope = non_blank(&it.project).map_or_else(Scope::default, Scope::of);
     let defined = definition(&it.symbol, &scope, None).await?;
-    let mut tracer = Tracer { scope, look_ups: LOOK_UPS, is_exhausted: false };
+    let mut tracer = Tracer { scope, lookups: MAX_LOOKUPS, is_exhausted: false };
     let mut chains = [Vec::new(), Vec::new()];
-    for (chain, way) in chains.iter_mut().zip([Way::Callers, Way::Callees]) {
-        if [way, Way::Both].contains(&it.direction) {
-            *chain = tracer.follow(&it.symbol, way, it.depth.min(DEPTH)).await?;
+    for (chain, way) in chains.iter_mut().zip([TraceDirection::Callers, TraceDirection::Callees]) {
+        if [way, TraceDirection::Both].contains(&it.direction) {
+            *chain = tracer.follow(&it.symbol, way, it.depth.min(MAX_DEPTH)).await?;
         }
     }
     let [callers, callees] = &chains;
     let mut value = json!({"symbol": it.symbol, "direction": it.direction, "callers": callers, "callees": callees, "budgetExhausted": tracer.is_exhausted});
-    if it.depth > DEPTH {
-        value["truncatedAt"] = DEPTH.into();
+    if it.depth > MAX_DEPTH {
+        value["truncatedAt"] = MAX_DEPTH.into();
     }
     if defined.is_none() && callers.is_empty() {
         (value["found"], value["error"]) =
             (false.into(), format!("nothing defines or calls {}", text::quoted(&it.symbol)).into());
-    } else if it.direction != Way::Callers && callees.is_empty() {
+    } else if it.direction != TraceDirection::Callers && callees.is_empty() {
         value["calleesNote"] = json!(match defined.map(|it| calls::callees(&it)) {
             None => "Its definition was not found.",
             Some(None) => "No grammar finds a function at its definition.",
@@ -239,7 +248,7 @@ pub struct Dependencies {
     #[serde(default)]
     direction: Direction,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 pub async fn dependencies(it: Dependencies) -> Result<Reply> {
@@ -265,11 +274,11 @@ pub async fn dependencies(it: Dependencies) -> Result<Reply> {
                 .iter()
                 .map(|node| format!("level {}: {}", node.level, markup::code(&node.path))),
         );
-        notes.extend(map.is_partial.then(|| format!("\"{title}\" may be incomplete: it stops at {NODES} files, and reads only the likeliest.")));
+        notes.extend(map.is_partial.then(|| format!("\"{title}\" may be incomplete: it stops at {MAX_NODES} files, and reads only the likeliest.")));
     }
     let nodes: Vec<_> = maps.iter().flat_map(|map| &map.nodes).collect();
     if nodes.len() > SUMMARIZED_NODES && it.format.plain() != Format::Json {
-        notes.extend(asking::summary("Describe these dependencies in two sentences.", &text));
+        notes.extend(questions::summary("Describe these dependencies in two sentences.", &text));
     }
     Ok(Draft::new(json!({"nodes": nodes}), text).notes(notes).reply(it.format.plain()))
 }

@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use similar::{Algorithm, ChangeTag, DiffOp};
 
-use super::arguments::{Location, Paged};
+use super::arguments::{CursorArgument, Location};
 use super::files::page_of;
 use crate::cursor::Kind;
-use crate::render::{self, Draft, Format, Formatted, markup};
+use crate::render::{self, Draft, Format, FormatArgument, markup};
 
 const CONTEXT: usize = 3;
 
-/// Past it, the diff is right but not the shortest.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// After this time the diff is still correct, but may not be minimal.
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Arguments {
@@ -29,9 +29,9 @@ pub struct Arguments {
     #[schemars(length(min = 1, max = 200))]
     rev2: String,
     #[serde(flatten)]
-    paged: Paged,
+    paged: CursorArgument,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 #[derive(Serialize)]
@@ -41,15 +41,15 @@ pub struct Hunk<'a> {
     old_count: usize,
     new_start: usize,
     new_count: usize,
-    lines: Vec<Line<'a>>,
-    /// In the unified form.
+    lines: Vec<DiffLine<'a>>,
+    /// The hunk in unified diff format.
     #[serde(skip)]
     pub text: String,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Line<'a> {
+struct DiffLine<'a> {
     r#type: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     old_line_number: Option<usize>,
@@ -64,7 +64,7 @@ pub fn hunks<'a>(old: &'a str, new: &'a str) -> Vec<Hunk<'a>> {
         Algorithm::Myers,
         &old,
         &new,
-        Some(Instant::now() + PATIENCE),
+        Some(Instant::now() + TIMEOUT),
     );
     similar::group_diff_ops(steps, CONTEXT)
         .iter()
@@ -88,15 +88,15 @@ fn hunk<'a>(steps: &[DiffOp], old: &[&'a str], new: &[&'a str]) -> Option<Hunk<'
         ]);
         let [old_line_number, new_line_number] =
             [change.old_index(), change.new_index()].map(|it| Some(it? + 1));
-        lines.push(Line {
+        lines.push(DiffLine {
             r#type,
             old_line_number,
             new_line_number,
             content: whole.trim_end_matches(['\r', '\n']),
         });
     }
-    // A side without lines names the line before.
-    let side = |number: fn(&Line) -> Option<usize>, before| {
+    // In a unified diff, an empty side is numbered by the line before it.
+    let side = |number: fn(&DiffLine) -> Option<usize>, before| {
         (lines.iter().find_map(number).unwrap_or(before), lines.iter().filter_map(number).count())
     };
     let (old_start, old_count) = side(|it| it.old_line_number, steps.first()?.old_range().start);
@@ -108,7 +108,7 @@ fn hunk<'a>(steps: &[DiffOp], old: &[&'a str], new: &[&'a str]) -> Option<Hunk<'
 pub async fn between(it: Arguments) -> Result<Reply> {
     let (file, format) = (
         it.location.file().await?,
-        it.format.among(&[Format::Markdown, Format::Text, Format::Tsv, Format::Yaml]),
+        it.format.resolve(&[Format::Markdown, Format::Text, Format::Tsv, Format::Yaml]),
     );
     let (rev1, rev2) = (it.rev1.trim(), it.rev2.trim());
     let mut value = json!({
@@ -131,8 +131,10 @@ pub async fn between(it: Arguments) -> Result<Reply> {
     let [added, removed] = ["added", "removed"]
         .map(|kind| hunks.iter().flat_map(|it| &it.lines).filter(|it| it.r#type == kind).count());
     value["stats"] = json!({"added": added, "removed": removed});
-    let heading =
-        markup::flat(&format!("{} from {rev1} to {rev2}: +{added} -{removed}", file.title()));
+    let heading = markup::without_controls(&format!(
+        "{} from {rev1} to {rev2}: +{added} -{removed}",
+        file.title()
+    ));
     Ok(page_of(Kind::Diff, &it.paged, format, hunks.len(), |range| {
         let (hunks, path) = (&hunks[range], &file.path);
         let unified = format!("--- a/{path}\n+++ b/{path}\n")
@@ -155,7 +157,11 @@ pub async fn between(it: Arguments) -> Result<Reply> {
                     rows.collect::<String>()
                 )
             }
-            _ => format!("## {}\n{}", markup::inert(&heading), markup::fenced("diff", &unified)),
+            _ => format!(
+                "## {}\n{}",
+                markup::escape_inline(&heading),
+                markup::fenced("diff", &unified)
+            ),
         };
         Draft::new(value, text)
     }))

@@ -1,4 +1,4 @@
-//! What a directory holds, what a file defines, and how it is compiled.
+//! The tools that list a directory, a file's symbols, and a file's compiler flags.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::arguments::{Location, Paged};
+use super::arguments::{CursorArgument, Location};
 use crate::cursor::{self, Kind};
-use crate::render::{self, Draft, Format, Formatted, markup};
+use crate::render::{self, Draft, Format, FormatArgument, markup};
 use crate::server::File;
 use crate::{local, paths, settings, text};
 
@@ -18,7 +18,7 @@ const PAGE: usize = 200;
 const SIGNATURE_WIDTH: usize = 80;
 
 /// Adds a link to the file's page, unless the reply is JSON.
-pub fn linked(mut reply: Reply, file: &File, format: Format) -> Reply {
+pub fn with_link(mut reply: Reply, file: &File, format: Format) -> Reply {
     if format != Format::Json && !reply.view.is_empty() {
         let mime_type = Some(paths::mime_type(&file.path).to_owned());
         reply.view.push(Content::Link(Link {
@@ -33,16 +33,16 @@ pub fn linked(mut reply: Reply, file: &File, format: Format) -> Reply {
 /// The page of a list of `total` items at which the cursor points.
 pub fn page_of(
     kind: Kind,
-    paged: &Paged,
+    paged: &CursorArgument,
     format: Format,
     total: usize,
     draft: impl Fn(Range<usize>) -> Draft,
 ) -> Reply {
     let Ok(start) = cursor::read::<usize>(kind, &paged.cursor) else {
-        return Draft::unusable_cursor().reply(format);
+        return Draft::invalid_cursor().reply(format);
     };
     let start = start.unwrap_or(0).min(total);
-    render::fitted(format, (total - start).min(render::page_size(PAGE)), |shown| {
+    render::fit_to_budget(format, (total - start).min(render::page_size(PAGE)), |shown| {
         draft(start..start + shown).cursor(cursor::after(kind, start + shown, total))
     })
 }
@@ -52,9 +52,9 @@ pub struct Symbols {
     #[serde(flatten)]
     location: Location,
     #[serde(flatten)]
-    paged: Paged,
+    paged: CursorArgument,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 pub async fn symbols(it: Symbols) -> Result<Reply> {
@@ -76,7 +76,7 @@ pub async fn symbols(it: Symbols) -> Result<Reply> {
                 .filter(|end| *end > symbol.line)
                 .map(|end| format!("-{end}"))
                 .unwrap_or_default();
-            let signature = text::clip(&symbol.signature, SIGNATURE_WIDTH);
+            let signature = text::truncate_chars(&symbol.signature, SIGNATURE_WIDTH);
             let signature = if signature.is_empty() {
                 signature
             } else {
@@ -84,7 +84,7 @@ pub async fn symbols(it: Symbols) -> Result<Reply> {
             };
             *kinds.entry(&symbol.kind).or_default() += &format!(
                 "- {}, line {}{end}{signature}\n",
-                markup::inert(&symbol.name),
+                markup::escape_inline(&symbol.name),
                 symbol.line
             );
             let mut value = json!({"name": symbol.name, "type": symbol.kind, "line": symbol.line});
@@ -98,14 +98,14 @@ pub async fn symbols(it: Symbols) -> Result<Reply> {
         let value = json!({"symbols": Value::from_iter(values), "total": symbols.len()});
         let groups: String = kinds
             .iter()
-            .map(|(kind, rows)| format!("\n### {}\n{rows}", markup::inert(kind)))
+            .map(|(kind, rows)| format!("\n### {}\n{rows}", markup::escape_inline(kind)))
             .collect();
         Draft::new(
             value,
             format!("## {} in {title}\n{groups}", text::count(symbols.len(), "symbol")),
         )
     });
-    Ok(linked(reply, &file, format))
+    Ok(with_link(reply, &file, format))
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -116,9 +116,9 @@ pub struct Browse {
     #[serde(default)]
     path: String,
     #[serde(flatten)]
-    paged: Paged,
+    paged: CursorArgument,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 pub async fn browse(it: Browse) -> Result<Reply> {
@@ -131,12 +131,13 @@ pub async fn browse(it: Browse) -> Result<Reply> {
                 json!(format!("{}/{}", directory.path, entry.name).trim_start_matches('/'));
             value
         });
-        let rows =
-            entries[range].iter().map(|entry| match (markup::inert(&entry.name), entry.size) {
+        let rows = entries[range].iter().map(|entry| {
+            match (markup::escape_inline(&entry.name), entry.size) {
                 (name, _) if entry.is_directory => format!("{name}/"),
                 (name, Some(size)) => format!("{name} ({})", text::count(size as usize, "byte")),
                 (name, None) => name,
-            });
+            }
+        });
         let value = json!({"project": directory.project.label(), "path": directory.path, "entries": Value::from_iter(values), "total": entries.len()});
         Draft::new(
             value,
@@ -161,7 +162,7 @@ pub struct CompileInfo {
     #[schemars(length(min = 1))]
     path: String,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 pub async fn compile_info(it: CompileInfo) -> Result<Reply> {

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::arguments::given;
+use super::arguments::non_blank;
 use crate::render::markup;
 use crate::server::projects;
 use crate::{executor, settings, text};
 
-/// Each with its tool.
+/// Each prompt's name, and the tool that generates it.
 pub const PROMPTS: [(&str, &str); 4] = [
     ("investigate-symbol", "opengrok_prompt_investigate_symbol"),
     ("find-feature", "opengrok_prompt_find_feature"),
@@ -44,20 +44,21 @@ pub fn tools() -> [Tool; 6] {
     tools.map(|tool| tool.read_only().exposed(Exposure::Host))
 }
 
-/// On one line, without markup, and in quotes.
-fn inert(argument: &str) -> String {
+/// Quotes a prompt's argument on one line, without markup or invisible characters.
+fn escape_inline(argument: &str) -> String {
     let plain = argument.replace(
         |it| {
             matches!(it, '`' | '<' | '>' | '"') || (crate::paths::is_hidden(it) && !it.is_control())
         },
         "",
     );
-    format!("\"{}\"", text::clip(&text::one_line(&plain), ARGUMENT_WIDTH))
+    format!("\"{}\"", text::truncate_chars(&text::one_line(&plain), ARGUMENT_WIDTH))
 }
 
-/// It names no tool, since code mode offers the same by other names.
+/// Builds a prompt. It names no tool, since code mode has the same operations under other names.
 fn prompt(task: String, project: Option<&str>, steps: &[&str]) -> Result<Reply> {
-    let place = project.map(|it| format!(" in the project {}", inert(it))).unwrap_or_default();
+    let place =
+        project.map(|it| format!(" in the project {}", escape_inline(it))).unwrap_or_default();
     let steps: String =
         (1..).zip(steps).map(|(number, step)| format!("\n{number}. {step}")).collect();
     Ok(Reply::text(format!(
@@ -66,32 +67,36 @@ fn prompt(task: String, project: Option<&str>, steps: &[&str]) -> Result<Reply> 
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Symbol {
+struct SymbolPrompt {
     /// The name of a function, a type or a variable.
     symbol: String,
     /// Where to look.
     project: Option<String>,
 }
 
-fn investigate_symbol(it: Symbol) -> Result<Reply> {
+fn investigate_symbol(it: SymbolPrompt) -> Result<Reply> {
     let steps = [
         "Get the symbol's context: its definition, header and sample uses.",
         "Find its callers and what it calls, and note any #if around them.",
         "Read the history of the defining file, and blame the definition's lines.",
         "Say what it does, who depends on it, and what has changed lately.",
     ];
-    prompt(format!("Investigate the symbol {}", inert(&it.symbol)), given(&it.project), &steps)
+    prompt(
+        format!("Investigate the symbol {}", escape_inline(&it.symbol)),
+        non_blank(&it.project),
+        &steps,
+    )
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Feature {
+struct FeaturePrompt {
     /// What the code does, in a few words.
     feature: String,
     /// Where to look.
     project: Option<String>,
 }
 
-fn find_feature(it: Feature) -> Result<Reply> {
+fn find_feature(it: FeaturePrompt) -> Result<Reply> {
     let steps = [
         "In one batch, search the text, the definitions and the paths for its likely words.",
         "List the symbols of the best files, and read only the ranges that matter.",
@@ -99,49 +104,50 @@ fn find_feature(it: Feature) -> Result<Reply> {
         "Name the files, the entry points, and how control passes between them.",
     ];
     prompt(
-        format!("Find the code for the feature {}", inert(&it.feature)),
-        given(&it.project),
+        format!("Find the code for the feature {}", escape_inline(&it.feature)),
+        non_blank(&it.project),
         &steps,
     )
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Review {
+struct ReviewPrompt {
     /// From the project's top.
     path: String,
     /// The file's project.
     project: String,
 }
 
-fn review_file(it: Review) -> Result<Reply> {
+fn review_file(it: ReviewPrompt) -> Result<Reply> {
     let steps = [
         "List the file's symbols, and read it range by range.",
         "Read its history, and the diffs of its latest commits.",
         "Find the callers of its public functions, and check what they assume.",
         "Report faults and risks, the gravest first.",
     ];
-    prompt(format!("Review the file {}", inert(&it.path)), Some(&it.project), &steps)
+    prompt(format!("Review the file {}", escape_inline(&it.path)), Some(&it.project), &steps)
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Issue {
+struct IssuePrompt {
     /// The text of the error.
     error: String,
     /// Where to look.
     project: Option<String>,
 }
 
-fn debug_issue(it: Issue) -> Result<Reply> {
+fn debug_issue(it: IssuePrompt) -> Result<Reply> {
     let steps = [
         "Search for the fixed part of the message, as a phrase.",
         "Read the function that raises it, and follow its callers.",
         "Blame those lines, and read the diff of the commit behind them.",
         "Give the likeliest cause, the evidence for it, and a fix.",
     ];
-    prompt(format!("Trace the error {}", inert(&it.error)), given(&it.project), &steps)
+    prompt(format!("Trace the error {}", escape_inline(&it.error)), non_blank(&it.project), &steps)
 }
 
-/// The tools that a client may be shown. A component has their schemas only as its manifest.
+/// The tools that a client may see. They are read from the manifest, since the component has no
+/// code to generate schemas.
 fn documented() -> Result<Vec<mortise_sdk::manifest::Tool>> {
     let manifest: Manifest = serde_json::from_str(include_str!("../../manifest.json"))?;
     Ok(manifest
@@ -174,7 +180,7 @@ fn help(Help { name }: Help) -> Result<Reply> {
             schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
         let values = match (it.get("enum"), it.get("maximum")) {
             (Some(choices), _) => choices.to_string(),
-            (_, Some(most)) => format!("{} to {most}", it["minimum"]),
+            (_, Some(max)) => format!("{} to {max}", it["minimum"]),
             _ => it["type"].as_str().unwrap_or_default().to_owned(),
         };
         let default = if is_required {
@@ -190,7 +196,7 @@ fn help(Help { name }: Help) -> Result<Reply> {
 
 #[derive(Deserialize, JsonSchema)]
 #[expect(dead_code, reason = "the host sends them all")]
-struct Partial {
+struct CompletionRequest {
     reference: String,
     argument: String,
     value: String,
@@ -202,10 +208,10 @@ struct Completions {
     values: Vec<String>,
 }
 
-fn complete(it: Partial) -> Result<Completions> {
+fn complete(it: CompletionRequest) -> Result<Completions> {
     settings::load()?;
     let mut values: Vec<_> = match &*it.argument {
-        "project" => executor::block_on(projects::survey())?
+        "project" => executor::block_on(projects::inventory())?
             .projects()
             .map(|project| project.label())
             .collect(),

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::arguments::{Location, Paged, number};
-use super::files::linked;
+use super::arguments::{CursorArgument, Location, number};
+use super::files::with_link;
 use crate::cursor::{self, Kind};
-use crate::render::{self, Draft, Formatted, markup};
+use crate::render::{self, Draft, FormatArgument, markup};
 use crate::server::File;
 use crate::server::history::{Commit, is_same_revision};
 use crate::text;
@@ -16,11 +16,12 @@ use crate::text;
 const SUMMARY_WIDTH: usize = 72;
 const FILES_SHOWN: usize = 3;
 
-/// The stretches of a project's history in which a commit's files are looked for.
-const STRETCHES: [(usize, usize); 2] = [(0, 200), (200, 1800)];
+/// The ranges of a project's history, as start and count, that are searched for a commit's changed
+/// files.
+const HISTORY_WINDOWS: [(usize, usize); 2] = [(0, 200), (200, 1800)];
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Plain {
+pub struct History {
     #[serde(flatten)]
     location: Location,
     #[serde(default = "number::<10>")]
@@ -30,20 +31,20 @@ pub struct Plain {
     #[schemars(range(max = 1_000_000_000))]
     start_index: u32,
     #[serde(flatten)]
-    paged: Paged,
+    paged: CursorArgument,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct WithFiles {
+pub struct HistoryWithFiles {
     #[serde(flatten)]
     location: Location,
     #[serde(default = "number::<20>")]
     #[schemars(range(min = 1, max = 100))]
     max_entries: u32,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 fn no_history(file: &File) -> Draft {
@@ -57,25 +58,25 @@ fn no_history(file: &File) -> Draft {
 fn row(commit: &Commit) -> String {
     let (revision, author) =
         (text::short_revision(&commit.revision), text::author_name(&commit.author));
-    markup::inert(&format!(
+    markup::escape_inline(&format!(
         "{revision} {} {author}: {}",
         commit.date,
-        text::clip(commit.summary(), SUMMARY_WIDTH)
+        text::truncate_chars(commit.summary(), SUMMARY_WIDTH)
     ))
 }
 
-pub async fn plain(it: Plain) -> Result<Reply> {
+pub async fn plain(it: History) -> Result<Reply> {
     let (file, format) = (it.location.file().await?, it.format.plain());
     let Ok(start) = cursor::read::<u32>(Kind::History, &it.paged.cursor) else {
-        return Ok(Draft::unusable_cursor().reply(format));
+        return Ok(Draft::invalid_cursor().reply(format));
     };
-    let (start, most) =
+    let (start, max) =
         (start.unwrap_or(it.start_index).min(1 << 30) as usize, it.max_entries as usize);
-    // One more tells whether another page follows.
-    let Some(commits) = file.history(start, most + 1).await? else {
+    // Fetching one extra commit shows whether another page follows.
+    let Some(commits) = file.history(start, max + 1).await? else {
         return Ok(no_history(&file).reply(format));
     };
-    let reply = render::fitted(format, commits.len().min(most), |shown| {
+    let reply = render::fit_to_budget(format, commits.len().min(max), |shown| {
         let entries = commits[..shown].iter().map(|it| json!({"revision": it.revision, "author": it.author, "date": it.date, "message": it.message}));
         let text = format!(
             "## History of {}\n{}",
@@ -90,17 +91,17 @@ pub async fn plain(it: Plain) -> Result<Reply> {
             )
             .cursor(cursor::after(Kind::History, start + shown, start + commits.len()))
     });
-    Ok(linked(reply, &file, format))
+    Ok(with_link(reply, &file, format))
 }
 
-pub async fn with_files(it: WithFiles) -> Result<Reply> {
+pub async fn with_files(it: HistoryWithFiles) -> Result<Reply> {
     let (file, format) = (it.location.file().await?, it.format.plain());
     let Some(mut commits) = file.history(0, it.max_entries as usize).await? else {
         return Ok(no_history(&file).reply(format));
     };
     // Only a directory's history names files.
     let top = File { path: String::new(), ..file.clone() };
-    for (start, count) in STRETCHES {
+    for (start, count) in HISTORY_WINDOWS {
         let known = top.commits(start, count, true).await?.unwrap_or_default();
         for commit in &mut commits {
             if let Some(same) =
@@ -123,7 +124,7 @@ pub async fn with_files(it: WithFiles) -> Result<Reply> {
     let more = (commits.len() >= it.max_entries as usize).then(|| {
         format!("It stops at {}, and there may be more.", text::count(commits.len(), "commit"))
     });
-    Ok(render::fitted(format, commits.len(), |shown| {
+    Ok(render::fit_to_budget(format, commits.len(), |shown| {
         let entries = commits[..shown].iter().map(|it| {
             json!({
                 "revision": it.revision, "summary": it.summary(), "fullMessage": it.message, "author": it.author,

@@ -4,10 +4,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::render::{Format, markup};
-use crate::server::hits::{Found, Line};
+use crate::server::hits::{FileHits, Line};
 use crate::{paths, text};
 
-/// The rows that one file gets, unless the caller names a number.
+/// How many matching lines are shown for each file by default.
 pub const ROWS: usize = 5;
 
 /// The formats of a list of hits.
@@ -19,7 +19,7 @@ pub struct Hit {
     pub project: String,
     pub path: String,
     pub matches: Vec<Match>,
-    /// Besides these.
+    /// Whether the file may have more matches than `matches`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_have_more: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,9 +40,9 @@ impl From<&Line> for Match {
 }
 
 impl Hit {
-    pub fn new(found: &Found, most: Option<u32>) -> Self {
-        let most = most.map_or(usize::MAX, |it| it as usize);
-        let mut matches: Vec<_> = found.lines.iter().take(most).map(Match::from).collect();
+    pub fn new(found: &FileHits, max: Option<u32>) -> Self {
+        let max = max.map_or(usize::MAX, |it| it as usize);
+        let mut matches: Vec<_> = found.lines.iter().take(max).map(Match::from).collect();
         if matches.is_empty() {
             matches.push(Match { line_number: 0, line_content: String::new() });
         }
@@ -51,17 +51,17 @@ impl Hit {
             project,
             path,
             matches,
-            may_have_more: found.may_have_more || found.lines.len() > most,
+            may_have_more: found.may_have_more || found.lines.len() > max,
             function_context: None,
         }
     }
 
     fn title(&self) -> String {
-        markup::flat(&format!("{}{}", self.project, self.path))
+        markup::without_controls(&format!("{}{}", self.project, self.path))
     }
 
-    /// What its first `rows` matches leave out.
-    fn remark(&self, rows: usize) -> Option<String> {
+    /// Says how many matches are left out if only the first `rows` are shown.
+    fn omission_note(&self, rows: usize) -> Option<String> {
         let more = match (self.matches.len().saturating_sub(rows), self.may_have_more) {
             (0, false) => return None,
             (0, true) => "may have more".to_owned(),
@@ -74,7 +74,7 @@ impl Hit {
 
 /// The hits of one query.
 pub struct Section<'a> {
-    /// One line.
+    /// A summary of the query and its counts, on one line.
     pub heading: String,
     /// The query and its type, as columns of a batch.
     pub label: Option<[String; 2]>,
@@ -83,18 +83,23 @@ pub struct Section<'a> {
 }
 
 pub fn heading(query: &str, total: usize, unit: &str, millis: u64) -> String {
-    format!("{}: {}, {millis} ms", markup::flat(&text::quoted(query)), text::count(total, unit))
+    format!(
+        "{}: {}, {millis} ms",
+        markup::without_controls(&text::quoted(query)),
+        text::count(total, unit)
+    )
 }
 
-/// Where to get the lines that the sections leave out.
-pub fn remarks(format: Format, sections: &[Section]) -> Option<String> {
-    let remarks = sections
+/// A note that lists the files with omitted lines, and says how to get them.
+pub fn omission_notes(format: Format, sections: &[Section]) -> Option<String> {
+    let omission_notes = sections
         .iter()
-        .flat_map(|section| section.hits.iter().filter_map(|hit| hit.remark(section.rows)));
-    let remarks: Vec<_> =
-        remarks.filter(|_| format != Format::Json && !crate::render::is_for_program()).collect();
+        .flat_map(|section| section.hits.iter().filter_map(|hit| hit.omission_note(section.rows)));
+    let omission_notes: Vec<_> = omission_notes
+        .filter(|_| format != Format::Json && !crate::render::is_for_program())
+        .collect();
     let advice = "The format json, or opengrok_get_all_matches, gives more lines";
-    (!remarks.is_empty()).then(|| format!("{}. {advice}.", remarks.join("; ")))
+    (!omission_notes.is_empty()).then(|| format!("{}. {advice}.", omission_notes.join("; ")))
 }
 
 pub fn write(format: Format, sections: &[Section]) -> String {
@@ -136,7 +141,9 @@ fn tsv(sections: &[Section]) -> String {
     for (hit, code) in sections.iter().flat_map(Section::functions) {
         text += &format!("# The function in {}:\n", hit.title());
         text.extend(
-            code.lines().map(|line| format!("# {}\n", markup::flat(&line.replace('\t', "    ")))),
+            code.lines().map(|line| {
+                format!("# {}\n", markup::without_controls(&line.replace('\t', "    ")))
+            }),
         );
     }
     text
@@ -150,8 +157,10 @@ fn toon(sections: &[Section]) -> String {
                 .as_ref()
                 .map_or(json!({}), |[query, kind]| json!({"query": query, "type": kind}));
             (row["path"], row["project"]) = (json!(hit.path), json!(hit.project));
-            (row["line"], row["content"]) =
-                (json!(found.line_number), json!(markup::flat(found.line_content.trim())));
+            (row["line"], row["content"]) = (
+                json!(found.line_number),
+                json!(markup::without_controls(found.line_content.trim())),
+            );
             row
         })
     });
@@ -167,7 +176,7 @@ fn toon(sections: &[Section]) -> String {
 }
 
 fn markdown(section: &Section) -> String {
-    let mut text = format!("## {}\n", markup::inert(&section.heading));
+    let mut text = format!("## {}\n", markup::escape_inline(&section.heading));
     for hit in section.hits {
         text += &format!("\n{}\n", markup::code(&hit.title()));
         let shown = hit.matches.iter().take(section.rows).filter(|it| !it.line_content.is_empty());

@@ -24,7 +24,7 @@ use mortise_sdk::{Reply, Result, Tool};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::{executor, memo, settings};
+use crate::{executor, reply_cache, settings};
 
 const READS_THE_WORLD: Annotations =
     Annotations { read_only: true, destructive: false, idempotent: true, open_world: true };
@@ -74,7 +74,7 @@ pub fn all() -> Vec<Tool> {
     listed.into_iter().chain(for_scripts).chain(crate::scripting::tools()).chain(guidance::tools()).collect()
 }
 
-/// The first sentence is the brief description.
+/// Declares a tool. The first sentence of `description` is also its brief description.
 fn describe<A>(name: &'static str, description: &'static str, run: fn(A) -> Result<Reply>) -> Tool
 where
     A: DeserializeOwned + JsonSchema + 'static,
@@ -91,5 +91,5 @@ fn serve<A: Debug>(
 ) -> Result<Reply> {
     settings::load()?;
     let key = format!("{name} {:?} {arguments:?}", mortise_sdk::audience());
-    memo::recall_or(key, || executor::block_on(run(arguments)))
+    reply_cache::get_or_make(key, || executor::block_on(run(arguments)))
 }

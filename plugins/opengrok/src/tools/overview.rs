@@ -12,8 +12,8 @@ use crate::server::File;
 use crate::source::Symbol;
 use crate::{paths, text};
 
-const IMPORTS: usize = 20;
-const COMMITS: usize = 3;
+const MAX_IMPORTS: usize = 20;
+const MAX_COMMITS: usize = 3;
 const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -27,7 +27,7 @@ pub struct Overview {
 pub async fn of_file(it: Overview) -> Result<Reply> {
     let file = it.location.file().await?;
     let (source, (symbols, commits)) =
-        join(file.read(), join(file.symbols(), file.commits(0, COMMITS, false))).await;
+        join(file.read(), join(file.symbols(), file.commits(0, MAX_COMMITS, false))).await;
     let (source, commits) = (source?, commits.ok().flatten().unwrap_or_default());
     let mut authors = Vec::new();
     commits
@@ -45,13 +45,13 @@ pub async fn of_file(it: Overview) -> Result<Reply> {
             .flat_map(|outline| outline.parts.dependencies.iter().map(|it| outline.text(it.path)))
             .collect();
         imports.dedup();
-        imports.truncate(IMPORTS);
+        imports.truncate(MAX_IMPORTS);
         value["imports"] = json!(imports);
     }
     Ok(Draft::new(value, "").reply(Format::Json))
 }
 
-/// Each symbol that is in no other, with those in it as its children.
+/// Builds a tree of two levels: the top-level symbols, each with the symbols inside it.
 fn nested(mut symbols: &[Symbol]) -> Vec<Value> {
     let brief = |it: &Symbol| json!({"symbol": it.name, "type": it.kind, "line": it.line});
     let mut top = Vec::new();
@@ -105,25 +105,25 @@ pub async fn guidance(it: Guidance) -> Result<Reply> {
             ))
         })?,
     );
-    let places: Vec<_> =
+    let candidates: Vec<_> =
         directories.iter().flat_map(|directory| GUIDES.map(|name| (*directory, name))).collect();
     let path_of = |(directory, name): &(&str, &str)| {
         format!("{directory}/{name}").trim_start_matches('/').to_owned()
     };
-    let read = join_all(places.iter().map(async |place| {
-        File { path: path_of(place), ..file.clone() }.read_if_there(None).await
+    let read = join_all(candidates.iter().map(async |candidate| {
+        File { path: path_of(candidate), ..file.clone() }.read_if_exists(None).await
     }));
     let (read, checked) = join(read, file.project.check()).await;
     checked?;
 
     let (mut guidance, mut room, mut reached) = (Vec::new(), it.max_total_bytes as usize, "");
     let (mut missing, mut errors, mut is_capped) = (0, 0, false);
-    for (place, source) in places.iter().zip(read) {
+    for (candidate, source) in candidates.iter().zip(read) {
         if guidance.len() >= it.max_files as usize || room == 0 {
             is_capped = true;
             break;
         }
-        reached = place.0;
+        reached = candidate.0;
         match source {
             Ok(Some(source)) => {
                 let content = &source.text
@@ -135,7 +135,7 @@ pub async fn guidance(it: Guidance) -> Result<Reply> {
                 } else {
                     "ancestor"
                 };
-                guidance.push(json!({"path": path_of(place), "scope": scope, "content": content, "truncated": content.len() < source.text.len()}));
+                guidance.push(json!({"path": path_of(candidate), "scope": scope, "content": content, "truncated": content.len() < source.text.len()}));
                 is_capped |= source.text.len() > room;
                 room -= content.len();
             }

@@ -1,45 +1,45 @@
-//! One page of a search, as the tools ask for it and give it.
+//! Fetches and renders one page of search results.
 
 use futures_util::future::join_all;
 use mortise_sdk::{Error, Reply, Result};
 use serde_json::{Value, json};
 
-use super::arguments::{Asked, Narrow, SearchType, given};
+use super::arguments::{FilterArguments, QueryArguments, SearchType, non_blank};
 use super::hits::{self, FORMATS, Hit, ROWS, Section};
 use crate::cursor::{self, Kind};
-use crate::render::{self, Draft, Formatted};
-use crate::search::{self, Field, Place, Position, Query, Results, Scope, Search, Sort};
-use crate::server::hits::Found;
+use crate::render::{self, Draft, FormatArgument};
+use crate::search::{self, Field, PathFilter, Position, Query, Results, Scope, Search, Sort};
+use crate::server::hits::FileHits;
 use crate::server::{File, projects};
 
-/// The files of a page whose function is shown.
-const EXPANDED: usize = 3;
+/// For how many files of a page `expand_function` shows the function.
+const MAX_EXPANDED: usize = 3;
 
 /// One page of one query.
-pub struct Page {
+pub struct ResultPage {
     pub query: String,
     pub search_type: SearchType,
     start: usize,
     pub results: Results,
     pub hits: Vec<Hit>,
-    /// It is of one file, and counts lines.
-    is_of_lines: bool,
+    /// Whether this is a search within one file, whose counts and offsets are in lines.
+    counts_lines: bool,
     pub rows: usize,
-    /// The files whose lines name it come first.
+    /// The class or namespace of a qualified query. Files that mention it are listed first.
     owner: Option<String>,
 }
 
-impl Page {
+impl ResultPage {
     pub async fn find(
-        asked: &Asked,
+        asked: &QueryArguments,
         scope: &Scope,
         sort: Option<Sort>,
-        narrow: &Narrow,
+        filters: &FilterArguments,
         from: Position,
         count: u32,
     ) -> Result<Self> {
         let (start, count) = (from.0 as usize, count as usize);
-        let mut page = if let Some(path) = given(&narrow.file) {
+        let mut page = if let Some(path) = non_blank(&filters.file) {
             let project = projects::asked(&scope.projects).into_iter().next();
             let project = project.ok_or(Error::invalid(
                 "`file` needs a project: name one in `projects`, or set $OPENGROK_DEFAULT_PROJECT",
@@ -51,20 +51,22 @@ impl Page {
             let mut results = Results::default();
             results.total = lines.len();
             let lines: Vec<_> = lines.into_iter().skip(start).take(count).collect();
-            results.files.extend((!lines.is_empty()).then_some(Found {
+            results.files.extend((!lines.is_empty()).then_some(FileHits {
                 file,
                 lines,
                 may_have_more: false,
             }));
             Self {
-                is_of_lines: true,
+                counts_lines: true,
                 rows: count,
-                ..Self::new(&asked.query, asked.search_type, start, results, narrow)
+                ..Self::new(&asked.query, asked.search_type, start, results, filters)
             }
         } else {
             let mut search = Search::new(Query::new(asked.field(), &asked.query)?, scope)?;
-            (search.place, search.sort) =
-                (Place::prefix(narrow.prefix().unwrap_or_default())?, sort.unwrap_or_default());
+            (search.path_filter, search.sort) = (
+                PathFilter::prefix(filters.prefix().unwrap_or_default())?,
+                sort.unwrap_or_default(),
+            );
             let mut results = search.walk(from, count).await?;
             if search.query.owner.is_some() && results.total > 1 {
                 results.notes.push(format!(
@@ -73,13 +75,14 @@ impl Page {
                 ));
             }
             let owner = search.query.owner.filter(|_| search.sort == Sort::Relevancy);
-            Self { owner, ..Self::new(&asked.query, asked.search_type, start, results, narrow) }
+            Self { owner, ..Self::new(&asked.query, asked.search_type, start, results, filters) }
         };
-        if narrow.expand_function == Some(true) {
-            let functions = join_all(page.results.files.iter().take(EXPANDED).map(async |found| {
-                let line = found.lines.iter().find(|line| line.number > 0)?.number;
-                Some(found.file.read_if_there(None).await.ok()??.function_at(line)?.1)
-            }));
+        if filters.expand_function == Some(true) {
+            let functions =
+                join_all(page.results.files.iter().take(MAX_EXPANDED).map(async |found| {
+                    let line = found.lines.iter().find(|line| line.number > 0)?.number;
+                    Some(found.file.read_if_exists(None).await.ok()??.function_at(line)?.1)
+                }));
             page.hits
                 .iter_mut()
                 .zip(functions.await)
@@ -93,18 +96,18 @@ impl Page {
         search_type: SearchType,
         start: usize,
         results: Results,
-        narrow: &Narrow,
+        filters: &FilterArguments,
     ) -> Self {
         let hits =
-            results.files.iter().map(|found| Hit::new(found, narrow.max_hits_per_file)).collect();
-        let rows = narrow.max_hits_per_file.map_or(ROWS, |it| it as usize);
+            results.files.iter().map(|found| Hit::new(found, filters.max_hits_per_file)).collect();
+        let rows = filters.max_hits_per_file.map_or(ROWS, |it| it as usize);
         Self {
             query: query.to_owned(),
             search_type,
             start,
             results,
             hits,
-            is_of_lines: false,
+            counts_lines: false,
             rows,
             owner: None,
         }
@@ -114,12 +117,13 @@ impl Page {
         hits::heading(
             &self.query,
             self.results.total,
-            if self.is_of_lines { "line" } else { "file" },
+            if self.counts_lines { "line" } else { "file" },
             self.results.millis,
         )
     }
 
-    /// The first files, sorted only now so that a cursor can follow any of them.
+    /// The first `count` hits. They are sorted after the cut, so that the cursor still follows the
+    /// server's order.
     pub fn first(&self, count: usize) -> Vec<Hit> {
         let mut hits: Vec<_> = self.hits.iter().take(count).cloned().collect();
         if let Some(owner) = &self.owner {
@@ -132,11 +136,11 @@ impl Page {
         Section { heading: self.heading(), label: None, hits, rows: self.rows }
     }
 
-    /// `counted` is how many files it moves the offset on.
+    /// The page as JSON. `counted` is the number of files by which the offset advances.
     pub fn value(&self, hits: &[Hit], counted: usize) -> Value {
         let lines = || self.results.files.iter().map(|found| found.lines.len()).sum::<usize>();
-        let end = self.start.saturating_add(if self.is_of_lines { lines() } else { counted });
-        let has_more = if self.is_of_lines {
+        let end = self.start.saturating_add(if self.counts_lines { lines() } else { counted });
+        let has_more = if self.counts_lines {
             end < self.results.total
         } else {
             self.results.after(counted).is_some()
@@ -151,14 +155,14 @@ impl Page {
         value
     }
 
-    pub fn reply(&self, kind: Kind, format: Formatted) -> Reply {
-        let format = format.among(FORMATS);
-        render::fitted(format, self.hits.len(), |shown| {
+    pub fn reply(&self, kind: Kind, format: FormatArgument) -> Reply {
+        let format = format.resolve(FORMATS);
+        render::fit_to_budget(format, self.hits.len(), |shown| {
             let hits = self.first(shown);
             let (sections, value) = ([self.section(&hits)], self.value(&hits, shown));
-            let onward = value
+            let continuation = value
                 .get("nextOffset")
-                .filter(|_| self.is_of_lines)
+                .filter(|_| self.counts_lines)
                 .map(|it| format!("For more, pass start_index {it}."));
             Draft::new(value, hits::write(format, &sections))
                 .notes(
@@ -166,8 +170,8 @@ impl Page {
                         .notes
                         .iter()
                         .cloned()
-                        .chain(hits::remarks(format, &sections))
-                        .chain(onward),
+                        .chain(hits::omission_notes(format, &sections))
+                        .chain(continuation),
                 )
                 .cursor(self.results.after(shown).map(|position| cursor::write(kind, position)))
         })

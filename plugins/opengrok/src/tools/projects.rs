@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::arguments::{given, number};
-use crate::render::{self, Draft, Format, Formatted, markup};
+use super::arguments::{non_blank, number};
+use crate::render::{self, Draft, Format, FormatArgument, markup};
 use crate::search::Field;
-use crate::server::projects::{self, Survey, Target};
+use crate::server::projects::{self, Inventory, Target};
 use crate::server::{Project, are_several};
 use crate::text;
 
@@ -21,13 +21,13 @@ pub struct List {
     #[schemars(length(max = 100))]
     filter: Option<String>,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
-/// Each group with the labels of its projects. Groups of one name on several servers are one.
-fn groups_in(survey: &Survey) -> BTreeMap<&str, Vec<String>> {
+/// Maps each group to the labels of its projects, merging groups of the same name across servers.
+fn groups_in(inventory: &Inventory) -> BTreeMap<&str, Vec<String>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (server, catalog) in &survey.catalogs {
+    for (server, catalog) in &inventory.catalogs {
         for (group, names) in &catalog.groups {
             groups
                 .entry(&**group)
@@ -39,9 +39,9 @@ fn groups_in(survey: &Survey) -> BTreeMap<&str, Vec<String>> {
 }
 
 pub async fn list(it: List) -> Result<Reply> {
-    let survey = projects::survey().await?;
+    let inventory = projects::inventory().await?;
     let (groups, filter) =
-        (groups_in(&survey), given(&it.filter).unwrap_or_default().to_lowercase());
+        (groups_in(&inventory), non_blank(&it.filter).unwrap_or_default().to_lowercase());
     let is_wanted = |name: &str| {
         if filter.contains(['*', '?']) {
             fast_glob::glob_match(&filter, name)
@@ -49,7 +49,7 @@ pub async fn list(it: List) -> Result<Reply> {
             name.contains(&filter)
         }
     };
-    let wanted = survey
+    let wanted = inventory
         .projects()
         .filter(|it| is_wanted(&it.name.to_lowercase()) || is_wanted(&it.label().to_lowercase()));
     let group_of = |label: &String| {
@@ -58,7 +58,7 @@ pub async fn list(it: List) -> Result<Reply> {
     let mut listed: Vec<_> =
         wanted.map(|it| (group_of(&it.label()), it.label(), &it.server.about.name)).collect();
     listed.sort_by_cached_key(|(group, label, _)| (group.is_none(), *group, label.to_lowercase()));
-    Ok(render::fitted(it.format.plain(), listed.len(), |shown| {
+    Ok(render::fit_to_budget(it.format.plain(), listed.len(), |shown| {
         let values = listed[..shown].iter().map(|(group, label, server)| {
             let fields = [
                 ("name", Some(&**label)),
@@ -69,29 +69,25 @@ pub async fn list(it: List) -> Result<Reply> {
         });
         let mut text = format!("## {}\n", text::count(listed.len(), "project"));
         for run in listed[..shown].chunk_by(|a, b| a.0 == b.0) {
-            text.extend(
-                (!groups.is_empty()).then(|| {
-                    format!("\n### {}\n", markup::inert(run[0].0.unwrap_or("In no group")))
-                }),
-            );
-            text += &markup::list(run.iter().map(|(_, label, _)| markup::inert(label)));
+            text.extend((!groups.is_empty()).then(|| {
+                format!("\n### {}\n", markup::escape_inline(run[0].0.unwrap_or("In no group")))
+            }));
+            text += &markup::list(run.iter().map(|(_, label, _)| markup::escape_inline(label)));
         }
         Draft::new(json!({"projects": Value::from_iter(values), "total": listed.len()}), text)
-            .notes(survey.absences.clone())
+            .notes(inventory.failure_notes.clone())
     }))
 }
 
-pub async fn groups(format: Formatted) -> Result<Reply> {
-    let survey = projects::survey().await?;
-    let groups = groups_in(&survey);
+pub async fn groups(format: FormatArgument) -> Result<Reply> {
+    let inventory = projects::inventory().await?;
+    let groups = groups_in(&inventory);
     let value = json!({"groups": Value::from_iter(groups.iter().map(|(name, projects)| json!({"name": name, "projects": projects})))});
-    let rows = markup::list(
-        groups
-            .iter()
-            .map(|(name, projects)| markup::inert(&format!("{name}: {}", projects.join(", ")))),
-    );
+    let rows = markup::list(groups.iter().map(|(name, projects)| {
+        markup::escape_inline(&format!("{name}: {}", projects.join(", ")))
+    }));
     let text = format!("## {}\n{rows}", text::count(groups.len(), "group"));
-    Ok(Draft::new(value, text).notes(survey.absences.clone()).reply(format.plain()))
+    Ok(Draft::new(value, text).notes(inventory.failure_notes.clone()).reply(format.plain()))
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -108,7 +104,7 @@ pub struct Suggest {
     /// Queries of the other fields, which the files must match.
     context: Option<Context>,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -122,7 +118,7 @@ struct Context {
 
 pub async fn suggest(it: Suggest) -> Result<Reply> {
     let labels = projects::asked(
-        &it.projects.clone().or(given(&it.project).map(|name| vec![name.to_owned()])),
+        &it.projects.clone().or(non_blank(&it.project).map(|name| vec![name.to_owned()])),
     );
     let Context { full, defs, refs, path, hist } = it.context.unwrap_or_default();
     let context = [
@@ -133,28 +129,28 @@ pub async fn suggest(it: Suggest) -> Result<Reply> {
         (Field::Hist, hist),
     ];
     let context: Vec<_> =
-        context.iter().filter_map(|(field, text)| Some((*field, given(text)?))).collect();
+        context.iter().filter_map(|(field, text)| Some((*field, non_blank(text)?))).collect();
     for label in &labels {
         projects::look_up(label).await?;
     }
     let (targets, mut notes) = projects::targets(&labels).await?;
     let ask = async |Target { server, projects }: &Target| {
-        // With no project named, it suggests nothing.
+        // OpenGrok suggests nothing unless projects are named.
         let catalog = server.catalog().await?;
         let projects = if projects.is_empty() { &catalog.projects } else { projects };
         server
             .suggest(
-                if catalog.is_of_directories { &[] } else { projects },
+                if catalog.is_projectless { &[] } else { projects },
                 it.field,
                 &it.query,
                 &context,
             )
             .await
     };
-    let (answers, absences) = projects::partition(
+    let (answers, failure_notes) = projects::partition(
         join_all(targets.iter().map(async |target| (target.server, ask(target).await))).await,
     )?;
-    notes.extend(absences);
+    notes.extend(failure_notes);
     let answers: Vec<_> = answers.into_iter().filter_map(|(_, answer)| answer).collect();
     let mut scored: Vec<_> = answers.iter().flat_map(|(scored, _)| scored).collect();
     scored.sort_by_key(|(_, score)| std::cmp::Reverse(*score));
@@ -172,9 +168,10 @@ pub async fn suggest(it: Suggest) -> Result<Reply> {
             value,
             format!("No word in the index starts with {}.", text::quoted(&it.query)),
         ),
-        _ => {
-            Draft::new(value, phrases.iter().map(|it| markup::inert(it) + "\n").collect::<String>())
-        }
+        _ => Draft::new(
+            value,
+            phrases.iter().map(|it| markup::escape_inline(it) + "\n").collect::<String>(),
+        ),
     };
     Ok(draft.notes(notes).reply(it.format.plain()))
 }
@@ -201,28 +198,31 @@ async fn checked(label: &str) -> Result<Project> {
     project.check().await.map(|()| project)
 }
 
-/// A list that only a token opens, under `key`: each item as a value and as a line.
+/// Renders a list from an endpoint that needs an API token. Each item is given as JSON and as a
+/// line of text.
 fn privileged(project: &Project, key: &str, items: Option<Vec<(Value, String)>>) -> Reply {
     let (server, nothing) = (project.server, json!({key: []}));
-    let setter = server.setter("TOKEN", "token");
+    let setting_name = server.setting_name("TOKEN", "token");
     let draft = match items {
         None if server.about.has_token => Draft::notice(
             nothing,
             format!(
-                "OpenGrok did not accept the API token. Check {setter}, and that the address is HTTPS."
+                "OpenGrok did not accept the API token. Check {setting_name}, and that the address is HTTPS."
             ),
         ),
         None => Draft::notice(
             nothing,
-            format!("OpenGrok tells this only to a holder of an API token. Set {setter}."),
+            format!("OpenGrok tells this only to a holder of an API token. Set {setting_name}."),
         ),
         Some(items) if items.is_empty() => Draft::notice(
             nothing,
             format!("OpenGrok knows no {key} of {}.", text::quoted(&project.label())),
         ),
         Some(items) => {
-            let (values, lines): (Vec<_>, String) =
-                items.into_iter().map(|(value, line)| (value, markup::inert(&line) + "\n")).unzip();
+            let (values, lines): (Vec<_>, String) = items
+                .into_iter()
+                .map(|(value, line)| (value, markup::escape_inline(&line) + "\n"))
+                .unzip();
             Draft::new(json!({key: values}), lines)
         }
     };

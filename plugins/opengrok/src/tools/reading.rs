@@ -6,19 +6,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{self, Asked, Location, Narrow, Paged, number};
-use super::page::Page;
+use super::arguments::{self, CursorArgument, FilterArguments, Location, QueryArguments, number};
+use super::page::ResultPage;
 use crate::cursor::{self, Kind};
-use crate::render::{self, Draft, Format, Formatted, markup};
+use crate::render::{self, Draft, Format, FormatArgument, markup};
 use crate::search::{Position, Scope, Sort};
 use crate::server::File;
 use crate::source::{GAP, Source};
 use crate::{local, paths, settings, text};
 
-/// A longer file is better read by range.
+/// For a file with more lines than this, the reply advises reading a range.
 const SHORT_FILE: usize = 50;
 
-/// The characters of one line that a text shows.
+/// How many characters of each line the text formats show.
 const LINE_WIDTH: usize = 2000;
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -33,12 +33,12 @@ pub struct Content {
     #[serde(default)]
     expand_function: bool,
     #[serde(flatten)]
-    paged: Paged,
+    paged: CursorArgument,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
-/// The project's name, the path and the text. A copy on this machine is preferred.
+/// Returns the project's name, the path and the text. A local copy is preferred to the server's.
 async fn fetch(location: &Location) -> Result<(String, String, Source)> {
     let path = paths::clean(&location.path)?;
     let may_be_local =
@@ -51,9 +51,9 @@ async fn fetch(location: &Location) -> Result<(String, String, Source)> {
 }
 
 pub async fn content(it: Content) -> Result<Reply> {
-    let format = it.format.among(&[Format::Text]);
+    let format = it.format.resolve(&[Format::Text]);
     let Ok(resumed) = cursor::read::<(u32, u32)>(Kind::File, &it.paged.cursor) else {
-        return Ok(Draft::unusable_cursor().reply(format));
+        return Ok(Draft::invalid_cursor().reply(format));
     };
     let (start, end) = resumed
         .map_or((it.start_line, it.end_line), |(start, end)| (Some(start.max(1)), Some(end)));
@@ -97,14 +97,17 @@ pub async fn content(it: Content) -> Result<Reply> {
         }
         let span =
             ends.map_or("no lines".to_owned(), |(first, last)| format!("lines {first}-{last}"));
-        let heading = markup::flat(&format!("{project}/{path}: {span} of {}", lines.len()));
+        let heading =
+            markup::without_controls(&format!("{project}/{path}: {span} of {}", lines.len()));
         let name = if format == Format::Text {
-            markup::flat(paths::file_name(&path)) + ":"
+            markup::without_controls(paths::file_name(&path)) + ":"
         } else {
             String::new()
         };
         let row = |number: &Option<usize>| match number {
-            Some(it) => format!("{name}{it}: {}\n", text::clip(text_of(number), LINE_WIDTH)),
+            Some(it) => {
+                format!("{name}{it}: {}\n", text::truncate_chars(text_of(number), LINE_WIDTH))
+            }
             None => format!("{GAP}\n"),
         };
         let rows: String = page.iter().filter(|_| !is_value).map(row).collect();
@@ -112,7 +115,7 @@ pub async fn content(it: Content) -> Result<Reply> {
             Format::Text => format!("# {heading}\n{rows}"),
             _ => format!(
                 "## {}\n{}",
-                markup::inert(&heading),
+                markup::escape_inline(&heading),
                 markup::fenced(paths::extension(&path), &rows)
             ),
         };
@@ -122,21 +125,21 @@ pub async fn content(it: Content) -> Result<Reply> {
             is_clipped.then(|| format!("Lines are cut at {LINE_WIDTH} characters. A search shows the part around a match.")),
             source.is_masked.then(|| "The file holds one of this server's credentials, which is shown as *.".to_owned()),
         ];
-        let onward = rest.iter().flatten().next().zip(rest.iter().flatten().last());
+        let continuation = rest.iter().flatten().next().zip(rest.iter().flatten().last());
         Draft::new(value, text)
             .notes(notes.into_iter().flatten())
-            .cursor(onward.map(|it| cursor::write(Kind::File, it)))
+            .cursor(continuation.map(|it| cursor::write(Kind::File, it)))
     };
     let note = (range.is_none() && lines.len() > SHORT_FILE).then(|| {
         format!("[NOTE] This file has {} lines. opengrok_get_file_symbols shows which range is worth reading.", lines.len())
     });
-    Ok(render::preceded(note, || render::fitted(format, count, draft)))
+    Ok(render::with_leading_note(note, || render::fit_to_budget(format, count, draft)))
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct SearchAndRead {
     #[serde(flatten)]
-    asked: Asked,
+    asked: QueryArguments,
     #[serde(flatten)]
     scope: Scope,
     #[serde(default = "number::<5>")]
@@ -147,18 +150,25 @@ pub struct SearchAndRead {
     max_results: u32,
     sort: Option<Sort>,
     #[serde(flatten)]
-    narrow: Narrow,
+    filters: FilterArguments,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 pub async fn search_and_read(it: SearchAndRead) -> Result<Reply> {
-    let narrow = Narrow { expand_function: None, ..it.narrow.clone() };
-    let page =
-        Page::find(&it.asked, &it.scope, it.sort, &narrow, Position::default(), it.max_results)
-            .await?;
+    let filters = FilterArguments { expand_function: None, ..it.filters.clone() };
+    let page = ResultPage::find(
+        &it.asked,
+        &it.scope,
+        it.sort,
+        &filters,
+        Position::default(),
+        it.max_results,
+    )
+    .await?;
     let sources = join_all(page.results.files.iter().map(|found| found.file.read())).await;
-    let (mut text, mut values) = (format!("## {}\n", markup::inert(&page.heading())), Vec::new());
+    let (mut text, mut values) =
+        (format!("## {}\n", markup::escape_inline(&page.heading())), Vec::new());
     let (mut notes, mut bytes) = (page.results.notes.clone(), 0);
     for ((found, hit), source) in page.results.files.iter().zip(&page.hits).zip(sources) {
         if bytes >= settings::get().search_and_read_bytes {
@@ -179,7 +189,7 @@ pub async fn search_and_read(it: SearchAndRead) -> Result<Reply> {
         let line =
             found.lines.iter().map(|line| line.number).find(|number| *number > 0).unwrap_or(1);
         let function =
-            it.narrow.expand_function.filter(|it| *it).and_then(|_| source.function_at(line));
+            it.filters.expand_function.filter(|it| *it).and_then(|_| source.function_at(line));
         let (first, code) =
             function.unwrap_or_else(|| source.around(line, it.context_lines as usize));
         bytes += code.len();

@@ -5,19 +5,21 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{Asked, Location, Narrow, Paged, SearchType, given, number};
+use super::arguments::{
+    CursorArgument, FilterArguments, Location, QueryArguments, SearchType, non_blank, number,
+};
 use super::hits::Match;
-use super::page::Page;
+use super::page::ResultPage;
 use crate::cursor::{self, Kind};
-use crate::render::{self, Draft, Formatted, markup};
-use crate::scripting::asking;
+use crate::render::{self, Draft, FormatArgument, markup};
+use crate::scripting::questions;
 use crate::search::{self, Position, Query, Scope, Search, Sort};
 use crate::text;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Code {
     #[serde(flatten)]
-    asked: Asked,
+    asked: QueryArguments,
     #[serde(flatten)]
     scope: Scope,
     #[serde(default = "number::<10>")]
@@ -28,11 +30,11 @@ pub struct Code {
     start_index: u32,
     sort: Option<Sort>,
     #[serde(flatten)]
-    narrow: Narrow,
+    filters: FilterArguments,
     #[serde(flatten)]
-    paged: Paged,
+    paged: CursorArgument,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -48,9 +50,9 @@ pub struct ByName {
     #[schemars(range(max = 1_000_000_000))]
     start_index: u32,
     #[serde(flatten)]
-    paged: Paged,
+    paged: CursorArgument,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -64,9 +66,9 @@ pub struct ByPattern {
     #[schemars(range(min = 1, max = 100))]
     max_results: u32,
     #[serde(flatten)]
-    paged: Paged,
+    paged: CursorArgument,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -74,26 +76,27 @@ pub struct AllMatches {
     #[serde(flatten)]
     location: Location,
     #[serde(flatten)]
-    asked: Asked,
+    asked: QueryArguments,
     #[schemars(range(min = 1, max = 200))]
     max_results: Option<u32>,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
-/// None if the cursor is of no use.
-fn position(kind: Kind, paged: &Paged, start_index: u32) -> Option<Position> {
+/// The position at which the page starts, or `None` if the cursor is invalid.
+fn position(kind: Kind, paged: &CursorArgument, start_index: u32) -> Option<Position> {
     Some(cursor::read(kind, &paged.cursor).ok()?.unwrap_or(Position::at(start_index)))
 }
 
 pub async fn code(mut it: Code) -> Result<Reply> {
-    let takes_no_cursor = given(&it.narrow.file).and(given(&it.paged.cursor)).is_some();
+    let takes_no_cursor = non_blank(&it.filters.file).and(non_blank(&it.paged.cursor)).is_some();
     let Some(from) = position(Kind::Search, &it.paged, it.start_index).filter(|_| !takes_no_cursor)
     else {
-        return Ok(Draft::unusable_cursor().reply(it.format.plain()));
+        return Ok(Draft::invalid_cursor().reply(it.format.plain()));
     };
-    asking::scope(&mut it.scope.projects).await;
-    let page = Page::find(&it.asked, &it.scope, it.sort, &it.narrow, from, it.max_results).await?;
+    questions::scope(&mut it.scope.projects).await;
+    let page =
+        ResultPage::find(&it.asked, &it.scope, it.sort, &it.filters, from, it.max_results).await?;
     Ok(page.reply(Kind::Search, it.format))
 }
 
@@ -101,20 +104,26 @@ pub async fn by_name(it: ByName) -> Result<Reply> {
     let search =
         Search::by_name(&it.path_pattern, &Scope { projects: it.projects, file_type: None })?;
     let Some(from) = position(Kind::Find, &it.paged, it.start_index) else {
-        return Ok(Draft::unusable_cursor().reply(it.format.plain()));
+        return Ok(Draft::invalid_cursor().reply(it.format.plain()));
     };
     let (start, results) = (from.0 as usize, search.walk(from, it.max_results as usize).await?);
-    Ok(Page::new(&it.path_pattern, SearchType::Path, start, results, &Narrow::default())
-        .reply(Kind::Find, it.format))
+    Ok(ResultPage::new(
+        &it.path_pattern,
+        SearchType::Path,
+        start,
+        results,
+        &FilterArguments::default(),
+    )
+    .reply(Kind::Find, it.format))
 }
 
 pub async fn by_pattern(it: ByPattern) -> Result<Reply> {
     let search = Search::by_pattern(&it.pattern, &it.scope)?;
     let Some(from) = position(Kind::Search, &it.paged, 0) else {
-        return Ok(Draft::unusable_cursor().reply(it.format.plain()));
+        return Ok(Draft::invalid_cursor().reply(it.format.plain()));
     };
     let (start, results) = (from.0 as usize, search.walk(from, it.max_results as usize).await?);
-    Ok(Page::new(&it.pattern, SearchType::Full, start, results, &Narrow::default())
+    Ok(ResultPage::new(&it.pattern, SearchType::Full, start, results, &FilterArguments::default())
         .reply(Kind::Search, it.format))
 }
 
@@ -131,7 +140,7 @@ pub async fn all_matches(it: AllMatches) -> Result<Reply> {
         text::count(lines.len(), "matching line"),
         markup::code(&file.title())
     );
-    Ok(render::fitted(it.format.plain(), matches.len(), |shown| {
+    Ok(render::fit_to_budget(it.format.plain(), matches.len(), |shown| {
         let rows = matches[..shown]
             .iter()
             .map(|it| format!("{}: {}", it.line_number, markup::code(it.line_content.trim())));

@@ -4,11 +4,11 @@ use futures_util::future::join_all;
 use mortise_sdk::{Reply, Result};
 use serde_json::json;
 
-use crate::render::{Draft, Formatted, markup};
+use crate::render::{Draft, FormatArgument, markup};
 use crate::server::health::Health;
 use crate::{server, text};
 
-pub async fn health(format: Formatted) -> Result<Reply> {
+pub async fn health(format: FormatArgument) -> Result<Reply> {
     let servers = server::all();
     let checks = join_all(servers.iter().map(server::Server::health)).await;
     let sections: Vec<_> =

@@ -1,4 +1,4 @@
-//! Everything about one name, in one reply.
+//! The tool that gives a symbol's definition, header and uses in one reply.
 
 use futures_util::future::join;
 use mortise_sdk::{Reply, Result};
@@ -6,16 +6,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::arguments::{given, number, yes};
-use crate::graph::definition::{Defined, Definitions};
-use crate::render::{self, Draft, Format, Formatted, markup};
-use crate::search::{Field, Place, Query, Scope, Search};
+use super::arguments::{non_blank, number, yes};
+use crate::graph::definition::{DefinitionSite, Definitions};
+use crate::render::{self, Draft, Format, FormatArgument, markup};
+use crate::search::{Field, PathFilter, Query, Scope, Search};
 use crate::server::File;
-use crate::server::hits::{Found, Line};
+use crate::server::hits::{FileHits, Line};
 use crate::{paths, text};
 
-const HEADER_REACH: usize = 10;
-const SAMPLES_A_FILE: usize = 2;
+const HEADER_CONTEXT_LINES: usize = 10;
+const SAMPLES_PER_FILE: usize = 2;
 const FILE_SYMBOLS: usize = 30;
 const TYPE_WORDS: [&str; 8] =
     ["class", "enum", "interface", "struct", "trait", "type", "typedef", "union"];
@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Prefer a definition in this file.
     file: Option<String>,
     #[serde(flatten)]
-    format: Formatted,
+    format: FormatArgument,
 }
 
 #[derive(Serialize)]
@@ -63,12 +63,12 @@ impl Excerpt {
 }
 
 pub async fn context(it: Arguments) -> Result<Reply> {
-    let format = it.format.among(&[Format::Yaml]);
+    let format = it.format.resolve(&[Format::Yaml]);
     let (query, _) = Query::name(Field::Refs, &it.symbol)?;
-    // One more, since a file may hold nothing but the definition.
+    // One extra file is fetched, since one may contain only the definition.
     let uses = Search::new(query.clone(), &it.scope)?;
     let (definitions, uses) = join(
-        Definitions::find(&it.symbol, &it.scope, given(&it.file)),
+        Definitions::find(&it.symbol, &it.scope, non_blank(&it.file)),
         uses.first(it.max_refs as usize + 1),
     )
     .await;
@@ -78,12 +78,12 @@ pub async fn context(it: Arguments) -> Result<Reply> {
             matches!(paths::extension(&file.path), "cpp" | "cc" | "cxx")
         };
         let Some((source, _)) =
-            definitions.places.first().filter(is_cxx).filter(|_| it.include_header)
+            definitions.locations.first().filter(is_cxx).filter(|_| it.include_header)
         else {
             return Ok(None);
         };
         let mentions = uses.files.iter().filter_map(first_line);
-        let known = definitions.places.iter().cloned().chain(mentions).collect();
+        let known = definitions.locations.iter().cloned().chain(mentions).collect();
         header(source, known, (uses.total > uses.files.len()).then_some(query)).await
     };
     let (defined, header) = join(definitions.best(), header).await;
@@ -95,7 +95,7 @@ pub async fn context(it: Arguments) -> Result<Reply> {
         markup::code(&it.symbol),
         defined.as_ref().map_or("no definition was found", kind)
     );
-    if let Some(Defined { file, line, source }) = &defined {
+    if let Some(DefinitionSite { file, line, source }) = &defined {
         let definition = Excerpt::new(
             file,
             line.number,
@@ -118,7 +118,7 @@ pub async fn context(it: Arguments) -> Result<Reply> {
             .as_ref()
             .is_some_and(|it| it.line.number == line.number && it.file.title() == file.title())
     };
-    let lines = uses.files.iter().map(|Found { file, lines, .. }| {
+    let lines = uses.files.iter().map(|FileHits { file, lines, .. }| {
         (file, Vec::from_iter(lines.iter().filter(|line| !is_definition(file, line))))
     });
     let sampled: Vec<_> =
@@ -127,7 +127,7 @@ pub async fn context(it: Arguments) -> Result<Reply> {
     let mut samples = Vec::new();
     for (file, line) in sampled
         .iter()
-        .flat_map(|(file, lines)| lines.iter().take(SAMPLES_A_FILE).map(move |line| (file, line)))
+        .flat_map(|(file, lines)| lines.iter().take(SAMPLES_PER_FILE).map(move |line| (file, line)))
     {
         let content = text::around(&line.text, line.mark.start).trim().to_owned();
         text += &format!(
@@ -162,7 +162,7 @@ pub async fn context(it: Arguments) -> Result<Reply> {
             .collect();
     }
     let others: Vec<_> =
-        definitions.places.iter().filter(|(file, line)| !is_definition(file, line)).collect();
+        definitions.locations.iter().filter(|(file, line)| !is_definition(file, line)).collect();
     let named: Vec<_> = others
         .iter()
         .take(5)
@@ -173,11 +173,12 @@ pub async fn context(it: Arguments) -> Result<Reply> {
     Ok(Draft::new(value, text).notes(definitions.notes.iter().cloned().chain(note)).reply(format))
 }
 
-fn first_line(found: &Found) -> Option<(File, Line)> {
+fn first_line(found: &FileHits) -> Option<(File, Line)> {
     Some((found.file.clone(), found.lines.first().filter(|line| line.number > 0)?.clone()))
 }
 
-/// The header that declares what `source` defines. With `query`, there are more mentions than `known`.
+/// Finds the header that declares what `source` defines. `query` is given if `known` does not have
+/// every mention.
 async fn header(
     source: &File,
     mut known: Vec<(File, Line)>,
@@ -190,18 +191,19 @@ async fn header(
     });
     if let Some(query) = query.filter(|_| !known.iter().any(|(file, _)| is_its_own(file))) {
         let search = Search::new(query, &Scope::of(&source.project.label()))?
-            .within(Place::Glob("*.{h,hh,hpp,hxx}".to_owned()));
+            .within(PathFilter::Glob("*.{h,hh,hpp,hxx}".to_owned()));
         known.extend(search.first(20).await?.files.iter().filter_map(first_line));
     }
     let Some((file, line)) = known.iter().find(|(file, _)| is_its_own(file)).or(known.first())
     else {
         return Ok(None);
     };
-    let header = file.read_if_there(None).await?;
-    Ok(header.map(|it| Excerpt::new(file, line.number, it.around(line.number, HEADER_REACH).1)))
+    let header = file.read_if_exists(None).await?;
+    Ok(header
+        .map(|it| Excerpt::new(file, line.number, it.around(line.number, HEADER_CONTEXT_LINES).1)))
 }
 
-fn kind(Defined { line, .. }: &Defined) -> &'static str {
+fn kind(DefinitionSite { line, .. }: &DefinitionSite) -> &'static str {
     let said =
         line.tag.as_deref().or_else(|| line.text[..line.mark.start].split_whitespace().last());
     let is_type =

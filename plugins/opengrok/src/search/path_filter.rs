@@ -1,4 +1,4 @@
-//! Which paths a search covers.
+//! Restricts a search to some paths.
 //!
 //! OpenGrok matches the words of a path wherever they stand, so a query only narrows the
 //! candidates, and each is then checked here.
@@ -10,17 +10,18 @@ use crate::server::File;
 use crate::{paths, text};
 
 #[derive(Clone, PartialEq)]
-pub enum Place {
+pub enum PathFilter {
     Anywhere,
-    /// From the project's top, or from the project's name.
+    /// A prefix of the path, with or without the project's name.
     Prefix(String),
     File(String),
-    /// These two are in lower case.
-    Part(String),
+    /// A substring of the path, in lower case.
+    Substring(String),
+    /// A glob for the end of the path, in lower case.
     Glob(String),
 }
 
-impl Place {
+impl PathFilter {
     pub fn prefix(given: &str) -> Result<Self> {
         let prefix = paths::clean(given)?;
         Ok(match given {
@@ -31,10 +32,11 @@ impl Place {
         })
     }
 
-    /// The paths that hold a text or match a glob, and a query that finds at least those.
+    /// Makes a filter from a substring or a glob, and a query that finds at least the paths that
+    /// pass it.
     pub(super) fn like(pattern: &str) -> Result<(Self, Query)> {
         let pattern = Query::new(Field::Path, pattern).map(|_| pattern.trim().to_lowercase())?;
-        let place = match is_glob(&pattern) {
+        let path_filter = match is_glob(&pattern) {
             true if fast_glob::validate(&pattern).is_err() => {
                 return Err(Error::invalid(format!(
                     "{} is no glob; close its brackets, or put \\ before them",
@@ -42,15 +44,17 @@ impl Place {
                 )));
             }
             true => Self::Glob(pattern),
-            false => Self::Part(pattern),
+            false => Self::Substring(pattern),
         };
-        let Some(terms) = place.terms(true) else { return Ok((place, Query::everything())) };
+        let Some(terms) = path_filter.terms(true) else {
+            return Ok((path_filter, Query::everything()));
+        };
         // A server may forbid a wildcard at the start of a term.
-        let fallback = place.terms(false).or(Some(Query::everything().terms));
-        Ok((place, Query { fallback, ..Query::exact(Field::Path, terms) }))
+        let fallback = path_filter.terms(false).or(Some(Query::everything().terms));
+        Ok((path_filter, Query { fallback, ..Query::exact(Field::Path, terms) }))
     }
 
-    pub(super) fn holds(&self, file: &File) -> bool {
+    pub(super) fn contains(&self, file: &File) -> bool {
         match self {
             Self::Anywhere => true,
             Self::Prefix(prefix) => {
@@ -61,15 +65,15 @@ impl Place {
                     || below_project.is_some_and(|rest| format!("/{}", file.path).starts_with(rest))
             }
             Self::File(path) => file.path == *path,
-            Self::Part(part) if part.contains('/') => {
+            Self::Substring(part) if part.contains('/') => {
                 file.full_path().to_lowercase().contains(part)
             }
-            Self::Part(part) => file.path.to_lowercase().contains(part),
+            Self::Substring(part) => file.path.to_lowercase().contains(part),
             Self::Glob(glob) => ends_in_glob(&file.full_path(), glob),
         }
     }
 
-    /// A query of the field `path` that every path here matches.
+    /// A query on the field `path` that matches every path that passes this filter.
     pub(super) fn terms(&self, may_lead_with_wildcard: bool) -> Option<String> {
         let words = |glob: &str| words(glob, may_lead_with_wildcard);
         match self {
@@ -82,7 +86,7 @@ impl Place {
                 Some(Vec::from_iter(directory.into_iter().chain(rest)).join(" "))
                     .filter(|it| !it.is_empty())
             }
-            Self::Part(part) => words(&format!("*{part}*")),
+            Self::Substring(part) => words(&format!("*{part}*")),
             Self::Glob(glob) => {
                 let choices: Option<Vec<_>> =
                     choices(glob).iter().map(|it| Some(format!("({})", words(it)?))).collect();
@@ -101,7 +105,7 @@ fn ends_in_glob(path: &str, glob: &str) -> bool {
     fast_glob::glob_match(glob, path.to_lowercase().trim_start_matches('/'))
 }
 
-/// One glob for each choice in its first braces.
+/// Expands the first braces of a glob: `a.{c,h}` gives `a.c` and `a.h`.
 fn choices(glob: &str) -> Vec<String> {
     let braces =
         glob.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
@@ -113,8 +117,8 @@ fn choices(glob: &str) -> Vec<String> {
     }
 }
 
-/// A term for each run of plain characters. OpenGrok parts a path at `/`, `.` and spaces, but
-/// a `.` that starts a name stays in its word.
+/// Makes a Lucene term for each literal run of a glob. OpenGrok splits a path at `/`, `.` and
+/// spaces, but a leading `.` stays in its word.
 fn words(glob: &str, may_lead_with_wildcard: bool) -> Option<String> {
     let (mut plain, mut depth) = (String::new(), 0);
     for character in glob.chars() {
@@ -129,16 +133,18 @@ fn words(glob: &str, may_lead_with_wildcard: bool) -> Option<String> {
         at += piece.len();
         let may_follow_dot =
             before.strip_suffix('.').is_some_and(|it| it.is_empty() || it.ends_with(is_break));
-        let is_open = before.ends_with('*');
-        if word.is_empty() || (is_open && !may_lead_with_wildcard) {
+        let has_wildcard_before = before.ends_with('*');
+        if word.is_empty() || (has_wildcard_before && !may_lead_with_wildcard) {
             continue;
         }
         let word: String = word
             .chars()
             .flat_map(|it| (!text::is_word(it)).then_some('\\').into_iter().chain([it]))
             .collect();
-        let (start, end) =
-            (if is_open { "*" } else { "" }, if piece.ends_with('*') { "*" } else { "" });
+        let (start, end) = (
+            if has_wildcard_before { "*" } else { "" },
+            if piece.ends_with('*') { "*" } else { "" },
+        );
         // The whole word ranks first.
         let mut forms = vec![word.clone(), format!("{start}{word}{end}")];
         forms.extend(may_follow_dot.then(|| format!(".{word}*")));
@@ -150,7 +156,7 @@ fn words(glob: &str, may_lead_with_wildcard: bool) -> Option<String> {
 
 #[test]
 fn a_glob_becomes_the_words_that_it_needs() {
-    let terms = |pattern| Place::like(pattern).unwrap().1.terms;
+    let terms = |pattern| PathFilter::like(pattern).unwrap().1.terms;
     assert_eq!(terms("src/*.hpp"), "(src (hpp OR .hpp*))");
     assert_eq!(terms("Cart"), "(cart OR *cart*)");
     assert_eq!(terms("a.{c,h}"), "(a c) OR (a h)");

@@ -1,4 +1,4 @@
-//! The plugin's own questions to the user and to the client's model. Each may go unanswered.
+//! Elicitation and sampling requests to the client. Any of them may go unanswered.
 
 use mortise_sdk::client::{self, Question, QuestionKind};
 use mortise_sdk::{Audience, audience, settings};
@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::server::projects;
 
-const CHOICES: usize = 20;
-const SAMPLING_MILLISECONDS: u32 = 10_000;
+const MAX_CHOICES: usize = 20;
+const SAMPLING_TIMEOUT_MS: u32 = 10_000;
 
 fn setting(key: &str) -> Value {
     settings::get(key).and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
@@ -16,8 +16,8 @@ fn setting(key: &str) -> Value {
 fn may_ask(key: &str, kind: QuestionKind) -> bool {
     let may = client::can_answer(kind) && setting(key) == true;
     if may {
-        // The same call may get another answer.
-        crate::memo::spoil();
+        // Repeating the call may get a different answer from the client.
+        crate::reply_cache::mark_uncacheable();
     }
     may
 }
@@ -27,11 +27,12 @@ fn ask(kind: QuestionKind, params: &Value, wait: Option<u32>) -> Option<Value> {
     serde_json::from_str(&client::ask(&[question], wait).pop()?.ok()?).ok()
 }
 
-/// The project that the user picks, if there is a choice.
+/// Asks the user to pick a project, if there are several.
 pub async fn project(message: &str) -> Option<String> {
     may_ask("enable_elicitation", QuestionKind::Elicitation).then_some(())?;
-    let survey = projects::survey().await.ok()?;
-    let names: Vec<_> = survey.projects().map(|project| project.label()).take(CHOICES).collect();
+    let inventory = projects::inventory().await.ok()?;
+    let names: Vec<_> =
+        inventory.projects().map(|project| project.label()).take(MAX_CHOICES).collect();
     (names.len() > 1).then_some(())?;
     let field = json!({"type": "string", "title": "Project", "enum": names});
     let schema =
@@ -46,7 +47,8 @@ pub async fn project(message: &str) -> Option<String> {
         .find(|name| answer["action"] == "accept" && answer["content"]["project"] == **name)
 }
 
-/// For a model's search that names no project, and has no default. A script is not interrupted.
+/// Asks for a project if a model's search names none and there is no default. Scripts are never
+/// interrupted.
 pub async fn scope(projects: &mut Option<Vec<String>>) {
     if projects.is_none() && projects::asked(projects).is_empty() && audience() == Audience::Model {
         let message = "Which project should be searched? Decline to search all.";
@@ -54,7 +56,7 @@ pub async fn scope(projects: &mut Option<Vec<String>>) {
     }
 }
 
-/// What the client's model makes of `text`, if sampling is on.
+/// Asks the client's model to summarize `text`, if sampling is enabled.
 pub fn summary(request: &str, text: &str) -> Option<String> {
     (audience() == Audience::Model && may_ask("enable_sampling", QuestionKind::Sampling))
         .then_some(())?;
@@ -65,6 +67,6 @@ pub fn summary(request: &str, text: &str) -> Option<String> {
     if let Value::String(model) = setting("sampling_model") {
         params["modelPreferences"] = json!({"hints": [{"name": model}]});
     }
-    let answer = ask(QuestionKind::Sampling, &params, Some(SAMPLING_MILLISECONDS))?;
+    let answer = ask(QuestionKind::Sampling, &params, Some(SAMPLING_TIMEOUT_MS))?;
     Some(format!("Summary: {}", answer["content"]["text"].as_str()?))
 }

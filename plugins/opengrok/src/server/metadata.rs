@@ -1,21 +1,22 @@
-//! The suggester, and what only a token opens.
+//! The API's optional endpoints: suggestions, popular terms and repositories.
 
 use futures_util::future::{join, join_all};
 use mortise_sdk::Result;
 use serde_json::{Map, Value};
 
-use super::{Ask, Field, Project, Server};
+use super::{Field, Project, RequestOptions, Server};
 use crate::paths;
 
 pub struct Repository {
     pub path: String,
-    /// Where it was cloned from.
+    /// The URL that the repository was cloned from.
     pub url: Option<String>,
     pub kind: Option<String>,
 }
 
 impl Server {
-    /// The completions with their scores, and the time in milliseconds. None if the suggester is off.
+    /// Returns the completions with their scores, and the time in milliseconds. Returns `None` if
+    /// the suggester is off.
     pub async fn suggest(
         &self,
         projects: &[String],
@@ -32,8 +33,8 @@ impl Server {
                 .filter(|(other, _)| *other != field)
                 .map(|(field, text)| (field.name(), *text)),
         );
-        let ask = Ask { timeout_ms: Some(10_000), ..Ask::default() };
-        let response = self.api("suggest", &paths::with_query("suggest", pairs), ask).await?;
+        let options = RequestOptions { timeout_ms: Some(10_000), ..RequestOptions::default() };
+        let response = self.api("suggest", &paths::with_query("suggest", pairs), options).await?;
         let Some(response) = response.filter(|it| !matches!(it.status, 400 | 404 | 500)) else {
             return Ok(None);
         };
@@ -47,7 +48,7 @@ impl Server {
 }
 
 impl Project {
-    /// The most searched terms, with their counts. None if the server refuses.
+    /// Returns the most searched terms with their counts, or `None` if the server denies access.
     pub async fn popular_terms(
         &self,
         field: Field,
@@ -58,7 +59,8 @@ impl Project {
             paths::encode(&self.name),
             field.name()
         );
-        let Some(response) = self.server.api("popularity", &url, Ask::default()).await? else {
+        let Some(response) = self.server.api("popularity", &url, RequestOptions::default()).await?
+        else {
             return Ok(None);
         };
         let terms: Vec<Map<String, Value>> =
@@ -66,10 +68,12 @@ impl Project {
         Ok(Some(terms.into_iter().flatten().collect()))
     }
 
-    /// None if the server refuses.
+    /// Returns the project's repositories, or `None` if the server denies access.
     pub async fn repositories(&self) -> Result<Option<Vec<Repository>>> {
         let url = format!("projects/{}/repositories", paths::encode(&self.name));
-        let Some(response) = self.server.api("repositories", &url, Ask::default()).await? else {
+        let Some(response) =
+            self.server.api("repositories", &url, RequestOptions::default()).await?
+        else {
             return Ok(None);
         };
         let listed: Vec<String> = self.server.json(&response)?;
@@ -78,7 +82,7 @@ impl Project {
                 paths::with_query(&format!("repositories/property/{name}"), [("repository", path)]);
             let response = self
                 .server
-                .api("repositories", &url, Ask::default())
+                .api("repositories", &url, RequestOptions::default())
                 .await?
                 .filter(|it| it.status == 200);
             Ok(response
@@ -92,7 +96,7 @@ impl Project {
     }
 }
 
-/// An address to clone from may hold a password.
+/// Removes the user name and password from a clone URL.
 fn without_user(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
     let authority = rest.split('/').next().unwrap_or(rest);
