@@ -1,4 +1,4 @@
-//! The index as it is at this call: brought up to date, and then read.
+//! Brings the index up to date before a tool reads it.
 
 use std::cell::{Cell, Ref, RefCell};
 
@@ -14,22 +14,22 @@ use crate::index::files::Files;
 use crate::index::tool_text::Work;
 use crate::index::{State, conversation, tool_text};
 use crate::model::Agent;
-use crate::sources::{Tokens, places};
+use crate::sources::{ChangeTokens, locations};
 
 /// What a warm instance keeps between calls.
 #[derive(Default)]
-struct Memory {
+struct Cache {
     catalog: Catalog,
     files: RefCell<Files>,
-    /// The index with this epoch had everything up to these tokens.
+    /// The index with this epoch was up to date when `tokens` were taken.
     epoch: i64,
-    tokens: FxHashMap<Agent, Tokens>,
+    tokens: FxHashMap<Agent, ChangeTokens>,
 }
 
-thread_local!(static MEMORY: RefCell<Memory> = RefCell::default());
+thread_local!(static CACHE: RefCell<Cache> = RefCell::default());
 
 #[derive(Clone, Copy, Default)]
-pub struct Needs {
+pub struct Requirements {
     pub agent: Option<Agent>,
     /// Whether it is an error that there is no history at all.
     pub history: bool,
@@ -37,7 +37,7 @@ pub struct Needs {
     pub is_thorough: bool,
 }
 
-impl Needs {
+impl Requirements {
     pub fn of(agent: Option<Agent>) -> Self {
         Self { agent, history: true, ..Self::default() }
     }
@@ -59,21 +59,21 @@ pub struct Answer<T> {
     partial: bool,
 }
 
-pub fn answer<T>(needs: Needs, ask: impl Fn(&History) -> Result<T>) -> Result<Answer<T>> {
-    MEMORY.with_borrow_mut(|memory| {
-        let mut outcome = memory.answer(needs, &ask);
+pub fn answer<T>(needs: Requirements, ask: impl Fn(&History) -> Result<T>) -> Result<Answer<T>> {
+    CACHE.with_borrow_mut(|cache| {
+        let mut outcome = cache.answer(needs, &ask);
         // Each of the two databases may turn out damaged.
         for _ in 0..2 {
             if outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Damaged) {
-                *memory = Memory::default();
-                outcome = memory.answer(Needs { rebuild: true, ..needs }, &ask);
+                *cache = Cache::default();
+                outcome = cache.answer(Requirements { rebuild: true, ..needs }, &ask);
             }
         }
         outcome
     })
 }
 
-/// Takes deleted and excluded sessions out of the index, down to the bytes in its files.
+/// Removes deleted and excluded sessions from the index, and erases their text from its files.
 pub fn purge() -> Result<()> {
     let agents = Agent::ALL.to_vec();
     let request =
@@ -83,10 +83,10 @@ pub fn purge() -> Result<()> {
     Ok(())
 }
 
-impl Memory {
+impl Cache {
     fn answer<T>(
         &mut self,
-        needs: Needs,
+        needs: Requirements,
         ask: &impl Fn(&History) -> Result<T>,
     ) -> Result<Answer<T>> {
         let agents = needs.agent.map_or(Agent::ALL.to_vec(), |agent| vec![agent]);
@@ -95,7 +95,7 @@ impl Memory {
         };
         let mut tokens = agents.iter().map(renew).collect::<Result<Vec<_>>>()?;
         if needs.history && !tokens.iter().any(|(_, tokens)| tokens.has_history()) {
-            return Err(places::missing(&agents));
+            return Err(locations::missing(&agents));
         }
         let mut database = conversation::open()?;
         let mut state = State::read(&database)?;
@@ -107,7 +107,7 @@ impl Memory {
         let mut is_complete = true;
         if !tokens.is_empty() {
             is_complete = self.update(tokens, needs)?;
-            // The job may have put a new file in its place.
+            // The job may have replaced the database file.
             database = conversation::open()?;
             state = State::read(&database)?;
         }
@@ -121,8 +121,12 @@ impl Memory {
         Ok(Answer { result: ask(&history)?, partial: history.is_partial.get() })
     }
 
-    /// False if the job goes on.
-    fn update(&mut self, mut tokens: Vec<(Agent, Tokens)>, needs: Needs) -> Result<bool> {
+    /// Runs the indexing job. Returns `false` if it is still running when the wait ends.
+    fn update(
+        &mut self,
+        mut tokens: Vec<(Agent, ChangeTokens)>,
+        needs: Requirements,
+    ) -> Result<bool> {
         let agents = tokens.iter().map(|(agent, _)| *agent).collect();
         let request = conversation::Request {
             agents,
@@ -146,9 +150,9 @@ impl Memory {
     }
 }
 
-/// The index of tools' text, as far as it has come.
+/// The index of tools' input and output, which may still be incomplete.
 pub struct ToolText {
-    /// None if it has nothing yet.
+    /// It is `None` until the job's first commit.
     pub database: Option<Database>,
     pub is_complete: bool,
 }

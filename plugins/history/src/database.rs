@@ -1,19 +1,20 @@
-//! Reading results of any length, and writing in batches.
+//! SQLite helpers: paged reads and batched writes.
 
 use mortise_sdk::sql::{Database, Row, Rows, Statement, Value};
 use mortise_sdk::{Error, ErrorKind, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Enough to make a round trip to the host cheap, and little enough to keep both sides busy.
+/// A batch this large amortizes the call to the host, and is small enough to keep both parsing and
+/// SQLite busy.
 const BATCH_BYTES: usize = 512 << 10;
 
 pub fn query(database: &Database, text: &str, parameters: Vec<Value>) -> Result<Rows> {
     Ok(database.query(&[Statement::new(text, parameters)])?.remove(0))
 }
 
-/// A query whose first column is the number that it is ordered by. Its last parameter is the
-/// number to start after, which `start` gives at first.
+/// A query that is read page by page. It must be ordered by its first column, an integer, and its
+/// last parameter must be the value to start after.
 pub struct Scan {
     statement: Statement,
 }
@@ -33,7 +34,7 @@ impl Scan {
         self.finish(database, first, each)
     }
 
-    /// Goes on from the result of `start`.
+    /// Reads `rows`, which are the result of [`Self::start`], and then the remaining pages.
     pub fn finish(
         mut self,
         database: &Database,

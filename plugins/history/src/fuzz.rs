@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` call.
+//! Exports for the fuzz targets in `fuzz/`.
 
 pub use crate::search::query::Query;
 pub use crate::search::snippet;

@@ -1,7 +1,8 @@
 //! Searches past sessions of coding agents.
 //!
-//! `sources` read each agent's own files into one `model`. `index` keeps that in two private
-//! databases, `search` ranks from them, and `tools` shape the answers.
+//! `sources` read each agent's own files into one `model`. `index` stores that in two private
+//! databases, `search` ranks sessions from them, and `tools` format the answers. `tests/layers.rs`
+//! checks that imports point down these layers.
 
 mod current;
 mod database;
@@ -39,10 +40,10 @@ pub fn plugin() -> Plugin {
         manifest.index_tool = Some(tools::INDEX_TOOL.to_owned());
         manifest.idle_tool = Some(tools::IDLE_TOOL.to_owned());
         (manifest.keep_warm, manifest.local_only) = (true, true);
-        sources::places::declare(manifest);
+        sources::locations::declare(manifest);
         privacy::declare(manifest);
         (manifest.capabilities.store, manifest.capabilities.jobs) = (true, true);
-        // One session is held whole, and some are hundreds of megabytes.
+        // A session is held in memory whole, and some are hundreds of megabytes.
         manifest.limits =
             Limits { memory_mb: Some(2048), store_mb: Some(65_536), ..Limits::default() };
         let flags = vec![

@@ -1,4 +1,4 @@
-//! A session as every source gives it.
+//! The model of a session that every source produces.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,20 +22,20 @@ impl Agent {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Header {
     pub parent: Option<String>,
-    /// Empty if the first prompt is to stand for it.
+    /// If this is empty, the first prompt serves as the title.
     pub title: String,
     pub directory: String,
-    /// The top of its git checkout, or empty.
+    /// The root of the session's git checkout, or empty.
     pub worktree: String,
     pub created: Time,
     pub updated: Time,
     pub cost: f64,
-    pub tokens: Tokens,
+    pub tokens: TokenUsage,
 }
 
 impl Header {
-    /// Widens the session's span to take in a line's time.
-    pub fn saw(&mut self, time: Time) {
+    /// Extends the range from `created` to `updated` to include `time`.
+    pub fn include_time(&mut self, time: Time) {
         if time > 0 {
             self.created = if self.created == 0 { time } else { self.created.min(time) };
             self.updated = self.updated.max(time);
@@ -44,7 +44,7 @@ impl Header {
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Tokens {
+pub struct TokenUsage {
     pub input: u64,
     pub output: u64,
     pub reasoning: u64,
@@ -52,7 +52,7 @@ pub struct Tokens {
     pub cache_write: u64,
 }
 
-impl std::ops::AddAssign for Tokens {
+impl std::ops::AddAssign for TokenUsage {
     fn add_assign(&mut self, other: Self) {
         self.input = self.input.saturating_add(other.input);
         self.output = self.output.saturating_add(other.output);
@@ -65,11 +65,11 @@ impl std::ops::AddAssign for Tokens {
 #[derive(Default)]
 pub struct Transcript {
     pub header: Header,
-    /// Oldest first.
+    /// The messages, oldest first.
     pub messages: Vec<Message>,
-    /// Rows or lines that are torn, too large or of an unknown type.
+    /// How many rows or lines were truncated, too large or of an unknown type.
     pub skipped: u32,
-    /// Changes with any row, where the source's listing does not.
+    /// Changes when any row does. It is for sources whose listing does not show every change.
     pub checksum: i64,
 }
 
@@ -86,7 +86,7 @@ pub struct Message {
     pub role: Role,
     pub time: Time,
     pub parts: Vec<Part>,
-    /// The first and last place of it in its source, in the source's own terms.
+    /// Where the message starts and ends in its source, such as byte offsets or row numbers.
     pub span: (u64, u64),
 }
 
@@ -94,7 +94,7 @@ pub struct Message {
 pub enum Part {
     Text(String),
     Reasoning(String),
-    /// Of the conversation so far. It is never a prompt.
+    /// A summary of the earlier conversation. It never counts as a prompt.
     Summary(String),
     /// Text that nobody typed, such as an attached file's. It is searched as tool output.
     Inserted(String),
@@ -109,7 +109,7 @@ pub struct Call {
     pub status: String,
     pub input: String,
     pub output: String,
-    /// The files that it changes if it succeeds.
+    /// The files that the call changes if it succeeds.
     pub writes: Vec<String>,
     pub reads: Vec<String>,
     /// Whether its text is left out of the index.
@@ -137,8 +137,8 @@ impl Message {
         self.texts().next().filter(|_| self.role == Role::User)
     }
 
-    /// Its parts of one kind, joined. Tools' text has its secrets taken out here, and the rest when
-    /// it is stored.
+    /// Joins the message's text of one kind. Tools' text is redacted here; other text is redacted
+    /// when it is stored.
     pub fn document(&self, kind: Kind) -> String {
         let mut document = String::new();
         for part in &self.parts {

@@ -24,9 +24,9 @@ fn setting<T: DeserializeOwned>(key: &str) -> Option<T> {
     serde_json::from_str(&settings::get(key)?).ok()
 }
 
-/// In the form for comparing. None in the home directory and in `/`.
+/// The current project's normalized directory. It is `None` in the home directory and in `/`.
 pub fn current_project() -> Option<String> {
-    setting::<String>(PROJECT).map(|directory| paths::comparable(&directory))
+    setting::<String>(PROJECT).map(|directory| paths::normalize(&directory))
 }
 
 pub struct Excluded(Vec<String>);
@@ -34,10 +34,10 @@ pub struct Excluded(Vec<String>);
 impl Excluded {
     pub fn read() -> Self {
         let directories = setting::<Vec<String>>(EXCLUDED).unwrap_or_default();
-        Self(directories.iter().map(|directory| paths::comparable(directory)).collect())
+        Self(directories.iter().map(|directory| paths::normalize(directory)).collect())
     }
 
     pub fn has(&self, directory: &str) -> bool {
-        self.0.iter().any(|excluded| paths::is_within(&paths::comparable(directory), excluded))
+        self.0.iter().any(|excluded| paths::is_within(&paths::normalize(directory), excluded))
     }
 }

@@ -12,7 +12,7 @@ use crate::model::Agent;
 use crate::privacy::Excluded;
 use crate::text::paths;
 
-/// A longer chain of parents is a circle.
+/// A longer chain of parents is treated as a cycle.
 const MAX_DEPTH: usize = 64;
 
 pub struct Session {
@@ -20,8 +20,8 @@ pub struct Session {
     pub summary: Summary,
     /// Its topmost ancestor that still exists, or itself.
     pub root: SessionNumber,
-    /// Its directory, in the form for comparing.
-    pub place: Rc<str>,
+    /// The session's directory, after [`paths::normalize`].
+    pub normalized_directory: Rc<str>,
 }
 
 impl Session {
@@ -33,12 +33,13 @@ impl Session {
 #[derive(Default)]
 pub struct Catalog {
     pub state: State,
-    /// By number.
+    /// The sessions, indexed by their numbers.
     slots: Vec<Option<Session>>,
     by_id: FxHashMap<(Agent, String), SessionNumber>,
-    /// Those of files that hold no session at all are counted too.
+    /// How many rows or lines of each source file were unreadable, including files with no session
+    /// at all.
     skipped: FxHashMap<SessionNumber, (Agent, u32)>,
-    places: FxHashMap<String, Rc<str>>,
+    normalized_directories: FxHashMap<String, Rc<str>>,
 }
 
 impl Catalog {
@@ -54,7 +55,7 @@ impl Catalog {
             let text = "SELECT number, summary FROM sessions WHERE generation > ? AND number > ?";
             let excluded = Excluded::read();
             Scan::new(text, values![self.state.generation]).run(database, |number, mut row| {
-                // A server with other settings may have stored it.
+                // A process with different exclusions may have indexed this session.
                 let summary: Summary = decode(&row.blob())?;
                 if !excluded.has(&summary.header.directory) {
                     self.insert(number as SessionNumber, summary);
@@ -79,15 +80,15 @@ impl Catalog {
             self.slots.resize_with(number as usize + 1, || None);
         }
         let directory = &summary.header.directory;
-        let place = self
-            .places
+        let normalized_directory = self
+            .normalized_directories
             .entry(directory.clone())
-            .or_insert_with(|| paths::comparable(directory).into())
+            .or_insert_with(|| paths::normalize(directory).into())
             .clone();
         self.by_id.insert((summary.agent, summary.id.clone()), number);
         let is_session = summary.stats.messages > 0 || !directory.is_empty();
         self.slots[number as usize] =
-            is_session.then_some(Session { number, summary, root: number, place });
+            is_session.then_some(Session { number, summary, root: number, normalized_directory });
     }
 
     fn find_root(&self, session: &Session) -> SessionNumber {
@@ -108,9 +109,10 @@ impl Catalog {
         self.get(session.root).unwrap_or(session)
     }
 
-    /// A subagent's session goes with its root. `directory` is in the form for comparing.
+    /// Whether the session ran in or below `directory`, which must be normalized. A subagent counts
+    /// as running where its root session did.
     pub fn is_within(&self, session: &Session, directory: &str) -> bool {
-        paths::is_within(&self.root_of(session).place, directory)
+        paths::is_within(&self.root_of(session).normalized_directory, directory)
     }
 
     pub fn find(&self, id: &str) -> Option<&Session> {
@@ -121,7 +123,7 @@ impl Catalog {
         self.slots.iter().flatten()
     }
 
-    /// One more than the highest number.
+    /// One more than the highest session number.
     pub fn bound(&self) -> usize {
         self.slots.len()
     }

@@ -1,4 +1,4 @@
-//! The job that makes sessions, messages and what was said agree with the sources.
+//! The job that indexes sessions, their messages and the text of the conversation.
 
 use mortise_sdk::sql::Database;
 use mortise_sdk::{Error, Result, client, values};
@@ -11,13 +11,13 @@ use super::{Key, SAVE_STATE, SessionNumber, State, purge};
 use crate::database::{Batch, Scan, decode, encode, query};
 use crate::model::{Agent, Kind, Transcript};
 use crate::privacy::Excluded;
-use crate::sources::{Extent, Opened, Origin, places};
+use crate::sources::{OpenSources, Origin, ReadMode, locations};
 use crate::text::terms::Terms;
 use crate::time;
 
 pub const JOB: &str = "conversation";
 
-/// A kill loses at most this much work, and a reader sees the rest.
+/// How much is written between commits. A killed job loses at most this much work.
 const COMMIT_BYTES: usize = 32 << 20;
 
 const TABLES: [&str; 4] = [
@@ -26,19 +26,20 @@ const TABLES: [&str; 4] = [
     "CREATE TABLE messages (key INTEGER PRIMARY KEY, message)",
     "CREATE TABLE notes (source PRIMARY KEY, notes)",
 ];
-/// Titles and first prompts.
-pub const TOPICS: &str = "topics";
-pub const SAID: &str = "said";
+/// The FTS5 table of titles and first prompts.
+pub const TOPIC_TERMS: &str = "topics";
+/// The FTS5 table of prompts, replies and reasoning.
+pub const MESSAGE_TERMS: &str = "said";
 
 const DROP_SESSION: &str = "DELETE FROM sessions WHERE number = ?";
 const DROP_DETAIL: &str = "DELETE FROM details WHERE number = ?";
 const DROP_MESSAGES: &str = "DELETE FROM messages WHERE key >= ? AND key < ?";
-const DROP_SAID: &str = "DELETE FROM said WHERE rowid >= ? AND rowid < ?";
+const DROP_TERMS: &str = "DELETE FROM said WHERE rowid >= ? AND rowid < ?";
 const DROP_TOPICS: &str = "DELETE FROM topics WHERE rowid >= ? AND rowid < ?";
 const SAVE_SESSION: &str = "REPLACE INTO sessions VALUES (?, ?, ?, ?)";
 const SAVE_DETAIL: &str = "REPLACE INTO details VALUES (?, ?, ?, ?)";
 const ADD_MESSAGE: &str = "INSERT INTO messages VALUES (?, ?)";
-const ADD_SAID: &str = "INSERT INTO said (rowid, terms) VALUES (?, ?)";
+const ADD_TERMS: &str = "INSERT INTO said (rowid, terms) VALUES (?, ?)";
 const ADD_TOPIC: &str = "INSERT INTO topics (rowid, terms) VALUES (?, ?)";
 const SAVE_NOTES: &str = "REPLACE INTO notes VALUES (?, ?)";
 const STATEMENTS: [&str; 13] = [
@@ -46,12 +47,12 @@ const STATEMENTS: [&str; 13] = [
     DROP_SESSION,
     DROP_DETAIL,
     DROP_MESSAGES,
-    DROP_SAID,
+    DROP_TERMS,
     DROP_TOPICS,
     SAVE_SESSION,
     SAVE_DETAIL,
     ADD_MESSAGE,
-    ADD_SAID,
+    ADD_TERMS,
     ADD_TOPIC,
     SAVE_NOTES,
     SAVE_STATE,
@@ -62,11 +63,12 @@ pub struct Request {
     pub agents: Vec<Agent>,
     pub rebuild: bool,
     pub is_thorough: bool,
-    /// Reads no session. It removes those that are gone or excluded, and erases their text.
+    /// Whether to only remove deleted and excluded sessions and erase their text, without indexing
+    /// anything.
     pub is_purge: bool,
 }
 
-/// The epoch of the index, and why each agent that could not be read could not.
+/// The index's epoch, and an error message for each agent that could not be read.
 pub type Outcome = (i64, Vec<(Agent, String)>);
 
 pub fn open() -> Result<Database> {
@@ -74,7 +76,7 @@ pub fn open() -> Result<Database> {
 }
 
 pub fn update(request: Request) -> Result<Outcome> {
-    super::mending(request.rebuild, |rebuild| {
+    super::retry_if_damaged(request.rebuild, |rebuild| {
         let database = open()?;
         let state = match State::read(&database)?.filter(|_| !rebuild) {
             Some(state) => state,
@@ -82,7 +84,7 @@ pub fn update(request: Request) -> Result<Outcome> {
             None => State { epoch: new_epoch(), ..State::default() }.start(
                 &database,
                 &TABLES,
-                &[TOPICS, SAID],
+                &[TOPIC_TERMS, MESSAGE_TERMS],
             )?,
         };
         let mut writer = Writer {
@@ -96,7 +98,7 @@ pub fn update(request: Request) -> Result<Outcome> {
         };
         writer.update(&request)?;
         if request.is_purge {
-            purge::if_marked(&database, &[TOPICS, SAID])?;
+            purge::if_marked(&database, &[TOPIC_TERMS, MESSAGE_TERMS])?;
         }
         Ok((state.epoch, writer.failures))
     })
@@ -139,19 +141,19 @@ impl Writer<'_> {
             plan.add(agent, &stored, &notes, request.is_thorough)
                 .unwrap_or_else(|error| self.fail(agent, error));
         }
-        plan.gone.iter().for_each(|&number| self.remove(number));
+        plan.deleted.iter().for_each(|&number| self.remove(number));
         if request.is_purge {
             return self.commit();
         }
-        // FTS5 is quick only while rowids rise, and new sessions are numbered as they come.
+        // FTS5 inserts quickly only while rowids increase, and new sessions get the next number.
         plan.tasks.sort_by_key(|(number, origin)| {
             (number.is_none(), *number, std::cmp::Reverse(origin.listed.updated))
         });
-        let (total, mut sources) = (plan.tasks.len() as u64, Opened::default());
+        let (total, mut sources) = (plan.tasks.len() as u64, OpenSources::default());
         for (done, &(number, ref origin)) in plan.tasks.iter().enumerate() {
             client::progress(done as u64, Some(total), "reading conversations");
             let next = plan.tasks.get(done + 1).map(|(_, next)| next);
-            match sources.read(origin, next, Extent::WithoutToolOutput) {
+            match sources.read(origin, next, ReadMode::WithoutToolOutput) {
                 Ok(Some(transcript)) => self.store(number, origin.clone(), transcript)?,
                 Ok(None) => number.into_iter().for_each(|number| self.remove(number)),
                 Err(error) => self.fail(origin.agent, error),
@@ -173,7 +175,7 @@ impl Writer<'_> {
 
     fn fail(&mut self, agent: Agent, error: Error) {
         if self.failures.iter().all(|(failed, _)| *failed != agent) {
-            self.failures.push((agent, places::explain(agent, error).message));
+            self.failures.push((agent, locations::explain(agent, error).message));
         }
     }
 
@@ -193,13 +195,14 @@ impl Writer<'_> {
         (self.is_changed, self.state.last_removal) = (true, self.state.generation + 1);
     }
 
-    /// Drops a session's topics, and its messages from a place on.
+    /// Deletes a session's title and first prompt from the index, and its messages from position
+    /// `from` onward.
     fn forget(&mut self, number: SessionNumber, from: Option<usize>) {
         let range = |from| values![Key::of_message(number, from).0, Key::after(number).0];
         self.batch.add(DROP_TOPICS, range(0));
         if let Some(from) = from {
             self.batch.add(DROP_MESSAGES, range(from));
-            self.batch.add(DROP_SAID, range(from));
+            self.batch.add(DROP_TERMS, range(from));
         }
     }
 
@@ -215,7 +218,7 @@ impl Writer<'_> {
             transcript = Transcript::default();
         }
         transcript.messages.truncate(Key::MAX_MESSAGES);
-        transcript.messages.iter_mut().for_each(records::reduce);
+        transcript.messages.iter_mut().for_each(records::strip_for_index);
         (origin.checksum, origin.messages) =
             (transcript.checksum, transcript.messages.len() as u32);
         let encoded: Vec<Vec<u8>> = transcript.messages.iter().map(encode).collect();
@@ -244,7 +247,7 @@ impl Writer<'_> {
             self.batch.add(ADD_MESSAGE, values![Key::of_message(number, position).0, bytes]);
             for kind in [Kind::User, Kind::Assistant, Kind::Reasoning] {
                 self.add_terms(
-                    ADD_SAID,
+                    ADD_TERMS,
                     Key::new(number, position, kind),
                     &transcript.messages[position].document(kind),
                 );

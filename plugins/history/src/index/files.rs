@@ -11,26 +11,28 @@ use crate::text::paths;
 #[derive(Default)]
 pub struct Files {
     state: State,
-    /// Each path in lower case, and a NUL after it.
+    /// All paths in lower case, each followed by a NUL.
     text: String,
-    /// Where each path's NUL is.
+    /// The offset of each path's NUL in `text`.
     ends: Vec<usize>,
-    /// Each path's place in that list.
-    places: FxHashMap<Box<str>, u32>,
-    /// By session: twice a path's place, and 1 more if the session changed the file.
+    /// Maps each path to its index in `ends`.
+    path_ids: FxHashMap<Box<str>, u32>,
+    /// The files of each session. Each entry is a path's index times two, plus one if the session
+    /// modified the file.
     uses: Vec<Box<[u32]>>,
 }
 
-/// How a session has to do with the paths that were asked for. The greater is the better.
+/// How well a session matches a search for a file. A greater value ranks higher.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Touch {
-    /// Whether whole parts of the path match.
+pub struct FileMatch {
+    /// Whether the search matches whole components of the path.
     pub is_whole: bool,
     pub is_modified: bool,
 }
 
 impl Files {
-    /// A removed session stays here, and the catalog no longer has it.
+    /// Loads the sessions that have changed. Removed sessions are not dropped, since the catalog
+    /// filters them out.
     pub fn refresh(&mut self, database: &Database, goal: State) -> Result<()> {
         if goal.epoch != self.state.epoch {
             *self = Self::default();
@@ -47,40 +49,43 @@ impl Files {
 
     fn insert(&mut self, number: usize, record: &[u8]) -> Result<()> {
         let files: Vec<(&str, bool)> = postcard::from_bytes(record).map_err(|_| damaged())?;
-        let code = |(path, is_modified)| 2 * self.place(path) + u32::from(is_modified);
+        let code = |(path, is_modified)| 2 * self.path_id(path) + u32::from(is_modified);
         let uses = files.into_iter().map(code).collect();
         self.uses.resize_with(self.uses.len().max(number + 1), Box::default);
         self.uses[number] = uses;
         Ok(())
     }
 
-    fn place(&mut self, path: &str) -> u32 {
-        if let Some(&place) = self.places.get(path) {
-            return place;
+    fn path_id(&mut self, path: &str) -> u32 {
+        if let Some(&path_id) = self.path_ids.get(path) {
+            return path_id;
         }
         self.text += &path.to_lowercase();
         self.ends.push(self.text.len());
         self.text.push('\0');
-        *self.places.entry(path.into()).or_insert(self.ends.len() as u32 - 1)
+        *self.path_ids.entry(path.into()).or_insert(self.ends.len() as u32 - 1)
     }
 
-    /// The sessions with a path that holds `wanted`, which is in lower case.
-    pub fn find(&self, wanted: &str) -> impl Iterator<Item = (SessionNumber, Touch)> {
-        // For each path that holds it, whether as whole parts.
+    /// Finds the sessions with a path that contains `wanted`, which must be in lower case.
+    pub fn find(&self, wanted: &str) -> impl Iterator<Item = (SessionNumber, FileMatch)> {
+        // For each path that contains `wanted`, this records whether whole components match.
         let (mut matches, mut from) = (vec![None; self.ends.len()], 0);
         let finder = memchr::memmem::Finder::new(wanted);
         while let Some(at) = finder.find(&self.text.as_bytes()[from..]).map(|at| from + at) {
-            let place = self.ends.partition_point(|&end| end < at);
-            let start = place.checked_sub(1).map_or(0, |before| self.ends[before] + 1);
-            let path = &self.text[start..self.ends[place]];
-            matches[place] = path.contains(wanted).then(|| paths::has_whole_parts(path, wanted));
-            from = self.ends[place] + 1;
+            let path_id = self.ends.partition_point(|&end| end < at);
+            let start = path_id.checked_sub(1).map_or(0, |before| self.ends[before] + 1);
+            let path = &self.text[start..self.ends[path_id]];
+            matches[path_id] = path.contains(wanted).then(|| paths::has_whole_parts(path, wanted));
+            from = self.ends[path_id] + 1;
         }
         (0..).zip(&self.uses).filter_map(move |(number, uses)| {
-            let touch = |code: &u32| {
-                Some(Touch { is_whole: matches[*code as usize / 2]?, is_modified: code % 2 == 1 })
+            let file_match = |code: &u32| {
+                Some(FileMatch {
+                    is_whole: matches[*code as usize / 2]?,
+                    is_modified: code % 2 == 1,
+                })
             };
-            Some((number, uses.iter().filter_map(touch).max()?))
+            Some((number, uses.iter().filter_map(file_match).max()?))
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The index: two private databases, each written by one job.
 //!
-//! `conversation` has the sessions, their messages and the terms of what was said. `tool_text` has
-//! only the terms of tools' input and output, which are several times as many. Apart, a long run of
-//! the second never keeps the first from being current.
+//! `conversation` has the sessions, their messages and the terms of the conversation. `tool_text`
+//! has only the terms of tools' input and output, which are several times as many. They are
+//! separate so that a long run of the second job never delays the first.
 
 pub mod catalog;
 pub mod conversation;
@@ -17,7 +17,7 @@ use mortise_sdk::{ErrorKind, Result, values};
 
 use crate::database::query;
 use crate::model::Kind;
-use crate::sources::places;
+use crate::sources::locations;
 pub use records::{Detail, Stats, Summary};
 
 /// An index in any other format is built again. Raise it with each change to what is stored, or to
@@ -27,7 +27,8 @@ const FORMAT: i64 = 3;
 /// A session's number is never used again within an epoch.
 pub type SessionNumber = u32;
 
-/// The rowid of a piece of text: its session, the place of its message there, and its kind.
+/// The rowid of a piece of text. It packs the session's number, the message's position and the kind
+/// of text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key(pub i64);
 
@@ -44,7 +45,7 @@ impl Key {
         )
     }
 
-    /// The key of the message itself, which is also the lowest of its pieces'.
+    /// The key of a message's row. No piece of that message has a lower key.
     pub fn of_message(session: SessionNumber, position: usize) -> Self {
         Self::new(session, position, Kind::Title)
     }
@@ -70,9 +71,10 @@ impl Key {
 /// The one row of the table `state`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct State {
-    /// New with each rebuild of the conversation's database.
+    /// A random number that changes whenever the conversation database is rebuilt.
     pub epoch: i64,
-    /// Counts that database's commits. In the other, the last that it has caught up with.
+    /// Counts the conversation database's commits. The tool text database stores the last one that
+    /// it has caught up with.
     pub generation: i64,
     /// The last generation that removed a session.
     pub last_removal: i64,
@@ -84,7 +86,7 @@ const CREATE_STATE: &str =
 const SAVE_STATE: &str = "REPLACE INTO state (rowid, format, epoch, generation, last_removal, next_session) VALUES (1, ?, ?, ?, ?, ?)";
 
 impl State {
-    /// None if there is no index that this version can read.
+    /// Returns `None` if the database is empty or has another format.
     pub fn read(database: &Database) -> Result<Option<Self>> {
         let text =
             "SELECT epoch, generation, last_removal, next_session FROM state WHERE format = ?";
@@ -115,7 +117,8 @@ impl State {
                 "CREATE VIRTUAL TABLE {table} USING fts5(terms, content = '', contentless_delete = 1, \
                  tokenize = \"ascii tokenchars '+#'\")"
             ));
-            // Few and large segments: merging small ones would take most of the time of a build.
+            // These options make FTS5 write few, large segments. Merging small ones would take most
+            // of the build's time.
             for (option, value) in [("hashsize", 16 << 20), ("automerge", 16), ("crisismerge", 48)]
             {
                 texts.push(format!(
@@ -133,22 +136,22 @@ impl State {
 }
 
 fn open(name: &str) -> Result<Database> {
-    let name = format!("{name}-{:08x}", places::fingerprint());
+    let name = format!("{name}-{:08x}", locations::fingerprint());
     match Database::open_private(&name) {
         Err(error) if error.kind == ErrorKind::Damaged => Ok(Database::open_private(&name)?),
         database => Ok(database?),
     }
 }
 
-/// Runs a job, and once more from nothing if it finds its database damaged.
-fn mending<T>(rebuild: bool, run: impl Fn(bool) -> Result<T>) -> Result<T> {
+/// Runs a job. If its database turns out to be damaged, runs it again with `rebuild` set.
+fn retry_if_damaged<T>(rebuild: bool, run: impl Fn(bool) -> Result<T>) -> Result<T> {
     match run(rebuild) {
         Err(error) if error.kind == ErrorKind::Damaged => run(true),
         outcome => outcome,
     }
 }
 
-/// A hash for each message, to tell from where on a session has changed.
+/// Compares two lists of 8-byte message hashes, and returns the position of the first difference.
 fn first_change(old: &[u8], new: &[u8]) -> Option<usize> {
     let same = old.chunks(8).zip(new.chunks(8)).take_while(|(old, new)| old == new).count();
     (old != new).then_some(same)

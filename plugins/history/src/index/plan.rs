@@ -1,4 +1,4 @@
-//! Which sessions to read, and which are gone.
+//! Compares the sources with the index, to find the sessions to read and those to delete.
 
 use mortise_sdk::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::SessionNumber;
 use crate::model::Agent;
 use crate::privacy::Excluded;
-use crate::sources::{self, Known, Listed, Origin, Survey};
+use crate::sources::{self, IndexedState, ListContext, Origin, SessionRef};
 
 pub type Stored = FxHashMap<(Agent, String), (SessionNumber, Origin)>;
 
@@ -16,12 +16,13 @@ type Task = (Option<SessionNumber>, Origin);
 #[derive(Default)]
 pub struct Plan {
     pub tasks: Vec<Task>,
-    pub gone: Vec<SessionNumber>,
+    pub deleted: Vec<SessionNumber>,
     pub notes: Vec<(Agent, String, Vec<u8>)>,
 }
 
 impl Plan {
-    /// Adds nothing if any of the agent's sources fails, since its sessions would then seem gone.
+    /// Plans the update for one agent. If any of its sources fails, nothing is added, since its
+    /// sessions would seem deleted.
     pub fn add(
         &mut self,
         agent: Agent,
@@ -29,8 +30,9 @@ impl Plan {
         notes: &FxHashMap<String, Vec<u8>>,
         is_thorough: bool,
     ) -> Result<()> {
-        // Of several copies, the latest counts. Each has whether it was rewritten.
-        let mut latest: FxHashMap<String, (String, Listed, bool)> = FxHashMap::default();
+        // If several sources have a session, the latest copy wins. The flag says whether it was
+        // rewritten.
+        let mut latest: FxHashMap<String, (String, SessionRef, bool)> = FxHashMap::default();
         let mut new_notes = Vec::new();
         for source in sources::of(agent)? {
             let key = source.key();
@@ -39,36 +41,40 @@ impl Plan {
             let known = own.map(|it| {
                 (
                     &*it.listed.id,
-                    Known { stamp: it.listed.stamp, checksum: it.checksum, messages: it.messages },
+                    IndexedState {
+                        stamp: it.listed.stamp,
+                        checksum: it.checksum,
+                        messages: it.messages,
+                    },
                 )
             });
             let notes = notes.get(&key).cloned().unwrap_or_default();
-            let mut survey = Survey {
+            let mut context = ListContext {
                 known: known.collect(),
                 notes,
                 is_thorough,
                 rewritten: FxHashSet::default(),
             };
-            for listed in source.list(&mut survey)? {
+            for listed in source.list(&mut context)? {
                 if latest.get(&listed.id).is_none_or(|(_, other, _)| other.updated < listed.updated)
                 {
-                    let is_rewritten = survey.rewritten.contains(&listed.id);
+                    let is_rewritten = context.rewritten.contains(&listed.id);
                     latest.insert(listed.id.clone(), (key.clone(), listed, is_rewritten));
                 }
             }
-            new_notes.push((agent, key, survey.notes));
+            new_notes.push((agent, key, context.notes));
         }
         self.notes.extend(new_notes);
-        let gone =
+        let deleted =
             stored.iter().filter(|((owner, id), _)| *owner == agent && !latest.contains_key(id));
-        self.gone.extend(gone.map(|(_, (number, _))| *number));
+        self.deleted.extend(deleted.map(|(_, (number, _))| *number));
         let excluded = Excluded::read();
         for (id, (source, listed, is_rewritten)) in latest {
             let mut old = stored.get(&(agent, id));
             let must_read = match old {
                 Some((_, known)) if known.is_excluded => !excluded.has(&known.directory),
                 Some((number, known)) if excluded.has(&known.directory) => {
-                    self.gone.push(*number);
+                    self.deleted.push(*number);
                     old = None;
                     true
                 }

@@ -9,7 +9,8 @@ use mortise_sdk::{Result, values};
 use crate::database::query;
 
 pub const CREATE: &str = "CREATE TABLE unpurged (mark INTEGER PRIMARY KEY)";
-/// Goes into the transaction that removes a session. Its parameter is 1.
+/// Records that a purge is due. Run it, with the parameter 1, in the transaction that removes a
+/// session.
 pub const MARK: &str = "REPLACE INTO unpurged VALUES (?)";
 
 pub fn if_marked(database: &Database, searched: &[&str]) -> Result<()> {
@@ -17,7 +18,7 @@ pub fn if_marked(database: &Database, searched: &[&str]) -> Result<()> {
         return Ok(());
     }
     let merges = searched.iter().map(|it| format!("INSERT INTO {it} ({it}) VALUES ('optimize')"));
-    // The mark goes last, so that a kill or a busy reader leaves the work for the next time.
+    // The mark is deleted last, so that an interrupted purge is tried again.
     let rest = ["PRAGMA wal_checkpoint(TRUNCATE)", "DELETE FROM unpurged"].map(str::to_owned);
     for text in merges.chain(rest) {
         database.write(&[Statement::new(text, values![])])?;
@@ -26,7 +27,7 @@ pub fn if_marked(database: &Database, searched: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// For a database in another format or of another epoch, which nothing will read again.
+/// Empties a database that has another format or epoch, and so will never be read again.
 pub fn discard(database: &Database) -> Result<()> {
     if !query(database, "SELECT 1 FROM sqlite_master", values![])?.values.is_empty() {
         database.clear()?;

@@ -1,4 +1,4 @@
-//! What is stored of a session, besides its messages.
+//! The records that are stored for a session, besides its messages.
 
 use std::collections::BTreeMap;
 
@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Agent, COMPLETED, Header, Message, Part, Role, Transcript};
 use crate::sources::Origin;
-use crate::text::{cut, paths, redact};
+use crate::text::{paths, redact, truncate_chars};
 
 const TITLE_CHARS: usize = 100;
 const TEXT_CHARS: usize = 500;
 const MAX_FILES_SHOWN: usize = 50;
 
-/// What lists and ranking need. One of each session is held in memory.
+/// The fields that listing and ranking need. Every session's summary is held in memory.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub agent: Agent,
@@ -34,14 +34,14 @@ pub struct Stats {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Detail {
-    /// With the place of its message.
+    /// The position and the start of the first prompt.
     pub first_prompt: Option<(usize, String)>,
     pub last_reply: Option<String>,
     pub files_modified: Vec<String>,
 }
 
 impl Summary {
-    /// The transcript's secrets must be out already.
+    /// Summarizes a transcript whose secrets have already been redacted.
     pub fn of(origin: &Origin, transcript: &Transcript) -> Self {
         let mut stats = Stats { messages: transcript.messages.len() as u32, ..Stats::default() };
         for part in transcript.messages.iter().flat_map(|message| &message.parts) {
@@ -57,7 +57,8 @@ impl Summary {
         if header.title.trim().is_empty() {
             let prompt = transcript.messages.iter().find_map(Message::prompt).unwrap_or_default();
             header.title =
-                cut(prompt.trim().lines().next().unwrap_or_default(), TITLE_CHARS).to_owned();
+                truncate_chars(prompt.trim().lines().next().unwrap_or_default(), TITLE_CHARS)
+                    .to_owned();
         }
         redact::in_place(&mut header.title);
         header.cost = if header.cost.is_finite() { header.cost } else { 0.0 };
@@ -71,13 +72,13 @@ impl Summary {
     }
 
     pub fn short_title(&self) -> String {
-        cut(&self.header.title, TITLE_CHARS).to_owned()
+        truncate_chars(&self.header.title, TITLE_CHARS).to_owned()
     }
 }
 
 impl Detail {
     pub fn of(messages: &[Message], files: &BTreeMap<String, bool>) -> Self {
-        let short = |text: &str| cut(text, TEXT_CHARS).to_owned();
+        let short = |text: &str| truncate_chars(text, TEXT_CHARS).to_owned();
         let mut replies = messages.iter().rev().filter(|message| message.role == Role::Assistant);
         let modified = files.iter().filter(|(_, is_modified)| **is_modified);
         Self {
@@ -117,8 +118,8 @@ pub fn files_of(transcript: &Transcript) -> BTreeMap<String, bool> {
     files
 }
 
-/// Leaves what the index keeps of a message: no secrets, and none of its tools' text.
-pub fn reduce(message: &mut Message) {
+/// Redacts a message's secrets, and removes its tools' input and output.
+pub fn strip_for_index(message: &mut Message) {
     for part in &mut message.parts {
         match part {
             Part::Text(text)

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::{Key, SAVE_STATE, SessionNumber, State, conversation, purge};
 use crate::database::{Batch, Scan, decode, query};
 use crate::model::{Kind, Message};
-use crate::sources::{Extent, Opened, Origin, places};
+use crate::sources::{OpenSources, Origin, ReadMode, locations};
 use crate::text::terms::Terms;
 
 pub const JOB: &str = "tool-text";
-pub const USED: &str = "used";
+pub const TOOL_TERMS: &str = "used";
 
-/// Each commit ends a segment of FTS5, so it should come about when one is full anyway.
+/// Each commit ends an FTS5 segment, so commit about when one is full anyway.
 const COMMIT_BYTES: usize = 26 << 20;
 const KINDS: [Kind; 2] = [Kind::Input, Kind::Output];
 
@@ -46,12 +46,13 @@ pub fn open() -> Result<Database> {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Work {
     CatchUp,
-    /// Reads no session. It removes those that the other job has, and erases their terms.
+    /// Removes the sessions that the conversation job has removed, and erases their terms. It
+    /// indexes nothing.
     Purge,
 }
 
 pub fn update(work: Work) -> Result<()> {
-    super::mending(false, |rebuild| {
+    super::retry_if_damaged(false, |rebuild| {
         let (sessions, database) = (conversation::open()?, open()?);
         let Some(goal) = State::read(&sessions)? else { return purge::discard(&database) };
         let state =
@@ -61,13 +62,13 @@ pub fn update(work: Work) -> Result<()> {
                 None => State { epoch: goal.epoch, ..State::default() }.start(
                     &database,
                     &TABLES,
-                    &[USED],
+                    &[TOOL_TERMS],
                 )?,
             };
         if state != goal {
             catch_up([&sessions, &database], [state, goal], work)?;
         }
-        if work == Work::Purge { purge::if_marked(&database, &[USED]) } else { Ok(()) }
+        if work == Work::Purge { purge::if_marked(&database, &[TOOL_TERMS]) } else { Ok(()) }
     })
 }
 
@@ -110,16 +111,16 @@ fn catch_up(
         return writer.batch.commit();
     }
     tasks.retain(|(.., origin)| !origin.is_excluded);
-    let (total, mut sources) = (tasks.len() as u64, Opened::default());
+    let (total, mut sources) = (tasks.len() as u64, OpenSources::default());
     for (count, &(number, generation, is_known, ref origin)) in tasks.iter().enumerate() {
         client::progress(count as u64, Some(total), "reading tool output");
         let next = tasks.get(count + 1).map(|(.., next)| next);
-        // A source that cannot be read fails the other job too, which says so. Once it can be, the
-        // session must be tried again.
-        let transcript = match sources.read(origin, next, Extent::Whole) {
+        // Stop without saving the state, so that the session is tried again once its source is
+        // readable.
+        let transcript = match sources.read(origin, next, ReadMode::Whole) {
             Ok(transcript) => transcript.unwrap_or_default(),
             Err(error) => {
-                return writer.batch.commit().and(Err(places::explain(origin.agent, error)));
+                return writer.batch.commit().and(Err(locations::explain(origin.agent, error)));
             }
         };
         writer.store(number, is_known, &transcript.messages)?;

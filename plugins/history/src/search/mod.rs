@@ -1,4 +1,4 @@
-//! From a query to the best sessions, each with the piece of text that says why.
+//! Parses a query, ranks the sessions, and makes a snippet for each.
 
 mod phrase;
 pub mod query;

@@ -1,6 +1,6 @@
 //! One word or quoted phrase of a query, as terms. Only terms reach FTS5, never the user's text.
 
-use crate::text::words::{fold, parts, stands_alone, term, words};
+use crate::text::words::{fold, is_single_char_term, parts, term, words};
 
 /// A prefix may stop inside an ending that the stemmer takes off, as `migratio*` does.
 const ENDINGS: [&str; 14] = [
@@ -8,55 +8,57 @@ const ENDINGS: [&str; 14] = [
     "ment", "ness",
 ];
 
-/// Terms in a row.
+/// One way to write a phrase, as consecutive terms.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Spelling {
+pub struct Variant {
     pub terms: Vec<String>,
-    /// Whether the last is only the start of a term.
+    /// Whether the last term is a prefix.
     pub is_prefix: bool,
 }
 
-/// Any one of its spellings will do.
+/// A word or phrase, which matches if any variant does. `getToken` has the variants `get token` and
+/// `gettoken`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Phrase(pub Vec<Spelling>);
+pub struct Phrase(pub Vec<Variant>);
 
 impl Phrase {
-    /// None if the text has no words.
+    /// Returns `None` if the text has no words.
     pub fn new(text: &str, is_prefix: bool) -> Option<Self> {
         let whole: Vec<&str> = words(text).map(|range| &text[range]).collect();
         let split: Vec<&str> =
             whole.iter().flat_map(|word| parts(word).map(|range| &word[range])).collect();
-        let mut spellings = Vec::new();
+        let mut variants = Vec::new();
         for row in [split, whole] {
             let (last, before) = row.split_last()?;
-            let ending_in = |last: String, is_prefix| Spelling {
+            let ending_in = |last: String, is_prefix| Variant {
                 terms: before.iter().map(|it| term(it)).chain([last]).collect(),
                 is_prefix,
             };
             let mut more = vec![ending_in(term(last), false)];
             if is_prefix {
                 let start = fold(last);
-                more.retain(|spelling| !spelling.terms[before.len()].starts_with(&start));
+                more.retain(|variant| !variant.terms[before.len()].starts_with(&start));
                 more.insert(0, ending_in(start.clone(), true));
                 more.extend(completions(&start).map(|it| ending_in(it, false)));
             }
-            for spelling in more {
-                if !spellings.contains(&spelling) {
-                    spellings.push(spelling);
+            for variant in more {
+                if !variants.contains(&variant) {
+                    variants.push(variant);
                 }
             }
         }
-        Some(Self(spellings))
+        Some(Self(variants))
     }
 
-    /// Its terms, each by itself. Where each character is a term, each two in a row.
+    /// Splits the phrase into single terms. In scripts where each character is a term, it gives
+    /// bigrams.
     pub fn loosened(&self) -> Vec<Self> {
-        let Spelling { terms, is_prefix } = &self.0[0];
-        let is_character = |term: &String| term.starts_with(stands_alone);
+        let Variant { terms, is_prefix } = &self.0[0];
+        let is_character = |term: &String| term.starts_with(is_single_char_term);
         let runs = terms.chunk_by(|a, b| is_character(a) && is_character(b));
         let pieces = runs.flat_map(|run| run.windows(run.len().min(2)));
         let phrase = |piece: &[String]| {
-            Self(vec![Spelling {
+            Self(vec![Variant {
                 terms: piece.to_vec(),
                 is_prefix: *is_prefix && piece.last() == terms.last(),
             }])
@@ -65,22 +67,23 @@ impl Phrase {
     }
 
     pub fn has_characters(&self) -> bool {
-        self.0[0].terms.iter().any(|term| term.starts_with(stands_alone))
+        self.0[0].terms.iter().any(|term| term.starts_with(is_single_char_term))
     }
 
     pub fn expression(&self) -> String {
-        self.0.iter().map(Spelling::expression).collect::<Vec<_>>().join(" OR ")
+        self.0.iter().map(Variant::expression).collect::<Vec<_>>().join(" OR ")
     }
 }
 
-impl Spelling {
-    /// No term holds a quote or a space.
+impl Variant {
+    /// Formats the variant for FTS5. Terms contain no quotes or spaces, so nothing needs escaping.
     pub fn expression(&self) -> String {
         format!("\"{}\"{}", self.terms.join(" "), if self.is_prefix { "*" } else { "" })
     }
 }
 
-/// The terms of words that start so, where the term itself is shorter than the start.
+/// The stems of words that start with `start` but are stemmed to something shorter: `migratio`
+/// gives `migrat`.
 fn completions(start: &str) -> impl Iterator<Item = String> {
     let rests = ENDINGS.iter().flat_map(move |ending| {
         (1..ending.len())

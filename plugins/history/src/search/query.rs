@@ -1,4 +1,4 @@
-//! Reads a query. Whatever is not valid syntax is plain words, so this never fails.
+//! Parses a query. Invalid syntax is read as plain words, so parsing never fails.
 
 use super::phrase::Phrase;
 use crate::model::Role;
@@ -6,20 +6,20 @@ use crate::model::Role;
 const MAX_DEPTH: usize = 16;
 const NEAR_DISTANCE: u32 = 10;
 
-/// Left out of a query that has other words. They are in nearly every session.
+/// These are in nearly every session, so they are dropped from a query that has other words.
 const STOP_WORDS: &str = "a about an and are as at be by can did do does for from had has have how i in is it \
     its me my of on or our that the this to was we were what when where which who why with you";
 
-/// What FTS5 is asked for at once. It matches within one piece of text.
+/// One FTS5 expression. It must match within one piece of text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Leaf {
     pub expression: String,
     pub phrases: Vec<Phrase>,
-    /// Whether it was written so, and is not to be taken apart.
+    /// Whether it was quoted or written with `NEAR`, so that a fallback must not split it.
     is_exact: bool,
 }
 
-/// What must hold of a whole session.
+/// A boolean expression over leaves, which is evaluated for a whole session.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {
     Leaf(usize),
@@ -60,7 +60,7 @@ impl Query {
                 _ => kept.push(word),
             }
         }
-        // What joined the role to the rest has nothing left to join.
+        // Removing `role:` may leave an `AND` with nothing to join.
         kept.dedup_by(|a, b| role.is_some() && *a == "AND" && *b == "AND");
         let text = kept.join(" ").replace(['“', '”'], "\"");
         let text = if role.is_some() {
@@ -81,10 +81,14 @@ impl Query {
 
     fn plain(tokens: &[Token]) -> Self {
         let is_stop_word = |token: &Token| matches!(token, Token::Word(word) if STOP_WORDS.split(' ').any(|it| word.trim_end_matches(['?', ',', '.']).eq_ignore_ascii_case(it)));
-        let telling: Vec<Leaf> =
+        let significant: Vec<Leaf> =
             tokens.iter().filter(|token| !is_stop_word(token)).filter_map(leaf).collect();
         Self::of_all(
-            if telling.is_empty() { tokens.iter().filter_map(leaf).collect() } else { telling },
+            if significant.is_empty() {
+                tokens.iter().filter_map(leaf).collect()
+            } else {
+                significant
+            },
             None,
         )
     }
@@ -104,7 +108,8 @@ impl Query {
         }
     }
 
-    /// What to try, in order, if no session has all of it. Each has whether some words will do.
+    /// Looser queries to try in order if this one finds nothing. The flag is set for those that
+    /// need only some of the words.
     pub fn fallbacks(&self) -> Vec<(Self, bool)> {
         if self.has_operators {
             return Vec::new();
@@ -126,7 +131,7 @@ impl Query {
         let (is_looser, mut all) = (loose.leaves != self.leaves, Vec::new());
         all.extend(is_looser.then(|| (loose.clone(), false)));
         all.extend((self.leaves.len() > 1).then(|| some(self)));
-        // A sentence without spaces is many words.
+        // In scripts without spaces, one word of the query may be a whole sentence.
         all.extend(
             (is_looser && self.leaves.iter().any(|it| it.phrases[0].has_characters()))
                 .then(|| some(&loose)),
@@ -136,7 +141,7 @@ impl Query {
 }
 
 impl Node {
-    /// The leaves that count for a session, and not against it.
+    /// The indexes of the leaves that are not negated.
     pub fn wanted(&self) -> Vec<usize> {
         match self {
             Self::Leaf(leaf) => vec![*leaf],
@@ -154,7 +159,7 @@ fn leaf(token: &Token) -> Option<Leaf> {
     }
 }
 
-/// None if a quote is not closed.
+/// Splits a query into tokens. Returns `None` if a quote is not closed.
 fn tokens(mut text: &str) -> Option<Vec<Token<'_>>> {
     let mut tokens = Vec::new();
     while let Some(first) = text.chars().next() {
@@ -200,13 +205,13 @@ impl Parser<'_, '_> {
     }
 
     fn all(&mut self, depth: usize) -> Option<Node> {
-        let (mut kept, mut barred) = (vec![self.one(depth)?], Vec::new());
+        let (mut kept, mut excluded) = (vec![self.one(depth)?], Vec::new());
         while !matches!(self.tokens.first(), None | Some(Token::Close | Token::Word("OR"))) {
             self.take(Token::Word("AND"));
-            let list = if self.take(Token::Word("NOT")) { &mut barred } else { &mut kept };
+            let list = if self.take(Token::Word("NOT")) { &mut excluded } else { &mut kept };
             list.push(self.one(depth)?);
         }
-        Some(Node::Without(Box::new(Node::All(kept)), barred))
+        Some(Node::Without(Box::new(Node::All(kept)), excluded))
     }
 
     fn one(&mut self, depth: usize) -> Option<Node> {
@@ -222,7 +227,7 @@ impl Parser<'_, '_> {
         Some(Node::Leaf(self.leaves.len() - 1))
     }
 
-    /// `a b)` or `a b, 5)`.
+    /// Parses what follows `NEAR(`: either `a b)` or `a b, 5)`.
     fn near(&mut self) -> Option<Leaf> {
         let mut inside = self
             .tokens
@@ -264,9 +269,9 @@ mod tests {
             Node::All(nodes) => list(nodes, " & "),
             Node::Any(nodes) if nodes.len() == 1 => list(nodes, ""),
             Node::Any(nodes) => format!("({})", list(nodes, " | ")),
-            Node::Without(kept, barred) if barred.is_empty() => show(query, kept),
-            Node::Without(kept, barred) => {
-                format!("{} - {}", show(query, kept), list(barred, " - "))
+            Node::Without(kept, excluded) if excluded.is_empty() => show(query, kept),
+            Node::Without(kept, excluded) => {
+                format!("{} - {}", show(query, kept), list(excluded, " - "))
             }
         }
     }

@@ -16,15 +16,15 @@ use crate::time::{self, DAY};
 use crate::top_k::keep_first;
 
 const HALF_LIFE_DAYS: f32 = 180.0;
-/// The share of a score that hangs on the session's age, on its activity, and on whether the words
-/// are in one message. Together they cannot lift tool output above conversation.
+/// The shares of a score that depend on the session's age, on its activity, and on whether the
+/// words are in one message. Together they cannot lift tool output above conversation.
 const RECENCY: f32 = 0.13;
 const ACTIVITY: f32 = 0.07;
-const TOGETHER: f32 = 0.1;
-/// What a session of the current project gains, so that it comes first among near equals.
-const LOCAL: f32 = 0.08;
-/// For each result, this many are looked at closely.
-const FINALISTS: usize = 5;
+const PROXIMITY: f32 = 0.1;
+/// The boost for a session of the current project, so that it wins a near tie.
+const PROJECT_BOOST: f32 = 0.08;
+/// How many candidates for each result are rescored by proximity.
+const FINALISTS_PER_RESULT: usize = 5;
 
 fn weight(kind: Kind) -> f32 {
     match kind {
@@ -39,7 +39,7 @@ fn weight(kind: Kind) -> f32 {
 
 pub struct Hit<'c> {
     pub session: &'c Session,
-    /// From 0 to 1.
+    /// The score, from 0 to 1.
     pub score: f32,
     /// The piece that matches best.
     pub key: Key,
@@ -47,18 +47,18 @@ pub struct Hit<'c> {
 
 #[derive(Default)]
 pub struct Ranking<'c> {
-    /// The best of each root, best first.
+    /// The best session under each root session, best first.
     pub hits: Vec<Hit<'c>>,
     pub roots: usize,
     /// Whether no session has all of the words.
     pub is_loose: bool,
-    /// The form of the query that found them.
+    /// The query that found the hits, which may be a fallback.
     pub query: Option<Query>,
 }
 
 pub struct Search<'a, 'c> {
     pub catalog: &'c Catalog,
-    /// Each database with its tables.
+    /// Each database to search, with its FTS5 tables.
     pub tables: Vec<(&'a Database, &'a [&'a str])>,
     pub is_candidate: &'a dyn Fn(&Session) -> bool,
     pub is_in_project: &'a dyn Fn(&Session) -> bool,
@@ -86,8 +86,8 @@ impl<'c> Search<'_, 'c> {
     }
 
     fn fetch(&self, query: &Query, fetched: &mut Fetched) -> Result<()> {
-        /// Each result may be 8 MiB, and a query's results together sixteen times that.
-        const LEAVES_A_QUERY: usize = 6;
+        /// The host allows 8 MiB for each result, and sixteen results of that size in one call.
+        const LEAVES_PER_QUERY: usize = 6;
         let is_wanted = |kind: Kind| match query.role {
             Some(Role::User) => matches!(kind, Kind::User | Kind::Prompt),
             Some(Role::Assistant) => kind >= Kind::Assistant,
@@ -102,7 +102,7 @@ impl<'c> Search<'_, 'c> {
             .collect();
         new.sort_unstable();
         new.dedup();
-        for chunk in new.chunks(LEAVES_A_QUERY) {
+        for chunk in new.chunks(LEAVES_PER_QUERY) {
             let mut keys = vec![Vec::new(); chunk.len()];
             for (database, tables) in &self.tables {
                 let scan = |table: &str, expression: &str| {
@@ -130,7 +130,7 @@ impl<'c> Search<'_, 'c> {
                 }
             }
             for (expression, mut keys) in chunk.iter().zip(keys) {
-                // The stable sort only merges the tables' runs.
+                // Each table's keys are already sorted, so a stable sort only has to merge them.
                 keys.sort();
                 fetched.insert((*expression).to_owned(), keys.into());
             }
@@ -141,31 +141,31 @@ impl<'c> Search<'_, 'c> {
     fn rank(&self, root: &Node, pieces: &[&[Key]]) -> (Vec<Hit<'c>>, usize) {
         let by_leaf: Vec<Scores> = pieces.iter().map(|keys| strengths(keys)).collect();
         let sessions = self.catalog.bound() as f32;
-        let rarity: Vec<f32> =
+        let idf: Vec<f32> =
             by_leaf.iter().map(|it| (1.0 + sessions / (it.len() as f32 + 0.5)).ln()).collect();
         let now = time::now();
         let mut best: FxHashMap<SessionNumber, (f32, f32, &Session)> = FxHashMap::default();
-        for (number, relevance) in evaluate(root, &by_leaf, &rarity) {
+        for (number, relevance) in evaluate(root, &by_leaf, &idf) {
             let Some(session) = self.catalog.get(number).filter(|it| (self.is_candidate)(it))
             else {
                 continue;
             };
             let relevance =
-                relevance * if (self.is_in_project)(session) { 1.0 + LOCAL } else { 1.0 };
-            let candidate = (relevance * standing(session, now), relevance, session);
+                relevance * if (self.is_in_project)(session) { 1.0 + PROJECT_BOOST } else { 1.0 };
+            let candidate = (relevance * base_score(session, now), relevance, session);
             let known = best.entry(session.root).or_insert(candidate);
             *known = if candidate.0 > known.0 { candidate } else { *known };
         }
         let (roots, mut finalists) = (best.len(), best.into_values().collect::<Vec<_>>());
         let most =
             finalists.iter().map(|(_, relevance, _)| *relevance).fold(f32::MIN_POSITIVE, f32::max);
-        keep_first(&mut finalists, self.limit * FINALISTS, |a, b| {
+        keep_first(&mut finalists, self.limit * FINALISTS_PER_RESULT, |a, b| {
             b.0.total_cmp(&a.0).then(a.2.number.cmp(&b.2.number))
         });
         let wanted = root.wanted();
         let hit = |(score, _, session): (f32, f32, &'c Session)| {
-            let (key, together) = best_piece(session.number, &wanted, pieces, &rarity);
-            Hit { session, score: score / most * (1.0 - TOGETHER + TOGETHER * together), key }
+            let (key, proximity) = best_piece(session.number, &wanted, pieces, &idf);
+            Hit { session, score: score / most * (1.0 - PROXIMITY + PROXIMITY * proximity), key }
         };
         let mut hits: Vec<Hit> = finalists.into_iter().map(hit).collect();
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -174,7 +174,7 @@ impl<'c> Search<'_, 'c> {
     }
 }
 
-/// For each session: the best kind of piece that matches, and a little for each further piece.
+/// Scores each session by its best kind of matching piece, plus a little for each further piece.
 fn strengths(keys: &[Key]) -> Scores {
     let strength = |same: &[Key]| {
         let weights = || same.iter().map(|key| weight(key.kind()));
@@ -184,11 +184,10 @@ fn strengths(keys: &[Key]) -> Scores {
     keys.chunk_by(|a, b| a.session() == b.session()).map(strength).collect()
 }
 
-/// The sessions that pass, in order of number, each with its relevance.
-fn evaluate(node: &Node, by_leaf: &[Scores], rarity: &[f32]) -> Scores {
+/// Returns the sessions that satisfy `node`, sorted by number, each with its relevance.
+fn evaluate(node: &Node, by_leaf: &[Scores], idf: &[f32]) -> Scores {
     let joined = |nodes: &[Node], least: usize| -> Scores {
-        let mut all: Scores =
-            nodes.iter().flat_map(|node| evaluate(node, by_leaf, rarity)).collect();
+        let mut all: Scores = nodes.iter().flat_map(|node| evaluate(node, by_leaf, idf)).collect();
         all.sort_by_key(|(number, _)| *number);
         let groups = all.chunk_by(|a, b| a.0 == b.0).filter(|same| same.len() >= least);
         groups.map(|same| (same[0].0, same.iter().map(|(_, score)| score).sum())).collect()
@@ -196,22 +195,22 @@ fn evaluate(node: &Node, by_leaf: &[Scores], rarity: &[f32]) -> Scores {
     match node {
         Node::Leaf(leaf) => by_leaf[*leaf]
             .iter()
-            .map(|&(number, strength)| (number, strength * rarity[*leaf]))
+            .map(|&(number, strength)| (number, strength * idf[*leaf]))
             .collect(),
         Node::All(nodes) => joined(nodes, nodes.len()),
         Node::Any(nodes) => joined(nodes, 1),
-        Node::Without(kept, barred) => {
-            let (mut kept, barred) = (evaluate(kept, by_leaf, rarity), joined(barred, 1));
+        Node::Without(kept, excluded) => {
+            let (mut kept, excluded) = (evaluate(kept, by_leaf, idf), joined(excluded, 1));
             kept.retain(|(number, _)| {
-                barred.binary_search_by_key(number, |(other, _)| *other).is_err()
+                excluded.binary_search_by_key(number, |(other, _)| *other).is_err()
             });
             kept
         }
     }
 }
 
-/// What a session is worth whatever the query.
-fn standing(session: &Session, now: time::Time) -> f32 {
+/// The factor for a session's recency and activity, which does not depend on the query.
+fn base_score(session: &Session, now: time::Time) -> f32 {
     let (header, stats) = (&session.summary.header, &session.summary.stats);
     let days = now.saturating_sub(header.updated).max(0) as f32 / DAY as f32;
     let activity =
@@ -224,24 +223,24 @@ fn best_piece(
     number: SessionNumber,
     wanted: &[usize],
     pieces: &[&[Key]],
-    rarity: &[f32],
+    idf: &[f32],
 ) -> (Key, f32) {
     let (mut found, mut whole) = (Vec::new(), f32::MIN_POSITIVE);
     for &leaf in wanted {
         let keys = pieces[leaf];
         let own = &keys[keys.partition_point(|key| key.session() < number)
             ..keys.partition_point(|key| key.session() <= number)];
-        found.extend(own.iter().map(|&key| (key, rarity[leaf])));
-        whole += if own.is_empty() { 0.0 } else { rarity[leaf] };
+        found.extend(own.iter().map(|&key| (key, idf[leaf])));
+        whole += if own.is_empty() { 0.0 } else { idf[leaf] };
     }
     found.sort_by_key(|(key, _)| *key);
     let sums = found
         .chunk_by(|a, b| a.0 == b.0)
-        .map(|same| (same[0].0, same.iter().map(|(_, rarity)| rarity).sum::<f32>()));
+        .map(|same| (same[0].0, same.iter().map(|(_, idf)| idf).sum::<f32>()));
     // The title is shown anyway, so a message that matches as well says more.
-    let worth = |&(key, sum): &(Key, f32)| {
+    let value = |&(key, sum): &(Key, f32)| {
         sum * if key.kind() == Kind::Title { 0.5 } else { weight(key.kind()) }
     };
-    let best = sums.rev().max_by(|a, b| worth(a).total_cmp(&worth(b)));
+    let best = sums.rev().max_by(|a, b| value(a).total_cmp(&value(b)));
     best.map_or((Key::of_message(number, 0), 0.0), |(key, sum)| (key, (sum / whole).min(1.0)))
 }

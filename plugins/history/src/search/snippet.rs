@@ -1,8 +1,8 @@
-//! About ten words around the best matches in a piece of text.
+//! Makes a snippet: about ten words around the best matches in a piece of text.
 
 use std::ops::Range;
 
-use super::phrase::Spelling;
+use super::phrase::Variant;
 use super::query::Query;
 use crate::text::words::{parts, term, words};
 
@@ -11,7 +11,7 @@ const WORDS: usize = 10;
 const WORDS_BEFORE: usize = 3;
 const CHARS_BEFORE: usize = 30;
 /// Matches this many bytes apart can be shown together.
-const REACH: usize = 70;
+const MAX_MATCH_DISTANCE: usize = 70;
 /// No more matches than this are compared.
 const MAX_MATCHES: usize = 200;
 
@@ -23,7 +23,7 @@ pub fn of(text: &str, query: &Query) -> String {
     let variety = |first: usize| {
         let near = matches[first..]
             .iter()
-            .take_while(|(range, _)| range.start < matches[first].0.start + REACH);
+            .take_while(|(range, _)| range.start < matches[first].0.start + MAX_MATCH_DISTANCE);
         near.fold(0_u64, |seen, (_, phrase)| seen | 1 << (phrase % 64)).count_ones()
     };
     let first = (0..matches.len()).rev().max_by_key(|&at| variety(at)).unwrap_or(0);
@@ -33,7 +33,7 @@ pub fn of(text: &str, query: &Query) -> String {
 
 fn find(text: &str, query: &Query) -> Vec<Match> {
     let phrases = query.root.wanted().into_iter().flat_map(|leaf| &query.leaves[leaf].phrases);
-    let spellings: Vec<(usize, &Spelling)> =
+    let variants: Vec<(usize, &Variant)> =
         phrases.enumerate().flat_map(|(at, it)| it.0.iter().map(move |it| (at, it))).collect();
     let mut matches: Vec<Match> = Vec::new();
     for word in words(text) {
@@ -42,7 +42,7 @@ fn find(text: &str, query: &Query) -> Vec<Match> {
             if matches.last().is_some_and(|(last, _)| start < last.end) {
                 continue;
             }
-            let ends = spellings
+            let ends = variants
                 .iter()
                 .filter_map(|(phrase, it)| Some((length_at(&text[start..], it)?, *phrase)));
             matches.extend(ends.max().map(|(length, phrase)| (start..start + length, phrase)));
@@ -54,10 +54,10 @@ fn find(text: &str, query: &Query) -> Vec<Match> {
     matches
 }
 
-/// How much of the start of `text` is that spelling.
-fn length_at(text: &str, spelling: &Spelling) -> Option<usize> {
-    // Stemming is slow, and leaves a word's start alone.
-    let first = spelling.terms[0].as_bytes();
+/// Returns the length of the match if `text` starts with this variant.
+fn length_at(text: &str, variant: &Variant) -> Option<usize> {
+    // Stemming is slow and does not change a word's start, so compare the first letters before it.
+    let first = variant.terms[0].as_bytes();
     let differs =
         |(ours, theirs): (&u8, &u8)| ours.is_ascii() && !ours.eq_ignore_ascii_case(theirs);
     let compared = first.len().saturating_sub(2).clamp(1, 4);
@@ -65,22 +65,20 @@ fn length_at(text: &str, spelling: &Spelling) -> Option<usize> {
     {
         return None;
     }
-    let is_match = |place: usize, range: &Range<usize>| {
-        let (found, wanted) = (term(&text[range.clone()]), &spelling.terms[place]);
+    let is_match = |index: usize, range: &Range<usize>| {
+        let (found, wanted) = (term(&text[range.clone()]), &variant.terms[index]);
         found == *wanted
-            || (spelling.is_prefix
-                && place + 1 == spelling.terms.len()
-                && found.starts_with(wanted))
+            || (variant.is_prefix && index + 1 == variant.terms.len() && found.starts_with(wanted))
     };
     let mut split = words(text).flat_map(|word| {
         parts(&text[word.clone()]).map(move |it| word.start + it.start..word.start + it.end)
     });
-    let by_parts = (0..spelling.terms.len())
-        .try_fold(0, |_, place| split.next().filter(|it| is_match(place, it)).map(|it| it.end));
+    let by_parts = (0..variant.terms.len())
+        .try_fold(0, |_, index| split.next().filter(|it| is_match(index, it)).map(|it| it.end));
     by_parts.or_else(|| {
         words(text)
             .next()
-            .filter(|whole| spelling.terms.len() == 1 && is_match(0, whole))
+            .filter(|whole| variant.terms.len() == 1 && is_match(0, whole))
             .map(|it| it.end)
     })
 }

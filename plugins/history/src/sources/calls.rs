@@ -1,4 +1,4 @@
-//! What a tool call says, whichever agent made it.
+//! Extracts the searchable text and the files from a tool call of any agent.
 
 use serde_json::Value;
 
@@ -40,7 +40,8 @@ impl Call {
         call
     }
 
-    /// Indexing these would make searches find searches. Clients put a prefix before a tool's name.
+    /// Whether this is a call to this plugin. Indexing those would make searches find earlier
+    /// searches. Clients may prefix a tool's name.
     fn is_search_of_history(&self) -> bool {
         let is_script = self.name.ends_with("_execute");
         let is_command = !is_script && self.input.starts_with("mortise call ");
@@ -63,7 +64,7 @@ fn add_strings(value: &Value, text: &mut String) {
         Value::String(string) => text.extend([if text.is_empty() { "" } else { "\n" }, string]),
         Value::Array(items) => items.iter().for_each(|item| add_strings(item, text)),
         Value::Object(members) => {
-            // Without its key, a secret could no longer be recognised.
+            // Secrets are dropped here, since they cannot be recognized once their keys are gone.
             let public = members.iter().filter(|(key, _)| !redact::is_secret_name(key));
             public.for_each(|(_, member)| add_strings(member, text));
         }

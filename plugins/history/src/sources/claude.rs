@@ -6,15 +6,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::json::{self, lenient};
-use super::places::{self, if_present};
-use super::{Extent, Listed, Source, Survey, lines};
+use super::locations::{self, if_present};
+use super::{ListContext, ReadMode, SessionRef, Source, lines};
 use crate::model::{
-    Agent, COMPLETED, Call, FAILED, Message, PENDING, Part, Role, Tokens, Transcript,
+    Agent, COMPLETED, Call, FAILED, Message, PENDING, Part, Role, TokenUsage, Transcript,
 };
 use crate::{database, time};
 
 const SUBAGENT: &str = "agent-";
-const NOT_TYPED: [&str; 4] =
+const INJECTED_PREFIXES: [&str; 4] =
     ["<command-name>", "<command-message>", "<local-command-", "<system-reminder>"];
 /// What a `!command` printed is recorded as a message from the user.
 const SHELL_OUTPUT: [&str; 2] = ["<bash-stdout>", "<bash-stderr>"];
@@ -25,7 +25,7 @@ pub struct Projects {
 
 impl Projects {
     pub fn new() -> Self {
-        Self { root: places::root(Agent::ClaudeCode, places::PROJECTS) }
+        Self { root: locations::root(Agent::ClaudeCode, locations::PROJECTS) }
     }
 }
 
@@ -38,12 +38,12 @@ impl Source for Projects {
         self.root.clone()
     }
 
-    fn list(&self, _: &mut Survey) -> Result<Vec<Listed>> {
+    fn list(&self, _: &mut ListContext) -> Result<Vec<SessionRef>> {
         let entries = lines::find(&self.root, "", &["*.jsonl", "*.meta.json"])?;
         let stamps: FxHashMap<&str, u64> = entries.iter().map(|it| (&*it.path, it.stamp)).collect();
         let listed = |entry: &files::Entry| {
             let (directory, id) = entry.path.strip_suffix(".jsonl")?.rsplit_once('/')?;
-            (!directory.contains('/') || id.starts_with(SUBAGENT)).then(|| Listed {
+            (!directory.contains('/') || id.starts_with(SUBAGENT)).then(|| SessionRef {
                 id: id.to_owned(),
                 path: entry.path.clone(),
                 stamp: database::hash(&(entry.stamp, stamps.get(&*description_path(&entry.path)))),
@@ -53,7 +53,7 @@ impl Source for Projects {
         Ok(entries.iter().filter_map(listed).collect())
     }
 
-    fn read(&self, session: &Listed, _: Extent) -> Result<Option<Transcript>> {
+    fn read(&self, session: &SessionRef, _: ReadMode) -> Result<Option<Transcript>> {
         let mut reader = Reader::default();
         let Some(skipped) = lines::read(&self.root, &session.path, lines::WHOLE, &mut reader)?
         else {
@@ -67,13 +67,13 @@ impl Source for Projects {
                 .and_then(|bytes| json::parse::<Value>(&mortise_text::decode(&bytes)))
                 .unwrap_or_default();
             transcript.header.title = meta["description"].as_str().unwrap_or_default().to_owned();
-            // The parent's cost takes in its subagents'.
+            // The parent's cost already includes its subagents' costs.
             (transcript.header.parent, transcript.header.cost) = (Some(session_id), 0.0);
         }
         Ok(Some(Transcript { skipped, ..transcript }))
     }
 
-    fn read_message(&self, session: &Listed, message: &Message) -> Result<Option<Message>> {
+    fn read_message(&self, session: &SessionRef, message: &Message) -> Result<Option<Message>> {
         let mut reader = Reader::default();
         lines::read(&self.root, &session.path, message.span, &mut reader)?;
         Ok(reader.transcript.messages.into_iter().next())
@@ -103,14 +103,15 @@ struct Line {
 struct Reader {
     transcript: Transcript,
     session_id: String,
-    /// One reply spans several lines, which repeat its id and usage.
+    /// The position of each reply, by its id. One reply spans several lines, which repeat its id
+    /// and usage.
     replies: FxHashMap<String, usize>,
-    usage: FxHashMap<usize, Tokens>,
+    usage: FxHashMap<usize, TokenUsage>,
     /// The message and part of each call, by its id.
     calls: FxHashMap<String, (usize, usize)>,
 }
 
-impl lines::Reader for Reader {
+impl lines::LineHandler for Reader {
     fn line(&mut self, text: &str, span: (u64, u64)) -> bool {
         let Some(mut line) = json::parse::<Line>(text) else { return false };
         let header = &mut self.transcript.header;
@@ -124,7 +125,7 @@ impl lines::Reader for Reader {
             }
         };
         let time = time::parse(&line.timestamp).unwrap_or_default();
-        header.saw(time);
+        header.include_time(time);
         if header.directory.is_empty() {
             header.directory = line.cwd.unwrap_or_default();
             if line.git_branch.is_some_and(|branch| !branch.is_empty() && branch != "HEAD") {
@@ -162,7 +163,8 @@ impl lines::Reader for Reader {
                 }
                 "text" if line.is_meta != Some(true) => {
                     let is_typed = |text: &String| {
-                        role != Role::User || !NOT_TYPED.iter().any(|it| text.starts_with(it))
+                        role != Role::User
+                            || !INJECTED_PREFIXES.iter().any(|it| text.starts_with(it))
                     };
                     let part =
                         |text: String| match SHELL_OUTPUT.iter().any(|it| text.starts_with(it)) {
@@ -199,7 +201,7 @@ impl Reader {
         message.parts.extend(parts);
         message.span.1 = end;
         let count = |value: &Value| value.as_u64().unwrap_or_default();
-        let tokens = Tokens {
+        let tokens = TokenUsage {
             input: count(&usage["input_tokens"]),
             output: count(&usage["output_tokens"]),
             reasoning: count(&usage["output_tokens_details"]["thinking_tokens"]),

@@ -11,14 +11,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::json::{self, lenient};
-use super::{Extent, Listed, Source, Survey, lines, places};
+use super::{ListContext, ReadMode, SessionRef, Source, lines, locations};
 use crate::model::{
-    Agent, COMPLETED, Call, FAILED, Message, PENDING, Part, Role, Tokens, Transcript,
+    Agent, COMPLETED, Call, FAILED, Message, PENDING, Part, Role, TokenUsage, Transcript,
 };
 use crate::time::{self, Time};
 
 const ID_BYTES: usize = 36;
-const NOT_TYPED: [&str; 6] = [
+const INJECTED_PREFIXES: [&str; 6] = [
     "<environment_context>",
     "<user_instructions>",
     "# AGENTS.md instructions",
@@ -34,16 +34,17 @@ struct Rollouts {
 
 pub fn sources() -> Vec<Box<dyn Source>> {
     let source = |folder| {
-        Box::new(Rollouts { root: places::root(Agent::Codex, folder), names: OnceCell::new() }) as _
+        Box::new(Rollouts { root: locations::root(Agent::Codex, folder), names: OnceCell::new() })
+            as _
     };
-    places::ROLLOUTS.map(source).into()
+    locations::ROLLOUTS.map(source).into()
 }
 
-/// The names that the user gave, by session. The last counts.
+/// The names that the user gave to sessions, by session id. The latest name wins.
 #[derive(Default)]
 struct Names(FxHashMap<String, String>);
 
-impl lines::Reader for Names {
+impl lines::LineHandler for Names {
     fn line(&mut self, text: &str, _: (u64, u64)) -> bool {
         let line: Value = json::parse(text).unwrap_or_default();
         let named = line["id"].as_str().zip(line["thread_name"].as_str());
@@ -56,9 +57,9 @@ impl Rollouts {
     fn name_of(&self, id: &str) -> Option<&String> {
         let names = self.names.get_or_init(|| {
             let mut names = Names::default();
-            // Without them, first prompts stand for titles.
+            // If the names cannot be read, first prompts serve as titles.
             _ = lines::read(
-                &places::root(Agent::Codex, places::ROLLOUT_NAMES),
+                &locations::root(Agent::Codex, locations::ROLLOUT_NAMES),
                 "",
                 lines::WHOLE,
                 &mut names,
@@ -74,26 +75,26 @@ impl Source for Rollouts {
         self.root.clone()
     }
 
-    fn list(&self, _: &mut Survey) -> Result<Vec<Listed>> {
+    fn list(&self, _: &mut ListContext) -> Result<Vec<SessionRef>> {
         let entries = lines::find(&self.root, "", &["rollout-*.jsonl", "rollout-*.jsonl.zst"])?;
         let listed = entries.into_iter().map(|entry| {
             let name = mortise_text::path::file_name(&entry.path);
             let stem = name.trim_end_matches(".zst").trim_end_matches(".jsonl");
             let id = stem.get(stem.len().saturating_sub(ID_BYTES)..).unwrap_or(stem).to_owned();
             let stamp = crate::database::hash(&(entry.stamp, &entry.path, self.name_of(&id)));
-            Listed { id, path: entry.path, stamp, updated: entry.modified as i64 }
+            SessionRef { id, path: entry.path, stamp, updated: entry.modified as i64 }
         });
         Ok(listed.collect())
     }
 
-    fn read(&self, session: &Listed, _: Extent) -> Result<Option<Transcript>> {
+    fn read(&self, session: &SessionRef, _: ReadMode) -> Result<Option<Transcript>> {
         let mut reader = Reader::default();
         let skipped = lines::read(&self.root, &session.path, lines::WHOLE, &mut reader)?;
         reader.transcript.header.title = self.name_of(&session.id).cloned().unwrap_or_default();
         Ok(skipped.map(|skipped| Transcript { skipped, ..reader.transcript }))
     }
 
-    fn read_message(&self, session: &Listed, message: &Message) -> Result<Option<Message>> {
+    fn read_message(&self, session: &SessionRef, message: &Message) -> Result<Option<Message>> {
         let mut reader = Reader::default();
         lines::read(&self.root, &session.path, message.span, &mut reader)?;
         Ok(reader.transcript.messages.into_iter().next())
@@ -113,7 +114,7 @@ struct Line {
 #[derive(Default)]
 struct Reader {
     transcript: Transcript,
-    /// Whether the last message is a reply that the next item goes on with.
+    /// Whether the next item continues the last message, which is a reply.
     is_replying: bool,
     /// The message and part of each call, by its id.
     calls: FxHashMap<String, (usize, usize)>,
@@ -127,14 +128,15 @@ fn take(value: &mut Value, key: &str) -> Value {
     value.get_mut(key).map(Value::take).unwrap_or_default()
 }
 
-impl lines::Reader for Reader {
+impl lines::LineHandler for Reader {
     fn line(&mut self, text: &str, span: (u64, u64)) -> bool {
         let Some(Line { kind, timestamp, mut payload }) = json::parse(text) else { return false };
         let (header, time) =
             (&mut self.transcript.header, time::parse(&timestamp).unwrap_or_default());
-        header.saw(time);
+        header.include_time(time);
         match (&*kind, payload["type"].as_str().unwrap_or_default()) {
-            // A fork goes on with its parent's.
+            // A forked session repeats its parent's metadata after its own, so only the first
+            // counts.
             ("session_meta", _) if header.directory.is_empty() => {
                 header.directory = string(&payload["cwd"]);
                 if payload["git"].is_object() {
@@ -155,8 +157,8 @@ impl lines::Reader for Reader {
                 let count = |key: &str| {
                     payload["info"]["total_token_usage"][key].as_u64().unwrap_or_default()
                 };
-                header.tokens = Tokens {
-                    // Codex counts the cached ones in, and the other agents do not.
+                header.tokens = TokenUsage {
+                    // Codex includes cached tokens in its input count, and the other agents do not.
                     input: count("input_tokens").saturating_sub(count("cached_input_tokens")),
                     output: count("output_tokens"),
                     reasoning: count("reasoning_output_tokens"),
@@ -179,8 +181,9 @@ impl Reader {
         let (role, part) = match (&*kind, item["role"].as_str()) {
             ("message", Some("user")) => {
                 let Value::Array(blocks) = take(&mut item, "content") else { return };
-                let is_typed =
-                    |text: &String| !NOT_TYPED.iter().any(|it| text.trim_start().starts_with(it));
+                let is_typed = |text: &String| {
+                    !INJECTED_PREFIXES.iter().any(|it| text.trim_start().starts_with(it))
+                };
                 let typed: Vec<String> =
                     blocks.into_iter().map(json::text_of).filter(is_typed).collect();
                 if typed.is_empty() {
@@ -262,7 +265,8 @@ impl Reader {
         *span_end = end;
     }
 
-    /// The event has absolute paths, where the patch has them from some working directory.
+    /// Takes a call's changed files from the event, whose paths are absolute. The patch's own are
+    /// relative to an unknown directory.
     fn changed(&mut self, change: &Value) {
         let Some((call, _)) = self.call(change["id"].as_str().unwrap_or_default()) else { return };
         call.writes = change["changes"]

@@ -1,32 +1,35 @@
-//! JSON as JavaScript programs write it.
+//! Lenient parsing of the JSON that JavaScript programs write.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-/// None if it is torn, or of another shape.
+/// Returns `None` if the JSON is truncated or has another shape.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Option<T> {
     serde_json::from_str(text)
         .ok()
         .or_else(|| serde_json::from_str(&without_lone_surrogates(text)?).ok())
 }
 
-/// Cutting output in the middle of an emoji leaves half of a pair, which no Rust string can hold.
+/// Replaces unpaired UTF-16 surrogates, which serde rejects. Agents write them when they truncate
+/// output inside an emoji.
 fn without_lone_surrogates(text: &str) -> Option<String> {
     let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut mended, mut at) = (None, 0);
+    let (mut repaired, mut at) = (None, 0);
     while let Some(next) = text.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += next;
         at += match (unit(at), unit(at + 6)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
             (Some(0xD800..=0xDFFF), _) => {
-                mended.get_or_insert_with(|| text.to_owned()).replace_range(at..at + 6, "\\ufffd");
+                repaired
+                    .get_or_insert_with(|| text.to_owned())
+                    .replace_range(at..at + 6, "\\ufffd");
                 6
             }
             _ => 2,
         };
     }
-    mended
+    repaired
 }
 
 /// For a field that may be null, or of another type in another version.

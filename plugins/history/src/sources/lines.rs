@@ -1,24 +1,24 @@
-//! Files with one JSON object on each line.
+//! Reads JSON Lines files, plain or compressed with zstd.
 
 use std::io::Read;
 
 use mortise_sdk::files::{self, Entry};
 use mortise_sdk::{Error, Result};
 
-use super::places::{if_granted, if_present};
+use super::locations::{if_granted, if_present};
 
 const BLOCK_BYTES: u64 = 1 << 20;
 const MAX_LINE_BYTES: usize = 64 << 20;
 
 pub const WHOLE: (u64, u64) = (0, u64::MAX);
 
-/// Gets each line with the place of its first byte, and of the one after its last.
-pub trait Reader {
-    /// False if the line makes no sense.
+/// Receives each line of a file, with its range of byte offsets.
+pub trait LineHandler {
+    /// Returns `false` if the line cannot be parsed.
     fn line(&mut self, text: &str, span: (u64, u64)) -> bool;
 }
 
-/// The files below `root` with such names. None may be unreadable.
+/// Finds the files below `root` that match a pattern. Fails if any is unreadable.
 pub fn find(root: &str, start: &str, patterns: &[&str]) -> Result<Vec<Entry>> {
     let patterns: Vec<String> = patterns.iter().map(|&it| it.to_owned()).collect();
     let Some(listing) = if_granted(files::walk(root, &[start.to_owned()], &patterns))? else {
@@ -30,42 +30,44 @@ pub fn find(root: &str, start: &str, patterns: &[&str]) -> Result<Vec<Entry>> {
     }
 }
 
-/// Gives how many lines were skipped, or none if the file is gone.
+/// Passes each line in `span` to `handler`. Returns how many were skipped, or `None` if the file no
+/// longer exists.
 pub fn read(
     root: &str,
     path: &str,
     span: (u64, u64),
-    reader: &mut impl Reader,
+    handler: &mut impl LineHandler,
 ) -> Result<Option<u32>> {
     if path.ends_with(".zst") {
         let Some(packed) = if_present(files::read(root, path))? else { return Ok(None) };
         let Ok(mut unpacked) = ruzstd::decoding::StreamingDecoder::new(&packed[..]) else {
             return Ok(Some(1));
         };
-        let mut is_torn =
+        let mut is_truncated =
             std::io::copy(&mut (&mut unpacked).take(span.0), &mut std::io::sink()).is_err();
-        let skipped = split(span, reader, |_, length| {
+        let skipped = split(span, handler, |_, length| {
             let mut block = Vec::new();
-            is_torn =
-                is_torn || (&mut unpacked).take(length.into()).read_to_end(&mut block).is_err();
+            is_truncated = is_truncated
+                || (&mut unpacked).take(length.into()).read_to_end(&mut block).is_err();
             Ok(Some(block))
         })?;
-        return Ok(skipped.map(|skipped| skipped + u32::from(is_torn)));
+        return Ok(skipped.map(|skipped| skipped + u32::from(is_truncated)));
     }
-    split(span, reader, |start, length| if_present(files::read_range(root, path, start, length)))
+    split(span, handler, |start, length| if_present(files::read_range(root, path, start, length)))
 }
 
 fn split(
     (mut at, end): (u64, u64),
-    reader: &mut impl Reader,
+    handler: &mut impl LineHandler,
     mut block_at: impl FnMut(u64, u32) -> Result<Option<Vec<u8>>>,
 ) -> Result<Option<u32>> {
     let (mut line, mut line_start, mut skipped) = (Vec::new(), at, 0);
-    let mut give = |line: &[u8], span: (u64, u64)| {
+    let mut emit = |line: &[u8], span: (u64, u64)| {
         let text = mortise_text::decode(line);
         let text = text.trim();
-        skipped +=
-            u32::from(line.len() > MAX_LINE_BYTES || !(text.is_empty() || reader.line(text, span)));
+        skipped += u32::from(
+            line.len() > MAX_LINE_BYTES || !(text.is_empty() || handler.line(text, span)),
+        );
     };
     loop {
         let wanted = BLOCK_BYTES.min(end.saturating_sub(at));
@@ -76,12 +78,12 @@ fn split(
                 line.extend_from_slice(piece);
             }
             if piece.ends_with(b"\n") {
-                give(&line, (std::mem::replace(&mut line_start, at), at));
+                emit(&line, (std::mem::replace(&mut line_start, at), at));
                 line.clear();
             }
         }
         if (block.len() as u64) < BLOCK_BYTES {
-            give(&line, (line_start, at));
+            emit(&line, (line_start, at));
             return Ok(Some(skipped));
         }
     }

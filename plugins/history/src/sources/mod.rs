@@ -5,8 +5,8 @@ mod claude;
 mod codex;
 mod json;
 mod lines;
+pub mod locations;
 mod opencode;
-pub mod places;
 
 use std::collections::hash_map::Entry;
 
@@ -16,75 +16,77 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Agent, Message, Transcript};
 use crate::time::Time;
-pub use places::Tokens;
+pub use locations::ChangeTokens;
 
-/// What a source says of a session without reading it.
+/// What a source knows about a session without reading it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Listed {
+pub struct SessionRef {
     pub id: String,
     /// Its file, if it has one.
     pub path: String,
-    /// Differs after a change, unless only [`Transcript::checksum`] shows that.
+    /// Changes when the session does, except for changes that only [`Transcript::checksum`] shows.
     pub stamp: i64,
     pub updated: Time,
 }
 
-/// Where a session was read from, and how it stood.
+/// Where a session was read from, and its state at that time.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Origin {
     pub agent: Agent,
     pub source: String,
-    pub listed: Listed,
+    pub listed: SessionRef,
     pub checksum: i64,
     pub messages: u32,
     pub directory: String,
-    /// Then nothing else of it is stored, and it is not read again while that directory is excluded.
+    /// Whether its directory was excluded. If so, nothing else is stored, and it is not read again
+    /// while that lasts.
     pub is_excluded: bool,
 }
 
-/// What the index has of a session.
+/// A session's state when it was last indexed.
 #[derive(Clone, Copy)]
-pub struct Known {
+pub struct IndexedState {
     pub stamp: i64,
     pub checksum: i64,
     pub messages: u32,
 }
 
-/// What a source is given to find out what has changed.
-pub struct Survey<'a> {
-    /// By id.
-    pub known: FxHashMap<&'a str, Known>,
-    /// The source's own notes from the last survey that was followed to its end.
+/// The input and output of [`Source::list`], with which a source detects changes.
+pub struct ListContext<'a> {
+    /// The indexed sessions, by id.
+    pub known: FxHashMap<&'a str, IndexedState>,
+    /// The source's private state from the last indexing run that finished.
     pub notes: Vec<u8>,
     /// Whether to check every session, however long that takes.
     pub is_thorough: bool,
-    /// Gets the sessions that have changed although their stamps have not.
+    /// The source adds the sessions that have changed although their stamps have not.
     pub rewritten: FxHashSet<String>,
 }
 
-/// How much of a session its reader has a use for.
+/// How much of a session the caller needs.
 #[derive(Clone, Copy)]
-pub enum Extent {
+pub enum ReadMode {
     Whole,
     WithoutToolOutput,
 }
 
 pub trait Source {
-    /// Tells it from all others, from one process to the next.
+    /// A key that identifies this source, and is stable across processes.
     fn key(&self) -> String;
 
-    fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>>;
+    fn list(&self, context: &mut ListContext) -> Result<Vec<SessionRef>>;
 
-    /// None if the session is gone.
-    fn read(&self, session: &Listed, extent: Extent) -> Result<Option<Transcript>>;
+    /// Returns `None` if the session has been deleted.
+    fn read(&self, session: &SessionRef, mode: ReadMode) -> Result<Option<Transcript>>;
 
-    /// Says what will be read after the next session.
-    fn expect(&self, _session: &Listed, _extent: Extent) -> Result<()> {
+    /// Hints that `session` will be read after the next one, so that it can be fetched in the
+    /// background.
+    fn prefetch(&self, _session: &SessionRef, _extent: ReadMode) -> Result<()> {
         Ok(())
     }
 
-    /// One message again, with its tools' text, which the index does not keep.
-    fn read_message(&self, session: &Listed, message: &Message) -> Result<Option<Message>>;
+    /// Reads one message again with its tools' text, which the index does not store.
+    fn read_message(&self, session: &SessionRef, message: &Message) -> Result<Option<Message>>;
 }
 
 pub fn of(agent: Agent) -> Result<Vec<Box<dyn Source>>> {
@@ -99,21 +101,21 @@ type ByKey = FxHashMap<String, Box<dyn Source>>;
 
 /// Each agent's sources, opened when they are first needed.
 #[derive(Default)]
-pub struct Opened(FxHashMap<Agent, ByKey>);
+pub struct OpenSources(FxHashMap<Agent, ByKey>);
 
-impl Opened {
-    /// `next` is fetched while the caller works on this one.
+impl OpenSources {
+    /// Reads a session, and prefetches `next` while the caller works on it.
     pub fn read(
         &mut self,
         origin: &Origin,
         next: Option<&Origin>,
-        extent: Extent,
+        mode: ReadMode,
     ) -> Result<Option<Transcript>> {
         let Some(source) = self.find(origin)? else { return Ok(None) };
         if let Some(next) = next.filter(|next| next.source == origin.source) {
-            source.expect(&next.listed, extent)?;
+            source.prefetch(&next.listed, mode)?;
         }
-        source.read(&origin.listed, extent)
+        source.read(&origin.listed, mode)
     }
 
     pub fn read_message(&mut self, origin: &Origin, message: &Message) -> Result<Option<Message>> {

@@ -1,11 +1,11 @@
-//! Work on text that knows nothing of sessions.
+//! Text processing that does not depend on sessions.
 
 pub mod paths;
 pub mod redact;
 pub mod terms;
 pub mod words;
 
-/// The first `most` characters.
-pub fn cut(text: &str, most: usize) -> &str {
-    text.char_indices().nth(most).map_or(text, |(end, _)| &text[..end])
+/// The first `max` characters.
+pub fn truncate_chars(text: &str, max: usize) -> &str {
+    text.char_indices().nth(max).map_or(text, |(end, _)| &text[..end])
 }

@@ -20,7 +20,7 @@ pub fn resolve(directory: &str, path: &str) -> String {
 }
 
 /// Normalizes a directory for comparison. A Windows path is also put in lower case.
-pub fn comparable(directory: &str) -> String {
+pub fn normalize(directory: &str) -> String {
     let plain = resolve("", directory);
     if path::has_drive(directory) { plain.to_lowercase() } else { plain }
 }
@@ -32,7 +32,7 @@ pub fn is_within(path: &str, directory: &str) -> bool {
     directory == "/" || path::is_within(path, directory)
 }
 
-/// Whether `wanted` occurs in `path` as whole parts.
+/// Whether `wanted` occurs in `path` as whole components.
 pub fn has_whole_parts(path: &str, wanted: &str) -> bool {
     path.match_indices(wanted).any(|(at, _)| {
         let (before, after) = (&path[..at], &path[at + wanted.len()..]);
@@ -41,7 +41,7 @@ pub fn has_whole_parts(path: &str, wanted: &str) -> bool {
     })
 }
 
-/// The files that prose or a command names.
+/// Finds the words in prose or in a command that look like file names.
 pub fn named_in(text: &str) -> impl Iterator<Item = &str> {
     let bytes = text.as_bytes();
     let is_in_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"/\\._-@+".contains(byte);
@@ -71,10 +71,7 @@ mod tests {
     fn paths_of_any_system_are_resolved() {
         assert_eq!(resolve("/a/b/", "./c/../../d.ts"), "/a/d.ts");
         assert_eq!(resolve("/a", "C:\\Dev\\x.ts"), "C:/Dev/x.ts");
-        assert_eq!(
-            (comparable("C:\\Dev\\"), comparable("/")),
-            ("c:/dev".to_owned(), "/".to_owned())
-        );
+        assert_eq!((normalize("C:\\Dev\\"), normalize("/")), ("c:/dev".to_owned(), "/".to_owned()));
     }
 
     #[test]

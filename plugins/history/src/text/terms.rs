@@ -1,6 +1,7 @@
-//! Whole documents to terms, quickly. What a term is, `words` decides.
+//! A fast tokenizer for whole documents. It gives the same terms as `words`, and caches them.
 //!
-//! In a component, a copy or a comparison of unknown length is a call. So these have fixed lengths.
+//! In WebAssembly, a copy or a comparison of variable length is a function call, so the hot loops
+//! use fixed lengths.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -9,20 +10,20 @@ use rustc_hash::FxBuildHasher;
 
 use super::words::{parts, term, words};
 
-const FIRST_SLOTS: usize = 1 << 8;
+const INITIAL_SLOTS: usize = 1 << 8;
 const MAX_SLOTS: usize = 1 << 18;
-/// A longer run is not remembered.
+/// A run is a stretch of word characters. A longer run is not cached.
 const RUN_BYTES: usize = 32;
 const COPIED_BYTES: usize = 32;
-/// The table is larger than the processor's cache, so this many slots are fetched at once.
-const FETCHED: usize = 32;
+/// The table is larger than the CPU's cache, so this many slots are prefetched at once.
+const PREFETCH_COUNT: usize = 32;
 
-/// A run's bytes, and zeros after them. All zeros for none.
+/// A run's bytes, padded with zeros. An empty slot has all zeros.
 type Run = (u64, u64, u64, u64);
 
 /// Turns documents into terms with spaces between them. Most words repeat, so it remembers them.
 pub struct Terms {
-    /// A run is in the first slot that was free, from that of its hash on.
+    /// A hash table with linear probing.
     slots: Vec<Slot>,
     used: usize,
     /// The terms of all slots, and then room for a copy to read past the last.
@@ -33,30 +34,32 @@ pub struct Terms {
 #[derive(Clone, Copy, Default)]
 struct Slot {
     run: Run,
-    /// In `text` are its parts, and then its identifiers of several parts, whole.
+    /// The offset in `text` of the run's split terms, which are followed by its whole compound
+    /// identifiers.
     start: u32,
     parts: u16,
     wholes: u16,
-    /// The last document that was given those.
+    /// The last document to which the whole identifiers were added.
     seen_in: u32,
 }
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { slots: vec![Slot::default(); FIRST_SLOTS], used: 0, text: Vec::new(), document: 0 }
+        Self { slots: vec![Slot::default(); INITIAL_SLOTS], used: 0, text: Vec::new(), document: 0 }
     }
 }
 
 impl Terms {
-    /// Whole identifiers come last, where they are not in the way of a phrase.
+    /// Returns the document's terms. Whole compound identifiers come last, where they cannot
+    /// interrupt a phrase.
     pub fn of(&mut self, document: &str) -> Vec<u8> {
         self.document += 1;
         let mut terms = Vec::with_capacity(document.len() + document.len() / 2 + COPIED_BYTES);
-        let (mut wholes, mut waiting) = (Vec::new(), Vec::with_capacity(FETCHED));
-        each_run(document.as_bytes(), |place| {
-            let run = key(document.as_bytes(), place.clone());
-            waiting.push((place, run, FxBuildHasher.hash_one(run) as usize));
-            if waiting.len() == FETCHED {
+        let (mut wholes, mut waiting) = (Vec::new(), Vec::with_capacity(PREFETCH_COUNT));
+        each_run(document.as_bytes(), |range| {
+            let run = key(document.as_bytes(), range.clone());
+            waiting.push((range, run, FxBuildHasher.hash_one(run) as usize));
+            if waiting.len() == PREFETCH_COUNT {
                 self.add(document, &mut waiting, &mut terms, &mut wholes);
             }
         });
@@ -72,7 +75,7 @@ impl Terms {
         terms: &mut Vec<u8>,
         wholes: &mut Vec<u8>,
     ) {
-        if 4 * (self.used + FETCHED) > 3 * self.slots.len() {
+        if 4 * (self.used + PREFETCH_COUNT) > 3 * self.slots.len() {
             self.make_room();
         }
         let mask = self.slots.len() - 1;
@@ -81,14 +84,14 @@ impl Terms {
             sum ^ slot.run.0 ^ u64::from(slot.seen_in)
         };
         std::hint::black_box(waiting.iter().fold(0, fetch));
-        for (place, run, hash) in waiting.drain(..) {
-            if place.len() > RUN_BYTES {
-                spell(&document[place], terms, wholes);
+        for (range, run, hash) in waiting.drain(..) {
+            if range.len() > RUN_BYTES {
+                tokenize(&document[range], terms, wholes);
                 continue;
             }
             let at = self.find(run, hash);
             if self.slots[at].run.0 == 0 {
-                self.slots[at] = self.learn(run, &document[place]);
+                self.slots[at] = self.fill_slot(run, &document[range]);
             }
             let slot = &mut self.slots[at];
             let own = &self.text[slot.start as usize..];
@@ -101,7 +104,7 @@ impl Terms {
         }
     }
 
-    /// The slot that has the run, or else should.
+    /// The slot that holds the run, or else the empty slot where it belongs.
     #[inline]
     fn find(&self, run: Run, mut at: usize) -> usize {
         loop {
@@ -128,18 +131,18 @@ impl Terms {
         }
     }
 
-    fn learn(&mut self, run: Run, text: &str) -> Slot {
+    fn fill_slot(&mut self, run: Run, text: &str) -> Slot {
         let (start, mut wholes) = (self.text.len().saturating_sub(COPIED_BYTES), Vec::new());
         self.used += 1;
         self.text.truncate(start);
-        spell(text, &mut self.text, &mut wholes);
+        tokenize(text, &mut self.text, &mut wholes);
         let parts = (self.text.len() - start) as u16;
         self.text.extend(wholes.iter().chain(&[0; COPIED_BYTES]));
         Slot { run, start: start as u32, parts, wholes: wholes.len() as u16, seen_in: 0 }
     }
 }
 
-fn spell(run: &str, terms: &mut Vec<u8>, wholes: &mut Vec<u8>) {
+fn tokenize(run: &str, terms: &mut Vec<u8>, wholes: &mut Vec<u8>) {
     let add = |list: &mut Vec<u8>, word: &str| list.extend(term(word).bytes().chain([b' ']));
     for word in words(run).map(|range| &run[range]) {
         parts(word).for_each(|part| add(terms, &word[part]));
@@ -178,7 +181,8 @@ fn key(bytes: &[u8], run: Range<usize>) -> Run {
     (eight(0), eight(8), eight(16), eight(24))
 }
 
-/// Each stretch of letters, digits and characters outside ASCII, with the signs of a `C++` or `C#`.
+/// Calls `each` for every stretch of letters, digits and non-ASCII characters, including a trailing
+/// `++` or `#`.
 fn each_run(bytes: &[u8], mut each: impl FnMut(Range<usize>)) {
     let (mut start, mut was_inside) = (None, 0);
     for base in (0..=bytes.len()).step_by(64) {
@@ -254,7 +258,7 @@ mod tests {
             let text: String =
                 (0..random.usize(..80)).map(|_| pieces[random.usize(..kinds)]).collect();
             let (mut terms, mut wholes) = Default::default();
-            spell(&text, &mut terms, &mut wholes);
+            tokenize(&text, &mut terms, &mut wholes);
             let found = quick.of(&text);
             let rest = split(found.strip_prefix(&terms[..]).expect(&text));
             let set = std::collections::BTreeSet::from_iter;

@@ -5,11 +5,11 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::scope::{Filter, Found, Results};
+use super::scope::{Filter, Results, SessionInfo};
 use crate::current::Answer;
 use crate::index::SessionNumber;
 use crate::index::catalog::Session;
-use crate::index::files::Touch;
+use crate::index::files::FileMatch;
 use crate::text::paths;
 use crate::time;
 use crate::top_k::keep_first;
@@ -25,15 +25,15 @@ pub struct Arguments {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Use {
+pub struct FileUse {
     #[serde(flatten)]
-    found: Found,
+    found: SessionInfo,
     /// `modified` or `mentioned`.
     how: &'static str,
     date: String,
 }
 
-pub fn find(arguments: Arguments) -> Result<Answer<Results<Use>>> {
+pub fn find(arguments: Arguments) -> Result<Answer<Results<FileUse>>> {
     let limit = super::limit(arguments.limit, 10, 20)?;
     let wanted =
         paths::resolve("", arguments.file_path.trim().trim_start_matches("~/")).to_lowercase();
@@ -45,22 +45,22 @@ pub fn find(arguments: Arguments) -> Result<Answer<Results<Use>>> {
     arguments.filter.answer(|history, scope| {
         let catalog = history.catalog;
         // By root. Of two sessions that touch it alike, the root is the better.
-        let mut best: FxHashMap<SessionNumber, ((Touch, bool), &Session)> = FxHashMap::default();
-        for (number, touch) in history.files()?.find(&wanted) {
+        let mut best: FxHashMap<SessionNumber, ((FileMatch, bool), &Session)> = FxHashMap::default();
+        for (number, file_match) in history.files()?.find(&wanted) {
             let Some(session) = catalog.get(number).filter(|it| scope.has(it)) else { continue };
-            let rank = (touch, session.is_root());
+            let rank = (file_match, session.is_root());
             let known = best.entry(session.root).or_insert((rank, session));
             *known = if rank > known.0 { (rank, session) } else { *known };
         }
         let created = |session: &Session| catalog.root_of(session).summary.header.created;
-        let key = |&((touch, _), session): &((Touch, bool), &Session)| {
-            (touch, scope.is_in_project(session), created(session), session.number)
+        let key = |&((file_match, _), session): &((FileMatch, bool), &Session)| {
+            (file_match, scope.is_in_project(session), created(session), session.number)
         };
         let (total, mut uses) = (best.len(), best.into_values().collect::<Vec<_>>());
         keep_first(&mut uses, limit, |a, b| key(b).cmp(&key(a)));
-        let results = uses.into_iter().map(|((touch, _), session)| Use {
-            found: Found::new(catalog, session),
-            how: if touch.is_modified { "modified" } else { "mentioned" },
+        let results = uses.into_iter().map(|((file_match, _), session)| FileUse {
+            found: SessionInfo::new(catalog, session),
+            how: if file_match.is_modified { "modified" } else { "mentioned" },
             date: time::date(created(session)),
         });
         let hint = (total == 0).then_some(

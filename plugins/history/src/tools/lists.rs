@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rounded;
 use super::scope::{Filter, Results};
-use crate::current::{self, Answer, Needs};
+use crate::current::{self, Answer, Requirements};
 use crate::index::catalog::Session;
 use crate::model::Agent;
 use crate::time;
@@ -19,7 +19,7 @@ use crate::top_k::keep_first;
 const TOP_DIRECTORIES: usize = 5;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Listing {
+pub struct ListArguments {
     /// `date` (the default), `messages`, `cost` or `tokens`.
     sort: Option<String>,
     /// Default 20, at most 50.
@@ -29,7 +29,7 @@ pub struct Listing {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Listed {
+pub struct SessionRow {
     session_id: String,
     agent: Agent,
     title: String,
@@ -39,9 +39,9 @@ pub struct Listed {
     cost: f64,
 }
 
-pub fn list(listing: Listing) -> Result<Answer<Results<Listed>>> {
-    let limit = super::limit(listing.limit, 20, 50)?;
-    let measure: fn(&Session) -> f64 = match listing.sort.as_deref() {
+pub fn list(arguments: ListArguments) -> Result<Answer<Results<SessionRow>>> {
+    let limit = super::limit(arguments.limit, 20, 50)?;
+    let measure: fn(&Session) -> f64 = match arguments.sort.as_deref() {
         Some("messages") => |it| it.summary.stats.messages.into(),
         Some("cost") => |it| it.summary.header.cost,
         Some("tokens") => {
@@ -49,7 +49,7 @@ pub fn list(listing: Listing) -> Result<Answer<Results<Listed>>> {
         }
         _ => |_| 0.0,
     };
-    listing.filter.answer(|history, scope| {
+    arguments.filter.answer(|history, scope| {
         let roots = history.catalog.all().filter(|session| session.is_root() && scope.has(session));
         let mut roots: Vec<_> =
             roots.map(|it| (measure(it), it.summary.header.created, &it.summary)).collect();
@@ -57,7 +57,7 @@ pub fn list(listing: Listing) -> Result<Answer<Results<Listed>>> {
         keep_first(&mut roots, limit, |a, b| {
             b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)).then_with(|| a.2.id.cmp(&b.2.id))
         });
-        let results = roots.into_iter().map(|(_, created, summary)| Listed {
+        let results = roots.into_iter().map(|(_, created, summary)| SessionRow {
             session_id: summary.id.clone(),
             agent: summary.agent,
             title: summary.short_title(),
@@ -71,7 +71,7 @@ pub fn list(listing: Listing) -> Result<Answer<Results<Listed>>> {
 }
 
 #[derive(Default, Serialize, JsonSchema)]
-pub struct Stats {
+pub struct Statistics {
     /// The directory, or `global`.
     scope: String,
     total_sessions: u64,
@@ -108,10 +108,10 @@ struct Directory {
     messages: u64,
 }
 
-pub fn stats(filter: Filter) -> Result<Answer<Stats>> {
+pub fn stats(filter: Filter) -> Result<Answer<Statistics>> {
     filter.answer(|history, scope| {
         let mut stats =
-            Stats { skipped: history.catalog.skipped(filter.agent), ..Stats::default() };
+            Statistics { skipped: history.catalog.skipped(filter.agent), ..Statistics::default() };
         let (mut first, mut last, mut directories) =
             (None, None, FxHashMap::<&str, (u64, u64)>::default());
         for session in history.catalog.all().filter(|session| scope.has(session)) {
@@ -149,7 +149,7 @@ pub fn stats(filter: Filter) -> Result<Answer<Stats>> {
             sessions,
             messages,
         };
-        Ok(Stats {
+        Ok(Statistics {
             scope: scope.given.clone().unwrap_or("global".to_owned()),
             total_cost: rounded(stats.total_cost, 2),
             time_range: TimeRange { first: first.map(time::date), last: last.map(time::date) },
@@ -160,7 +160,7 @@ pub fn stats(filter: Filter) -> Result<Answer<Stats>> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Indexing {
+pub struct IndexArguments {
     /// Start from nothing.
     rebuild: Option<bool>,
     /// Fail if no agent has any history.
@@ -174,10 +174,12 @@ pub struct Indexed {
     skipped: u64,
 }
 
-pub fn index(indexing: Indexing) -> Result<Indexed> {
-    let (history, rebuild) = (indexing.needs_history == Some(true), indexing.rebuild == Some(true));
-    let answer =
-        current::answer(Needs { agent: None, history, rebuild, is_thorough: true }, |history| {
+pub fn index(arguments: IndexArguments) -> Result<Indexed> {
+    let (history, rebuild) =
+        (arguments.needs_history == Some(true), arguments.rebuild == Some(true));
+    let answer = current::answer(
+        Requirements { agent: None, history, rebuild, is_thorough: true },
+        |history| {
             history.tool_text(None)?;
             let mut sessions = BTreeMap::new();
             for agent in Agent::ALL {
@@ -189,18 +191,20 @@ pub fn index(indexing: Indexing) -> Result<Indexed> {
                 }));
             }
             Ok(Indexed { sessions, skipped: history.catalog.skipped(None) })
-        });
-    // One agent's broken files are no reason to keep another's deleted sessions.
+        },
+    );
+    // Purge even if indexing failed, so that one agent's broken files do not keep another's deleted
+    // sessions.
     let purged = current::purge();
     let indexed = answer?.result;
     purged.map(|()| indexed)
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
-pub struct Nothing {}
+pub struct Empty {}
 
-pub fn purge(_: Nothing) -> Result<Nothing> {
-    current::purge().map(|()| Nothing {})
+pub fn purge(_: Empty) -> Result<Empty> {
+    current::purge().map(|()| Empty {})
 }
 
 impl View for Indexed {

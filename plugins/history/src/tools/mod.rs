@@ -49,13 +49,13 @@ pub fn all() -> Vec<Tool> {
         .collect()
 }
 
-/// A limit above the most is lowered to it.
-fn limit(given: Option<i64>, default: usize, most: usize) -> Result<usize> {
+/// Validates a `limit` argument, and caps it at `max`.
+fn limit(given: Option<i64>, default: usize, max: usize) -> Result<usize> {
     match given {
-        Some(given @ ..0) => Err(mortise_sdk::Error::invalid(format!(
-            "limit is {given}; give a number up to {most}"
-        ))),
-        given => Ok(given.map_or(default, |given| given.min(most as i64) as usize)),
+        Some(given @ ..0) => {
+            Err(mortise_sdk::Error::invalid(format!("limit is {given}; give a number up to {max}")))
+        }
+        given => Ok(given.map_or(default, |given| given.min(max as i64) as usize)),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Which sessions a call is about, and the shape of a list of them.
+//! The filter arguments that select sessions, and the common shape of a list of results.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use mortise_sdk::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::current::{self, Answer, History, Needs};
+use crate::current::{self, Answer, History, Requirements};
 use crate::index::catalog::{Catalog, Session};
 use crate::model::Agent;
 use crate::privacy;
@@ -26,7 +26,7 @@ pub struct Filter {
 
 pub struct Scope<'c> {
     catalog: &'c Catalog,
-    /// As it was given.
+    /// The `directory` argument as the caller wrote it.
     pub given: Option<String>,
     directory: Option<String>,
     project: Option<String>,
@@ -34,7 +34,7 @@ pub struct Scope<'c> {
     times: Range<Time>,
 }
 
-/// A day stands for all of it.
+/// Parses `since` or `until`. A date without a time covers that whole day.
 fn span(name: &str, given: &Option<String>) -> Result<Option<Range<Time>>> {
     let Some(text) = given.as_deref().map(str::trim).filter(|it| !it.is_empty()) else {
         return Ok(None);
@@ -64,11 +64,11 @@ impl Filter {
                 "directory must be an absolute path, and `{relative}` is not; get_stats lists some"
             )));
         }
-        current::answer(Needs::of(self.agent), |history| {
+        current::answer(Requirements::of(self.agent), |history| {
             let catalog = history.catalog;
             let directory = given
                 .as_ref()
-                .map(|directory| widened(catalog, paths::comparable(directory.trim())));
+                .map(|directory| widened(catalog, paths::normalize(directory.trim())));
             ask(
                 history,
                 &Scope {
@@ -84,20 +84,17 @@ impl Filter {
     }
 }
 
-/// A directory that has no sessions stands for the git checkout that it is in.
+/// If no session ran in or below `directory`, returns the git checkout that contains it.
 fn widened(catalog: &Catalog, directory: String) -> String {
-    if catalog
-        .all()
-        .any(|session| session.is_root() && paths::is_within(&session.place, &directory))
-    {
+    if catalog.all().any(|session| {
+        session.is_root() && paths::is_within(&session.normalized_directory, &directory)
+    }) {
         return directory;
     }
     let worktrees: rustc_hash::FxHashSet<&str> =
         catalog.all().map(|it| &*it.summary.header.worktree).filter(|it| !it.is_empty()).collect();
-    let around = worktrees
-        .into_iter()
-        .map(paths::comparable)
-        .filter(|top| paths::is_within(&directory, top));
+    let around =
+        worktrees.into_iter().map(paths::normalize).filter(|top| paths::is_within(&directory, top));
     around.max_by_key(String::len).unwrap_or(directory)
 }
 
@@ -114,7 +111,7 @@ pub struct Results<T> {
 }
 
 impl Scope<'_> {
-    /// A subagent's session goes with its root.
+    /// Whether a session passes the filters. A subagent's session is judged by its root session.
     pub fn has(&self, session: &Session) -> bool {
         let root = self.catalog.root_of(session);
         let header = &root.summary.header;
@@ -124,15 +121,15 @@ impl Scope<'_> {
             && self
                 .directory
                 .as_ref()
-                .is_none_or(|directory| paths::is_within(&root.place, directory))
+                .is_none_or(|directory| paths::is_within(&root.normalized_directory, directory))
     }
 
     pub fn is_in_project(&self, session: &Session) -> bool {
         self.project.as_ref().is_some_and(|project| self.catalog.is_within(session, project))
     }
 
-    /// What tools read and printed may hold secrets of any form, so it stays in its project unless
-    /// the call names a directory.
+    /// Whether the session's tool output may be searched. It may hold secrets of any form, so it
+    /// stays in its project unless the call names a directory.
     pub fn has_tool_text(&self, session: &Session) -> bool {
         self.directory.is_some() || self.is_in_project(session)
     }
@@ -154,7 +151,7 @@ impl Scope<'_> {
 }
 
 impl<T> Results<T> {
-    /// A hint about the filters comes first.
+    /// Sets the hint, unless there is already one about the filters.
     pub fn or_hint(self, hint: Option<&'static str>) -> Self {
         Self { hint: self.hint.or(hint), ..self }
     }
@@ -162,7 +159,7 @@ impl<T> Results<T> {
 
 /// A session in a finder's results. The title and the directory are its root's.
 #[derive(Serialize, JsonSchema)]
-pub struct Found {
+pub struct SessionInfo {
     session_id: String,
     root_session_id: String,
     agent: Agent,
@@ -170,7 +167,7 @@ pub struct Found {
     directory: String,
 }
 
-impl Found {
+impl SessionInfo {
     pub fn new(catalog: &Catalog, session: &Session) -> Self {
         let root = &catalog.root_of(session).summary;
         Self {

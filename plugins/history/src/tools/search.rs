@@ -5,22 +5,22 @@ use mortise_sdk::{Error, Result, values};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::scope::{Filter, Found, Results, Scope};
+use super::scope::{Filter, Results, Scope, SessionInfo};
 use crate::current::{Answer, History};
 use crate::database::decode;
-use crate::index::conversation::{SAID, TOPICS};
-use crate::index::tool_text::USED;
+use crate::index::conversation::{MESSAGE_TERMS, TOPIC_TERMS};
+use crate::index::tool_text::TOOL_TERMS;
 use crate::index::{Detail, Key};
 use crate::model::{Kind, Message};
 use crate::search::query::Query;
 use crate::search::rank::{Hit, Ranking, Search};
 use crate::search::snippet;
-use crate::sources::{Opened, Origin};
-use crate::text::cut;
+use crate::sources::{OpenSources, Origin};
+use crate::text::truncate_chars;
 
 const MAX_QUERY_CHARS: usize = 2000;
 const PROMPT_CHARS: usize = 200;
-/// While tools' text is still being indexed, a search that conversation answers waits only this long.
+/// How long a search waits for the tool text index if the conversation index alone has an answer.
 const SHORT_WAIT_MS: u32 = 500;
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,7 +43,7 @@ pub struct Matches {
 #[derive(Serialize, JsonSchema)]
 struct Match {
     #[serde(flatten)]
-    found: Found,
+    found: SessionInfo,
     snippet: String,
     score: f64,
     found_in: Kind,
@@ -57,7 +57,7 @@ struct Match {
 
 impl Arguments {
     fn parse(&self) -> Result<Query> {
-        if cut(&self.query, MAX_QUERY_CHARS).len() < self.query.len() {
+        if truncate_chars(&self.query, MAX_QUERY_CHARS).len() < self.query.len() {
             return Err(Error::invalid(format!(
                 "query is longer than {MAX_QUERY_CHARS} characters; give its key words"
             )));
@@ -80,8 +80,8 @@ pub fn search(arguments: Arguments) -> Result<Answer<Matches>> {
     arguments.filter.answer(|history, scope| {
         let rank = |wait_ms| -> Result<(Ranking, bool)> {
             let tools = history.tool_text(wait_ms)?;
-            let mut tables = vec![(&history.database, &[TOPICS, SAID][..])];
-            tables.extend(tools.database.as_ref().map(|database| (database, &[USED][..])));
+            let mut tables = vec![(&history.database, &[TOPIC_TERMS, MESSAGE_TERMS][..])];
+            tables.extend(tools.database.as_ref().map(|database| (database, &[TOOL_TERMS][..])));
             let is_searched = |key: Key| match key.kind() {
                 Kind::Input | Kind::Output => {
                     history.catalog.get(key.session()).is_some_and(|it| scope.has_tool_text(it))
@@ -105,7 +105,8 @@ pub fn search(arguments: Arguments) -> Result<Answer<Matches>> {
         if !is_complete {
             history.mark_partial();
         }
-        let (mut sources, shown) = (Opened::default(), ranking.query.as_ref().unwrap_or(&query));
+        let (mut sources, shown) =
+            (OpenSources::default(), ranking.query.as_ref().unwrap_or(&query));
         let results = with_records(
             history,
             &ranking.hits,
@@ -138,7 +139,7 @@ pub fn related(arguments: Arguments) -> Result<Answer<Matches>> {
     arguments.filter.answer(|history, scope| {
         let search = Search {
             catalog: history.catalog,
-            tables: vec![(&history.database, &[TOPICS])],
+            tables: vec![(&history.database, &[TOPIC_TERMS])],
             is_candidate: &|session| session.is_root() && scope.has(session),
             is_in_project: &|session| scope.is_in_project(session),
             is_searched: &|_| true,
@@ -148,13 +149,14 @@ pub fn related(arguments: Arguments) -> Result<Answer<Matches>> {
         let results =
             with_records(history, &ranking.hits, "detail FROM details", |_, _, record| {
                 let prompt = decode::<Detail>(record)?.first_prompt.unwrap_or_default().1;
-                Ok(cut(&prompt, PROMPT_CHARS).to_owned())
+                Ok(truncate_chars(&prompt, PROMPT_CHARS).to_owned())
             })?;
         Ok(arguments.matches(scope, &ranking, results))
     })
 }
 
-/// `snippet` is given each hit with its message, and with one record of its session.
+/// Builds the results. `snippet` gets each hit with its message and with the column of its session
+/// that `record` selects.
 fn with_records(
     history: &History,
     hits: &[Hit],
@@ -183,7 +185,7 @@ fn with_records(
         let has_message = hit.key.kind() != Kind::Title && !message.is_empty();
         let message: Option<Message> = has_message.then(|| decode(&message)).transpose()?;
         results.push(Match {
-            found: Found::new(history.catalog, hit.session),
+            found: SessionInfo::new(history.catalog, hit.session),
             snippet: snippet(hit, message.as_ref(), &record)?,
             score: super::rounded(hit.score.into(), 3),
             found_in: hit.key.kind(),

@@ -4,23 +4,23 @@ use mortise_sdk::{Audience, Result, values};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::current::{self, Answer, History, Needs};
+use crate::current::{self, Answer, History, Requirements};
 use crate::database::{Scan, decode, query};
 use crate::index::catalog::Session;
 use crate::index::{self, Key, Stats};
-use crate::model::{self, Agent, Role, Tokens};
-use crate::text::{cut, paths};
+use crate::model::{self, Agent, Role, TokenUsage};
+use crate::text::{paths, truncate_chars};
 use crate::{privacy, time};
 
 const TEXT_CHARS: usize = 1000;
 const PATCH_FILES: usize = 10;
-/// A page ends early past this size. The host sends a model under 45,000 bytes.
+/// A page for a model ends early at this size, since the host truncates replies at 45,000 bytes.
 const MODEL_PAGE_BYTES: usize = 40_000;
 const PAGE_BYTES: usize = 80_000;
 const WITHHELD: &str = "[tool output of another project; name its `directory` to see it]";
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Which {
+pub struct SessionArguments {
     session_id: String,
     /// For a session of another project: its directory, to see attached files and command output.
     directory: Option<String>,
@@ -29,7 +29,7 @@ pub struct Which {
 #[derive(Deserialize, JsonSchema)]
 pub struct Paging {
     #[serde(flatten)]
-    which: Which,
+    target: SessionArguments,
     /// Default 10, at most 50.
     limit: Option<i64>,
     /// How many messages to pass over. A search result gives the offset of its message.
@@ -45,11 +45,11 @@ pub struct OrError<T> {
     error: Option<String>,
 }
 
-impl Which {
+impl SessionArguments {
     fn shows_tool_text(&self, history: &History, session: &Session) -> bool {
         let named = self.directory.as_deref().map(str::trim).filter(|it| paths::is_absolute(it));
         let mut directories =
-            named.map(paths::comparable).into_iter().chain(privacy::current_project());
+            named.map(paths::normalize).into_iter().chain(privacy::current_project());
         directories.any(|directory| history.catalog.is_within(session, &directory))
     }
 
@@ -58,14 +58,14 @@ impl Which {
         ask: impl Fn(&History, &Session) -> Result<T>,
     ) -> Result<Answer<OrError<T>>> {
         let answer = |agent| {
-            current::answer(Needs::of(agent), |history| {
+            current::answer(Requirements::of(agent), |history| {
                 let found = history
                     .catalog
                     .find(self.session_id.trim())
                     .filter(|it| agent.is_none_or(|agent| agent == it.summary.agent));
-                let error = found
-                    .is_none()
-                    .then(|| format!("Session '{}' not found", cut(&self.session_id, 200)));
+                let error = found.is_none().then(|| {
+                    format!("Session '{}' not found", truncate_chars(&self.session_id, 200))
+                });
                 Ok(OrError {
                     found: found.map(|session| ask(history, session)).transpose()?,
                     error,
@@ -81,7 +81,7 @@ impl Which {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Detail {
+pub struct SessionDetail {
     session_id: String,
     root_session_id: String,
     agent: Agent,
@@ -93,7 +93,7 @@ pub struct Detail {
     time_updated: String,
     stats: Stats,
     cost: f64,
-    tokens: Tokens,
+    tokens: TokenUsage,
     first_user_prompt: String,
     last_assistant_text: String,
     files_modified: Vec<String>,
@@ -101,8 +101,8 @@ pub struct Detail {
     sub_agent_count: usize,
 }
 
-pub fn detail(which: Which) -> Result<Answer<OrError<Detail>>> {
-    which.answer(|history, session| {
+pub fn detail(target: SessionArguments) -> Result<Answer<OrError<SessionDetail>>> {
+    target.answer(|history, session| {
         let mut rows = query(
             &history.database,
             "SELECT detail FROM details WHERE number = ?",
@@ -111,7 +111,7 @@ pub fn detail(which: Which) -> Result<Answer<OrError<Detail>>> {
         let stored: index::Detail =
             rows.rows().next().map(|mut row| decode(&row.blob())).transpose()?.unwrap_or_default();
         let (summary, header) = (&session.summary, &session.summary.header);
-        Ok(Detail {
+        Ok(SessionDetail {
             session_id: summary.id.clone(),
             root_session_id: history.catalog.root_of(session).summary.id.clone(),
             agent: summary.agent,
@@ -143,7 +143,7 @@ pub fn detail(which: Which) -> Result<Answer<OrError<Detail>>> {
 #[derive(Serialize, JsonSchema)]
 pub struct Page {
     session_id: String,
-    messages: Vec<Message>,
+    messages: Vec<MessageView>,
     total_messages: usize,
     returned: usize,
     offset: usize,
@@ -151,15 +151,15 @@ pub struct Page {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Message {
+struct MessageView {
     msg_id: String,
     role: Role,
     time: String,
-    parts: Vec<Part>,
+    parts: Vec<PartView>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
-struct Part {
+struct PartView {
     /// `text`, `reasoning`, `tool` or `patch`.
     #[serde(rename = "type")]
     kind: &'static str,
@@ -173,10 +173,10 @@ struct Part {
     files: Option<Vec<String>>,
 }
 
-impl Part {
+impl PartView {
     fn of(part: model::Part, shows_tool_text: bool) -> Option<Self> {
         let of_text = |kind, text: String| {
-            let text = match cut(&text, TEXT_CHARS) {
+            let text = match truncate_chars(&text, TEXT_CHARS) {
                 start if start.len() < text.len() => {
                     format!("{start} [... truncated, {} chars total]", text.chars().count())
                 }
@@ -206,18 +206,18 @@ impl Part {
     }
 }
 
-impl Message {
+impl MessageView {
     /// Drops the last parts of a message that would not fit on a page by itself, and says so.
-    fn shorten(&mut self, mut room: usize) {
-        let fits = |part: &&Part| {
+    fn shorten(&mut self, mut available: usize) {
+        let fits = |part: &&PartView| {
             let bytes = serde_json::to_string(part).map_or(0, |json| json.len() + 1);
-            room.checked_sub(bytes).map(|left| room = left).is_some()
+            available.checked_sub(bytes).map(|left| available = left).is_some()
         };
         let (kept, total) = (self.parts.iter().take_while(fits).count(), self.parts.len());
         if kept < total {
             self.parts.truncate(kept);
             let text = Some(format!("[... truncated, {total} parts total; a script gets all]"));
-            self.parts.push(Part { kind: "text", text, ..Part::default() });
+            self.parts.push(PartView { kind: "text", text, ..PartView::default() });
         }
     }
 }
@@ -227,31 +227,31 @@ pub fn messages(paging: Paging) -> Result<Answer<OrError<Page>>> {
     let (limit, offset) =
         (super::limit(paging.limit, 10, 50)?.max(1), paging.offset.unwrap_or(0) as usize);
     let is_for_model = mortise_sdk::audience() == Audience::Model;
-    let room = if is_for_model { MODEL_PAGE_BYTES } else { PAGE_BYTES };
-    paging.which.answer(|history, session| {
+    let available = if is_for_model { MODEL_PAGE_BYTES } else { PAGE_BYTES };
+    paging.target.answer(|history, session| {
         let total = session.summary.stats.messages as usize;
         let key = |position: usize| Key::of_message(session.number, position.min(total)).0;
         let text = "SELECT key, message FROM messages WHERE key < ?2 AND key > max(?1 - 1, ?3)";
-        let shows_tool_text = paging.which.shows_tool_text(history, session);
+        let shows_tool_text = paging.target.shows_tool_text(history, session);
         let (mut messages, mut bytes) = (Vec::new(), 0);
         Scan::new(text, values![key(offset), key(offset.saturating_add(limit))]).run(
             &history.database,
             |_, mut row| {
                 let model::Message { id, role, time, parts, .. } = decode(&row.blob())?;
-                let mut message = Message {
+                let mut message = MessageView {
                     msg_id: id,
                     role,
                     time: time::show(time),
                     parts: parts
                         .into_iter()
-                        .filter_map(|it| Part::of(it, shows_tool_text))
+                        .filter_map(|it| PartView::of(it, shows_tool_text))
                         .collect(),
                 };
                 if is_for_model {
-                    message.shorten(room);
+                    message.shorten(available);
                 }
                 bytes += serde_json::to_string(&message)?.len();
-                messages.extend((messages.is_empty() || bytes < room).then_some(message));
+                messages.extend((messages.is_empty() || bytes < available).then_some(message));
                 Ok(())
             },
         )?;

@@ -1,4 +1,4 @@
-//! What both layouts of the database share: the rows of sessions.
+//! Reads the session rows, which are alike in both layouts of OpenCode's database.
 
 use std::cell::RefCell;
 
@@ -7,10 +7,10 @@ use mortise_sdk::{Result, values};
 use rustc_hash::FxHashMap;
 
 use crate::database::{Scan, hash, query};
-use crate::model::{Header, Tokens};
-use crate::sources::Listed;
+use crate::model::{Header, TokenUsage};
+use crate::sources::SessionRef;
 
-/// The host refuses a value of twice this size, and with it the whole query.
+/// Larger rows are skipped, since the host fails a whole query over one value of twice this size.
 pub const MAX_ROW_BYTES: usize = 32 << 20;
 
 const TOTALS: [&str; 6] = [
@@ -22,7 +22,7 @@ const TOTALS: [&str; 6] = [
     "tokens_cache_write",
 ];
 
-pub struct Opened {
+pub struct SourceDatabase {
     pub path: String,
     pub database: Database,
     tables: Vec<String>,
@@ -30,7 +30,7 @@ pub struct Opened {
     header_queries: RefCell<FxHashMap<&'static str, String>>,
 }
 
-impl Opened {
+impl SourceDatabase {
     pub fn new(path: String) -> Result<Self> {
         let database = Database::open_source(&path)?;
         let mut names =
@@ -43,8 +43,9 @@ impl Opened {
         tables.iter().all(|wanted| self.tables.iter().any(|table| table == wanted))
     }
 
-    /// Renaming or moving a session leaves its time as it was, so the stamp covers those too.
-    pub fn list(&self, table: &str, condition: &str) -> Result<Vec<Listed>> {
+    /// Lists the sessions. Renaming or moving one does not change its time, so the stamp also
+    /// covers its title and directory.
+    pub fn list(&self, table: &str, condition: &str) -> Result<Vec<SessionRef>> {
         let text = format!(
             "SELECT rowid, id, time_updated, title, directory, parent_id, project_id FROM {table} \
              WHERE {condition} AND rowid > ? ORDER BY rowid"
@@ -53,7 +54,7 @@ impl Opened {
         Scan::new(text, values![]).run(&self.database, |_, mut row| {
             let (id, updated) = (row.text(), row.integer());
             let stamp = hash(&(table, updated, row.text(), row.text(), row.text(), row.text()));
-            listed.push(Listed { id, path: String::new(), stamp, updated });
+            listed.push(SessionRef { id, path: String::new(), stamp, updated });
             Ok(())
         })?;
         Ok(listed)
@@ -91,10 +92,10 @@ pub fn header(mut rows: Rows) -> Option<Header> {
         created: row.integer(),
         updated: row.integer(),
         cost: row.real(),
-        tokens: Tokens::default(),
+        tokens: TokenUsage::default(),
     };
     let [input, output, reasoning, cache_read, cache_write] =
         [(); 5].map(|()| row.integer().max(0) as u64);
-    header.tokens = Tokens { input, output, reasoning, cache_read, cache_write };
+    header.tokens = TokenUsage { input, output, reasoning, cache_read, cache_write };
     Some(header)
 }

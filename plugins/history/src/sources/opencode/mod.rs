@@ -12,7 +12,7 @@ use std::rc::Rc;
 use mortise_sdk::{Error, Result, sql};
 
 use super::Source;
-use database::Opened;
+use database::SourceDatabase;
 
 pub fn sources() -> Result<Vec<Box<dyn Source>>> {
     let databases = sql::sources()?;
@@ -21,7 +21,7 @@ pub fn sources() -> Result<Vec<Box<dyn Source>>> {
     }
     let mut sources: Vec<Box<dyn Source>> = Vec::new();
     for sql::Source { path, .. } in databases {
-        let (opened, before) = (Rc::new(Opened::new(path)?), sources.len());
+        let (opened, before) = (Rc::new(SourceDatabase::new(path)?), sources.len());
         if opened.has(&v2::TABLES) {
             sources.push(Box::new(v2::Sessions(opened.clone())));
         }

@@ -12,8 +12,8 @@ pub struct MessageData {
     pub role: Option<Role>,
     pub time: Times,
     pub cost: Option<f64>,
-    pub tokens: Option<Tokens>,
-    // The rest are of 2.x.
+    pub tokens: Option<RawUsage>,
+    // The remaining fields exist only in OpenCode 2.x.
     pub text: Option<String>,
     pub content: Vec<PartData>,
     pub snapshot: Value,
@@ -31,7 +31,7 @@ pub struct Times {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Tokens {
+pub struct RawUsage {
     input: Option<f64>,
     output: Option<f64>,
     reasoning: Option<f64>,
@@ -47,20 +47,20 @@ struct Cache {
 
 /// Cost and tokens, summed over messages.
 #[derive(Default)]
-pub struct Totals(f64, model::Tokens);
+pub struct Totals(f64, model::TokenUsage);
 
 impl Totals {
     pub fn add(&mut self, message: &MessageData) {
         self.0 += message.cost.unwrap_or_default();
-        if let Some(Tokens { input, output, reasoning, cache }) = &message.tokens {
+        if let Some(RawUsage { input, output, reasoning, cache }) = &message.tokens {
             let [input, output, reasoning, cache_read, cache_write] =
                 [input, output, reasoning, &cache.read, &cache.write]
                     .map(|count| count.unwrap_or_default() as u64);
-            self.1 += model::Tokens { input, output, reasoning, cache_read, cache_write };
+            self.1 += model::TokenUsage { input, output, reasoning, cache_read, cache_write };
         }
     }
 
-    /// Older layouts keep no totals for a session.
+    /// Sets the header's totals if it has none, as in older layouts.
     pub fn fill_in(self, header: &mut Header) {
         if header.cost == 0.0 && header.tokens.input == 0 {
             (header.cost, header.tokens) = (self.0, self.1);
@@ -95,17 +95,17 @@ struct State {
 }
 
 /// Types that hold nothing to search or show.
-const MARKERS: [&str; 7] =
+const IGNORED_TYPES: [&str; 7] =
     ["step-start", "step-finish", "compaction", "snapshot", "agent", "retry", "subtask"];
 
 impl PartData {
-    /// Whether it has all of a tool's call that comes before the output.
+    /// Whether this is a tool call with every field that precedes the output.
     pub fn is_finished_call(&self) -> bool {
         let State { status, input, .. } = &self.state;
         self.kind == "tool" && self.tool.is_some() && !status.is_empty() && input.is_object()
     }
 
-    /// False if it is of an unknown type.
+    /// Converts the part and appends it. Returns `false` if its type is unknown.
     pub fn add_to(self, parts: &mut Vec<Part>) -> bool {
         let text = self.text.unwrap_or_default();
         parts.push(match &*self.kind {
@@ -123,7 +123,7 @@ impl PartData {
             "file" => {
                 Part::Attachment(attached_path(self.url.as_deref(), self.filename.as_deref()))
             }
-            other => return MARKERS.contains(&other),
+            other => return IGNORED_TYPES.contains(&other),
         });
         true
     }
@@ -131,7 +131,7 @@ impl PartData {
 
 pub fn attached_path(url: Option<&str>, name: Option<&str>) -> String {
     let path = url.and_then(|url| url.strip_prefix("file://")?.split('?').next());
-    // Only a plain path is taken from the URL. The name says the same without escapes.
+    // A URL with escapes or a drive is not decoded, since the file's name gives the same path.
     let path = path.filter(|path| !path.contains('%') && !path.contains(':'));
     path.or(name).unwrap_or_default().to_owned()
 }

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::shapes::{MessageData, PartData, Times, Totals, git_worktree};
 use crate::model::{Agent, Header, Message, Part, Transcript};
-use crate::sources::places::{self, if_present};
-use crate::sources::{Extent, Listed, Source, Survey, json, lines};
+use crate::sources::locations::{self, if_present};
+use crate::sources::{ListContext, ReadMode, SessionRef, Source, json, lines};
 
 /// Only the latest sessions have files that are still being written.
 const RECENT_SESSIONS: usize = 20;
@@ -36,16 +36,16 @@ fn stem(path: &str) -> &str {
 
 impl Storage {
     pub fn new() -> Self {
-        Self { root: places::root(Agent::Opencode, places::STORAGE) }
+        Self { root: locations::root(Agent::Opencode, locations::STORAGE) }
     }
 
-    /// None if it is gone, or makes no sense.
+    /// Returns `None` if the file is missing or cannot be parsed.
     fn parse<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         Ok(if_present(files::read(&self.root, path))?
             .and_then(|bytes| json::parse(&mortise_text::decode(&bytes))))
     }
 
-    /// In the order of their ids.
+    /// Lists the JSON files of a session or a message, in the order of their ids.
     fn files_of(&self, kind: &str, owner: &str) -> Result<Vec<Entry>> {
         let mut entries =
             if_present(files::list_directory(&self.root, &format!("{kind}/{owner}")))?
@@ -81,7 +81,7 @@ impl Source for Storage {
         self.root.clone()
     }
 
-    fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>> {
+    fn list(&self, context: &mut ListContext) -> Result<Vec<SessionRef>> {
         let mut listed = Vec::new();
         for Entry { path, stamp, modified, .. } in lines::find(&self.root, "session", &["*.json"])?
         {
@@ -89,22 +89,22 @@ impl Source for Storage {
             // A directory's stamp changes when a file in it is added or removed.
             let messages = if_present(files::stat(&self.root, &format!("message/{id}")))?;
             let stamp = crate::database::hash(&(stamp, messages.map(|entry| entry.stamp)));
-            listed.push(Listed { id, path, stamp, updated: modified as i64 });
+            listed.push(SessionRef { id, path, stamp, updated: modified as i64 });
         }
         listed.sort_by_key(|session| std::cmp::Reverse(session.updated));
         for session in
-            listed.iter().take(if survey.is_thorough { usize::MAX } else { RECENT_SESSIONS })
+            listed.iter().take(if context.is_thorough { usize::MAX } else { RECENT_SESSIONS })
         {
-            if let Some(known) = survey.known.get(&*session.id)
+            if let Some(known) = context.known.get(&*session.id)
                 && known.checksum != self.checksum(&session.id)?
             {
-                survey.rewritten.insert(session.id.clone());
+                context.rewritten.insert(session.id.clone());
             }
         }
         Ok(listed)
     }
 
-    fn read(&self, session: &Listed, _: Extent) -> Result<Option<Transcript>> {
+    fn read(&self, session: &SessionRef, _: ReadMode) -> Result<Option<Transcript>> {
         let mut transcript =
             Transcript { checksum: self.checksum(&session.id)?, ..Transcript::default() };
         let Some(SessionData { project, parent, directory, title, time }) =
@@ -139,7 +139,7 @@ impl Source for Storage {
         Ok(Some(transcript))
     }
 
-    fn read_message(&self, _: &Listed, message: &Message) -> Result<Option<Message>> {
+    fn read_message(&self, _: &SessionRef, message: &Message) -> Result<Option<Message>> {
         let parts = self.parts(&message.id, &mut 0)?;
         Ok(Some(Message {
             parts,

@@ -7,29 +7,31 @@ use mortise_sdk::{Result, values};
 use rustc_hash::FxHashMap;
 
 use super::changes::{self, ROW_CHECKSUM};
-use super::database::{self, MAX_ROW_BYTES, Opened};
+use super::database::{self, MAX_ROW_BYTES, SourceDatabase};
 use super::shapes::{MessageData, PartData, Totals};
 use crate::database::{Scan, query};
 use crate::model::{Message, Part, Transcript};
-use crate::sources::{Extent, Listed, Source, Survey, json};
+use crate::sources::{ListContext, ReadMode, SessionRef, Source, json};
 
 pub const TABLES: [&str; 3] = ["session", "message", "part"];
 
-/// Only a prompt is ever larger, by the diffs of its turn. Nothing but its role is needed.
+/// Only a prompt's row is ever larger, since it holds the diffs of its turn. Only its role is
+/// needed.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
-/// A part's JSON, cut before a tool's output, which is most of a database. The space marks it as cut.
-const SKIMMED: &str =
+/// SQL for a part's JSON without the tool's output, which is most of a database. A trailing space
+/// marks it as cut.
+const DATA_WITHOUT_OUTPUT: &str =
     r#"ifnull(substr(data, 1, nullif(instr(data, ',"output":"'), 0) - 1) || '}} ', data)"#;
 
-pub struct Sessions(pub Rc<Opened>);
+pub struct Sessions(pub Rc<SourceDatabase>);
 
-/// The parts of each message, each with what orders it.
+/// The parts of each message, each with its sort key.
 type Parts = FxHashMap<String, Vec<((i64, String), PartData)>>;
 
 impl Sessions {
-    /// An upgrade copies each session and leaves these tables. So one from before it that has no
-    /// copy was deleted by 2.x.
+    /// The SQL condition for sessions to read from these tables. Upgrading to 2.x copies each
+    /// session and leaves the original, so an older session with no copy has been deleted.
     fn live_condition(&self) -> &'static str {
         match (self.0.has(&super::v2::TABLES), self.0.has(&["kv"])) {
             (false, _) => "1",
@@ -41,10 +43,10 @@ impl Sessions {
         }
     }
 
-    fn parts_by(column: &str, value: &str, extent: Extent) -> Scan {
-        let data = match extent {
-            Extent::Whole => "data",
-            Extent::WithoutToolOutput => SKIMMED,
+    fn parts_by(column: &str, value: &str, mode: ReadMode) -> Scan {
+        let data = match mode {
+            ReadMode::Whole => "data",
+            ReadMode::WithoutToolOutput => DATA_WITHOUT_OUTPUT,
         };
         let text = format!(
             "SELECT rowid, {ROW_CHECKSUM}, message_id, time_created, id, iif(octet_length(data) < {MAX_ROW_BYTES}, {data}, '') \
@@ -79,13 +81,17 @@ impl Sessions {
     }
 
     /// The scans of a session's messages and parts, and the query that starts them.
-    fn reading(&self, session: &Listed, extent: Extent) -> Result<(Scan, Scan, [Statement; 3])> {
+    fn session_query(
+        &self,
+        session: &SessionRef,
+        mode: ReadMode,
+    ) -> Result<(Scan, Scan, [Statement; 3])> {
         let text = format!(
             "SELECT rowid, {ROW_CHECKSUM}, id, time_created, iif(octet_length(data) < {MAX_MESSAGE_BYTES}, data, '{{\"role\":\"user\"}}') \
              FROM message WHERE session_id = ? AND rowid > ? ORDER BY rowid"
         );
         let messages = Scan::new(text, values![&session.id]);
-        let parts = Self::parts_by("session_id", &session.id, extent);
+        let parts = Self::parts_by("session_id", &session.id, mode);
         let query = [self.0.header_query(TABLES[0], &session.id)?, messages.start(), parts.start()];
         Ok((messages, parts, query))
     }
@@ -96,18 +102,18 @@ impl Source for Sessions {
         format!("{} v1", self.0.path)
     }
 
-    fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>> {
+    fn list(&self, context: &mut ListContext) -> Result<Vec<SessionRef>> {
         let listed = self.0.list(TABLES[0], self.live_condition())?;
-        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, survey)?;
+        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, context)?;
         Ok(listed)
     }
 
-    fn expect(&self, session: &Listed, extent: Extent) -> Result<()> {
-        Ok(self.0.database.prefetch(&self.reading(session, extent)?.2)?)
+    fn prefetch(&self, session: &SessionRef, mode: ReadMode) -> Result<()> {
+        Ok(self.0.database.prefetch(&self.session_query(session, mode)?.2)?)
     }
 
-    fn read(&self, session: &Listed, extent: Extent) -> Result<Option<Transcript>> {
-        let (messages, parts, query) = self.reading(session, extent)?;
+    fn read(&self, session: &SessionRef, mode: ReadMode) -> Result<Option<Transcript>> {
+        let (messages, parts, query) = self.session_query(session, mode)?;
         let mut results = self.0.database.query(&query)?;
         let Some(header) = database::header(results.remove(0)) else { return Ok(None) };
         let (mut transcript, mut totals) =
@@ -132,9 +138,9 @@ impl Source for Sessions {
         Ok(Some(transcript))
     }
 
-    fn read_message(&self, _: &Listed, message: &Message) -> Result<Option<Message>> {
+    fn read_message(&self, _: &SessionRef, message: &Message) -> Result<Option<Message>> {
         let (scan, mut unused) =
-            (Self::parts_by("message_id", &message.id, Extent::Whole), Transcript::default());
+            (Self::parts_by("message_id", &message.id, ReadMode::Whole), Transcript::default());
         let first = self.0.database.query(&[scan.start()])?.remove(0);
         let parts = in_order(&mut self.gather(scan, first, &mut unused)?, &message.id, &mut 0);
         Ok(Some(Message {

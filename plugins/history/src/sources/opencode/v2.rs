@@ -7,23 +7,23 @@ use mortise_sdk::{Result, values};
 use serde_json::{Value, json};
 
 use super::changes::{self, ROW_CHECKSUM};
-use super::database::{self, MAX_ROW_BYTES, Opened};
+use super::database::{self, MAX_ROW_BYTES, SourceDatabase};
 use super::shapes::{MessageData, Totals, attached_path};
 use crate::database::Scan;
 use crate::model::{COMPLETED, Call, Message, PENDING, Part, Role, Transcript};
-use crate::sources::{Extent, Listed, Source, Survey, json};
+use crate::sources::{ListContext, ReadMode, SessionRef, Source, json};
 use crate::text::paths;
 
 pub const TABLES: [&str; 2] = ["session_v2", "session_message"];
 
-/// Types that hold nothing of the session's own.
-const MARKERS: [&str; 6] =
+/// Row types that hold no content of the session.
+const IGNORED_TYPES: [&str; 6] =
     ["system", "skill", "idle", "agent-switched", "model-switched", "location-switched"];
 
-pub struct Sessions(pub Rc<Opened>);
+pub struct Sessions(pub Rc<SourceDatabase>);
 
 impl Sessions {
-    fn rows(session: &Listed, (first, last): (i64, i64)) -> Scan {
+    fn rows(session: &SessionRef, (first, last): (i64, i64)) -> Scan {
         let text = format!(
             "SELECT seq, {ROW_CHECKSUM}, id, type, time_created, iif(octet_length(data) < {MAX_ROW_BYTES}, data, '') \
              FROM session_message WHERE session_id = ? AND seq BETWEEN ? AND ? AND seq > ? ORDER BY seq"
@@ -32,7 +32,7 @@ impl Sessions {
     }
 
     /// The scan of a whole session, and the query that starts it.
-    fn reading(&self, session: &Listed) -> Result<(Scan, [Statement; 2])> {
+    fn session_query(&self, session: &SessionRef) -> Result<(Scan, [Statement; 2])> {
         let scan = Self::rows(session, (i64::MIN, i64::MAX));
         let query = [self.0.header_query(TABLES[0], &session.id)?, scan.start()];
         Ok((scan, query))
@@ -51,10 +51,10 @@ impl Sessions {
     }
 }
 
-/// None if the row makes no sense.
+/// Adds a row to the transcript. Returns `None` if it cannot be parsed.
 fn add(transcript: &mut Transcript, totals: &mut Totals, seq: u64, mut row: Row) -> Option<()> {
     let (id, kind, time, text) = (row.text(), row.text(), row.integer(), row.text());
-    if MARKERS.contains(&&*kind) {
+    if IGNORED_TYPES.contains(&&*kind) {
         return Some(());
     }
     let (data, mut parts) = (json::parse::<MessageData>(&text)?, Vec::new());
@@ -104,7 +104,7 @@ fn add(transcript: &mut Transcript, totals: &mut Totals, seq: u64, mut row: Row)
         }
         _ => return None,
     };
-    // A row that is no message joins the one before it.
+    // A row that is not a message of its own is appended to the previous message.
     if role.is_some() || transcript.messages.is_empty() {
         transcript.messages.push(Message::new(id, role.unwrap_or(Role::User), time, seq));
     }
@@ -119,25 +119,25 @@ impl Source for Sessions {
         format!("{} v2", self.0.path)
     }
 
-    fn list(&self, survey: &mut Survey) -> Result<Vec<Listed>> {
+    fn list(&self, context: &mut ListContext) -> Result<Vec<SessionRef>> {
         let listed = self.0.list(TABLES[0], "1")?;
-        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, survey)?;
+        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, context)?;
         Ok(listed)
     }
 
-    fn expect(&self, session: &Listed, _: Extent) -> Result<()> {
-        Ok(self.0.database.prefetch(&self.reading(session)?.1)?)
+    fn prefetch(&self, session: &SessionRef, _: ReadMode) -> Result<()> {
+        Ok(self.0.database.prefetch(&self.session_query(session)?.1)?)
     }
 
-    fn read(&self, session: &Listed, _: Extent) -> Result<Option<Transcript>> {
-        let (scan, query) = self.reading(session)?;
+    fn read(&self, session: &SessionRef, _: ReadMode) -> Result<Option<Transcript>> {
+        let (scan, query) = self.session_query(session)?;
         let mut results = self.0.database.query(&query)?;
         let Some(header) = database::header(results.remove(0)) else { return Ok(None) };
         self.gather(scan, results.remove(0), Transcript { header, ..Transcript::default() })
             .map(Some)
     }
 
-    fn read_message(&self, session: &Listed, message: &Message) -> Result<Option<Message>> {
+    fn read_message(&self, session: &SessionRef, message: &Message) -> Result<Option<Message>> {
         let scan = Self::rows(session, (message.span.0 as i64, message.span.1 as i64));
         let first = self.0.database.query(&[scan.start()])?.remove(0);
         Ok(self.gather(scan, first, Transcript::default())?.messages.into_iter().next())

@@ -8,11 +8,11 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use super::values::{Value, has_digit, looks_random, mentions_secret};
 use super::{is_listed, run};
 
-/// Every label holds one of these.
+/// Every label of a secret contains one of these substrings.
 const STEMS: &str = "pass pwd _pw psk secret token key credential auth cookie sess sig identified";
 const MAX_LABEL_BYTES: usize = 80;
 
-/// Words that may follow the one that decides, as in `PASSWORD_PROD`.
+/// Words that are ignored at the end of a label, as in `PASSWORD_PROD`.
 const SUFFIXES: &str = "b64 base base64 confirm confirmation data dev hash live new old prod production staging test value";
 /// Before `key`, these make it a credential, and not the key of a map.
 const KEY_KINDS: &str = "access account admin api app application auth client consumer deploy \
@@ -31,10 +31,10 @@ static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// People choose it, so it can have any form.
+enum LabelKind {
+    /// A password, which people choose and so can have any form.
     Password,
-    /// It is issued, so it is no plain word.
+    /// A generated token, which is never a plain word.
     Token,
     /// The name often means something else, so only a random value counts.
     Ambiguous,
@@ -44,7 +44,7 @@ enum Kind {
 
 /// How a value is joined to its label.
 #[derive(Clone, Copy, PartialEq)]
-enum Joint {
+enum Separator {
     /// `NAME=value`, `--name value` or `<name>value`.
     Tight,
     /// `name = value`.
@@ -57,7 +57,7 @@ enum Joint {
 
 struct Label<'t> {
     name: &'t str,
-    kind: Kind,
+    kind: LabelKind,
     before: &'t str,
 }
 
@@ -74,7 +74,7 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
         let start = start + usize::from(text[..start].ends_with('\\') && start < stem.start());
         done = run(text, stem.end(), is_in_name);
         let name = &text[start..done];
-        let Some((joint, at)) = joint(text, start..done) else { continue };
+        let Some((separator, at)) = separator(text, start..done) else { continue };
         let Some(mut kind) = kind_of(name) else { continue };
         let word_before = text[..start]
             .strip_suffix(' ')
@@ -82,17 +82,17 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
         if name.eq_ignore_ascii_case("key")
             && word_before.is_some_and(|it| is_listed(KEY_KINDS, it))
         {
-            kind = Kind::Token;
+            kind = LabelKind::Token;
         }
         let known = found.len();
-        Label { name, kind, before: &text[..start] }.add_secrets(text, joint, at, found);
+        Label { name, kind, before: &text[..start] }.add_secrets(text, separator, at, found);
         done = found[known..].last().map_or(done, |secret| secret.end);
     }
 }
 
 /// Whether any text under this name in a tool's arguments is a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    SEARCH.is_match(name) && kind_of(name).is_some_and(|kind| kind != Kind::Ambiguous)
+    SEARCH.is_match(name) && kind_of(name).is_some_and(|kind| kind != LabelKind::Ambiguous)
 }
 
 /// The parts of a name in any case convention, in lower case and without digits at their ends.
@@ -108,7 +108,7 @@ fn words(name: &str) -> Vec<String> {
     words
 }
 
-fn kind_of(name: &str) -> Option<Kind> {
+fn kind_of(name: &str) -> Option<LabelKind> {
     let words = if name.len() <= MAX_LABEL_BYTES { words(name) } else { return None };
     let (last, earlier) = words.split_last()?;
     let ends_with = |list: &str| list.split(' ').any(|end| last.ends_with(end));
@@ -117,25 +117,25 @@ fn kind_of(name: &str) -> Option<Kind> {
         start => start,
     });
     Some(match last.as_str() {
-        _ if ends_with("password passwd passphrase passcode secret") => Kind::Password,
+        _ if ends_with("password passwd passphrase passcode secret") => LabelKind::Password,
         "identified" | "psk" | "pwd" | "requirepass" | "storepass" | "keypass" | "sshpass" => {
-            Kind::Password
+            LabelKind::Password
         }
-        "pass" | "pw" if !earlier.is_empty() || name.starts_with("--") => Kind::Password,
-        "pass" | "credential" | "credentials" => Kind::Token,
+        "pass" | "pw" if !earlier.is_empty() || name.starts_with("--") => LabelKind::Password,
+        "pass" | "credential" | "credentials" => LabelKind::Token,
         _ if ends_with("token") || key_kind.is_some_and(|it| is_listed(KEY_KINDS, it)) => {
-            Kind::Token
+            LabelKind::Token
         }
-        "authorization" => Kind::Authorization,
-        "cookie" | "cookies" => Kind::Cookie,
-        "auth" | "key" | "session" | "sig" | "signature" => Kind::Ambiguous,
-        _ if ends_with("sessionid sessid") => Kind::Ambiguous,
+        "authorization" => LabelKind::Authorization,
+        "cookie" | "cookies" => LabelKind::Cookie,
+        "auth" | "key" | "session" | "sig" | "signature" => LabelKind::Ambiguous,
+        _ if ends_with("sessionid sessid") => LabelKind::Ambiguous,
         _ => return None,
     })
 }
 
 /// What joins a value to the name at `name`, and where that value starts.
-fn joint(text: &str, name: Range<usize>) -> Option<(Joint, usize)> {
+fn separator(text: &str, name: Range<usize>) -> Option<(Separator, usize)> {
     let blanks = |at| run(text, at, |it| it == b' ' || it == b'\t');
     let closed = run(text, name.end, |it| b"\\\"'`]*".contains(&it)).min(name.end + 3);
     let at = blanks(closed);
@@ -145,17 +145,17 @@ fn joint(text: &str, name: Range<usize>) -> Option<(Joint, usize)> {
     if let Some(rest) = text[next..].strip_prefix("value").filter(|_| next > name.end)
         && let Some(rest) = rest.trim_start_matches('"').strip_prefix([':', '='])
     {
-        return Some((Joint::Tight, blanks(text.len() - rest.len())));
+        return Some((Separator::Tight, blanks(text.len() - rest.len())));
     }
     if let Some(value) = ["===", "==", "!==", "!="].into_iter().find_map(after) {
-        return Some((Joint::Loose, value));
+        return Some((Separator::Loose, value));
     }
     if let Some(value) = ["=>", ":=", "?=", "="].into_iter().find_map(after) {
         let is_tight = value == name.end + 1;
         // `NAME= command` sets nothing.
         let is_empty = at == name.end && !is_tight && text[at..].starts_with("= ");
-        let joint = if is_tight { Joint::Tight } else { Joint::Assignment };
-        return Some((if is_empty { Joint::Loose } else { joint }, value));
+        let separator = if is_tight { Separator::Tight } else { Separator::Assignment };
+        return Some((if is_empty { Separator::Loose } else { separator }, value));
     }
     if let Some(value) = after(":").filter(|_| after("::").is_none()) {
         let value = blanks(run(text, value, |it| it == b'*' && text[..name.start].ends_with('*')));
@@ -163,40 +163,46 @@ fn joint(text: &str, name: Range<usize>) -> Option<(Joint, usize)> {
         let block_end = run(text, value, |it| b"|>-".contains(&it));
         return Some(match text.as_bytes()[value..] {
             _ if type_end > value && text[type_end..].starts_with("= ") => {
-                (Joint::Assignment, blanks(type_end + 1))
+                (Separator::Assignment, blanks(type_end + 1))
             }
             [b'|' | b'>', ..] if text[block_end..].starts_with(['\n', '\r']) => {
-                (Joint::Colon, run(text, block_end, |it| it.is_ascii_whitespace()))
+                (Separator::Colon, run(text, block_end, |it| it.is_ascii_whitespace()))
             }
-            _ => (Joint::Colon, value),
+            _ => (Separator::Colon, value),
         });
     }
     if text[..name.start].ends_with('<') {
-        return after(">").map(|value| (Joint::Tight, value));
+        return after(">").map(|value| (Separator::Tight, value));
     }
     if let Some(value) = after(",").filter(|_| closed > name.end).or_else(|| after("(")) {
-        return text[value..].starts_with(['"', '\'']).then_some((Joint::Loose, value));
+        return text[value..].starts_with(['"', '\'']).then_some((Separator::Loose, value));
     }
     if text[name.clone()].starts_with("--") {
-        return (at > closed && after("-").is_none()).then_some((Joint::Tight, at));
+        return (at > closed && after("-").is_none()).then_some((Separator::Tight, at));
     }
     // `password for the database: value`
     if let Some(start) = after("for ").or_else(|| after("FOR ")) {
         let limit = text.floor_char_boundary(start + MAX_LABEL_BYTES);
         let end = run(&text[..limit], start, |it| !b"\n:=".contains(&it));
-        return text[end..].starts_with([':', '=']).then(|| (Joint::Loose, blanks(end + 1)));
+        return text[end..].starts_with([':', '=']).then(|| (Separator::Loose, blanks(end + 1)));
     }
     let verbs = ["is: ", "is now ", "is ", "was ", "to ", "BY ", "by "];
-    (at > closed).then(|| (Joint::Loose, verbs.into_iter().find_map(after).unwrap_or(at)))
+    (at > closed).then(|| (Separator::Loose, verbs.into_iter().find_map(after).unwrap_or(at)))
 }
 
 impl Label<'_> {
-    fn add_secrets(&self, text: &str, joint: Joint, at: usize, found: &mut Vec<Range<usize>>) {
+    fn add_secrets(
+        &self,
+        text: &str,
+        separator: Separator,
+        at: usize,
+        found: &mut Vec<Range<usize>>,
+    ) {
         let inside_quotes = run(text, at, |it| b"\\\"'`".contains(&it));
         let at = match self.kind {
-            Kind::Cookie if joint == Joint::Loose => return,
-            Kind::Cookie => return add_cookies(text, inside_quotes, found),
-            Kind::Authorization => {
+            LabelKind::Cookie if separator == Separator::Loose => return,
+            LabelKind::Cookie => return add_cookies(text, inside_quotes, found),
+            LabelKind::Authorization => {
                 let end = run(text, inside_quotes, |it| it.is_ascii_alphabetic());
                 let has_scheme = is_listed(SCHEMES, &text[inside_quotes..end]);
                 if has_scheme { run(text, end, |it| it == b' ') } else { at }
@@ -210,9 +216,12 @@ impl Label<'_> {
             _ => b"",
         };
         let Some(value) = Value::at(text, at, stops) else { return };
-        if self.is_secret(&value, joint) {
+        if self.is_secret(&value, separator) {
             found.push(value.whole(text));
-        } else if self.kind == Kind::Password && joint == Joint::Colon && self.is_key_of_data() {
+        } else if self.kind == LabelKind::Password
+            && separator == Separator::Colon
+            && self.is_key_of_data()
+        {
             // YAML needs no quotes around a phrase.
             let end = run(text, at, |it| it.is_ascii_alphabetic() || it == b' ');
             let ends_line = text[end..].is_empty() || text[end..].starts_with(['\n', '\r']);
@@ -221,64 +230,66 @@ impl Label<'_> {
         }
     }
 
-    fn is_secret(&self, value: &Value, joint: Joint) -> bool {
+    fn is_secret(&self, value: &Value, separator: Separator) -> bool {
         let (text, is_capital) = (value.text, !self.name.bytes().any(|it| it.is_ascii_lowercase()));
         let has_letter = text.chars().any(char::is_alphabetic);
         let is_mixed = has_letter && has_digit(text) && !text.contains(' ');
         let is_variable =
-            is_capital && joint == Joint::Tight && !value.rest.starts_with([',', ')']);
-        if value.is_placeholder() || self.is_verdict(joint) {
+            is_capital && separator == Separator::Tight && !value.rest.starts_with([',', ')']);
+        if value.is_placeholder() || self.is_verdict(separator) {
             return false;
         }
         if value.is_code() {
             // In a shell or an environment file, `PASSWORD=a.b` is no expression.
             let is_lookup = LOOKUPS.iter().any(|it| text.to_ascii_lowercase().contains(it));
-            return is_variable && self.kind == Kind::Password && text.len() > 5 && !is_lookup;
+            return is_variable && self.kind == LabelKind::Password && text.len() > 5 && !is_lookup;
         }
-        match (self.kind, joint) {
-            (Kind::Password, Joint::Loose) => {
+        match (self.kind, separator) {
+            (LabelKind::Password, Separator::Loose) => {
                 let is_statement = is_capital && !self.before.ends_with(['"', '\'', '`']);
                 (value.is_quoted && is_statement && !text.contains(' '))
                     || (is_mixed && text.len() >= 7 && self.name != "identified")
             }
-            (Kind::Password, _) if value.is_quoted => {
+            (LabelKind::Password, _) if value.is_quoted => {
                 let is_message = text.contains(' ')
                     && text.split(|it: char| !it.is_alphabetic()).any(|it| is_listed(TOPICS, it));
                 let is_name = value.is_word() && mentions_secret(text) && is_capital;
                 text.len() >= 3 && !is_message && !is_name
             }
-            (Kind::Password, Joint::Tight) if value.is_word() => {
+            (LabelKind::Password, Separator::Tight) if value.is_word() => {
                 text.len() >= 3 && !value.rest.starts_with([',', ')'])
             }
-            (Kind::Password, _) if value.is_word() => {
+            (LabelKind::Password, _) if value.is_word() => {
                 text.len() >= 4 && !text.contains('_') && value.ends_line()
             }
-            (Kind::Password, _) => text.len() >= 4,
-            (_, Joint::Loose) => self.kind != Kind::Ambiguous && is_random_key(text),
-            (Kind::Ambiguous, _) => {
+            (LabelKind::Password, _) => text.len() >= 4,
+            (_, Separator::Loose) => self.kind != LabelKind::Ambiguous && is_random_key(text),
+            (LabelKind::Ambiguous, _) => {
                 is_random_key(text) || (is_variable && is_mixed && text.len() >= 16)
             }
             _ if is_variable => text.len() >= 8 && !text.contains(' '),
             _ => {
                 let is_long_literal =
                     text.len() >= 20 && value.is_quoted && !text.contains([' ', '_']);
-                let is_name = !value.is_quoted && text.contains('_') && joint == Joint::Assignment;
+                let is_name =
+                    !value.is_quoted && text.contains('_') && separator == Separator::Assignment;
                 (is_mixed && text.len() >= 8 && (!is_name || looks_random(text)))
                     || (is_long_literal && !mentions_secret(text))
             }
         }
     }
 
-    /// Whether it starts its line, and is indented or a name of several words.
+    /// Whether the label looks like a YAML key: it starts its line, and is indented or has several
+    /// words.
     fn is_key_of_data(&self) -> bool {
         let before = self.before.trim_end_matches(' ');
         (before.is_empty() || before.ends_with('\n'))
             && (before.len() < self.before.len() || words(self.name).len() > 1)
     }
 
-    /// A test runner's `PASS: test_1`.
-    fn is_verdict(&self, joint: Joint) -> bool {
-        self.name == "PASS" && joint != Joint::Tight
+    /// Whether this is a test runner's verdict, such as `PASS: test_1`.
+    fn is_verdict(&self, separator: Separator) -> bool {
+        self.name == "PASS" && separator != Separator::Tight
     }
 }
 
@@ -287,7 +298,7 @@ fn is_random_key(text: &str) -> bool {
     text.len() >= 16 && (looks_random(text) || text.ends_with('=')) && text.bytes().all(is_in_key)
 }
 
-/// The values in `a=1; b=2`. A short one is a preference.
+/// Adds the cookie values in `a=1; b=2`. Short values are taken for preferences, and kept.
 fn add_cookies(text: &str, mut at: usize, found: &mut Vec<Range<usize>>) {
     loop {
         let end = run(text, at, |it| it.is_ascii_alphanumeric() || b"_-.".contains(&it));

@@ -1,5 +1,5 @@
-//! Takes secrets out of text. A secret is known by its shape, by its label, or by the command that
-//! it is given to.
+//! Redacts secrets. A secret is recognized by its format, by its label, or by the command that it
+//! is passed to.
 
 mod commands;
 mod labels;

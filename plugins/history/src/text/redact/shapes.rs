@@ -11,20 +11,21 @@ const SHORTEST_KEY: usize = 20;
 
 #[derive(Clone, Copy)]
 enum Shape {
-    /// The start, and at least this many letters, digits, `-` and `_`.
+    /// The prefix, followed by at least this many letters, digits, `-` and `_`.
     Token(usize),
-    /// The same, with `.` too.
+    /// Like `Token`, but `.` is allowed too.
     Dotted(usize),
     /// Exactly 16 capitals and digits.
     AwsKey,
-    /// The start stays. The secret follows it, after any quotes, spaces, `=` and `:`.
+    /// The prefix is a label and is kept. The secret follows it, after any quotes, spaces, `=` and
+    /// `:`.
     Labelled(usize),
     PrivateKey,
     /// What follows `user:` in a URL.
     Password,
 }
 
-/// `leakguard` lacks most of these, and judges the rest more narrowly.
+/// Prefixes of secrets that `leakguard` does not know, or matches too narrowly.
 const SHAPES: [(&str, Shape); 9] = [
     (
         "sk- sk_live_ sk_test_ rk_live_ whsec_ gsk_ xai- pplx- glpat- glrt- xoxb- xoxp- xoxa- xoxs- xoxr- xapp-",
@@ -82,7 +83,7 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
             found.push(secret);
         }
     }
-    // Each of its rules is a pass of its own, so it is given only the words that could be keys.
+    // Each `leakguard` rule is a separate pass, so it is given only the words that could be keys.
     let is_in_key = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte);
     let mut start = 0;
     while start + SHORTEST_KEY <= text.len() {
@@ -173,7 +174,7 @@ fn secret_at(
 mod tests {
     use crate::text::redact::{MARK, secrets};
 
-    /// Put together here, so that no scanner takes this file for a leak.
+    /// Generates a fake key at run time, so that secret scanners do not flag this file.
     fn random(length: usize) -> String {
         "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7".chars().cycle().take(length).collect()
     }

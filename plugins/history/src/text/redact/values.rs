@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::{MARK, is_listed, run};
 
-/// A value is judged by this much of it, which keeps the time linear.
-const JUDGED_BYTES: usize = 256;
-const QUOTED_BYTES: usize = 8192;
+/// Only this much of a value is examined, which keeps the time linear.
+const MAX_EXAMINED_BYTES: usize = 256;
+const MAX_QUOTED_BYTES: usize = 8192;
 
 /// Words that stand where a value would: literals, types and keywords of common languages.
 const KEYWORDS: &str = "any async await bool boolean bytes changed char empty false function hidden \
@@ -18,7 +18,7 @@ const KEYWORDS: &str = "any async await bool boolean bytes changed char empty fa
 const LABEL_WORDS: [&str; 7] = ["pass", "pwd", "secret", "token", "key", "cred", "auth"];
 
 pub struct Value<'t> {
-    /// Without its quotes. An unquoted value may go on past this.
+    /// The value without its quotes. A long unquoted value may continue past this range.
     range: Range<usize>,
     pub text: &'t str,
     pub is_quoted: bool,
@@ -38,7 +38,7 @@ impl<'t> Value<'t> {
                 start..start + quoted_length(&text[start..], quote)?
             }
             None => {
-                let limit = text.floor_char_boundary(start + JUDGED_BYTES);
+                let limit = text.floor_char_boundary(start + MAX_EXAMINED_BYTES);
                 let word = &text[start..word_end(&text[..limit], start, stops)];
                 start..start + without_punctuation(word).len()
             }
@@ -52,9 +52,9 @@ impl<'t> Value<'t> {
         (!value.text.is_empty()).then_some(value)
     }
 
-    /// All of it, also the part that was not judged.
+    /// The range of the whole value, including any part that was not examined.
     pub fn whole(&self, text: &str) -> Range<usize> {
-        let is_cut = !self.is_quoted && self.text.len() + 8 > JUDGED_BYTES;
+        let is_cut = !self.is_quoted && self.text.len() + 8 > MAX_EXAMINED_BYTES;
         self.range.start..if is_cut { word_end(text, self.range.end, b"") } else { self.range.end }
     }
 
@@ -63,7 +63,7 @@ impl<'t> Value<'t> {
         rest.is_empty() || rest.starts_with(['\n', '\r', '#']) || rest.starts_with("\\n")
     }
 
-    /// A variable, a template's slot, a mask or a path.
+    /// Whether the value is a variable, a template placeholder, a mask or a path.
     pub fn is_placeholder(&self) -> bool {
         let text = self.text;
         let is_variable = text.strip_prefix('$').is_some_and(|name| {
@@ -85,7 +85,8 @@ impl<'t> Value<'t> {
             || !text.chars().any(|it| it.is_alphanumeric() && !matches!(it, 'x' | 'X'))
     }
 
-    /// A call, an index, a member, a keyword, or a variable that is named like a secret.
+    /// Whether the value is code: a call, an index, a member, a keyword, or a variable named like a
+    /// secret.
     pub fn is_code(&self) -> bool {
         let text = self.text.trim_start_matches(['&', '*', '!', '@', ':']);
         let (name, after) = text.split_at(run(text, 0, is_name_byte));
@@ -106,7 +107,7 @@ impl<'t> Value<'t> {
                 || (after.is_empty() && !has_digit(name) && mentions_secret(name)))
     }
 
-    /// Letters, with `_` at most between them.
+    /// Whether the value has only letters and underscores.
     pub fn is_word(&self) -> bool {
         is_name(self.text) && !has_digit(self.text)
     }
@@ -114,7 +115,7 @@ impl<'t> Value<'t> {
 
 fn quoted_length(text: &str, quote: &str) -> Option<usize> {
     let (bytes, mut at) = (text.as_bytes(), 0);
-    while at < bytes.len().min(QUOTED_BYTES) && bytes[at] != b'\n' {
+    while at < bytes.len().min(MAX_QUOTED_BYTES) && bytes[at] != b'\n' {
         if bytes[at..].starts_with(quote.as_bytes()) {
             return Some(at);
         }

@@ -9,7 +9,8 @@ use crate::model::Agent;
 
 const OPENCODE_DIRECTORY: &str = "opencode_dir";
 const OPENCODE_DATABASE: &str = "opencode_db";
-/// Not `account`, `credential` and the others that hold secrets.
+/// The tables that may be read. Those with secrets, such as `account` and `credential`, are left
+/// out.
 const OPENCODE_TABLES: [&str; 7] =
     ["kv", "message", "part", "project", "session", "session_message", "session_v2"];
 
@@ -18,18 +19,18 @@ pub const PROJECTS: &str = "projects";
 pub const ROLLOUTS: [&str; 2] = ["sessions", "archived_sessions"];
 pub const ROLLOUT_NAMES: &str = "session_index.jsonl";
 
-struct Place {
+struct DataDirectory {
     label: &'static str,
     setting: &'static str,
     variable: &'static str,
     defaults: &'static [&'static str],
-    /// All that is read of it, besides databases.
+    /// The subdirectories that are read. Besides databases, nothing else is.
     folders: &'static [&'static str],
 }
 
-fn place(agent: Agent) -> Place {
+fn data_directory(agent: Agent) -> DataDirectory {
     match agent {
-        Agent::Opencode => Place {
+        Agent::Opencode => DataDirectory {
             label: "OpenCode",
             setting: OPENCODE_DIRECTORY,
             variable: "OPENCODE_DATA_DIR",
@@ -37,20 +38,20 @@ fn place(agent: Agent) -> Place {
                 "$XDG_DATA_HOME/opencode",
                 "~/.local/share/opencode",
                 "$LOCALAPPDATA/opencode",
-                // From WSL, an OpenCode that runs on Windows.
+                // Under WSL, these find an OpenCode that runs on Windows.
                 "/mnt/c/Users/*/.local/share/opencode",
                 "/mnt/c/Users/*/AppData/Local/opencode",
             ],
             folders: &[STORAGE],
         },
-        Agent::ClaudeCode => Place {
+        Agent::ClaudeCode => DataDirectory {
             label: "Claude Code",
             setting: "claude_dir",
             variable: "CLAUDE_CONFIG_DIR",
             defaults: &["~/.claude"],
             folders: &[PROJECTS],
         },
-        Agent::Codex => Place {
+        Agent::Codex => DataDirectory {
             label: "Codex",
             setting: "codex_dir",
             variable: "CODEX_HOME",
@@ -71,7 +72,8 @@ pub fn declare(manifest: &mut Manifest) {
     let owned = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect::<Vec<_>>();
     let capabilities = &mut manifest.capabilities;
     for agent in Agent::ALL {
-        let Place { label, setting: key, variable, defaults, folders } = place(agent);
+        let DataDirectory { label, setting: key, variable, defaults, folders } =
+            data_directory(agent);
         manifest.settings.push(setting(
             key,
             format!("The directory of {label}'s data"),
@@ -108,9 +110,9 @@ fn text_of(key: &str) -> String {
     settings::get(key).and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
 }
 
-/// A folder or file of an agent's, as a root for `files`.
+/// The path of one of an agent's folders or files, for use as a root in `files`.
 pub fn root(agent: Agent, name: &str) -> String {
-    format!("{}/{name}", text_of(place(agent).setting).trim_end_matches(['/', '\\']))
+    format!("{}/{name}", text_of(data_directory(agent).setting).trim_end_matches(['/', '\\']))
 }
 
 fn database_path() -> String {
@@ -118,12 +120,12 @@ fn database_path() -> String {
     if crate::text::paths::is_absolute(&name) { name } else { root(Agent::Opencode, &name) }
 }
 
-/// Differs between any two choices of places, each of which has an index of its own.
+/// A hash of the configured locations. Each set of locations has its own index.
 pub fn fingerprint() -> u32 {
     crate::database::hash(&(Agent::ALL.map(|agent| root(agent, "")), database_path())) as u32
 }
 
-/// None for what does not exist.
+/// Turns a "not found" error into `None`.
 pub fn if_present<T>(outcome: Result<T, HostError>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
@@ -132,14 +134,14 @@ pub fn if_present<T>(outcome: Result<T, HostError>) -> Result<Option<T>> {
 }
 
 fn how_to_set(agent: Agent) -> String {
-    let Place { label, setting, variable, .. } = place(agent);
+    let DataDirectory { label, setting, variable, .. } = data_directory(agent);
     format!(
         "${variable}, or `{setting}` under [plugins.history.settings] in mortise.toml, says where {label}'s data is"
     )
 }
 
 pub fn explain(agent: Agent, error: Error) -> Error {
-    let (label, how) = (place(agent).label, how_to_set(agent));
+    let (label, how) = (data_directory(agent).label, how_to_set(agent));
     Error::from(format!(
         "cannot read {label}'s history: {error}\n{how}; the argument `agent` picks another agent"
     ))
@@ -150,7 +152,7 @@ pub fn missing(agents: &[Agent]) -> Error {
     let line = |&agent: &Agent| {
         let (path, also) = match agent {
             Agent::Opencode => (database_path(), ", and $OPENCODE_DB names its database"),
-            _ => (root(agent, place(agent).folders[0]), ""),
+            _ => (root(agent, data_directory(agent).folders[0]), ""),
         };
         format!("\n{path} does not exist: {}{also}", how_to_set(agent))
     };
@@ -160,15 +162,16 @@ pub fn missing(agents: &[Agent]) -> Error {
     )
 }
 
-/// How an agent's files stood at one moment, by path.
+/// A change token for each of an agent's paths. Equal tokens mean that nothing has changed.
 #[derive(Clone, Default, PartialEq)]
-pub struct Tokens(BTreeMap<String, String>);
+pub struct ChangeTokens(BTreeMap<String, String>);
 
-impl Tokens {
-    /// Gives `self` again if, and only if, nothing has changed since.
+impl ChangeTokens {
+    /// Takes new tokens. They equal `self` if and only if nothing has changed.
     pub fn renew(&self, agent: Agent) -> Result<Self> {
-        let tokens = self.take(agent).map_err(|error| explain(agent, error))?;
-        // The other agents' variables are their own, and are set before there is any history.
+        let tokens = self.read_current(agent).map_err(|error| explain(agent, error))?;
+        // Only for OpenCode is a configured path that is missing an error. Claude Code's and
+        // Codex's variables are their own, and may be set before there is any history.
         let is_missing = match agent {
             Agent::Opencode if settings::is_given(OPENCODE_DATABASE) => {
                 let name = text_of(OPENCODE_DATABASE);
@@ -184,15 +187,15 @@ impl Tokens {
         !self.0.is_empty()
     }
 
-    fn take(&self, agent: Agent) -> Result<Self> {
+    fn read_current(&self, agent: Agent) -> Result<Self> {
         let mut tokens = BTreeMap::new();
         if agent == Agent::Opencode {
             tokens.extend(
                 sql::sources()?.into_iter().map(|source| (source.path, source.change_token)),
             );
         }
-        // A database has taken over whatever JSON files lie beside it.
-        for folder in if tokens.is_empty() { place(agent).folders } else { &[] } {
+        // If there is a database, any JSON files beside it have been migrated into it.
+        for folder in if tokens.is_empty() { data_directory(agent).folders } else { &[] } {
             let path = root(agent, folder);
             let since = self.0.get(&path);
             let Some(delta) = if_granted(files::changes(&path, since.map(String::as_str)))? else {
@@ -200,7 +203,7 @@ impl Tokens {
             };
             let token = match (delta.paths, since) {
                 (Some(paths), Some(since)) if paths.is_empty() => since.clone(),
-                // Where nothing is watched, the token never changes, and yet anything may have.
+                // Without a file watcher the token never changes, so force a difference.
                 (_, Some(since)) if *since == delta.token => format!("{since}?"),
                 _ => delta.token,
             };
@@ -216,7 +219,8 @@ impl Tokens {
     }
 }
 
-/// An operator who grants only some of the directories means the others to be left out.
+/// Like [`if_present`], but also ignores a denied path: granting only some directories means
+/// leaving out the others.
 pub fn if_granted<T>(outcome: Result<T, HostError>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind == ErrorKind::Denied => Ok(None),
