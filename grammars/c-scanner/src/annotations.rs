@@ -1,12 +1,12 @@
-//! Macros that stand where C++ has no place for a name, as in `class EXPORT Table`. A parser
-//! that meets one loses the declaration, and spends long on the error.
+//! Finds attribute-like macros in C++, such as `EXPORT` in `class EXPORT Table`. They are blanked
+//! out before parsing, since tree-sitter would lose the declaration and recover slowly.
 
 use std::ops::Range;
 
 use crate::runs::is_upper_case;
 use crate::token::{Kind, Stream};
 
-/// Reports the bytes of each, with its arguments.
+/// Reports the byte range of each such macro, including its arguments.
 pub fn find(stream: Stream, mut report: impl FnMut(Range<usize>)) {
     // The last token that is not an annotation.
     let mut before = usize::MAX;
@@ -67,20 +67,20 @@ fn names_a_class(stream: Stream, at: usize) -> bool {
     stream.kind(at) == Kind::Name && stream.text(at) != b"final" && goes_on
 }
 
-/// Not a cast, and not the condition of a statement.
+/// Whether this `)` ends a parameter list, rather than a cast or a statement's condition.
 fn closes_parameters(stream: Stream, close: usize) -> bool {
     let name = stream.partner(close).wrapping_sub(1);
     stream.kind(name) == Kind::Name && text(stream, name) != b"constexpr" && !is_macro(stream, name)
 }
 
-/// Like `BEGIN_NAMESPACE` or `Q_OBJECT`, on a line of its own. A type on a line of its own is
-/// followed by a name and its parameters.
+/// Whether the macro has a line of its own, like `BEGIN_NAMESPACE` or `Q_OBJECT`. A return type on
+/// its own line differs in that a name and parameters follow it.
 fn stands_alone(stream: Stream, at: usize, next: usize) -> bool {
     let starts_item = match stream.kind(next) {
         Kind::End => return next == at + 1,
         Kind::CloseBrace => stream.kind_before(at) != Kind::OpenBrace,
         Kind::Name => stream.kind(next + 1) != Kind::OpenParen || is_macro(stream, next),
-        kind => kind.declares() || matches!(kind, Kind::If | Kind::For | Kind::Return),
+        kind => kind.starts_declaration() || matches!(kind, Kind::If | Kind::For | Kind::Return),
     };
     next == at + 1 && starts_item && stream.tokens[at].line < stream.tokens[next].line
 }

@@ -1,54 +1,58 @@
-//! The state of reading one function, macro or initializer, and its local names.
+//! The state for scanning the body of one function, macro or initializer.
 
 use mortise_sdk::outline::{DefinitionId, Usage, UsageKind};
 
-use crate::flow::{Flow, Reach};
-use crate::header::{self, Likeness};
+use crate::builder::OutlineBuilder;
+use crate::flow::{Flow, Reachability};
+use crate::header::{self, ParenContents};
 use crate::locals::Locals;
 use crate::runs::is_upper_case;
-use crate::sink::Sink;
 use crate::token::{Kind, Stream};
 
-/// Past this nesting, usages are still found, but not when they are reached or which are locals.
+/// Beyond this nesting depth, usages are still found, but reachability and locals are not tracked.
 pub const MAX_DEPTH: u32 = 200;
 
 pub struct Body<'a, 's> {
     pub stream: Stream<'a, 's>,
-    pub sink: &'a mut Sink<'s>,
+    pub builder: &'a mut OutlineBuilder<'s>,
     pub within: DefinitionId,
     pub flow: Flow,
     pub depth: u32,
     pub locals: Locals<'s>,
     /// The `goto`s seen so far, by label.
-    pub jumps: Vec<(&'s [u8], Reach)>,
-    /// How the innermost `switch` is reached, and so each of its cases.
-    pub switch: Reach,
-    /// The reach that the enclosing statement's region already has.
-    pub region: Reach,
+    pub jumps: Vec<(&'s [u8], Reachability)>,
+    /// The reachability of the innermost `switch`, and so of each of its cases.
+    pub switch: Reachability,
+    /// The reachability already recorded for the enclosing statement's region.
+    pub region: Reachability,
     /// The tokens of the function's body.
     pub extent: std::ops::Range<usize>,
 }
 
 impl<'a, 's> Body<'a, 's> {
-    pub fn new(stream: Stream<'a, 's>, sink: &'a mut Sink<'s>, within: DefinitionId) -> Self {
+    pub fn new(
+        stream: Stream<'a, 's>,
+        builder: &'a mut OutlineBuilder<'s>,
+        within: DefinitionId,
+    ) -> Self {
         Self {
             stream,
-            sink,
+            builder,
             within,
             flow: Flow::default(),
             depth: 0,
             locals: Locals::default(),
             jumps: Vec::new(),
-            switch: Reach::ALWAYS,
-            region: Reach::ALWAYS,
+            switch: Reachability::ALWAYS,
+            region: Reachability::ALWAYS,
             extent: 0..0,
         }
     }
 
-    /// The body of `#define old new`, which makes a call to one a call to the other.
+    /// Records `#define old new` as a call from `old` to `new`.
     pub fn alias(&mut self, at: usize) {
         if self.stream.kind(at) == Kind::Name {
-            self.record(UsageKind::Call, at, self.stream.text(at), b"", Reach::ALWAYS);
+            self.record(UsageKind::Call, at, self.stream.text(at), b"", Reachability::ALWAYS);
         }
     }
 
@@ -58,23 +62,23 @@ impl<'a, 's> Body<'a, 's> {
         at: usize,
         name: &'s [u8],
         qualifier: &'s [u8],
-        reach: Reach,
+        reach: Reachability,
     ) {
         let token = self.stream.tokens[at];
-        if self.sink.is_news(self.within, token.start) {
+        if self.builder.is_new(self.within, token.start) {
             let usage = Usage {
                 kind,
-                name: self.sink.strings.share(name),
+                name: self.builder.strings.share(name),
                 qualifier: if qualifier.is_empty() {
                     0
                 } else {
-                    self.sink.strings.share(qualifier)
+                    self.builder.strings.share(qualifier)
                 },
                 within: self.within,
                 line: token.line,
-                guard: self.flow.guard(token.guard, reach, token.line, self.sink),
+                guard: self.flow.guard(token.guard, reach, token.line, self.builder),
             };
-            self.sink.usage(usage);
+            self.builder.usage(usage);
         }
     }
 
@@ -101,7 +105,8 @@ impl<'a, 's> Body<'a, 's> {
         }
     }
 
-    /// Notes a name in a declarator, such as `p` or `(*callback)`. A type may pass too.
+    /// Declares the name in a declarator, such as `p` or `(*callback)`, as a local. A type's name
+    /// may be declared by mistake.
     fn declare_if_variable(&mut self, at: usize) {
         let stream = self.stream;
         match (stream.kind(at), stream.kind(at + 1)) {
@@ -117,7 +122,7 @@ impl<'a, 's> Body<'a, 's> {
     pub fn is_declaration(&self, at: usize) -> bool {
         let stream = self.stream;
         match (stream.kind(at), stream.kind(at + 1)) {
-            (kind, _) if kind.declares() => true,
+            (kind, _) if kind.starts_declaration() => true,
             (Kind::Unevaluated, Kind::OpenParen) => stream.text(at) != b"sizeof",
             (Kind::Name, Kind::Name) => true,
             (Kind::Name, Kind::Star) => !self.is_local(stream.text(at)),
@@ -125,12 +130,12 @@ impl<'a, 's> Body<'a, 's> {
                 stream.kind(at + 2) == Kind::Star
                     && stream.kind(stream.after(at + 1)) == Kind::OpenParen
             }
-            (Kind::Name, next) => next.declares(),
+            (Kind::Name, next) => next.starts_declaration(),
             _ => false,
         }
     }
 
-    pub fn declaration(&mut self, start: usize, end: usize, reach: Reach) {
+    pub fn declaration(&mut self, start: usize, end: usize, reach: Reachability) {
         let stream = self.stream;
         let mut at = start;
         while at < end {
@@ -156,13 +161,16 @@ impl<'a, 's> Body<'a, 's> {
         }
     }
 
-    /// In `static DEFINE_LOCK(l)` and in `BEGIN_MACRO f(x)`, the name is no prototype.
+    /// Whether `name(…)` in a declaration is a use rather than a prototype, as in `static
+    /// DEFINE_LOCK(l)` and `BEGIN_MACRO f(x)`.
     fn is_macro_or_call(&self, start: usize, name_at: usize) -> bool {
         let stream = self.stream;
         let has_keyword = (start..name_at)
             .any(|at| matches!(stream.kind(at), Kind::Type | Kind::Extern | Kind::Tag));
         let is_pointer = stream.kind(name_at + 2) == Kind::Star
             && stream.kind(stream.after(name_at + 1)) == Kind::OpenParen;
-        !has_keyword && !is_pointer && header::likeness(stream, name_at + 1) != Likeness::Typed
+        !has_keyword
+            && !is_pointer
+            && header::paren_contents(stream, name_at + 1) != ParenContents::Typed
     }
 }

@@ -1,12 +1,12 @@
-//! Pairing brackets, whatever the source, so that nothing later has to doubt them.
+//! Pairs brackets, repairing unbalanced source so that later stages can rely on the pairs.
 
 use crate::token::{Kind, Token};
 
-/// The tokens with each bracket paired or turned stray.
+/// Pairs each bracket with its partner, or marks it as [`Kind::Stray`].
 pub fn matched(mut tokens: Vec<Token>, source: &[u8]) -> Vec<Token> {
     let Pairing { is_all_closed, has_stray_brace } = pair(&mut tokens);
     if !is_all_closed {
-        tokens = close_at_margin(&tokens, source);
+        tokens = close_before_declarations(&tokens, source);
         pair(&mut tokens);
     }
     if has_stray_brace {
@@ -21,12 +21,12 @@ struct Pairing {
     has_stray_brace: bool,
 }
 
-fn is_at_margin(token: &Token, source: &[u8]) -> bool {
+fn is_in_first_column(token: &Token, source: &[u8]) -> bool {
     source[..token.start as usize].ends_with(b"\n")
 }
 
-/// A function that has one `}` too many, as when a macro holds the `{`, ends early at an indented
-/// brace. This makes it last until the stray brace that follows it.
+/// Repairs a function with one `}` too many, as when a macro holds the `{`. It would end early at
+/// an indented brace, so this extends it to the stray brace that follows.
 fn reopen(tokens: &mut [Token], source: &[u8]) {
     let (mut at, mut cut_short) = (0, None::<usize>);
     while let Some(&token) = tokens.get(at) {
@@ -36,10 +36,10 @@ fn reopen(tokens: &mut [Token], source: &[u8]) {
             tokens[early as usize].kind = Kind::Stray;
             tokens[at] = Token { kind: Kind::CloseBrace, partner: open as u32, ..token };
         }
-        cut_short = cut_short.filter(|_| !is_at_margin(&token, source));
+        cut_short = cut_short.filter(|_| !is_in_first_column(&token, source));
         if token.kind == Kind::OpenBrace && cut_short.is_none() {
             let close = &tokens[token.partner as usize];
-            let is_indented = close.line > token.line && !is_at_margin(close, source);
+            let is_indented = close.line > token.line && !is_in_first_column(close, source);
             cut_short = is_indented.then_some(at);
         }
         at = if token.kind.opens() { token.partner as usize } else { at } + 1;
@@ -54,9 +54,10 @@ fn closer(open: Kind) -> Kind {
     }
 }
 
-/// Only a brace can close over an open bracket of another kind.
+/// Pairs brackets with a stack. A `}` also discards any unclosed `(` or `[` inside its block.
 fn pair(tokens: &mut [Token]) -> Pairing {
-    // Picked out without a branch, since there is no predicting which tokens are brackets.
+    // The brackets are collected without branching, since the CPU cannot predict which tokens they
+    // are.
     let (mut brackets, mut count) = (vec![0; tokens.len()], 0);
     for (at, token) in tokens.iter().enumerate() {
         brackets[count] = at;
@@ -88,23 +89,24 @@ fn pair(tokens: &mut [Token]) -> Pairing {
     Pairing { is_all_closed: open.is_empty(), has_stray_brace }
 }
 
-/// Closes whatever is open where a declaration starts in the first column, and at the end.
-fn close_at_margin(tokens: &[Token], source: &[u8]) -> Vec<Token> {
-    let mut mended: Vec<Token> = Vec::with_capacity(tokens.len() + 8);
+/// Inserts the missing closing brackets before each declaration in the first column, and at the end
+/// of the file.
+fn close_before_declarations(tokens: &[Token], source: &[u8]) -> Vec<Token> {
+    let mut repaired: Vec<Token> = Vec::with_capacity(tokens.len() + 8);
     let mut open = Vec::new();
-    let close_all = |mended: &mut Vec<Token>, open: &mut Vec<Kind>| {
-        let Some(&last) = mended.last() else { return };
-        mended.extend(open.drain(..).rev().map(|kind| Token { kind, start: last.end, ..last }));
+    let close_all = |repaired: &mut Vec<Token>, open: &mut Vec<Kind>| {
+        let Some(&last) = repaired.last() else { return };
+        repaired.extend(open.drain(..).rev().map(|kind| Token { kind, start: last.end, ..last }));
     };
     for (at, token) in tokens.iter().enumerate() {
         let is_label = tokens.get(at + 1).is_some_and(|next| next.kind == Kind::Colon);
-        if (token.kind.declares() || (token.kind == Kind::Name && !is_label))
-            && is_at_margin(token, source)
-            && mended
+        if (token.kind.starts_declaration() || (token.kind == Kind::Name && !is_label))
+            && is_in_first_column(token, source)
+            && repaired
                 .last()
                 .is_some_and(|last| matches!(last.kind, Kind::Semicolon | Kind::CloseBrace))
         {
-            close_all(&mut mended, &mut open);
+            close_all(&mut repaired, &mut open);
         }
         let mut token = *token;
         if token.kind.opens() {
@@ -112,8 +114,8 @@ fn close_at_margin(tokens: &[Token], source: &[u8]) -> Vec<Token> {
         } else if token.kind.closes() && open.pop_if(|kind| *kind == token.kind).is_none() {
             token.kind = Kind::Stray;
         }
-        mended.push(token);
+        repaired.push(token);
     }
-    close_all(&mut mended, &mut open);
-    mended
+    close_all(&mut repaired, &mut open);
+    repaired
 }

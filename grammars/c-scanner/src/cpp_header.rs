@@ -1,14 +1,14 @@
-//! Whether a `.h` file is C++.
+//! Decides whether a `.h` file is C++.
 
-use crate::sink::Sink;
+use crate::builder::OutlineBuilder;
 use crate::token::{Kind, Stream, Token};
 
-/// It is if it has syntax that C lacks. What a C header keeps under `__cplusplus` does not count.
-pub fn is_cpp(tokens: &[Token], sink: &Sink) -> bool {
-    let stream = Stream { tokens, source: sink.source };
+/// Whether the header has syntax that C lacks, not counting code under `__cplusplus`.
+pub fn is_cpp(tokens: &[Token], builder: &OutlineBuilder) -> bool {
+    let stream = Stream { tokens, source: builder.source };
     let mut is_for_cpp = None;
     (0..tokens.len()).filter(|&at| is_cpp_at(stream, at)).any(|at| {
-        let is_for_cpp = is_for_cpp.get_or_insert_with(|| sink.guards_within(is_not_for_c));
+        let is_for_cpp = is_for_cpp.get_or_insert_with(|| builder.guards_within(is_not_for_c));
         !is_for_cpp[tokens[at].guard as usize]
     })
 }
@@ -35,7 +35,7 @@ fn is_cpp_at(stream: Stream, at: usize) -> bool {
                 let name = if kind(2) == Name { 2 } else { 1 };
                 kind(1) == Name && matches!(kind(name + 1), OpenBrace | Colon)
             }
-            b"virtual" => kind(1).declares(),
+            b"virtual" => kind(1).starts_declaration(),
             _ => false,
         },
         Tag => {
@@ -46,7 +46,8 @@ fn is_cpp_at(stream: Stream, at: usize) -> bool {
     }
 }
 
-/// A macro on the line before, such as `BEGIN_NAMESPACE`, ends in no punctuation.
+/// Whether a declaration can start here. A new line counts, since a macro such as `BEGIN_NAMESPACE`
+/// ends without punctuation.
 fn starts_item(stream: Stream, at: usize) -> bool {
     use Kind::{CloseBrace, Colon, End, OpenBrace, Semicolon};
     matches!(stream.kind_before(at), End | Semicolon | OpenBrace | CloseBrace | Colon)

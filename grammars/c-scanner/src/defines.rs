@@ -4,18 +4,18 @@ use mortise_sdk::outline::{Definition, DefinitionKind, GuardId, MacroEvent, Macr
 
 use crate::body::Body;
 use crate::brackets;
+use crate::builder::OutlineBuilder;
 use crate::lexer::{Directive, Lexer};
 use crate::runs::{trim_start, word_length};
-use crate::sink::Sink;
 use crate::token::{Kind, Stream};
 
-pub fn undefine(directive: &Directive, rest: &[u8], guard: GuardId, sink: &mut Sink) {
-    let name = sink.strings.push(&rest[..word_length(rest)]);
+pub fn undefine(directive: &Directive, rest: &[u8], guard: GuardId, builder: &mut OutlineBuilder) {
+    let name = builder.strings.push(&rest[..word_length(rest)]);
     let (kind, line) = (MacroKind::Undefine, directive.line);
-    sink.outline.macros.push(MacroEvent { kind, name, body: 0, line, guard });
+    builder.outline.macros.push(MacroEvent { kind, name, body: 0, line, guard });
 }
 
-pub fn define(directive: &Directive, rest: &[u8], guard: GuardId, sink: &mut Sink) {
+pub fn define(directive: &Directive, rest: &[u8], guard: GuardId, builder: &mut OutlineBuilder) {
     let (name, body) = rest.split_at(word_length(rest));
     let kind = if body.starts_with(b"(") { MacroKind::Function } else { MacroKind::Object };
     let body = trim_start(body);
@@ -24,17 +24,17 @@ pub fn define(directive: &Directive, rest: &[u8], guard: GuardId, sink: &mut Sin
         is_word || !body.iter().any(|byte| matches!(byte, b'{' | b';' | b'[' | b'"'));
     let event = MacroEvent {
         kind,
-        name: sink.strings.push(name),
-        body: sink.strings.push(if can_be_constant { body } else { b"?" }),
+        name: builder.strings.push(name),
+        body: builder.strings.push(if can_be_constant { body } else { b"?" }),
         line: directive.line,
         guard,
     };
-    sink.outline.macros.push(event);
+    builder.outline.macros.push(event);
 
     let is_alias = is_word && body.first().is_some_and(|byte| !byte.is_ascii_digit());
     let may_call = !is_word && has_name_before_parenthesis(body);
     if is_alias || may_call || kind == MacroKind::Function {
-        outline_body(directive, kind, guard, sink);
+        outline_body(directive, kind, guard, builder);
     }
 }
 
@@ -47,16 +47,22 @@ fn has_name_before_parenthesis(body: &[u8]) -> bool {
     })
 }
 
-fn outline_body(directive: &Directive, kind: MacroKind, guard: GuardId, sink: &mut Sink) {
+fn outline_body(
+    directive: &Directive,
+    kind: MacroKind,
+    guard: GuardId,
+    builder: &mut OutlineBuilder,
+) {
     // The tokens are `define`, the name, the parameters if any, and the body.
     const NAME: usize = 1;
-    let tokens = brackets::matched(Lexer::tokens_of(sink.source, directive, guard), sink.source);
-    let stream = Stream { tokens: &tokens, source: sink.source };
+    let tokens =
+        brackets::matched(Lexer::tokens_of(builder.source, directive, guard), builder.source);
+    let stream = Stream { tokens: &tokens, source: builder.source };
     let start = if kind == MacroKind::Function { stream.after(NAME + 1) } else { NAME + 1 };
     if stream.kind(NAME) != Kind::Name || start > tokens.len() {
         return;
     }
-    let defined = sink.define(tokens[NAME].start, |strings| Definition {
+    let defined = builder.define(tokens[NAME].start, |strings| Definition {
         kind: DefinitionKind::Macro,
         name: strings.share(stream.text(NAME)),
         owner: 0,
@@ -74,15 +80,16 @@ fn outline_body(directive: &Directive, kind: MacroKind, guard: GuardId, sink: &m
         guard,
     });
     let Some(id) = defined else { return };
-    let mut body = Body::new(stream, sink, id);
+    let mut body = Body::new(stream, builder, id);
     body.declare_names(NAME + 1, start);
     if kind == MacroKind::Object && start + 1 == tokens.len() {
         body.alias(start);
     } else {
         body.initializer(start, tokens.len(), b"");
     }
-    // People ask about a function-like macro whatever its body holds.
+    // A function-like macro is kept even if it uses nothing, since users look it up like a
+    // function.
     if kind != MacroKind::Function {
-        sink.drop_if_unused(id);
+        builder.drop_if_unused(id);
     }
 }

@@ -1,24 +1,25 @@
-//! Expressions: the calls and references in them, and the constants that cut them short.
+//! Scans expressions for calls and references, and for constants that short-circuit them.
 
 use mortise_sdk::outline::UsageKind;
 
 use crate::body::{Body, MAX_DEPTH};
-use crate::flow::{Reach, Truth, When};
+use crate::flow::{Reachability, Truth, When};
 use crate::runs::is_upper_case;
 use crate::token::Kind;
 
-/// What becomes of an expression's value.
+/// How an expression's value is used.
 #[derive(Clone, Copy)]
 enum Use<'s> {
     Tested,
-    /// Passed, returned or stored; in this member or global, if it is not empty.
+    /// The value is passed, returned or stored. This names the member or global that stores it, if
+    /// any.
     Kept(&'s [u8]),
     Ignored,
 }
 
 const KEPT: Use = Use::Kept(b"");
 
-/// The weakest operator outside brackets, which is the one to split at.
+/// The operators at which an expression is split, lowest precedence first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Split {
     List,
@@ -31,25 +32,31 @@ enum Split {
 impl<'s> Body<'_, 's> {
     /// `holder` is the variable that takes the value, if there is one.
     pub fn initializer(&mut self, start: usize, end: usize, holder: &'s [u8]) {
-        self.expression(start, end, Reach::ALWAYS, Use::Kept(holder));
+        self.expression(start, end, Reachability::ALWAYS, Use::Kept(holder));
     }
 
-    pub fn value(&mut self, start: usize, end: usize, reach: Reach) {
+    pub fn value(&mut self, start: usize, end: usize, reach: Reachability) {
         self.expression(start, end, reach, KEPT);
     }
 
-    pub fn test(&mut self, start: usize, end: usize, reach: Reach) -> Truth {
+    pub fn test(&mut self, start: usize, end: usize, reach: Reachability) -> Truth {
         self.expression(start, end, reach, Use::Tested)
     }
 
-    fn expression(&mut self, start: usize, end: usize, reach: Reach, usage: Use<'s>) -> Truth {
-        // Tables of numbers are a good part of a kernel.
+    fn expression(
+        &mut self,
+        start: usize,
+        end: usize,
+        reach: Reachability,
+        usage: Use<'s>,
+    ) -> Truth {
+        // This fast path matters, since tables of numbers are a large part of a kernel.
         if start >= end
             || (start + 1 == end
                 && self.stream.kind(start) != Kind::Name
                 && !matches!(usage, Use::Tested))
         {
-            return Truth::OPEN;
+            return Truth::UNKNOWN;
         }
         if start + 1 == end {
             return self.leaf(start, end, reach, usage);
@@ -62,10 +69,10 @@ impl<'s> Body<'_, 's> {
                 self.operands(start, at, reach);
                 let is_member = at > start + 1 && self.stream.kind(at - 2) == Kind::Member;
                 let is_global =
-                    at == start + 1 && self.sink.pointers.contains(self.stream.text(start));
+                    at == start + 1 && self.builder.pointers.contains(self.stream.text(start));
                 let member = if is_member || is_global { self.stream.text(at - 1) } else { b"" };
                 self.expression(at + 1, end, reach, Use::Kept(member));
-                Truth::OPEN
+                Truth::UNKNOWN
             }
             Some((Split::Choice, at)) => self.choice(start, at, end, reach, usage),
             Some((Split::Or, _)) => self.chain(start, end, reach, Kind::OrOr),
@@ -80,7 +87,7 @@ impl<'s> Body<'_, 's> {
         let mut at = start;
         while at < end {
             let token = &self.stream.tokens[at];
-            if !token.kind.structures() {
+            if !token.kind.is_structural() {
                 at += 1;
                 continue;
             }
@@ -104,7 +111,7 @@ impl<'s> Body<'_, 's> {
         weakest
     }
 
-    fn list(&mut self, mut start: usize, end: usize, reach: Reach, usage: Use<'s>) -> Truth {
+    fn list(&mut self, mut start: usize, end: usize, reach: Reachability, usage: Use<'s>) -> Truth {
         let stream = self.stream;
         let usage = if matches!(usage, Use::Ignored) { usage } else { KEPT };
         let separators = stream
@@ -123,7 +130,7 @@ impl<'s> Body<'_, 's> {
             }
             start = separator + 1;
         }
-        Truth::OPEN
+        Truth::UNKNOWN
     }
 
     fn choice(
@@ -131,7 +138,7 @@ impl<'s> Body<'_, 's> {
         start: usize,
         question: usize,
         end: usize,
-        reach: Reach,
+        reach: Reachability,
         usage: Use<'s>,
     ) -> Truth {
         let stream = self.stream;
@@ -142,23 +149,29 @@ impl<'s> Body<'_, 's> {
             nesting == 0
         };
         let colon = stream.outer(question, end).find(is_own_colon).unwrap_or(end);
-        let test = self.sound_test(start, question, end, reach);
+        let test = self.test_operand(start, question, end, reach);
         for (from, to, when) in [(question + 1, colon, &test.holds), (colon + 1, end, &test.fails)]
         {
             let reach = self.flow.narrow(reach, when);
             self.expression(from, to, reach, usage);
         }
-        Truth::OPEN
+        Truth::UNKNOWN
     }
 
-    fn chain(&mut self, mut start: usize, end: usize, mut reach: Reach, operator: Kind) -> Truth {
+    fn chain(
+        &mut self,
+        mut start: usize,
+        end: usize,
+        mut reach: Reachability,
+        operator: Kind,
+    ) -> Truth {
         let stream = self.stream;
         // `a || b` is `!(!a && !b)`.
         let flip = |truth: Truth| if operator == Kind::OrOr { truth.negated() } else { truth };
         let mut all = Truth::TRUE;
         for stop in stream.outer(start, end).filter(|&at| stream.kind(at) == operator).chain([end])
         {
-            let operand = flip(self.sound_test(start, stop, end, reach));
+            let operand = flip(self.test_operand(start, stop, end, reach));
             reach = self.flow.narrow(reach, &operand.holds);
             all = all.and(operand);
             start = stop + 1;
@@ -166,18 +179,25 @@ impl<'s> Body<'_, 's> {
         flip(all)
     }
 
-    /// A test that an `#if` parts from the rest, up to `end`, decides nothing for it.
-    fn sound_test(&mut self, start: usize, stop: usize, end: usize, reach: Reach) -> Truth {
+    /// Evaluates an operand as a condition. It is unknown if an `#if` separates it from the rest of
+    /// the expression, which ends at `end`.
+    fn test_operand(
+        &mut self,
+        start: usize,
+        stop: usize,
+        end: usize,
+        reach: Reachability,
+    ) -> Truth {
         let truth = self.test(start, stop, reach);
         let tokens = self.stream.tokens;
         if start < stop && tokens[start].guard == tokens[end - 1].guard {
             truth
         } else {
-            Truth::OPEN
+            Truth::UNKNOWN
         }
     }
 
-    fn leaf(&mut self, start: usize, end: usize, reach: Reach, usage: Use<'s>) -> Truth {
+    fn leaf(&mut self, start: usize, end: usize, reach: Reachability, usage: Use<'s>) -> Truth {
         let stream = self.stream;
         match usage {
             Use::Tested if self.depth <= MAX_DEPTH => {
@@ -199,18 +219,18 @@ impl<'s> Body<'_, 's> {
             _ => {}
         }
         self.operands(start, end, reach);
-        Truth::OPEN
+        Truth::UNKNOWN
     }
 
-    fn reference(&mut self, at: usize, member: &'s [u8], reach: Reach) {
+    fn reference(&mut self, at: usize, member: &'s [u8], reach: Reachability) {
         let name = self.stream.text(at);
         if !is_upper_case(name) && !self.is_local(name) && !matches!(name, b"true" | b"false") {
             self.record(UsageKind::Reference, at, name, member, reach);
         }
     }
 
-    /// `(test)` and `likely(test)`.
-    fn wrapped_test(&mut self, start: usize, end: usize, reach: Reach) -> Option<Truth> {
+    /// Evaluates `(test)`, `likely(test)` or `unlikely(test)`.
+    fn wrapped_test(&mut self, start: usize, end: usize, reach: Reachability) -> Option<Truth> {
         let stream = self.stream;
         let is_hint = stream.kind(start) == Kind::Name
             && matches!(stream.text(start), b"likely" | b"unlikely");
@@ -219,7 +239,7 @@ impl<'s> Body<'_, 's> {
             .then(|| self.test(open + 1, end - 1, reach))
     }
 
-    /// A test made only of numbers, `IS_ENABLED` and names that look like macros.
+    /// Evaluates a condition made only of numbers, `IS_ENABLED` and names that look like macros.
     fn constant(&self, start: usize, end: usize) -> Option<Truth> {
         let stream = self.stream;
         let mut may_vary = false;
@@ -255,12 +275,13 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Finds the calls among tokens that no `&&`, `||` or `?` divides.
-    pub fn operands(&mut self, mut at: usize, end: usize, mut reach: Reach) {
+    pub fn operands(&mut self, mut at: usize, end: usize, mut reach: Reachability) {
         let stream = self.stream;
         let is_flat = self.depth > MAX_DEPTH;
         if is_flat && at < end {
-            let doubt = When::past_limit("code that is nested too deeply", stream.tokens[at].line);
-            reach = self.flow.narrow(reach, &doubt);
+            let unknown =
+                When::past_limit("code that is nested too deeply", stream.tokens[at].line);
+            reach = self.flow.narrow(reach, &unknown);
         }
         while at < end {
             let next = stream.kind(at + 1);
@@ -274,7 +295,7 @@ impl<'s> Body<'_, 's> {
                     self.parenthesized_call(at, reach);
                     at + 1
                 }
-                // Its parenthesis is never closed.
+                // This call's parenthesis is never closed.
                 Kind::Name if next == Kind::Stray && stream.text(at + 1) == b"(" => {
                     match stream.kind_before(at) {
                         Kind::Member => {
@@ -310,18 +331,20 @@ impl<'s> Body<'_, 's> {
         }
     }
 
-    /// A call through a variable is no call of a function that has the same name.
-    fn record_call(&mut self, kind: UsageKind, at: usize, name: &'s [u8], reach: Reach) {
+    /// Records a call. A call through a variable is kept apart from calls to a function of the same
+    /// name.
+    fn record_call(&mut self, kind: UsageKind, at: usize, name: &'s [u8], reach: Reachability) {
         if self.is_local(name) {
-            // It has no name, since nothing that is stored in a member of that name is called here.
+            // The name is left out, so that it is not linked to a struct member of the same name.
             return self.record(UsageKind::MemberCall, at, b"*", b"", reach);
         }
-        let kind = if self.sink.pointers.contains(name) { UsageKind::MemberCall } else { kind };
+        let kind = if self.builder.pointers.contains(name) { UsageKind::MemberCall } else { kind };
         self.record(kind, at, name, b"", reach);
     }
 
-    /// `(*p->open)(file)`, `(*hook)(file)` and `(free)(p);`, but not the cast `(size_t)(a + b)`.
-    fn parenthesized_call(&mut self, at: usize, reach: Reach) {
+    /// Records a call such as `(*p->open)(file)`, `(*hook)(file)` or `(free)(p);`, but not the cast
+    /// `(size_t)(a + b)`.
+    fn parenthesized_call(&mut self, at: usize, reach: Reachability) {
         let (stream, arguments) = (self.stream, at + 2);
         let (open, name) = (stream.partner(at + 1), stream.text(at));
         // Otherwise the parentheses belong to an `if`, a loop or another call.
@@ -347,8 +370,8 @@ impl<'s> Body<'_, 's> {
         }
     }
 
-    /// Reads `name(arguments)`, and gives the token to go on from.
-    pub fn call(&mut self, kind: UsageKind, at: usize, mut reach: Reach) -> usize {
+    /// Scans `name(arguments)`, and returns the index of the next token.
+    pub fn call(&mut self, kind: UsageKind, at: usize, mut reach: Reachability) -> usize {
         let stream = self.stream;
         let (mut name, mut open) = (stream.text(at), at + 1);
         if is_option_test(name)
@@ -361,14 +384,15 @@ impl<'s> Body<'_, 's> {
             && is_upper_case(name)
             && let Some(words) = stream.span_in_line(at, open + 2)
         {
-            // `NAME(walk)(level)` calls the function that is defined in those same words.
+            // `NAME(walk)(level)` calls the function that is defined as `NAME(walk)`.
             (name, open) = (words, open + 3);
         }
         let close = stream.partner(open);
         let is_argument =
             |at: usize| matches!(stream.kind_before(at), Kind::OpenParen | Kind::Comma);
-        let takes_type =
-            stream.outer(open + 1, close).any(|at| stream.kind(at).declares() && is_argument(at));
+        let takes_type = stream
+            .outer(open + 1, close)
+            .any(|at| stream.kind(at).starts_declaration() && is_argument(at));
         let before = stream.kind_before(at);
         if before == Kind::Member {
             self.record(UsageKind::MemberCall, at, name, b"", reach);
@@ -399,7 +423,8 @@ fn is_option_test(name: &[u8]) -> bool {
     matches!(name, b"IS_ENABLED" | b"IS_BUILTIN" | b"IS_MODULE" | b"IS_REACHABLE")
 }
 
-/// BusyBox's `IF_X(code)` and `IF_NOT_X(code)` keep their argument as `ENABLE_X` says.
+/// The condition of BusyBox's `IF_X(code)` and `IF_NOT_X(code)`, which keep their argument
+/// depending on `ENABLE_X`.
 fn option_switch(option: &[u8], line: u32) -> Truth {
     let option = String::from_utf8_lossy(option);
     match option.strip_prefix("NOT_") {

@@ -1,36 +1,37 @@
-//! When a point in a function can be reached, as far as constants decide it.
+//! Tracks when a point in a function is reachable, as far as compile-time constants decide that.
 
 use mortise_sdk::outline::{GuardId, GuardKind};
 use rustc_hash::FxHashMap;
 
-use crate::sink::Sink;
+use crate::builder::OutlineBuilder;
 
-/// A longer expression is given up for one that cannot be evaluated.
-const MAX_TEXT: usize = 2000;
+/// A longer expression is replaced by [`past_limit`].
+const MAX_EXPRESSION_BYTES: usize = 2000;
 
-/// An expression that no config decides. Answers show `what` to say why code may be compiled.
+/// A condition that is unknown under every config. Answers show `what` as the limit that was
+/// reached.
 pub fn past_limit(what: &str) -> String {
     format!("PAST_LIMIT(\"{what}\")")
 }
 
-/// When something can happen.
+/// The compile-time condition under which something can happen.
 #[derive(Clone, PartialEq)]
 pub enum When {
     Always,
     Never,
-    /// Boxed, since nearly every expression yields two of these, and few are of this kind.
-    If(Box<Test>),
+    /// The condition is boxed to keep the common variants small.
+    If(Box<BranchCondition>),
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Test {
+pub struct BranchCondition {
     expression: String,
     line: u32,
 }
 
 impl When {
     fn test(expression: String, line: u32) -> Self {
-        Self::If(Box::new(Test { expression, line }))
+        Self::If(Box::new(BranchCondition { expression, line }))
     }
 
     pub fn past_limit(what: &str, line: u32) -> Self {
@@ -56,7 +57,7 @@ impl When {
         match (self, other) {
             (Self::If(a), Self::If(b)) => {
                 let expression = format!("({}) {operator} ({})", a.expression, b.expression);
-                if expression.len() > MAX_TEXT {
+                if expression.len() > MAX_EXPRESSION_BYTES {
                     Self::past_limit("a condition that is too long", a.line)
                 } else {
                     Self::test(expression, a.line)
@@ -75,7 +76,7 @@ pub struct Truth {
 }
 
 impl Truth {
-    pub const OPEN: Self = Self { holds: When::Always, fails: When::Always };
+    pub const UNKNOWN: Self = Self { holds: When::Always, fails: When::Always };
     pub const TRUE: Self = Self { holds: When::Always, fails: When::Never };
     pub const FALSE: Self = Self { holds: When::Never, fails: When::Always };
 
@@ -84,7 +85,7 @@ impl Truth {
         Self { holds: when(expression.to_owned()), fails: when(format!("!({expression})")) }
     }
 
-    /// For names that may be macros or variables.
+    /// The truth of an expression whose names may be either macros or variables.
     pub fn at_run_time(expression: &str, line: u32) -> Self {
         let when = |text: String| When::test(format!("AT_RUN_TIME({text})"), line);
         Self { holds: when(expression.to_owned()), fails: when(format!("!({expression})")) }
@@ -101,55 +102,56 @@ impl Truth {
 
 /// A chain of conditions that must all hold, as an index into a [`Flow`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Reach(u32);
+pub struct Reachability(u32);
 
-impl Reach {
+impl Reachability {
     pub const ALWAYS: Self = Self(0);
     pub const NEVER: Self = Self(u32::MAX);
 }
 
 struct Link {
-    outer: Reach,
-    test: Box<Test>,
+    outer: Reachability,
+    test: Box<BranchCondition>,
     depth: u32,
 }
 
 #[derive(Default)]
 pub struct Flow {
     links: Vec<Link>,
-    guards: FxHashMap<(GuardId, Reach), GuardId>,
+    guards: FxHashMap<(GuardId, Reachability), GuardId>,
 }
 
 impl Flow {
     const MAX_DEPTH: u32 = 64;
 
-    fn link(&self, reach: Reach) -> Option<&Link> {
+    fn link(&self, reach: Reachability) -> Option<&Link> {
         self.links.get((reach.0 as usize).checked_sub(1)?)
     }
 
-    pub fn narrow(&mut self, outer: Reach, when: &When) -> Reach {
+    pub fn narrow(&mut self, outer: Reachability, when: &When) -> Reachability {
         let depth = self.link(outer).map_or(0, |link| link.depth + 1);
         match when {
-            When::Never => Reach::NEVER,
-            When::If(test) if outer != Reach::NEVER && depth <= Self::MAX_DEPTH => {
+            When::Never => Reachability::NEVER,
+            When::If(test) if outer != Reachability::NEVER && depth <= Self::MAX_DEPTH => {
                 let mut test = test.clone();
                 if depth == Self::MAX_DEPTH {
                     test.expression = past_limit("too many conditions in one function");
                 }
                 self.links.push(Link { outer, test, depth });
-                Reach(self.links.len() as u32)
+                Reachability(self.links.len() as u32)
             }
             _ => outer,
         }
     }
 
-    /// Where two ways meet.
-    pub fn join(&mut self, mut a: Reach, mut b: Reach) -> Reach {
-        if a == Reach::NEVER || b == Reach::NEVER {
+    /// The reachability at a point where two paths of control flow merge.
+    pub fn join(&mut self, mut a: Reachability, mut b: Reachability) -> Reachability {
+        if a == Reachability::NEVER || b == Reachability::NEVER {
             return a.min(b);
         }
         let (mut only_a, mut only_b) = (When::Always, When::Always);
-        // A link is younger than its outer one, so stepping the younger finds the common start.
+        // A link has a higher index than its parent, so stepping from the higher one finds the
+        // common ancestor.
         while a != b {
             let (reach, only) = if a > b { (&mut a, &mut only_a) } else { (&mut b, &mut only_b) };
             let Some(link) = self.link(*reach) else { break };
@@ -160,15 +162,16 @@ impl Flow {
         self.narrow(a, &only_a.or(only_b))
     }
 
-    /// The guard of something on `line` that is compiled under `compiled` and reached so.
+    /// The guard for code on `line` that is compiled under `compiled` and has the reachability
+    /// `reach`.
     pub fn guard(
         &mut self,
         compiled: GuardId,
-        reach: Reach,
+        reach: Reachability,
         line: u32,
-        sink: &mut Sink,
+        builder: &mut OutlineBuilder,
     ) -> GuardId {
-        if reach == Reach::ALWAYS {
+        if reach == Reachability::ALWAYS {
             return compiled;
         }
         if let Some(&known) = self.guards.get(&(compiled, reach)) {
@@ -176,10 +179,10 @@ impl Flow {
         }
         let (outer, expression, line) = match self.link(reach) {
             Some(link) => (link.outer, link.test.expression.clone(), link.test.line),
-            None => (Reach::ALWAYS, "0".to_owned(), line),
+            None => (Reachability::ALWAYS, "0".to_owned(), line),
         };
-        let parent = self.guard(compiled, outer, line, sink);
-        let guard = sink.guard(GuardKind::Branch, parent, expression, line);
+        let parent = self.guard(compiled, outer, line, builder);
+        let guard = builder.guard(GuardKind::Branch, parent, expression, line);
         self.guards.insert((compiled, reach), guard);
         guard
     }

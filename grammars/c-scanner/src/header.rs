@@ -1,4 +1,4 @@
-//! Finding a function's name in what stands before its body, with no list of attribute macros.
+//! Finds a function's name in the tokens before its body, without a list of known attribute macros.
 
 use std::borrow::Cow;
 
@@ -14,9 +14,9 @@ pub struct Header<'s> {
     pub start: usize,
 }
 
-/// How much a pair of parentheses looks like a parameter list.
+/// What a pair of parentheses contains, ordered from least to most like a parameter list.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Likeness {
+pub enum ParenContents {
     /// `(1, 2)` or `(&p->lock)`
     Values,
     /// `(a, b)`, as in an attribute or an old-style definition.
@@ -26,24 +26,26 @@ pub enum Likeness {
     Typed,
 }
 
-pub fn likeness(stream: Stream, open: usize) -> Likeness {
+pub fn paren_contents(stream: Stream, open: usize) -> ParenContents {
     let close = stream.partner(open);
-    let mut likeness = if close == open + 1 { Likeness::Empty } else { Likeness::Names };
+    let mut paren_contents =
+        if close == open + 1 { ParenContents::Empty } else { ParenContents::Names };
     for at in stream.outer(open + 1, close) {
         let is_first = matches!(stream.kind_before(at), Kind::OpenParen | Kind::Comma);
         match (stream.kind(at), stream.kind(at + 1)) {
-            (kind, _) if kind.declares() => return Likeness::Typed,
+            (kind, _) if kind.starts_declaration() => return ParenContents::Typed,
             (Kind::Name, Kind::Name | Kind::Star | Kind::Qualifier) if is_first => {
-                return Likeness::Typed;
+                return ParenContents::Typed;
             }
             (Kind::Name | Kind::Comma, _) => {}
-            _ => likeness = Likeness::Values,
+            _ => paren_contents = ParenContents::Values,
         }
     }
-    likeness
+    paren_contents
 }
 
-/// The header in `start..end`, unless the brace at `end` starts something else.
+/// Parses the function header in `start..end`. Returns `None` if the brace at `end` starts
+/// something else.
 pub fn read<'s>(stream: Stream<'_, 's>, start: usize, end: usize) -> Option<Header<'s>> {
     if is_type_body(stream, start, end) {
         return None;
@@ -62,7 +64,8 @@ pub fn read<'s>(stream: Stream<'_, 's>, start: usize, end: usize) -> Option<Head
     Some(Header { name, name_at, parameters, start })
 }
 
-/// `struct __aligned(8) item {` and `enum {`, but not `struct item f(void) {`.
+/// Whether the brace at `end` opens a type, as in `struct __aligned(8) item {` but not in `struct
+/// item f(void) {`.
 pub fn is_type_body(stream: Stream, start: usize, end: usize) -> bool {
     let tag = stream.outer(start, end).filter(|&at| stream.kind(at) == Kind::Tag).last();
     tag.is_some_and(|tag| {
@@ -70,7 +73,7 @@ pub fn is_type_body(stream: Stream, start: usize, end: usize) -> bool {
             Kind::OpenParen => {
                 at > tag + 2 && stream.kind_before(at) == Kind::Name && {
                     let is_last = stream.after(at) == end;
-                    is_last || likeness(stream, at) >= Likeness::Empty
+                    is_last || paren_contents(stream, at) >= ParenContents::Empty
                 } || (at > tag + 1 && stream.kind(stream.after(at)) == Kind::OpenParen)
             }
             kind => kind == Kind::Star,
@@ -79,19 +82,19 @@ pub fn is_type_body(stream: Stream, start: usize, end: usize) -> bool {
     })
 }
 
-/// The likeliest name with its parameters. Of equals the last wins, since what precedes a
-/// function is often a macro call, unless the last one follows a declarator directly.
+/// Finds the most likely name and parameter list. In a tie the last wins, since a macro call often
+/// precedes a function, unless the last directly follows a declarator.
 fn best_declarator(
     stream: Stream,
     start: usize,
     end: usize,
     depth: usize,
-) -> Option<(Likeness, usize, usize)> {
-    let mut best: Option<(Likeness, usize, usize)> = None;
-    let mut offer = |found: (Likeness, usize, usize)| {
-        let trails = |&(likeness, name_at, _): &(Likeness, usize, usize)| {
+) -> Option<(ParenContents, usize, usize)> {
+    let mut best: Option<(ParenContents, usize, usize)> = None;
+    let mut offer = |found: (ParenContents, usize, usize)| {
+        let trails = |&(paren_contents, name_at, _): &(ParenContents, usize, usize)| {
             let has_type = name_at > start && stream.kind_before(name_at) != Kind::CloseParen;
-            likeness == found.0 && has_type && stream.kind_before(found.1) == Kind::CloseParen
+            paren_contents == found.0 && has_type && stream.kind_before(found.1) == Kind::CloseParen
         };
         if best.is_none_or(|best| found.0 >= best.0 && !trails(&best)) {
             best = Some(found);
@@ -103,7 +106,7 @@ fn best_declarator(
         let is_doubled =
             stream.kind(open + 1) == Kind::OpenParen && stream.after(open + 1) == close;
         if follows_name && is_doubled && open > start + 1 && stream.kind(open - 2) == Kind::Name {
-            offer((likeness(stream, open + 1), open - 2, open + 1)); // name OF((int level))
+            offer((paren_contents(stream, open + 1), open - 2, open + 1)); // name OF((int level))
         } else if next < end && matches!(stream.kind(next), Kind::OpenParen | Kind::OpenSquare) {
             let holds_one_name = close == open + 2 && stream.kind(open + 1) == Kind::Name;
             let is_macro = || {
@@ -111,26 +114,27 @@ fn best_declarator(
                     || stream.tokens[open - 1].end == stream.tokens[open].start
             };
             if follows_name && is_macro() && stream.kind(open + 1) != Kind::Star {
-                offer((likeness(stream, next), open - 1, next)); // NAME(walk)(int level)
+                offer((paren_contents(stream, next), open - 1, next)); // NAME(walk)(int level)
             } else if holds_one_name {
-                offer((likeness(stream, next), open + 1, next)); // (name)(int level)
+                offer((paren_contents(stream, next), open + 1, next)); // (name)(int level)
             } else if depth < 8
                 && let Some(inner) = best_declarator(stream, open + 1, close, depth + 1)
             {
                 offer(inner); // void (*name(int level))(void)
             }
         } else if follows_name && stream.find(open + 1, close, Kind::Assign).is_none() {
-            offer((likeness(stream, open), open - 1, open));
+            offer((paren_contents(stream, open), open - 1, open));
         }
     }
     best
 }
 
-/// A blank line ends whatever stood before the function.
+/// Finds the function's first token, skipping earlier tokens that a blank line separates from it.
 fn own_start(stream: Stream, start: usize, name_at: usize) -> usize {
     let follows_gap = |&at: &usize| {
         at > start && stream.tokens[at].line > stream.tokens[at - 1].line + 1 && {
-            let is_own = stream.kind(at).declares() || stream.kind_before(at) == Kind::CloseParen;
+            let is_own =
+                stream.kind(at).starts_declaration() || stream.kind_before(at) == Kind::CloseParen;
             is_own
                 && stream
                     .find(start, at, Kind::Static)
@@ -140,17 +144,20 @@ fn own_start(stream: Stream, start: usize, name_at: usize) -> usize {
     stream.outer(start, name_at + 1).filter(follows_gap).last().unwrap_or(start)
 }
 
-/// `SYSCALL_DEFINE1(ping, int, fd)` has no return type, or has arguments that declare nothing.
+/// Whether the header is a macro call, such as `SYSCALL_DEFINE1(ping, int, fd)`: it has no return
+/// type, or its arguments declare nothing.
 fn is_macro_header(stream: Stream, start: usize, name_at: usize, parameters: usize) -> bool {
     let has_type =
         name_at > start && !matches!(stream.kind_before(name_at), Kind::CloseParen | Kind::Static);
     let starts_with_name = stream.kind(parameters + 1) == Kind::Name
         && matches!(stream.kind(parameters + 2), Kind::Comma | Kind::CloseParen);
     parameters == name_at + 1
-        && (starts_with_name || (!has_type && likeness(stream, parameters) != Likeness::Empty))
+        && (starts_with_name
+            || (!has_type && paren_contents(stream, parameters) != ParenContents::Empty))
 }
 
-/// What people call a function whose header is a macro.
+/// The conventional name of a function whose header is a macro: `SYSCALL_DEFINE1(ping, …)` gives
+/// `sys_ping`.
 fn made_by_macro(stream: Stream, name_at: usize) -> Vec<u8> {
     let (word, open) = (stream.text(name_at), name_at + 1);
     let close = stream.partner(open);

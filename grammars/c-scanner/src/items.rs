@@ -1,31 +1,33 @@
-//! The top level of a file: functions, and the tables and macro calls that name them.
+//! Scans the top level of a file for functions, and for the initializers and macro calls that refer
+//! to them.
 
 use std::borrow::Cow;
 
 use mortise_sdk::outline::{Definition, DefinitionKind};
 
 use crate::body::Body;
-use crate::header::{self, Header, Likeness};
-use crate::sink::Sink;
+use crate::builder::OutlineBuilder;
+use crate::header::{self, Header, ParenContents};
 use crate::token::{Kind, Stream};
 
 const MAX_SIGNATURE_TOKENS: usize = 200;
 const MAX_COMMENT: usize = 300;
 
-pub fn read<'s>(stream: Stream<'_, 's>, sink: &mut Sink<'s>) {
+pub fn read<'s>(stream: Stream<'_, 's>, builder: &mut OutlineBuilder<'s>) {
     let (mut start, mut at) = (0, 0);
-    // The latest `f(a, b) int a;`, in case a body follows its parameters' declarations.
+    // The latest `f(a, b) int a;`, in case it starts a K&R definition.
     let mut old_style = None;
     while at < stream.tokens.len() {
         let next = match stream.kind(at) {
             Kind::Semicolon => {
                 old_style = old_style_end(stream, start, at).map(|end| (start, end)).or(old_style);
-                macro_calls(stream, start, at, sink);
-                sink.pointers
+                macro_calls(stream, start, at, builder);
+                builder
+                    .pointers
                     .extend(pointer_name(stream, start, at).map(|name_at| stream.text(name_at)));
                 at + 1
             }
-            Kind::Assign => variable(stream, start, at, sink),
+            Kind::Assign => variable(stream, start, at, builder),
             // The braces of `extern "C" {` hold ordinary items.
             Kind::OpenBrace if stream.kind_before(at) == Kind::Literal => at + 1,
             Kind::CloseBrace | Kind::Stray => at + 1,
@@ -39,16 +41,17 @@ pub fn read<'s>(stream: Stream<'_, 's>, sink: &mut Sink<'s>) {
             | Kind::Return
                 if at == start =>
             {
-                Body::new(stream, sink, 0).loose_statement(at)
+                Body::new(stream, builder, 0).loose_statement(at)
             }
             Kind::OpenBrace => {
                 let (from, to) = old_style.take().filter(|_| start == at).unwrap_or((start, at));
                 if let Some(header) = header::read(stream, from, to) {
-                    macro_calls(stream, from, header.start, sink);
-                    function(stream, header, to, at, sink);
+                    macro_calls(stream, from, header.start, builder);
+                    function(stream, header, to, at, builder);
                 } else if !header::is_type_body(stream, from, to) {
-                    // Its header is a macro, or is broken. The file itself then makes its calls.
-                    Body::new(stream, sink, 0).function(at);
+                    // The header is a macro or is broken, so the body's calls are attributed to the
+                    // file.
+                    Body::new(stream, builder, 0).function(at);
                 }
                 stream.after(at)
             }
@@ -59,14 +62,17 @@ pub fn read<'s>(stream: Stream<'_, 's>, sink: &mut Sink<'s>) {
         };
         (start, at) = (next, next);
     }
-    macro_calls(stream, start, stream.tokens.len(), sink);
+    macro_calls(stream, start, stream.tokens.len(), builder);
 }
 
 fn old_style_end(stream: Stream, start: usize, end: usize) -> Option<usize> {
     let open = stream.find(start, end, Kind::OpenParen)?;
     let next = stream.after(open);
-    let declares = stream.kind(next).declares() || stream.kind(next) == Kind::Name;
-    (declares && next + 1 < end && header::likeness(stream, open) == Likeness::Names)
+    let starts_declaration =
+        stream.kind(next).starts_declaration() || stream.kind(next) == Kind::Name;
+    (starts_declaration
+        && next + 1 < end
+        && header::paren_contents(stream, open) == ParenContents::Names)
         .then_some(next)
 }
 
@@ -75,11 +81,11 @@ fn function<'s>(
     header: Header<'s>,
     header_end: usize,
     open: usize,
-    sink: &mut Sink<'s>,
+    builder: &mut OutlineBuilder<'s>,
 ) {
     let Header { name, name_at, parameters, start } = header;
     let first = stream.tokens[start];
-    let defined = sink.define(stream.tokens[name_at].start, |strings| Definition {
+    let defined = builder.define(stream.tokens[name_at].start, |strings| Definition {
         name: match name {
             Cow::Borrowed(name) => strings.share(name),
             Cow::Owned(name) => strings.push(&name),
@@ -90,7 +96,7 @@ fn function<'s>(
         ..plain(stream, DefinitionKind::Function, start, name_at, stream.partner(open))
     });
     if let Some(id) = defined {
-        let mut body = Body::new(stream, sink, id);
+        let mut body = Body::new(stream, builder, id);
         body.declare_parameters(parameters);
         body.function(open);
     }
@@ -120,8 +126,13 @@ fn plain(
     }
 }
 
-/// Reads `name = initializer`, and says where it ends.
-fn variable<'s>(stream: Stream<'_, 's>, start: usize, assign: usize, sink: &mut Sink<'s>) -> usize {
+/// Scans `name = initializer`, and returns the index at which it ends.
+fn variable<'s>(
+    stream: Stream<'_, 's>,
+    start: usize,
+    assign: usize,
+    builder: &mut OutlineBuilder<'s>,
+) -> usize {
     let is_end = |&at: &usize| match stream.kind(at) {
         Kind::OpenBrace => {
             stream.kind_before(at) == Kind::CloseParen && at > stream.after(assign + 1)
@@ -135,8 +146,8 @@ fn variable<'s>(stream: Stream<'_, 's>, start: usize, assign: usize, sink: &mut 
         .or_else(|| names().filter(|&at| !stream.text(at).starts_with(b"__")).last())
         .or_else(|| names().last());
     if let Some(name_at) = name_at {
-        sink.pointers.insert(stream.text(name_at));
-        table(stream, start, name_at, assign + 1, end, sink);
+        builder.pointers.insert(stream.text(name_at));
+        table(stream, start, name_at, assign + 1, end, builder);
     }
     end
 }
@@ -151,14 +162,20 @@ fn pointer_name(stream: Stream, start: usize, end: usize) -> Option<usize> {
     (stream.kind(name_at) == Kind::Name && stream.kind(start) != Kind::Typedef).then_some(name_at)
 }
 
-/// `module_init(f)` and the like refer to their arguments, where a prototype does not.
-fn macro_calls<'s>(stream: Stream<'_, 's>, start: usize, end: usize, sink: &mut Sink<'s>) {
+/// Scans top-level macro calls such as `module_init(f)`. Unlike a prototype, they refer to their
+/// arguments.
+fn macro_calls<'s>(
+    stream: Stream<'_, 's>,
+    start: usize,
+    end: usize,
+    builder: &mut OutlineBuilder<'s>,
+) {
     let mut at = start;
     while at < end && matches!(stream.kind(at), Kind::Static | Kind::Qualifier) {
         at += 1;
     }
     while at + 1 < end && (stream.kind(at), stream.kind(at + 1)) == (Kind::Name, Kind::OpenParen) {
-        table(stream, at, at, at + 2, stream.partner(at + 1), sink);
+        table(stream, at, at, at + 2, stream.partner(at + 1), builder);
         at = stream.after(at + 1);
     }
 }
@@ -169,17 +186,17 @@ fn table<'s>(
     name_at: usize,
     from: usize,
     to: usize,
-    sink: &mut Sink<'s>,
+    builder: &mut OutlineBuilder<'s>,
 ) {
-    let defined = sink.define(stream.tokens[name_at].start, |strings| Definition {
+    let defined = builder.define(stream.tokens[name_at].start, |strings| Definition {
         name: strings.share(stream.text(name_at)),
         ..plain(stream, DefinitionKind::Variable, start, name_at, to - 1)
     });
     if let Some(id) = defined {
         let holder =
             if stream.kind_before(from) == Kind::Assign { stream.text(name_at) } else { b"" };
-        Body::new(stream, sink, id).initializer(from, to, holder);
-        sink.drop_if_unused(id);
+        Body::new(stream, builder, id).initializer(from, to, holder);
+        builder.drop_if_unused(id);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Telling keywords from names with one look-up.
+//! Recognizes keywords with a perfect hash.
 
 use crate::runs::window;
 use crate::token::Kind;
@@ -14,7 +14,7 @@ const KEYWORDS: &[(Kind, &[&str])] = &[
     (Kind::Default, &["default"]),
     (Kind::Goto, &["goto"]),
     (Kind::Return, &["return"]),
-    (Kind::Leave, &["break", "continue"]),
+    (Kind::BreakOrContinue, &["break", "continue"]),
     (Kind::Static, &["static"]),
     (Kind::Extern, &["extern"]),
     (Kind::Typedef, &["typedef"]),
@@ -71,7 +71,7 @@ static TABLE: Table = {
     }
 };
 
-/// By length, what keeps a word's own bytes.
+/// For each length, the mask that keeps that many bytes of a word.
 static MASKS: [u128; 17] = {
     let (mut masks, mut length) = ([u128::MAX; 17], 0);
     while length < 16 {

@@ -1,31 +1,32 @@
-//! The calls in `#if` branches that no pass read, found by looking at neighbouring tokens.
+//! A fallback for `#if` branches that no pass scanned. It finds calls from neighboring tokens
+//! alone.
 
 use mortise_sdk::outline::{DefinitionId, DefinitionKind, GuardKind, Outline, Usage, UsageKind};
 use rustc_hash::FxHashSet;
 
+use crate::builder::OutlineBuilder;
 use crate::flow::past_limit;
 use crate::runs::is_upper_case;
-use crate::sink::Sink;
 use crate::token::{Kind, Stream, Token};
 
-/// What such a usage is within, until [`assign_leftovers`] finds its function.
+/// The owner of a usage from this module, until [`assign_leftovers`] finds its function.
 const UNASSIGNED: DefinitionId = DefinitionId::MAX;
 
-/// Adds the usages among the tokens that were not `seen`. `receiver` is the qualifier for a
-/// member. If the tokens were left for lack of work and may define something, it fails with a reason
-/// to skip the file.
+/// Adds the usages among the tokens that were not `seen`. `receiver` is the qualifier for a member
+/// call. If the budget ran out and those tokens may define something, it fails with a reason to
+/// skip the file.
 pub fn read(
     tokens: &[Token],
     seen: &[bool],
     receiver: &'static [u8],
     is_past_limit: bool,
-    sink: &mut Sink,
+    builder: &mut OutlineBuilder,
 ) -> Result<(), String> {
     if !seen.contains(&false) {
         return Ok(());
     }
-    let stream = Stream { tokens, source: sink.source };
-    let is_disabled = sink.guards_within(|expression| expression == "0");
+    let stream = Stream { tokens, source: builder.source };
+    let is_disabled = builder.guards_within(|expression| expression == "0");
     let names = || (0..tokens.len()).filter(|&at| stream.kind(at) == Kind::Name);
     let values = names().filter(|&at| seen[at] && stream.kind(at + 1) != Kind::OpenParen);
     let may_be_local: FxHashSet<&[u8]> = values.map(|at| stream.text(at)).collect();
@@ -39,13 +40,13 @@ pub fn read(
         let Some(kind) = usage_kind(stream, at) else { continue };
         let (name, Token { line, mut guard, .. }) = (stream.text(at), tokens[at]);
         if kind != UsageKind::MemberCall && may_be_local.contains(name) {
-            let doubt = past_limit("whether a name is a local, among too many #if branches");
-            guard = sink.guard(GuardKind::Branch, guard, doubt, line);
+            let unknown = past_limit("whether a name is a local, among too many #if branches");
+            guard = builder.guard(GuardKind::Branch, guard, unknown, line);
         }
         let qualifier =
-            if kind == UsageKind::MemberCall { sink.strings.share(receiver) } else { 0 };
-        let name = sink.strings.share(name);
-        sink.usage(Usage { kind, name, qualifier, within: UNASSIGNED, line, guard });
+            if kind == UsageKind::MemberCall { builder.strings.share(receiver) } else { 0 };
+        let name = builder.strings.share(name);
+        builder.usage(Usage { kind, name, qualifier, within: UNASSIGNED, line, guard });
     }
     Ok(())
 }
@@ -57,7 +58,7 @@ fn may_define(stream: Stream, seen: &[bool], at: usize) -> bool {
     };
     let mut before = (0..at).rev().take_while(|&earlier| !seen[earlier]).take(4);
     let before = before.find(|&it| !matches!(stream.kind(it), Kind::Star | Kind::Ampersand));
-    let follows_type = before.is_some_and(|it| stream.kind(it).declares() || is_name(it));
+    let follows_type = before.is_some_and(|it| stream.kind(it).starts_declaration() || is_name(it));
     matches!(stream.text(at), b"class" | b"namespace")
         || follows_type && matches!(stream.kind(at + 1), Kind::OpenParen | Kind::Colon)
 }
@@ -77,7 +78,8 @@ fn usage_kind(stream: Stream, at: usize) -> Option<UsageKind> {
     }
 }
 
-/// Gives each of those usages to the innermost definition around its line, or else to the file.
+/// Assigns each usage from an unscanned `#if` branch to the innermost definition around its line,
+/// or else to the file.
 pub fn assign_leftovers(outline: &mut Outline) {
     let mut usages: Vec<_> =
         outline.usages.iter_mut().filter(|it| it.within == UNASSIGNED).collect();

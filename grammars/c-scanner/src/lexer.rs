@@ -1,4 +1,4 @@
-//! Bytes to tokens. It stops at each directive, so that the caller can set the guard.
+//! The lexer. It stops at each directive, so that the caller can update the current guard.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -13,7 +13,7 @@ use crate::token::{Kind, Token};
 pub struct Directive<'s> {
     /// What follows the `#`, as one line with no comments.
     pub text: Cow<'s, [u8]>,
-    /// Where that stands in the source.
+    /// The byte range of `text` in the source.
     pub span: Range<usize>,
     pub line: u32,
     pub last_line: u32,
@@ -25,7 +25,7 @@ pub struct Lexer<'s> {
     pub line: u32,
     pub tokens: Vec<Token>,
     pub guard: GuardId,
-    /// Brackets opened less brackets closed, and the least that this has been.
+    /// The current bracket depth. `lowest_depth` is its minimum so far.
     pub depth: i32,
     pub lowest_depth: i32,
 }
@@ -89,8 +89,8 @@ impl<'s> Lexer<'s> {
         }
     }
 
-    /// The hot loop: words, punctuation and blanks, with its state in registers. It stops at
-    /// anything else, and says whether nothing stands before that on its line.
+    /// The hot loop, which scans words, punctuation and blanks with its state in registers. It
+    /// stops at anything else, and returns whether that is first on its line.
     fn scan_plain(&mut self, starts_line: bool) -> bool {
         let (source, guard) = (self.source, self.guard);
         let (mut at, mut line, mut depth, mut lowest) =
@@ -137,7 +137,7 @@ impl<'s> Lexer<'s> {
         count_at_line_start == self.tokens.len()
     }
 
-    /// `1'000` holds no character literal.
+    /// Whether a number ends at `at`, so that a `'` there is a digit separator, as in `1'000`.
     fn ends_number(&self, at: usize) -> bool {
         self.tokens.last().is_some_and(|last| last.kind == Kind::Number && last.end as usize == at)
     }
@@ -149,7 +149,7 @@ impl<'s> Lexer<'s> {
         true
     }
 
-    /// `R"mark(…)mark"` may hold quotes and line ends. One that is never closed ends the file.
+    /// Skips a raw string, `R"mark(…)mark"`. One that is never closed runs to the end of the file.
     fn skip_raw_string(&mut self, quote: usize) -> bool {
         const MAX_MARK: usize = 16;
         let prefix = self.tokens.last().filter(|last| last.end as usize == quote);
@@ -247,7 +247,7 @@ impl<'s> Lexer<'s> {
 enum Byte {
     Letter,
     Digit,
-    /// A token by itself, and what it adds to the depth of brackets.
+    /// A token of one byte, and its effect on the bracket depth.
     Single(Kind, i8),
     Operator,
     Space,
@@ -283,7 +283,7 @@ static BYTES: [Byte; 256] = {
     table
 };
 
-/// Its kind and its length.
+/// The kind and length of the operator that starts with `byte`.
 #[inline(always)]
 fn operator(byte: u8, next: Option<u8>) -> (Kind, usize) {
     match (byte, next) {

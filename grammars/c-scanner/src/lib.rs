@@ -1,12 +1,13 @@
-//! A scanner for C that reads every arm of every `#if`, and expands no macro.
+//! A scanner for C that reads every branch of every `#if`, and expands no macros.
 //!
-//! `lexer` makes tokens and hands directives to `directives`. `passes` picks token streams
-//! whose brackets match, `items` finds the functions in one, and `statements` and
-//! `expressions` find what each body uses and when it can be reached.
+//! `lexer` makes tokens and hands directives to `directives`. `passes` selects `#if` branches so
+//! that the brackets match, `items` finds the functions in the resulting tokens, and `statements`
+//! and `expressions` find what each body uses and when that is reachable.
 
 mod annotations;
 mod body;
 mod brackets;
+mod builder;
 mod cpp_header;
 mod defines;
 mod directives;
@@ -20,7 +21,6 @@ mod lexer;
 mod locals;
 mod passes;
 mod runs;
-mod sink;
 mod source;
 mod statements;
 mod token;
@@ -28,35 +28,38 @@ mod views;
 
 use mortise_sdk::outline::{Outline, Refusal};
 
+use crate::builder::OutlineBuilder;
 use crate::directives::{Directives, Group};
 pub use crate::leftovers::assign_leftovers;
 use crate::lexer::{Directive, Lexer};
-use crate::sink::Sink;
 use crate::token::Token;
 pub use crate::views::{Dialect, preprocess};
 
 pub fn parse(file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
     let source = source::prepare(content)?;
-    let mut sink = Sink::new(&source);
-    let (tokens, groups) = scan(&mut sink, |_| {});
-    if file_name.ends_with(".h") && cpp_header::is_cpp(&tokens, &sink) {
+    let mut builder = OutlineBuilder::new(&source);
+    let (tokens, groups) = scan(&mut builder, |_| {});
+    if file_name.ends_with(".h") && cpp_header::is_cpp(&tokens, &builder) {
         return Err(Refusal::OtherLanguage);
     }
-    passes::run(tokens, &groups, &mut sink).map_err(Refusal::Skipped)?;
-    let mut outline = sink.finish();
+    passes::run(tokens, &groups, &mut builder).map_err(Refusal::Skipped)?;
+    let mut outline = builder.finish();
     assign_leftovers(&mut outline);
     Ok(outline)
 }
 
-/// Reads the directives, and leaves the tokens between them.
-fn scan(sink: &mut Sink, mut on_directive: impl FnMut(&Directive)) -> (Vec<Token>, Vec<Group>) {
-    let mut lexer = Lexer::new(sink.source);
-    lexer.tokens.reserve(sink.source.len().min(1 << 20) / 4);
+/// Processes the directives. Returns the remaining tokens and the `#if` groups.
+fn scan(
+    builder: &mut OutlineBuilder,
+    mut on_directive: impl FnMut(&Directive),
+) -> (Vec<Token>, Vec<Group>) {
+    let mut lexer = Lexer::new(builder.source);
+    lexer.tokens.reserve(builder.source.len().min(1 << 20) / 4);
     let mut directives = Directives::default();
     while let Some(directive) = lexer.next_directive() {
         on_directive(&directive);
-        directives.read(&directive, &mut lexer, sink);
+        directives.read(&directive, &mut lexer, builder);
     }
-    let groups = directives.finish(&mut lexer, sink);
+    let groups = directives.finish(&mut lexer, builder);
     (lexer.tokens, groups)
 }

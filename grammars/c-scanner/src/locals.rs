@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-/// Nearly every function has fewer, and comparing these is faster than hashing.
-const SEARCHED: usize = 48;
+/// Nearly every function has fewer locals, and a linear search of these is faster than hashing.
+const MAX_LINEAR_SEARCH: usize = 48;
 
 #[derive(Default)]
 pub struct Locals<'s> {
     names: Vec<&'s [u8]>,
-    /// How often each name occurs after the first [`SEARCHED`].
+    /// How often each name occurs after the first [`MAX_LINEAR_SEARCH`].
     later: FxHashMap<&'s [u8], u32>,
 }
 
@@ -18,14 +18,14 @@ impl<'s> Locals<'s> {
     }
 
     pub fn push(&mut self, name: &'s [u8]) {
-        if self.names.len() >= SEARCHED {
+        if self.names.len() >= MAX_LINEAR_SEARCH {
             *self.later.entry(name).or_default() += 1;
         }
         self.names.push(name);
     }
 
     pub fn truncate(&mut self, count: usize) {
-        for name in self.names.iter().skip(count.max(SEARCHED)) {
+        for name in self.names.iter().skip(count.max(MAX_LINEAR_SEARCH)) {
             self.later.entry(name).and_modify(|times| *times -= 1);
         }
         self.names.truncate(count);
@@ -33,7 +33,8 @@ impl<'s> Locals<'s> {
 
     pub fn contains(&self, name: &[u8]) -> bool {
         let is_same = |local: &&[u8]| local.len() == name.len() && local.iter().eq(name);
-        self.names.iter().take(SEARCHED).any(is_same)
-            || self.names.len() > SEARCHED && self.later.get(name).is_some_and(|&times| times > 0)
+        self.names.iter().take(MAX_LINEAR_SEARCH).any(is_same)
+            || self.names.len() > MAX_LINEAR_SEARCH
+                && self.later.get(name).is_some_and(|&times| times > 0)
     }
 }

@@ -1,56 +1,61 @@
-//! Reading a file whose `#if`s cut through its syntax.
+//! Scans a file in which `#if` branches leave the brackets unbalanced.
 //!
-//! Most groups can stay in the stream with all their arms. Of a split group, each pass takes
-//! one arm, and groups that test the same thing agree. Passes go on until every arm is read.
+//! Most `#if` groups can be scanned with all their branches in a row. For a group that splits the
+//! syntax, each pass takes one branch, consistently with other groups that test the same
+//! expression. Passes continue until every branch is scanned.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::directives::{Group, Test};
-use crate::sink::Sink;
+use crate::builder::OutlineBuilder;
+use crate::directives::{Condition, Group};
 use crate::token::{Stream, Token};
 use crate::{brackets, items, leftovers};
 
-/// The work that the passes may do, in tokens: this much, and so many readings of the whole file.
-/// Past it, `leftovers` finds the calls in the remaining arms, so that time stays linear.
-const FREE_WORK: usize = 1_000_000;
-const READINGS: usize = 32;
+/// The budget for all passes is this many tokens, plus `MAX_FULL_READS` times the file's. Beyond
+/// it, `leftovers` finds the calls in the remaining branches, so that time stays linear.
+const BASE_BUDGET: usize = 1_000_000;
+const MAX_FULL_READS: usize = 32;
 
 /// The value that a pass gives to each tested expression.
 type Assumptions<'g> = FxHashMap<&'g str, bool>;
 
-pub fn run(tokens: Vec<Token>, groups: &[Group], sink: &mut Sink) -> Result<(), String> {
-    if !groups.iter().any(|group| group.is_split) {
-        read(tokens, sink);
+pub fn run(
+    tokens: Vec<Token>,
+    groups: &[Group],
+    builder: &mut OutlineBuilder,
+) -> Result<(), String> {
+    if !groups.iter().any(|group| group.splits_syntax) {
+        read(tokens, builder);
         return Ok(());
     }
     let mut seen = vec![false; tokens.len()];
     let mut passes = Passes::new(tokens.len(), groups);
     for (number, Pass { taken, .. }) in passes.by_ref().enumerate() {
-        let revisit = sink.revisit.get_or_insert_default();
-        revisit.old_definitions = sink.outline.definitions.len() as u32;
-        revisit.unseen = (number > 0).then(|| unseen_spans(&tokens, &taken, &seen));
+        let multi_pass = builder.multi_pass.get_or_insert_default();
+        multi_pass.old_definitions = builder.outline.definitions.len() as u32;
+        multi_pass.unseen = (number > 0).then(|| unseen_spans(&tokens, &taken, &seen));
         taken.iter().for_each(|range| seen[range.clone()].fill(true));
-        read(taken.into_iter().flat_map(|range| &tokens[range]).copied().collect(), sink);
+        read(taken.into_iter().flat_map(|range| &tokens[range]).copied().collect(), builder);
     }
-    leftovers::read(&tokens, &seen, b"", passes.is_spent(), sink)
+    leftovers::read(&tokens, &seen, b"", passes.is_exhausted(), builder)
 }
 
 pub struct Pass {
-    /// Its tokens.
+    /// The ranges of tokens that the pass scans.
     pub taken: Vec<Range<usize>>,
-    /// Whether it is for what stands under `#if 0`.
+    /// Whether the pass covers code under `#if 0`.
     pub is_disabled: bool,
 }
 
-/// The passes over a file, until every arm is read or the work is spent.
+/// Yields passes over a file, until every branch is scanned or the budget is exhausted.
 pub struct Passes<'g> {
     length: usize,
     groups: &'g [Group],
-    /// Groups and their arms, in order.
+    /// The branches still to scan, as indexes of group and branch, in source order.
     unread: Vec<(usize, usize)>,
-    arms: usize,
+    branches: usize,
     is_first: bool,
     work_left: usize,
 }
@@ -59,38 +64,40 @@ impl<'g> Passes<'g> {
     /// `length` is the number of tokens.
     pub fn new(length: usize, groups: &'g [Group]) -> Self {
         let unread: Vec<_> = (groups.iter().enumerate())
-            .filter(|(_, group)| group.is_split)
-            .flat_map(|(index, group)| (0..group.arms.len()).map(move |arm| (index, arm)))
+            .filter(|(_, group)| group.splits_syntax)
+            .flat_map(|(index, group)| (0..group.branches.len()).map(move |branch| (index, branch)))
             .collect();
-        let (arms, work_left) = (unread.len(), FREE_WORK + READINGS * length);
-        Self { length, groups, unread, arms, is_first: true, work_left }
+        let (branches, work_left) = (unread.len(), BASE_BUDGET + MAX_FULL_READS * length);
+        Self { length, groups, unread, branches, is_first: true, work_left }
     }
 
-    /// Whether arms may be unread for lack of work, and not because nothing can reach them.
-    pub fn is_spent(&self) -> bool {
+    /// Whether the budget ran out, so that reachable branches may be unscanned.
+    pub fn is_exhausted(&self) -> bool {
         self.work_left == 0
     }
 
-    /// Assumptions under which as many unread arms as possible are taken. An arm that nothing
-    /// can reach is dropped from the list.
-    fn aim(&mut self) -> Option<Assumptions<'g>> {
+    /// Chooses assumptions that select as many unscanned branches as possible. Unreachable branches
+    /// are dropped from the list.
+    fn next_assumptions(&mut self) -> Option<Assumptions<'g>> {
         // Text under `#if 0` need not be C, so it must not share a pass with code that matters.
         let is_disabled = |needs: &Assumptions| needs.get("0") == Some(&true);
-        let (mut wishes, mut served) = (Vec::new(), None);
-        self.unread.retain(|&place| {
-            // A pass takes only one arm of a group.
-            if served == Some(place.0) || self.work_left == 0 {
+        let (mut candidates, mut served) = (Vec::new(), None);
+        self.unread.retain(|&branch_id| {
+            // A pass takes only one branch of a group.
+            if served == Some(branch_id.0) || self.work_left == 0 {
                 return true;
             }
-            let Some(needs) = needs(place, self.groups, &mut self.work_left) else { return false };
-            served = (!is_disabled(&needs)).then_some(place.0);
-            wishes.push(needs);
+            let Some(needs) = needs(branch_id, self.groups, &mut self.work_left) else {
+                return false;
+            };
+            served = (!is_disabled(&needs)).then_some(branch_id.0);
+            candidates.push(needs);
             true
         });
-        if !wishes.iter().all(is_disabled) {
-            wishes.retain(|needs| !is_disabled(needs));
+        if !candidates.iter().all(is_disabled) {
+            candidates.retain(|needs| !is_disabled(needs));
         }
-        wishes.into_iter().reduce(|mut all, needs| {
+        candidates.into_iter().reduce(|mut all, needs| {
             if needs.iter().all(|(text, value)| all.get(text).is_none_or(|old| old == value)) {
                 all.extend(needs);
             }
@@ -104,44 +111,51 @@ impl Iterator for Passes<'_> {
 
     fn next(&mut self) -> Option<Pass> {
         let is_first = std::mem::take(&mut self.is_first);
-        let mut assumptions = if is_first { Assumptions::default() } else { self.aim()? };
+        let mut assumptions =
+            if is_first { Assumptions::default() } else { self.next_assumptions()? };
         let (taken, chosen) = choose(self.length, self.groups, &mut assumptions);
-        self.unread.retain(|&(group, arm)| {
-            chosen[group] != Some(arm) && !self.groups[group].arms[arm].tokens.is_empty()
+        self.unread.retain(|&(group, branch)| {
+            chosen[group] != Some(branch) && !self.groups[group].branches[branch].tokens.is_empty()
         });
-        let work = taken.iter().map(Range::len).sum::<usize>() + self.groups.len() + self.arms;
+        let work = taken.iter().map(Range::len).sum::<usize>() + self.groups.len() + self.branches;
         self.work_left = self.work_left.saturating_sub(work);
         Some(Pass { taken, is_disabled: assumptions.get("0") == Some(&true) })
     }
 }
 
-fn read(tokens: Vec<Token>, sink: &mut Sink) {
-    let tokens = brackets::matched(tokens, sink.source);
-    items::read(Stream { tokens: &tokens, source: sink.source }, sink);
+fn read(tokens: Vec<Token>, builder: &mut OutlineBuilder) {
+    let tokens = brackets::matched(tokens, builder.source);
+    items::read(Stream { tokens: &tokens, source: builder.source }, builder);
 }
 
-/// The tokens that this pass reads, and the arm that it takes of each split group that it meets.
+/// Returns the tokens that a pass scans, and the branch that it takes of each group that splits the
+/// syntax.
 fn choose<'g>(
     length: usize,
     groups: &'g [Group],
     assumptions: &mut Assumptions<'g>,
 ) -> (Vec<Range<usize>>, Vec<Option<usize>>) {
     let mut chosen = vec![None; groups.len()];
-    let mut is_met = vec![true; groups.len()];
+    let mut is_visited = vec![true; groups.len()];
     let mut skipped = Vec::new();
     for (index, group) in groups.iter().enumerate() {
-        is_met[index] = group.parent.is_none_or(|(parent, arm)| {
-            is_met[parent] && (!groups[parent].is_split || chosen[parent] == Some(arm))
+        is_visited[index] = group.parent.is_none_or(|(parent, branch)| {
+            is_visited[parent] && (!groups[parent].splits_syntax || chosen[parent] == Some(branch))
         });
-        if group.is_split && is_met[index] {
-            let mut holds = |test: &'g Test| {
-                *assumptions.entry(&test.expression).or_insert(by_default(test)) == test.wanted
+        if group.splits_syntax && is_visited[index] {
+            let mut holds = |test: &'g Condition| {
+                *assumptions.entry(&test.expression).or_insert(default_value(test)) == test.wanted
             };
-            chosen[index] =
-                group.arms.iter().position(|arm| arm.test.as_ref().is_none_or(&mut holds));
-            let others =
-                group.arms.iter().enumerate().filter(|(arm, _)| chosen[index] != Some(*arm));
-            skipped.extend(others.map(|(_, arm)| arm.tokens.clone()));
+            chosen[index] = group
+                .branches
+                .iter()
+                .position(|branch| branch.test.as_ref().is_none_or(&mut holds));
+            let others = group
+                .branches
+                .iter()
+                .enumerate()
+                .filter(|(branch, _)| chosen[index] != Some(*branch));
+            skipped.extend(others.map(|(_, branch)| branch.tokens.clone()));
         }
     }
     skipped.sort_by_key(|range| (range.start, range.end));
@@ -151,23 +165,26 @@ fn choose<'g>(
     (taken.filter(|range| !range.is_empty()).collect(), chosen)
 }
 
-fn by_default(test: &Test) -> bool {
+fn default_value(test: &Condition) -> bool {
     test.wanted && !matches!(test.expression.as_str(), "0" | "defined(__cplusplus)")
 }
 
-/// What must be assumed for an arm to be taken. None if that contradicts itself.
+/// The assumptions that select a branch, or `None` if they contradict each other.
 fn needs<'g>(
-    place: (usize, usize),
+    branch_id: (usize, usize),
     groups: &'g [Group],
     work_left: &mut usize,
 ) -> Option<Assumptions<'g>> {
     let mut needs = Assumptions::default();
-    for (group, arm) in std::iter::successors(Some(place), |&(group, _)| groups[group].parent) {
-        let arms = if groups[group].is_split { &groups[group].arms[..=arm] } else { &[] };
-        *work_left = work_left.saturating_sub(1 + arms.len());
-        for (index, earlier) in arms.iter().enumerate() {
+    for (group, branch) in
+        std::iter::successors(Some(branch_id), |&(group, _)| groups[group].parent)
+    {
+        let branches =
+            if groups[group].splits_syntax { &groups[group].branches[..=branch] } else { &[] };
+        *work_left = work_left.saturating_sub(1 + branches.len());
+        for (index, earlier) in branches.iter().enumerate() {
             let Some(test) = &earlier.test else { continue };
-            let value = test.wanted == (index == arm);
+            let value = test.wanted == (index == branch);
             if *needs.entry(&test.expression).or_insert(value) != value {
                 return None;
             }

@@ -1,4 +1,4 @@
-//! The lengths of runs of like bytes, sixteen at a time.
+//! Measures runs of similar bytes with SIMD, sixteen at a time.
 //!
 //! A loop over bytes mispredicts its exit once for each token, and a kernel has 150 million.
 
@@ -16,7 +16,7 @@ pub fn window(text: &[u8]) -> [u8; 16] {
     text.first_chunk().copied().unwrap_or_else(|| padded(text))
 }
 
-/// `belongs` must not hold for a zero.
+/// The length of the run of bytes for which `belongs` is true. It must be false for a zero byte.
 #[inline(always)]
 fn run(text: &[u8], belongs: impl Fn(u8x16) -> u8x16) -> usize {
     let step = |text: &[u8]| {
@@ -66,7 +66,8 @@ pub fn blank_length(text: &[u8]) -> usize {
     run(text, |bytes| is(bytes, b' ') | is(bytes, b'\t'))
 }
 
-/// Up to a line end, a NUL, or anything that may start a comment, a literal or a continuation.
+/// The length up to a newline, a NUL, or anything that may start a comment, a literal or a line
+/// continuation.
 pub fn plain_length(text: &[u8]) -> usize {
     run(text, |bytes| {
         !(is(bytes, b'\n')
@@ -82,7 +83,7 @@ pub fn trim_start(text: &[u8]) -> &[u8] {
     text[blank_length(text)..].trim_ascii_start()
 }
 
-/// By convention, such a name is a macro or a constant.
+/// Whether a name is in upper case, which by convention makes it a macro or a constant.
 pub fn is_upper_case(name: &[u8]) -> bool {
     !name.iter().any(u8::is_ascii_lowercase) && name.iter().any(u8::is_ascii_uppercase)
 }

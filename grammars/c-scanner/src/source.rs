@@ -1,4 +1,4 @@
-//! Turning a file as it was saved into bytes that the lexer can read straight through.
+//! Prepares a file's bytes for the lexer.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,7 @@ use crate::runs::is_word_byte;
 /// Like git, look this far for a NUL.
 const BINARY_PROBE: usize = 8000;
 
-/// No line number changes.
+/// Decodes the file, and moves line continuations out of tokens. Line numbers do not change.
 pub fn prepare(content: &[u8]) -> Result<Cow<'_, [u8]>, Refusal> {
     let mut source = mortise_sdk::outline::plain_source(content);
     if memchr::memchr(0, &source[..source.len().min(BINARY_PROBE)]).is_some() {

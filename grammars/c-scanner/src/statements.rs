@@ -1,10 +1,10 @@
-//! Statements: following branches and jumps to learn when each one can be reached.
+//! Scans statements, following branches and jumps to find when each one is reachable.
 //!
-//! Each reader takes the reach at its first token, and gives the token after its last and the
-//! reach there. In doubt, code is reachable.
+//! Each scanning function takes the reachability at its first token, and returns the index of the
+//! next token with the reachability there. When in doubt, code counts as reachable.
 
 use crate::body::{Body, MAX_DEPTH};
-use crate::flow::{Reach, Truth, When};
+use crate::flow::{Reachability, Truth, When};
 use crate::runs::is_upper_case;
 use crate::token::Kind;
 
@@ -13,32 +13,32 @@ use mortise_sdk::outline::UsageKind;
 impl Body<'_, '_> {
     pub fn function(&mut self, open: usize) {
         self.extent = open..self.stream.partner(open);
-        self.block(open, Reach::ALWAYS);
+        self.block(open, Reachability::ALWAYS);
     }
 
-    /// Statements that stand in no function, as in a file that a function includes.
+    /// Scans a statement outside any function, as in a file that is included in a function's body.
     pub fn loose_statement(&mut self, at: usize) -> usize {
-        self.statement(at, self.stream.tokens.len(), Reach::ALWAYS).0
+        self.statement(at, self.stream.tokens.len(), Reachability::ALWAYS).0
     }
 
-    pub fn block(&mut self, open: usize, entry: Reach) -> Reach {
+    pub fn block(&mut self, open: usize, entry: Reachability) -> Reachability {
         let stream = self.stream;
         let (scope, end) = (self.locals.len(), stream.partner(open));
         let (mut at, mut reach) = (open + 1, entry);
-        // Whether a jump stood under an `#if` that was too deep to say when it is compiled.
+        // Whether a jump was under an `#if` that is nested too deeply to express its condition.
         let mut has_lost_jump = false;
         while at < end {
             let token = stream.tokens[at];
             if token.guard == stream.tokens[open].guard && std::mem::take(&mut has_lost_jump) {
-                let doubt = When::past_limit("a jump among too many #if branches", token.line);
-                reach = self.flow.narrow(reach, &doubt);
+                let unknown = When::past_limit("a jump among too many #if branches", token.line);
+                reach = self.flow.narrow(reach, &unknown);
             }
-            if reach == Reach::NEVER && self.may_hide_label(at) {
+            if reach == Reachability::NEVER && self.may_hide_label(at) {
                 reach = entry;
             }
             let (next, after) = self.statement(at, end, reach);
-            has_lost_jump |=
-                after != reach && self.sink.is_far_inside(stream.tokens[open].guard, token.guard);
+            has_lost_jump |= after != reach
+                && self.builder.is_far_inside(stream.tokens[open].guard, token.guard);
             reach = self.where_compiled(open, at, reach, after);
             at = next;
         }
@@ -46,7 +46,8 @@ impl Body<'_, '_> {
         reach
     }
 
-    /// Nobody writes code after a jump, unless a macro there holds a `case` or a label.
+    /// Whether this may be a macro that hides a `case` or a label. That is the usual reason for
+    /// code directly after a jump.
     fn may_hide_label(&self, at: usize) -> bool {
         self.stream.kind(at) == Kind::Name && {
             let name = self.stream.text(at);
@@ -55,27 +56,38 @@ impl Body<'_, '_> {
     }
 
     /// A statement under an `#if` changes the flow only where it is compiled.
-    fn where_compiled(&mut self, outer: usize, at: usize, before: Reach, after: Reach) -> Reach {
+    fn where_compiled(
+        &mut self,
+        outer: usize,
+        at: usize,
+        before: Reachability,
+        after: Reachability,
+    ) -> Reachability {
         let (outer, token) = (self.stream.tokens[outer].guard, self.stream.tokens[at]);
         if after == before || token.guard == outer {
             return after;
         }
-        let Some(expression) = self.sink.expression_between(outer, token.guard) else {
+        let Some(expression) = self.builder.expression_between(outer, token.guard) else {
             return self.flow.join(before, after);
         };
         let compiled = Truth::of(&expression, token.line);
         let (with, without) =
             (self.flow.narrow(after, &compiled.holds), self.flow.narrow(before, &compiled.fails));
-        if after == Reach::NEVER {
+        if after == Reachability::NEVER {
             without
-        } else if before == Reach::NEVER {
+        } else if before == Reachability::NEVER {
             after
         } else {
             self.flow.join(with, without)
         }
     }
 
-    fn statement(&mut self, mut at: usize, end: usize, mut reach: Reach) -> (usize, Reach) {
+    fn statement(
+        &mut self,
+        mut at: usize,
+        end: usize,
+        mut reach: Reachability,
+    ) -> (usize, Reachability) {
         while let Some((next, entered)) = self.label(at, end) {
             (at, reach) = (next, self.flow.join(reach, entered));
         }
@@ -84,8 +96,8 @@ impl Body<'_, '_> {
         }
         if self.depth > MAX_DEPTH {
             // This reads the rest of the block, for which `reach` may be too narrow.
-            self.operands(at, end, Reach::ALWAYS);
-            return (end, Reach::ALWAYS);
+            self.operands(at, end, Reachability::ALWAYS);
+            return (end, Reachability::ALWAYS);
         }
         let outer = self.region;
         // A block's braces stay, and a label inside it may be live.
@@ -97,20 +109,21 @@ impl Body<'_, '_> {
         let (next, after) = self.unlabelled(at, end, reach);
         self.depth -= 1;
         self.region = outer;
-        if is_region && reach != Reach::ALWAYS {
+        if is_region && reach != Reachability::ALWAYS {
             self.mark_region(at, next - 1, reach);
         }
         (next, after)
     }
 
-    fn mark_region(&mut self, first: usize, last: usize, reach: Reach) {
+    fn mark_region(&mut self, first: usize, last: usize, reach: Reachability) {
         let tokens = self.stream.tokens;
         let shares_line =
             |a: usize, b: usize| tokens.get(b).is_some_and(|b| b.line == tokens[a].line);
-        if self.sink.is_news(self.within, tokens[first].start) {
-            let guard = self.flow.guard(tokens[first].guard, reach, tokens[first].line, self.sink);
+        if self.builder.is_new(self.within, tokens[first].start) {
+            let guard =
+                self.flow.guard(tokens[first].guard, reach, tokens[first].line, self.builder);
             let first_line = tokens[first].line + u32::from(shares_line(first, first - 1));
-            self.sink.region(
+            self.builder.region(
                 guard,
                 first_line,
                 tokens[last].line - u32::from(shares_line(last, last + 1)),
@@ -118,8 +131,8 @@ impl Body<'_, '_> {
         }
     }
 
-    /// The token after a label, and when control can jump there.
-    fn label(&mut self, at: usize, end: usize) -> Option<(usize, Reach)> {
+    /// If there is a label here, returns the next token and when control can jump to it.
+    fn label(&mut self, at: usize, end: usize) -> Option<(usize, Reachability)> {
         let stream = self.stream;
         match (stream.kind(at), stream.kind(at + 1)) {
             _ if at >= end => None,
@@ -129,30 +142,31 @@ impl Body<'_, '_> {
             }
             (Kind::Name, Kind::Colon) => Some((at + 2, self.jumps_to(at))),
             (Kind::Name, Kind::OpenParen) if stream.kind(stream.after(at + 1)) == Kind::Colon => {
-                Some((stream.after(at + 1) + 1, Reach::ALWAYS))
+                Some((stream.after(at + 1) + 1, Reachability::ALWAYS))
             }
             _ => None,
         }
     }
 
-    /// Only if each mention of the label is a `goto` already seen is it known how it is reached.
-    fn jumps_to(&mut self, label: usize) -> Reach {
+    /// When a label can be jumped to. That is known only if every mention of it is an earlier
+    /// `goto`.
+    fn jumps_to(&mut self, label: usize) -> Reachability {
         let (stream, name) = (self.stream, self.stream.text(label));
         let (reach, seen) = self.jumps_so_far(name);
-        if reach == Reach::ALWAYS {
+        if reach == Reachability::ALWAYS {
             return reach;
         }
         let is_mention =
             |&at: &usize| stream.kind(at) == Kind::Name && at != label && stream.text(at) == name;
         let is_known = seen > 0 && self.extent.clone().filter(is_mention).count() == seen;
-        if is_known { reach } else { Reach::ALWAYS }
+        if is_known { reach } else { Reachability::ALWAYS }
     }
 
     /// A jump into a loop or a `switch` reaches all of it, and what follows it.
-    fn with_jumps_inside(&mut self, at: usize, mut reach: Reach) -> Reach {
+    fn with_jumps_inside(&mut self, at: usize, mut reach: Reachability) -> Reachability {
         let stream = self.stream;
         let open = match stream.kind(at) {
-            _ if reach == Reach::ALWAYS => return reach,
+            _ if reach == Reachability::ALWAYS => return reach,
             Kind::Do => at + 1,
             Kind::While | Kind::For | Kind::Switch | Kind::Name => stream.after(at + 1),
             _ => return reach,
@@ -177,8 +191,11 @@ impl Body<'_, '_> {
                         |at: usize| stream.kind_before(at) == Kind::Goto && stream.text(at) == name;
                     let from_below = (close..self.extent.end).any(is_jump);
                     let from_above = self.jumps_so_far(name).0;
-                    reach =
-                        if from_below { Reach::ALWAYS } else { self.flow.join(reach, from_above) };
+                    reach = if from_below {
+                        Reachability::ALWAYS
+                    } else {
+                        self.flow.join(reach, from_above)
+                    };
                 }
                 _ => {}
             }
@@ -186,15 +203,15 @@ impl Body<'_, '_> {
         reach
     }
 
-    /// When one of the `goto`s seen so far leads to a label, and how many there are.
-    fn jumps_so_far(&mut self, label: &[u8]) -> (Reach, usize) {
+    /// Returns when any earlier `goto` leads to the label, and how many there are.
+    fn jumps_so_far(&mut self, label: &[u8]) -> (Reachability, usize) {
         let jumps = self.jumps.iter().filter(|(name, _)| *name == label);
-        jumps.fold((Reach::NEVER, 0), |(reach, count), (_, own)| {
+        jumps.fold((Reachability::NEVER, 0), |(reach, count), (_, own)| {
             (self.flow.join(reach, *own), count + 1)
         })
     }
 
-    fn unlabelled(&mut self, at: usize, end: usize, reach: Reach) -> (usize, Reach) {
+    fn unlabelled(&mut self, at: usize, end: usize, reach: Reachability) -> (usize, Reachability) {
         let stream = self.stream;
         let has_parens = at + 1 < end && stream.kind(at + 1) == Kind::OpenParen;
         let reach = self.with_jumps_inside(at, reach);
@@ -236,18 +253,20 @@ impl Body<'_, '_> {
                     _ => self.plain(at, stop, reach),
                 }
                 let is_closed = stop < end && stream.kind(stop) == Kind::Semicolon;
-                let jumps = matches!(kind, Kind::Goto | Kind::Return | Kind::Leave);
-                (stop + usize::from(is_closed), if jumps { Reach::NEVER } else { reach })
+                let jumps = matches!(kind, Kind::Goto | Kind::Return | Kind::BreakOrContinue);
+                (stop + usize::from(is_closed), if jumps { Reachability::NEVER } else { reach })
             }
         }
     }
 
-    /// The `;`, or the place where one is plainly missing.
+    /// Finds the statement's `;`, or the place where it is clearly missing.
     fn statement_end(&self, start: usize, end: usize) -> usize {
-        use Kind::{Case, Do, Else, For, Goto, If, Leave, Return, Semicolon, Switch, While};
+        use Kind::{
+            BreakOrContinue, Case, Do, Else, For, Goto, If, Return, Semicolon, Switch, While,
+        };
         let is_end = |&at: &usize| match self.stream.kind(at) {
             Semicolon => true,
-            If | Else | For | While | Do | Switch | Case | Return | Leave => at > start,
+            If | Else | For | While | Do | Switch | Case | Return | BreakOrContinue => at > start,
             Goto => at > start && !matches!(self.stream.kind(start), Kind::Asm),
             // A macro with no arguments before a block.
             Kind::OpenBrace => at == start + 1 && self.stream.kind(start) == Kind::Name,
@@ -256,7 +275,7 @@ impl Body<'_, '_> {
         self.stream.outer(start, end).find(is_end).unwrap_or(end)
     }
 
-    fn plain(&mut self, start: usize, end: usize, reach: Reach) {
+    fn plain(&mut self, start: usize, end: usize, reach: Reachability) {
         if self.is_declaration(start) {
             self.declaration(start, end, reach);
         } else if end > start + 1 {
@@ -264,7 +283,8 @@ impl Body<'_, '_> {
         }
     }
 
-    /// `name(…)` with a statement right behind it, where a call would need a `;` or an operator.
+    /// Whether `name(…)` is a loop macro: a statement follows it, where a call would need a `;` or
+    /// an operator.
     fn is_loop_macro(&self, at: usize, end: usize) -> bool {
         let stream = self.stream;
         let next = stream.after(at + 1);
@@ -292,20 +312,27 @@ impl Body<'_, '_> {
             }
     }
 
-    /// The test in parentheses at `open`. It decides nothing if an `#if` parts it from its body.
-    fn head(&mut self, open: usize, reach: Reach) -> Truth {
+    /// Evaluates the condition in parentheses at `open`. It is unknown if an `#if` separates it
+    /// from its body.
+    fn head(&mut self, open: usize, reach: Reachability) -> Truth {
         let (tokens, close) = (self.stream.tokens, self.stream.partner(open));
         let truth = self.test(open + 1, close, reach);
         let with_body = &tokens[open - 1..tokens.len().min(close + 2)];
         if with_body.iter().all(|token| token.guard == tokens[open].guard) {
             truth
         } else {
-            Truth::OPEN
+            Truth::UNKNOWN
         }
     }
 
-    /// An `if` with each `else if` after it. Such a chain may be long, so it is read in a loop.
-    fn branch(&mut self, mut at: usize, end: usize, mut reach: Reach) -> (usize, Reach) {
+    /// Scans an `if` and its chain of `else if`. It uses a loop, since a long chain would overflow
+    /// the stack.
+    fn branch(
+        &mut self,
+        mut at: usize,
+        end: usize,
+        mut reach: Reachability,
+    ) -> (usize, Reachability) {
         let (stream, region) = (self.stream, self.region);
         let mut chain = Vec::new();
         let (next, mut after) = loop {
@@ -322,7 +349,7 @@ impl Body<'_, '_> {
             chain.push(If { at, reach, then_start, then_end, else_at, else_start, region });
             let Some(else_at) = else_at else { break (next, else_start) };
             // In `#if A / if (x) {…} else / #endif / f();` the call may stand alone.
-            if !self.sink.is_outside(stream.tokens[else_at].guard, stream.tokens[at].guard) {
+            if !self.builder.is_outside(stream.tokens[else_at].guard, stream.tokens[at].guard) {
                 reach = else_start;
             }
             let kinds = (stream.kind(else_at), stream.kind(else_at + 1));
@@ -339,7 +366,7 @@ impl Body<'_, '_> {
             let is_unchanged = (it.then_end, after) == (it.then_start, it.else_start);
             after = if is_unchanged { it.reach } else { self.flow.join(it.then_end, after) };
             if chain.last().is_some_and(|outer| outer.region != it.reach)
-                && it.reach != Reach::ALWAYS
+                && it.reach != Reachability::ALWAYS
             {
                 self.mark_region(it.at, next - 1, it.reach);
             }
@@ -348,14 +375,14 @@ impl Body<'_, '_> {
     }
 }
 
-/// One `if` of a chain, with how each of its parts is reached.
+/// One `if` of a chain, with the reachability of each of its parts.
 struct If {
     at: usize,
-    reach: Reach,
-    then_start: Reach,
-    then_end: Reach,
+    reach: Reachability,
+    then_start: Reachability,
+    then_end: Reachability,
     else_at: Option<usize>,
-    else_start: Reach,
-    /// The reach of the region that it lies in.
-    region: Reach,
+    else_start: Reachability,
+    /// The reachability of the enclosing region.
+    region: Reachability,
 }

@@ -1,4 +1,4 @@
-//! Tokens, told apart only as far as an outline needs.
+//! Tokens, classified only as finely as an outline needs.
 
 use mortise_sdk::outline::GuardId;
 
@@ -54,7 +54,7 @@ pub enum Kind {
     Goto,
     Return,
     /// `break` or `continue`
-    Leave,
+    BreakOrContinue,
     /// What lies past the last token.
     End,
 }
@@ -69,12 +69,12 @@ impl Kind {
     }
 
     /// Whether it is a bracket, or an operator that an expression is split at.
-    pub fn structures(self) -> bool {
+    pub fn is_structural(self) -> bool {
         (Self::OpenParen as u8..=Self::OrOr as u8).contains(&(self as u8))
     }
 
     /// Whether only a declaration or a type name can start with it.
-    pub fn declares(self) -> bool {
+    pub fn starts_declaration(self) -> bool {
         use Kind::*;
         matches!(self, Type | Qualifier | Static | Extern | Typedef | Tag)
     }
@@ -99,7 +99,7 @@ pub struct Stream<'t, 's> {
 }
 
 impl<'s> Stream<'_, 's> {
-    /// Any index will do, so a neighbour can be asked for without a check.
+    /// The kind of a token, or [`Kind::End`] for an index that is out of range.
     pub fn kind(&self, at: usize) -> Kind {
         self.tokens.get(at).map_or(Kind::End, |token| token.kind)
     }
@@ -117,7 +117,7 @@ impl<'s> Stream<'_, 's> {
         &self.source[self.tokens[first].start as usize..self.tokens[last].end as usize]
     }
 
-    /// That source, unless it has a line break, as no name may.
+    /// Like `span`, but returns `None` if it has a line break, which no name may contain.
     pub fn span_in_line(&self, first: usize, last: usize) -> Option<&'s [u8]> {
         Some(self.span(first, last)).filter(|span| !span.iter().any(is_line_break))
     }
@@ -141,7 +141,7 @@ impl<'s> Stream<'_, 's> {
         self.outer(start, end).find(|&at| self.kind(at) == kind)
     }
 
-    /// The tokens on one line, with a space wherever the source has a gap.
+    /// Joins the tokens on one line, with a space wherever the source has a gap.
     pub fn one_line(&self, start: usize, end: usize) -> Vec<u8> {
         let mut line = Vec::with_capacity(96);
         for at in start..end {
@@ -152,7 +152,7 @@ impl<'s> Stream<'_, 's> {
             }
             line.extend_from_slice(self.text(at));
         }
-        // A string may be continued.
+        // A string literal may contain a line continuation.
         line.retain(|byte| !is_line_break(byte));
         line
     }

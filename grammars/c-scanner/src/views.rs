@@ -1,21 +1,21 @@
 //! The directives of C++ and C#, and the text that is left for their parsers.
 //!
-//! A parser cannot follow an `#if` that splits a statement. So directives are blanked out, and
-//! each view keeps only one arm of such a group.
+//! A parser cannot follow an `#if` that splits a statement. So it is given views: copies of the
+//! source in which the directives, and all but one branch of each such group, are blanked out.
 
 use std::ops::Range;
 
 use mortise_sdk::outline::Outline;
 
+use crate::builder::OutlineBuilder;
 use crate::passes::{Pass, Passes};
-use crate::sink::Sink;
 use crate::token::{Kind, Stream};
 use crate::{annotations, brackets, leftovers};
 
-/// The work that the parser may do, in tokens: this much, and so many readings of the whole file.
-/// Past it, `leftovers` finds the calls in the remaining arms, so that time stays linear.
-const FREE_WORK: usize = 400_000;
-const READINGS: usize = 4;
+/// The parser's budget is this many tokens, plus `MAX_FULL_READS` times the file's. Beyond it,
+/// `leftovers` finds the calls in the remaining branches, so that time stays linear.
+const BASE_BUDGET: usize = 400_000;
+const MAX_FULL_READS: usize = 4;
 /// The parser skips about this many blanks in the time that it takes for a token.
 const BLANKS_PER_TOKEN: usize = 32;
 
@@ -25,23 +25,25 @@ pub enum Dialect {
     CSharp,
 }
 
-/// The guards, regions, macros and includes, and one view or more; or why the file is skipped. A
-/// view has the offsets and the lines of the source. Once the views' definitions are in the
-/// outline, it must go through [`assign_leftovers`](crate::assign_leftovers).
+/// Returns an outline with the guards, regions, macros and includes, and at least one view to
+/// parse. A view has the same offsets and lines as the source. An error is a reason to skip the
+/// file. After adding the views' definitions, pass the outline to
+/// [`assign_leftovers`](crate::assign_leftovers).
 pub fn preprocess(source: &str, dialect: Dialect) -> Result<(Outline, Vec<String>), String> {
-    let mut sink = Sink::new(source.as_bytes());
+    let mut builder = OutlineBuilder::new(source.as_bytes());
     let mut code = source.as_bytes().to_vec();
-    let (tokens, groups) = crate::scan(&mut sink, |directive| {
+    let (tokens, groups) = crate::scan(&mut builder, |directive| {
         blank(&mut code, directive.span.start - 1..directive.span.end);
     });
     let mut seen = vec![false; tokens.len()];
     let mut views = Vec::new();
-    let mut work_left = FREE_WORK + READINGS * (tokens.len() + code.len() / BLANKS_PER_TOKEN);
+    let mut work_left =
+        BASE_BUDGET + MAX_FULL_READS * (tokens.len() + code.len() / BLANKS_PER_TOKEN);
     let mut passes = Passes::new(tokens.len(), &groups);
     for Pass { taken, is_disabled } in passes.by_ref() {
         let indexes = || taken.iter().flat_map(Range::clone);
-        let has_news = indexes().any(|at| !seen[at] && tokens[at].kind == Kind::Name);
-        if !views.is_empty() && (is_disabled || !has_news) {
+        let has_unseen = indexes().any(|at| !seen[at] && tokens[at].kind == Kind::Name);
+        if !views.is_empty() && (is_disabled || !has_unseen) {
             continue;
         }
         let mut view = code.clone();
@@ -54,13 +56,13 @@ pub fn preprocess(source: &str, dialect: Dialect) -> Result<(Outline, Vec<String
         }
         let mut parsed = indexes().count();
         if dialect == Dialect::Cpp {
-            let own = brackets::matched(indexes().map(|at| tokens[at]).collect(), sink.source);
-            let stream = Stream { tokens: &own, source: sink.source };
+            let own = brackets::matched(indexes().map(|at| tokens[at]).collect(), builder.source);
+            let stream = Stream { tokens: &own, source: builder.source };
             annotations::find(stream, |span| blank(&mut view, span));
             if !views.is_empty() {
-                let news: Vec<u32> =
+                let unseen: Vec<u32> =
                     indexes().filter(|&at| !seen[at]).map(|at| tokens[at].start).collect();
-                parsed = parsed.saturating_sub(empty_known_blocks(stream, &news, &mut view));
+                parsed = parsed.saturating_sub(empty_known_blocks(stream, &unseen, &mut view));
             }
         }
         taken.iter().for_each(|range| seen[range.clone()].fill(true));
@@ -70,16 +72,16 @@ pub fn preprocess(source: &str, dialect: Dialect) -> Result<(Outline, Vec<String
             break;
         }
     }
-    leftovers::read(&tokens, &seen, b"?", work_left == 0 || passes.is_spent(), &mut sink)?;
-    Ok((sink.finish(), views))
+    leftovers::read(&tokens, &seen, b"?", work_left == 0 || passes.is_exhausted(), &mut builder)?;
+    Ok((builder.finish(), views))
 }
 
-/// Blanks the inside of each block that an earlier view had with the same header, and says how
-/// many tokens that were. `news` has the offsets of the tokens that no earlier view had.
-fn empty_known_blocks(stream: Stream, news: &[u32], view: &mut [u8]) -> usize {
-    let has_news = |first: usize, last: usize| {
-        let next = news.partition_point(|&start| start < stream.tokens[first].start);
-        news.get(next).is_some_and(|&start| start <= stream.tokens[last].start)
+/// Blanks the inside of each block that an earlier view had with the same header, and returns the
+/// number of tokens blanked. `unseen` has the offsets of the tokens that no earlier view had.
+fn empty_known_blocks(stream: Stream, unseen: &[u32], view: &mut [u8]) -> usize {
+    let has_unseen = |first: usize, last: usize| {
+        let next = unseen.partition_point(|&start| start < stream.tokens[first].start);
+        unseen.get(next).is_some_and(|&start| start <= stream.tokens[last].start)
     };
     let (mut header, mut at, mut emptied) = (0, 0, 0);
     while at < stream.tokens.len() {
@@ -89,12 +91,12 @@ fn empty_known_blocks(stream: Stream, news: &[u32], view: &mut [u8]) -> usize {
             // In `f() : a{1}, b{2} {`, the header goes on.
             let goes_on =
                 matches!(stream.kind(close + 1), Kind::Comma | Kind::OpenBrace | Kind::CloseParen);
-            if has_news(header, at) {
+            if has_unseen(header, at) {
                 at = close + 1;
                 header = if goes_on { header } else { at };
                 continue;
             }
-            if !has_news(at, close) {
+            if !has_unseen(at, close) {
                 blank(view, stream.tokens[at].end as usize..stream.tokens[close].start as usize);
                 (emptied, at) = (emptied + close - at - 1, close);
             }

@@ -1,4 +1,5 @@
-//! The C grammar. Its scanner is a crate apart, since C++ and C# share the directives.
+//! The C grammar. Its scanner is a separate crate, since C++ and C# share its handling of
+//! directives.
 
 pub use mortise_c_scanner::parse;
 

@@ -30,7 +30,7 @@ fn prepare(_file_name: &str, source: &str) -> Result<Prepared, String> {
     Ok(Prepared { outline, views })
 }
 
-/// A symbol has no value in C#: it is true if it is defined.
+/// Translates a C# condition to C's syntax. A C# symbol has no value: it is true if it is defined.
 fn translate(condition: &str) -> String {
     if condition.starts_with("PAST_LIMIT(") {
         return condition.to_owned();

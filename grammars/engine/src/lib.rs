@@ -1,15 +1,15 @@
-//! The engine of every grammar but C's. `docs/languages.md` lists what a query can say.
+//! The engine behind every grammar except C. `docs/languages.md` describes the query language.
 //!
-//! `admit` turns away what is not worth reading. tree-sitter parses the rest, `tree` copies the
-//! result into an array, `marks` gives nodes their roles from the `query`, and `reader` walks
-//! them once, with the local variables in hand.
+//! `input` rejects files that are not worth parsing. tree-sitter parses the rest, `tree` copies the
+//! result into an array, `marks` gives nodes their roles from the `query`, and `reader` walks them
+//! once while tracking local variables.
 
-mod admit;
+mod extract;
+mod input;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod inspect;
 mod marks;
 mod output;
-mod prose;
 mod query;
 mod reader;
 mod tree;
@@ -22,9 +22,9 @@ use mortise_sdk::outline::{Outline, Refusal, Scoping};
 use tree_sitter::Parser;
 use tree_sitter_language::LanguageFn;
 
-pub use crate::admit::MAX_BYTES;
+pub use crate::input::MAX_BYTES;
 use crate::marks::Marks;
-use crate::output::Output;
+use crate::output::OutlineBuilder;
 use crate::query::Query;
 pub use crate::reader::{Import, Reader, Route};
 pub use crate::tree::Node;
@@ -64,7 +64,8 @@ macro_rules! export {
 #[derive(Clone, Copy)]
 pub struct Language {
     pub parser: LanguageFn,
-    /// Read as one. Where two patterns give a node the same sort of role, the first counts.
+    /// The query files, in order. If two patterns give a node a role in the same slot, the first
+    /// wins.
     pub queries: &'static [&'static str],
     pub reach: Reach,
     pub has_implicit_self: bool,
@@ -85,7 +86,8 @@ pub struct Language {
 /// Runs before the parser, with the file's name and text. It may give a reason to skip the file.
 pub type Prepare = fn(&str, &str) -> Result<Prepared, String>;
 
-/// A condition that no config decides. Answers show `what` to say why code may be compiled.
+/// A condition that is unknown under every config. Answers show `what` as the limit that was
+/// reached.
 pub fn past_limit(what: &str) -> String {
     format!("PAST_LIMIT(\"{what}\")")
 }
@@ -108,7 +110,7 @@ struct Compiled {
 thread_local!(static COMPILED: RefCell<Vec<Compiled>> = const { RefCell::new(Vec::new()) });
 
 impl Language {
-    /// Among `constructors`, it stands for the name of the method's own type.
+    /// In `constructors`, this stands for a method named after its own type.
     pub const NAME_OF_TYPE: &str = "@type";
 
     pub const fn new(parser: LanguageFn, queries: &'static [&'static str], reach: Reach) -> Self {
@@ -130,11 +132,11 @@ impl Language {
     /// # Panics
     /// If a query is faulty, which no input can cause.
     pub fn parse(&'static self, file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
-        let source = admit::text(file_name, content).map_err(Refusal::Skipped)?;
+        let source = input::text(file_name, content).map_err(Refusal::Skipped)?;
         let prepared = self.prepare.map(|prepare| prepare(file_name, &source)).transpose();
         let Prepared { outline, mut views } =
             prepared.map_err(Refusal::Skipped)?.unwrap_or_default();
-        let mut output = Output::new(outline, &source, views.len() > 1);
+        let mut output = OutlineBuilder::new(outline, &source, views.len() > 1);
         if views.is_empty() {
             views.push(source);
         }
@@ -167,7 +169,7 @@ impl Language {
 
     fn compile(&'static self) -> Compiled {
         let query = Query::new(&self.parser.into(), self.queries);
-        let query = query.unwrap_or_else(|fault| panic!("{fault}"));
+        let query = query.unwrap_or_else(|error| panic!("{error}"));
         Compiled { language: self, parser: self.new_parser(), query }
     }
 }

@@ -1,9 +1,9 @@
-//! What the query says of each node.
+//! Runs the query over a tree, and records each node's roles and flags.
 
-use crate::query::{Capture, Flag, Found, Part, Query, Role, Slot};
+use crate::query::{Capture, CapturedNode, Flag, Part, Query, Role, Slot};
 use crate::tree::{Node, Tree};
 
-/// A role, with the match that gave it.
+/// A node's role, with the pattern and the captures of the match that assigned it.
 #[derive(Clone, Copy)]
 pub struct Fact {
     pub role: Role,
@@ -19,7 +19,7 @@ impl Fact {
 
 #[derive(Clone, Copy, Default)]
 struct Mark {
-    /// By slot, one more than an index into `facts`.
+    /// For each [`Slot`], an index into `Marks::facts` plus one, or 0 for none.
     facts: [u32; 3],
     flags: u8,
 }
@@ -30,12 +30,13 @@ pub struct Marks<'t> {
     marks: Vec<Mark>,
     facts: Vec<Fact>,
     captures: Vec<(Capture, u32)>,
-    /// In the order of the text.
+    /// The nodes captured as `@decorator`, in source order.
     pub decorators: Vec<Node<'t>>,
 }
 
 impl<'t> Marks<'t> {
-    /// An outer node's patterns come first, so they overrule those that see less context.
+    /// Matches every pattern at every node. Outer nodes come first, so their patterns override
+    /// those that see less context.
     pub fn of(tree: &'t Tree, query: &'t Query) -> Self {
         let mut marks = vec![Mark::default(); tree.len() as usize];
         let (mut facts, mut captures, mut decorators) = (Vec::new(), Vec::new(), Vec::new());
@@ -51,11 +52,11 @@ impl<'t> Marks<'t> {
                     captures.extend(found.iter().map(|it| (it.capture, it.node)));
                 }
                 let count = captures.len() as u32 - start;
-                for &Found { capture, node, round } in &found {
+                for &CapturedNode { capture, node, iteration } in &found {
                     let mark = &mut marks[node as usize];
                     match capture {
                         Capture::Role(role) if mark.facts[role.slot() as usize] == 0 => {
-                            let (from, to) = round.filter(|_| count > 0).unwrap_or((0, count));
+                            let (from, to) = iteration.filter(|_| count > 0).unwrap_or((0, count));
                             let captures = (start + from, start + to);
                             facts.push(Fact { role, pattern, captures });
                             mark.facts[role.slot() as usize] = facts.len() as u32;

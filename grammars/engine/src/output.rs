@@ -7,18 +7,19 @@ use mortise_sdk::outline::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub struct Output {
+pub struct OutlineBuilder {
     pub outline: Outline,
     strings: Strings<'static>,
     shared: FxHashMap<Box<str>, Text>,
     line_ends: Vec<u32>,
-    /// By line, from the regions that were known before parsing. Empty if there were none.
+    /// The guard of each line, from the regions that were known before parsing. It is empty if
+    /// there were none.
     line_guards: Vec<GuardId>,
-    /// Present if the file is read in several views.
+    /// It is `Some` if the file is parsed in several views.
     seen: Option<Seen>,
 }
 
-/// What earlier views gave, by the offset of its name.
+/// What earlier views have already added, by the offset of its name.
 #[derive(Default)]
 struct Seen {
     definitions: FxHashMap<usize, DefinitionId>,
@@ -26,7 +27,7 @@ struct Seen {
     imports: FxHashSet<usize>,
 }
 
-impl Output {
+impl OutlineBuilder {
     pub fn new(outline: Outline, source: &str, has_several_views: bool) -> Self {
         let line_ends: Vec<_> =
             memchr::memchr_iter(b'\n', source.as_bytes()).map(|at| at as u32).collect();
@@ -49,7 +50,7 @@ impl Output {
         self.line_guards.get(line as usize).copied().unwrap_or(0)
     }
 
-    /// Adds text that is unlikely to come again.
+    /// Adds a string without interning it.
     pub fn push(&mut self, text: &str) -> Text {
         self.strings.push(text.as_bytes())
     }
@@ -79,8 +80,8 @@ impl Output {
         &mut self.outline.definitions[id as usize - 1]
     }
 
-    /// Takes back the latest definition if nothing is known of it.
-    pub fn drop_if_idle(&mut self, id: DefinitionId) {
+    /// Removes the latest definition if it has no value and uses nothing.
+    pub fn drop_if_unused(&mut self, id: DefinitionId) {
         let is_used = self.outline.usages.last().is_some_and(|usage| usage.within == id);
         let is_latest = self.outline.definitions.len() == id as usize;
         if is_latest && !is_used && self.definition(id).value == 0 && self.seen.is_none() {

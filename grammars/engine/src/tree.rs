@@ -10,7 +10,7 @@ use tree_sitter::{Language, ParseOptions, Parser};
 
 use crate::query::{Keep, Query};
 
-/// The parser reports after each hundred steps. Sound code takes about one step a byte.
+/// The parser reports progress every hundred steps. Valid code takes about one step for each byte.
 const STEPS_PER_REPORT: usize = 100;
 const MAX_STEPS_PER_BYTE: usize = 40;
 

@@ -24,7 +24,8 @@ pub fn prepare(file_name: &str, source: &str) -> Result<Prepared, String> {
     Ok(Prepared { outline, views: Vec::new() })
 }
 
-/// `name_GOOS.go`, `name_GOARCH.go` or `name_GOOS_GOARCH.go`, each perhaps with `_test`.
+/// The constraint from a file name: `name_GOOS.go`, `name_GOARCH.go` or `name_GOOS_GOARCH.go`,
+/// optionally with `_test`.
 fn of_name(file_name: &str) -> Option<(u32, String)> {
     let stem = file_name.split('.').next()?;
     let mut parts: Vec<_> = stem.split('_').skip(1).collect();
@@ -35,7 +36,7 @@ fn of_name(file_name: &str) -> Option<(u32, String)> {
     (!tags.is_empty()).then(|| (1, translate(&tags.join(" && "))))
 }
 
-/// A `//go:build` line, or else the older `// +build` lines.
+/// The constraint from a `//go:build` line, or else from the older `// +build` lines.
 fn of_header(source: &str) -> Vec<(u32, String)> {
     let header = (1..).zip(source.lines()).take_while(|(_, text)| !text.starts_with("package "));
     let mut older = Vec::new();
@@ -53,7 +54,8 @@ fn of_header(source: &str) -> Vec<(u32, String)> {
     older
 }
 
-/// The operators are C's already. Each tag becomes a name that C allows.
+/// Translates a constraint to C's syntax. The operators are the same, and each tag becomes
+/// `defined(tag)`.
 fn translate(constraint: &str) -> String {
     let is_in_tag = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '.');
     let mut expression = String::new();

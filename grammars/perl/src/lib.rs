@@ -12,7 +12,8 @@ static LANGUAGE: Language = Language {
     ..Language::new(ts_parser_perl::LANGUAGE, &[include_str!("outline.scm")], Reach::Workspace)
 };
 
-/// `use Module qw(a b)` takes each word of a string. `use parent` names bases in the same way.
+/// Handles `use Module qw(a b)`, which imports each word, and `use parent`, which lists base
+/// classes in the same way.
 fn listed_names(reader: &mut Reader, words: Node) {
     let statement = words.ancestors().take(4).find(|node| node.kind() == "use_statement");
     let Some(module) = statement.and_then(|it| it.child("module")).map(Node::text) else { return };

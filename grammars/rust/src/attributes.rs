@@ -18,8 +18,8 @@ pub fn guard(reader: &mut Reader, item: Node) {
     }
 }
 
-/// What an attribute is about, and how many conditions come between the two. In a field or an
-/// arm, the attribute is the first child.
+/// The item that an attribute applies to, and the number of conditions between the two. In a field
+/// or a match arm, the attribute is the item's first child.
 fn subject(item: Node) -> Option<(Node, usize)> {
     let parent = item.parent()?;
     if item.kind() == "inner_attribute_item"

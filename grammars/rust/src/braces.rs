@@ -1,6 +1,6 @@
-//! Finding the braces of Rust code without parsing it.
+//! Finds the braces of Rust code without parsing it.
 
-/// Their offsets, outside comments and literals.
+/// The offsets of the braces that are outside comments and literals.
 pub fn braces(source: &str) -> impl Iterator<Item = usize> {
     let mut from = 0;
     std::iter::from_fn(move || {

@@ -1,4 +1,4 @@
-//! What stands in a macro's arguments, which the parser leaves as tokens.
+//! Finds calls in a macro's arguments, which the parser leaves as tokens.
 
 use mortise_grammar::{Node, Reader, Route};
 use mortise_sdk::outline::UsageKind;

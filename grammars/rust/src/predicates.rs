@@ -1,11 +1,11 @@
-//! The predicate of a `cfg`, in the syntax of C's `#if`.
+//! Translates the predicate of a `cfg` to the syntax of C's `#if`.
 
 use mortise_grammar::past_limit;
 
 /// Deeper than this, a predicate counts as unknown.
 const MAX_DEPTH: usize = 32;
 
-/// `arguments` has its parentheses. No config decides what cannot be read.
+/// Translates `arguments`, which includes its parentheses. A malformed predicate becomes unknown.
 pub fn translate(mut arguments: &str) -> String {
     let predicate = list(&mut arguments, 0).and_then(|mut all| all.pop());
     predicate.unwrap_or_else(|| past_limit("a cfg that is malformed or nested too deeply"))

@@ -84,7 +84,7 @@ fn length_of_routine(tokens: &[Token], name: usize) -> usize {
     tokens.len()
 }
 
-/// A body that is not quoted lasts until a separator, or the next definition.
+/// Whether an unquoted body ends here: at a batch separator, or at the next definition.
 fn ends_batch(tokens: &[Token]) -> bool {
     let is_alone = tokens.get(1).is_none_or(|next| next.starts_line);
     let defines = |next: &Token| next.is_one_of("VIEW TRIGGER");
@@ -128,7 +128,7 @@ impl<'s> Scanner<'s> {
         Some(tokens.len())
     }
 
-    /// The name is in the middle.
+    /// Records a call if the middle one of the three tokens names a routine.
     fn call(&mut self, window: &[Token<'s>], within: u32) {
         let [before, token, after] = window else { return };
         let has_arguments = after.text == "(" && !before.is_one_of(BEFORE_OTHER_NAMES);
@@ -144,7 +144,7 @@ impl<'s> Scanner<'s> {
         }
     }
 
-    /// The schema and the name.
+    /// Splits a qualified name into its schema and its name.
     fn split(&mut self, written: &'s str) -> Option<(u32, u32)> {
         let mut parts = written.rsplit('.').map(|part| part.trim_matches(QUOTES));
         let name = parts.next().filter(|name| !name.is_empty())?;
@@ -152,7 +152,7 @@ impl<'s> Scanner<'s> {
         Some((self.strings.share(schema.as_bytes()), self.strings.share(name.as_bytes())))
     }
 
-    /// A line for the client, such as psql's `\i file`, or one that runs a procedure.
+    /// Handles a client command such as psql's `\i file`, or a line that runs a procedure.
     fn script_line(&mut self, tokens: &[Token<'s>]) -> Option<usize> {
         let first = tokens.first().filter(|first| first.starts_line)?;
         if first.is_one_of(CALLERS) && !tokens.get(1)?.is_one_of(ROUTINES) {

@@ -1,4 +1,4 @@
-//! SQL of any dialect as words and signs.
+//! A tokenizer for any dialect of SQL.
 
 #[derive(Clone, Copy)]
 pub struct Token<'s> {
@@ -14,7 +14,7 @@ impl Token<'_> {
         self.start + self.text.len()
     }
 
-    /// `words` has spaces between them.
+    /// Whether the token is one of the space-separated `words`, ignoring case.
     pub fn is_one_of(&self, words: &str) -> bool {
         words.split(' ').any(|word| word.eq_ignore_ascii_case(self.text))
     }
@@ -28,7 +28,7 @@ impl Token<'_> {
     }
 }
 
-/// Without the comments.
+/// Splits the source into tokens, skipping comments.
 pub fn tokens(source: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut start, mut line) = (Vec::<Token>::new(), 0, 1);
     while let Some(first) = source[start..].chars().next() {
@@ -63,7 +63,7 @@ fn is_in_word(letter: char) -> bool {
 }
 
 fn name_length(text: &str) -> usize {
-    // In bytes. No database allows a name of more than 255 characters.
+    // The longest quoted name, in bytes. No database allows more than 255 characters.
     const MAX_QUOTED: usize = 1024;
     let mut rest = text;
     loop {

@@ -44,7 +44,7 @@ impl Grammar {
         (self.manifest)().reads.expect("a grammar reads something")
     }
 
-    /// The first that takes a file of this name.
+    /// The first grammar whose patterns match the file's name.
     pub fn of(file_name: &str) -> Option<&'static Self> {
         let matches = |pattern: &String| match pattern.strip_prefix('*') {
             Some(ending) => file_name.ends_with(ending),

@@ -24,7 +24,7 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    /// The text between two others, or nothing if it is empty.
+    /// Puts `before` and `after` around a string of the outline, unless it is empty.
     fn around(&self, before: &str, text: u32, after: &str) -> String {
         if text == 0 { String::new() } else { [before, self.texts[text as usize], after].concat() }
     }

@@ -1,4 +1,4 @@
-//! The words that a query may capture. `docs/languages.md` says what each means.
+//! The capture names that a query may use. `docs/languages.md` says what each means.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Capture {
@@ -89,13 +89,13 @@ pub enum Part {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flag {
     Reference,
-    /// Called, though no parentheses say so.
+    /// The node is called without parentheses.
     Applied,
     Private,
     Wrapper,
     Decorator,
     Hook,
-    /// The node is a name that something else defines or calls, and so no use of its own.
+    /// The node is a name that another node defines or calls, so it is not a separate usage.
     Spent,
 }
 

@@ -2,6 +2,7 @@
 //!
 //! tree-sitter's own matcher takes up to 0.4 s to compile a query, in every instance. This one
 //! never backtracks: a pattern matches a node once or not at all, so time is linear.
+//! `grammars/suite` tests it against tree-sitter's.
 
 mod captures;
 mod matcher;
@@ -10,7 +11,7 @@ mod parse;
 use tree_sitter::Language;
 
 pub use captures::{Capture, Flag, Part, Role, Slot};
-pub use matcher::Found;
+pub use matcher::CapturedNode;
 
 pub struct Query {
     pub grammar: Language,
@@ -33,27 +34,27 @@ pub struct Pattern {
     #[cfg_attr(target_arch = "wasm32", expect(dead_code))]
     pub text: &'static str,
     root: Step,
-    /// From `#set!`.
+    /// The keys and values from `#set!`.
     settings: Vec<(&'static str, &'static str)>,
 }
 
 struct Step {
     shape: Shape,
-    /// 0 for any.
+    /// The field that the node must be in, or 0 for any.
     field: u16,
     is_optional: bool,
     repeats: bool,
-    /// After a `.`: no named node may be skipped to get here.
+    /// Whether a `.` anchor precedes the step, so that no named node may be skipped before it.
     is_next: bool,
-    /// Before a closing `.`.
+    /// Whether a `.` anchor follows the step, so that it must match the last named child.
     is_last: bool,
     labels: Vec<&'static str>,
     captures: Vec<Capture>,
-    tests: Vec<Test>,
+    predicates: Vec<Predicate>,
 }
 
 enum Shape {
-    /// Without a kind, any named node.
+    /// A node of this kind, or any named node if `kind` is `None`.
     Node {
         kind: Option<u16>,
         children: Vec<Step>,
@@ -62,9 +63,10 @@ enum Shape {
     Either(Vec<Step>),
 }
 
-/// Whether a node's text compares with one of the words as wanted.
+/// A predicate such as `#eq?`. It passes if `compare` holds for any word, or for none if `wanted`
+/// is false.
 #[derive(Clone)]
-struct Test {
+struct Predicate {
     compare: fn(&str, &str) -> bool,
     words: Vec<&'static str>,
     wanted: bool,
@@ -82,16 +84,18 @@ impl Query {
         };
         for source in sources {
             for pattern in parse::patterns(grammar, source)? {
-                query.note(&pattern.root, true);
+                query.index_step(&pattern.root, true);
                 query.patterns.push(pattern);
             }
         }
         Ok(query)
     }
 
-    fn note(&mut self, step: &Step, is_root: bool) {
+    fn index_step(&mut self, step: &Step, is_root: bool) {
         match &step.shape {
-            Shape::Either(choices) => choices.iter().for_each(|choice| self.note(choice, is_root)),
+            Shape::Either(choices) => {
+                choices.iter().for_each(|choice| self.index_step(choice, is_root))
+            }
             Shape::Node { kind, children, .. } => {
                 if let Some(kind) = kind.map(usize::from) {
                     if self.keep[kind] == Keep::No {
@@ -104,12 +108,13 @@ impl Query {
                         self.starting_with[kind].push(pattern);
                     }
                 }
-                children.iter().for_each(|child| self.note(child, false));
+                children.iter().for_each(|child| self.index_step(child, false));
             }
         }
     }
 
-    /// A kind that the grammar does not list is an error node.
+    /// Whether nodes of this kind are copied into the tree. A kind that the grammar does not list
+    /// is an error node.
     pub fn keep(&self, kind: u16) -> Keep {
         self.keep.get(usize::from(kind)).copied().unwrap_or(Keep::Named)
     }

@@ -1,8 +1,8 @@
-//! The text of a query file to patterns.
+//! Parses a query file into patterns.
 
 use tree_sitter::Language;
 
-use super::{Capture, Pattern, Shape, Step, Test};
+use super::{Capture, Pattern, Predicate, Shape, Step};
 
 /// How far `#contains?` looks. Nested nodes would make a full search quadratic.
 const MAX_SEARCH: usize = 200;
@@ -10,12 +10,12 @@ const MAX_SEARCH: usize = 200;
 type Result<T> = std::result::Result<T, String>;
 
 pub fn patterns(grammar: &Language, source: &'static str) -> Result<Vec<Pattern>> {
-    let mut parser = Parser { grammar, rest: source, tests: Vec::new(), settings: Vec::new() };
+    let mut parser = Parser { grammar, rest: source, predicates: Vec::new(), settings: Vec::new() };
     let mut patterns = Vec::new();
     while !parser.peek().is_empty() {
-        patterns.push(parser.pattern().map_err(|fault| {
+        patterns.push(parser.pattern().map_err(|error| {
             let line = source[..source.len() - parser.rest.len()].split('\n').count();
-            format!("line {line} of a query: {fault}")
+            format!("line {line} of a query: {error}")
         })?);
     }
     Ok(patterns)
@@ -24,8 +24,8 @@ pub fn patterns(grammar: &Language, source: &'static str) -> Result<Vec<Pattern>
 struct Parser<'g> {
     grammar: &'g Language,
     rest: &'static str,
-    /// Those of the current pattern, each test with the label that it is about.
-    tests: Vec<(&'static str, Test)>,
+    /// The current pattern's predicates, each with the capture that it tests.
+    predicates: Vec<(&'static str, Predicate)>,
     settings: Vec<(&'static str, &'static str)>,
 }
 
@@ -50,7 +50,7 @@ impl Parser<'_> {
         if word.is_empty() { Err("a name is missing".to_owned()) } else { Ok(word) }
     }
 
-    /// There are no escapes.
+    /// Parses a quoted string. Escapes are not supported.
     fn string(&mut self) -> Result<&'static str> {
         let inside = self.peek().strip_prefix('"').and_then(|rest| rest.split_once('"'));
         let (text, rest) = inside.ok_or("a string is missing")?;
@@ -65,8 +65,8 @@ impl Parser<'_> {
         if matches!(root.shape, Shape::Node { kind: None, .. }) {
             return Err("a pattern must start with a kind of node".to_owned());
         }
-        for (label, test) in std::mem::take(&mut self.tests) {
-            if !attach(&mut root, label, &test) {
+        for (label, predicate) in std::mem::take(&mut self.predicates) {
+            if !attach(&mut root, label, &predicate) {
                 return Err(format!("@{label} is tested, but not captured"));
             }
         }
@@ -100,7 +100,7 @@ impl Parser<'_> {
             is_last: false,
             labels,
             captures,
-            tests: Vec::new(),
+            predicates: Vec::new(),
         })
     }
 
@@ -186,17 +186,18 @@ impl Parser<'_> {
         if words.is_empty() {
             words.push("");
         }
-        self.tests.push((label, Test { compare, words, wanted: !name.starts_with("not-") }));
+        self.predicates
+            .push((label, Predicate { compare, words, wanted: !name.starts_with("not-") }));
         Ok(())
     }
 }
 
-/// Gives the test to each step that has the label, and says whether there is one.
-fn attach(step: &mut Step, label: &str, test: &Test) -> bool {
+/// Attaches the predicate to each step with this capture name. Returns whether there is any.
+fn attach(step: &mut Step, label: &str, predicate: &Predicate) -> bool {
     let has_label = step.labels.contains(&label);
     if has_label {
-        step.tests.push(test.clone());
+        step.predicates.push(predicate.clone());
     }
     let (Shape::Either(inner) | Shape::Node { children: inner, .. }) = &mut step.shape;
-    inner.iter_mut().fold(has_label, |found, step| attach(step, label, test) | found)
+    inner.iter_mut().fold(has_label, |found, step| attach(step, label, predicate) | found)
 }

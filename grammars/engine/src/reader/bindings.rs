@@ -1,26 +1,27 @@
-//! Declarations and assignments: what becomes a local, and what a variable or a field.
+//! Turns declarations and assignments into locals, variables and fields.
 
 use mortise_sdk::outline::DefinitionKind as Kind;
 
 use super::definitions::Naming;
-use super::locals::Holds;
-use super::{Closing, Level, Reader, Route};
+use super::locals::Binding;
+use super::{Level, OnClose, Reader, Route};
 use crate::marks::Fact;
 use crate::query::{Flag, Part, Role, Slot};
 use crate::tree::Node;
 
-/// Each name of a statement looks through all its captures for the end of its signature. Past this
-/// many names they do without, which would take quadratic time.
+/// Each name in a statement searches all its captures for the end of its signature. With more names
+/// than this, the search is skipped to avoid quadratic time.
 const MANY_TARGETS: usize = 256;
 
-/// A local that does not count before its value ends, since that may use an older one.
+/// A local that comes into scope only after its value, since the value may use an older variable of
+/// that name.
 pub struct Pending<'t> {
     pub from: u32,
     /// The number of frames around its statement.
     pub depth: usize,
     role: Role,
     name: &'t str,
-    holds: Holds,
+    binding: Binding,
 }
 
 /// One name that a statement binds.
@@ -45,7 +46,7 @@ impl<'t> Reader<'t> {
     }
 
     pub(super) fn is_global(&self, name: &str) -> bool {
-        matches!(self.locals.get(name), None | Some(Holds::Definition))
+        matches!(self.locals.get(name), None | Some(Binding::Definition))
     }
 
     fn note_result(&mut self, fact: Fact) {
@@ -62,11 +63,11 @@ impl<'t> Reader<'t> {
         let bound = self.marks.parts(fact, Part::Type).find_map(|bound| self.type_of(bound));
         let names: Vec<_> = self.marks.parts(fact, Part::Name).collect();
         for name in names.into_iter().filter(|_| !self.outer_frames.is_empty()) {
-            self.locals.declare(name.text(), Holds::Type(bound.clone()));
+            self.locals.declare(name.text(), Binding::Type(bound.clone()));
         }
     }
 
-    /// Another name for a type, or for something that the module exports.
+    /// Handles a type alias, or an export under another name.
     fn alias(&mut self, node: Node<'t>, fact: Fact) {
         let part = |part| self.marks.part(fact, part);
         let (at, value, kind) = (part(Part::Name), part(Part::Value), part(Part::Type));
@@ -85,7 +86,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Says whether the value is a closure or a class, which then takes the name.
+    /// If the value is a closure or a class, gives it the name and returns `true`.
     fn give_name(&mut self, value: Node<'t>, naming: &Naming<'t>) -> bool {
         let value = self.unwrapped(value);
         let role = self.marks.role(value, Slot::Structure);
@@ -117,7 +118,7 @@ impl<'t> Reader<'t> {
             from = from.max(value.map_or(0, Node::after));
             let route = declared.clone().or_else(|| self.value_of(value?));
             let is_declared = declared.is_some();
-            self.spread(Target { name: pattern, value, route, is_declared }, &mut targets);
+            self.collect_targets(Target { name: pattern, value, route, is_declared }, &mut targets);
         }
         drop(values);
         let is_alone = targets.len() == 1;
@@ -132,7 +133,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Finds the names in a pattern.
-    fn spread(&self, whole: Target<'t>, targets: &mut Vec<Target<'t>>) {
+    fn collect_targets(&self, whole: Target<'t>, targets: &mut Vec<Target<'t>>) {
         let mut waiting = vec![whole];
         while let Some(target) = waiting.pop() {
             let name = self.unwrapped(target.name);
@@ -161,10 +162,10 @@ impl<'t> Reader<'t> {
     pub(super) fn declare_unknown(&mut self, pattern: Node<'t>) {
         let mut targets = Vec::new();
         let whole = Target { name: pattern, value: None, route: None, is_declared: false };
-        self.spread(whole, &mut targets);
+        self.collect_targets(whole, &mut targets);
         for target in targets {
             self.marks.set(target.name, Flag::Spent);
-            self.locals.declare(target.name.text(), Holds::Unknown);
+            self.locals.declare(target.name.text(), Binding::Unknown);
         }
     }
 
@@ -183,7 +184,7 @@ impl<'t> Reader<'t> {
             && (role != Role::Update || self.frame.level != Level::Class);
         if can_define && target.value.is_some_and(|value| self.give_name(value, &naming)) {
             if matches!(role, Role::Assign | Role::Update) && self.frame.level == Level::Local {
-                self.locals.assign(text, 0, Holds::Definition);
+                self.locals.assign(text, 0, Binding::Definition);
             }
             return;
         }
@@ -194,31 +195,31 @@ impl<'t> Reader<'t> {
         if defines && self.frame.level != Level::Local {
             return self.add_variable(&naming, fact, target.route, is_alone);
         }
-        // What a parameter defaults to says little of what it is given.
-        let holds = match target.route {
-            Some(route) if target.is_declared => Holds::Declared(route),
+        // A parameter's default says little about the arguments that it receives.
+        let binding = match target.route {
+            Some(route) if target.is_declared => Binding::Declared(route),
             Some(route) if role != Role::Parameter && route != Route::unknown() => {
-                Holds::Value(route)
+                Binding::Value(route)
             }
-            _ => Holds::Unknown,
+            _ => Binding::Unknown,
         };
         self.pending.push(Pending {
             from,
             depth: self.outer_frames.len(),
             role,
             name: text,
-            holds,
+            binding,
         });
     }
 
-    pub(super) fn settle(&mut self, Pending { role, name, holds, .. }: Pending<'t>) {
+    pub(super) fn declare_pending(&mut self, Pending { role, name, binding, .. }: Pending<'t>) {
         let undeclared = match role {
-            Role::Update => self.locals.assign(name, 0, holds).and(None),
-            Role::Assign => self.locals.assign(name, self.frame.function_locals, holds),
-            _ => Some(holds),
+            Role::Update => self.locals.assign(name, 0, binding).and(None),
+            Role::Assign => self.locals.assign(name, self.frame.function_locals, binding),
+            _ => Some(binding),
         };
-        if let Some(holds) = undeclared {
-            self.locals.declare(name, holds);
+        if let Some(binding) = undeclared {
+            self.locals.declare(name, binding);
         }
     }
 
@@ -239,7 +240,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// The first assignment that says anything is the field's definition.
+    /// Defines a field at the first assignment whose value is known.
     fn add_field(&mut self, naming: &Naming<'t>, fact: Fact, route: Option<&Route>) {
         let (Some((owner, within)), Some(route)) =
             (self.frame.own_type.clone(), route.filter(|route| route.is_known()))
@@ -270,7 +271,7 @@ impl<'t> Reader<'t> {
         }
         if has_value && self.frame.function == 0 {
             let frame = self.open(naming.extent.after());
-            (frame.within, frame.outer_locals, frame.closing) = (id, None, Closing::Variable);
+            (frame.within, frame.outer_locals, frame.on_close) = (id, None, OnClose::Variable);
         }
     }
 }

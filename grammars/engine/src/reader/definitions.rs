@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use mortise_sdk::outline::{Definition, DefinitionId, DefinitionKind as Kind};
 
-use super::locals::Holds;
+use super::locals::Binding;
 use super::routes::with_dots;
-use super::{Closing, Level, Reader, Route};
+use super::{Level, OnClose, Reader, Route};
+use crate::extract::TextExtractor;
 use crate::marks::Fact;
-use crate::prose::Prose;
 use crate::query::{Flag, Part, Role, Slot};
 use crate::tree::Node;
 use crate::{Language, past_limit};
@@ -17,7 +17,7 @@ use crate::{Language, past_limit};
 const MAX_OWNER: usize = 400;
 const ANONYMOUS: &str = "<anonymous>";
 
-/// What a definition is called, and where it says so.
+/// A definition's name, and the node at which it is written.
 #[derive(Clone)]
 pub struct Naming<'t> {
     pub name: String,
@@ -78,7 +78,8 @@ impl<'t> Reader<'t> {
         join(naming.owner.as_ref().unwrap_or(&self.frame.owner), &naming.name)
     }
 
-    /// Where a body is missing, as in `package a;`, it is all that follows.
+    /// The end of a node's scope. Without a body, as in `package a;`, the scope covers what
+    /// follows.
     fn end_of(&mut self, node: Node<'t>, fact: Fact) -> u32 {
         if self.marks.setting(fact, "reaches") != Some("onward") {
             return node.after();
@@ -113,7 +114,7 @@ impl<'t> Reader<'t> {
             }
             // The body of a local class runs as part of its function.
             within = if self.frame.function == 0 { id } else { within };
-            self.hide_local(&naming);
+            self.shadow_local(&naming);
             self.open(end).class = id;
         } else {
             self.open(end).class = 0;
@@ -153,7 +154,7 @@ impl<'t> Reader<'t> {
         let kind = self.kind_of_function(fact, &naming.name, own_type.as_deref());
         let id = self.define(kind, naming, Some(fact));
         if own_type.is_none() {
-            self.hide_local(naming);
+            self.shadow_local(naming);
         }
         let result = self.marks.parts(fact, Part::Type).last().map(|result| result.index);
         let function_locals = self.locals.len();
@@ -164,8 +165,8 @@ impl<'t> Reader<'t> {
         (frame.level, frame.owner, frame.function_locals) =
             (Level::Local, Rc::default(), function_locals);
         (frame.within, frame.function, frame.returns_from) = (id, id, id);
-        (frame.name, frame.closing) =
-            (Some(naming.name.as_str().into()), Closing::Function(result));
+        (frame.name, frame.on_close) =
+            (Some(naming.name.as_str().into()), OnClose::Function(result));
     }
 
     fn kind_of_function(&self, fact: Fact, name: &str, own_type: Option<&str>) -> Kind {
@@ -185,11 +186,11 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn hide_local(&mut self, naming: &Naming<'t>) {
+    fn shadow_local(&mut self, naming: &Naming<'t>) {
         let written = naming.at.text();
         let is_variable = self.locals.get(written).is_some() || self.bare(written) != written;
         if naming.owner.is_none() && is_variable {
-            self.locals.declare(written, Holds::Definition);
+            self.locals.declare(written, Binding::Definition);
         }
     }
 
@@ -206,14 +207,14 @@ impl<'t> Reader<'t> {
             (extent, is_private) = (node, is_private || self.marks.has(node, Flag::Private));
         }
         let part = |part| self.marks.part(fact?, part);
-        let prose = Prose { tree: self.tree, decorators: &self.marks.decorators };
-        let start = prose.decorated_start(extent.start());
+        let extractor = TextExtractor { tree: self.tree, decorators: &self.marks.decorators };
+        let start = extractor.decorated_start(extent.start());
         let header_end = part(if kind == Kind::Variable { Part::Value } else { Part::Body });
         let header = start..header_end.map_or(extent.end(), Node::start);
-        let signature = prose.signature(header, header_end.is_none());
+        let signature = extractor.signature(header, header_end.is_none());
         let comment = match part(Part::Doc) {
-            Some(doc) => prose.comment(doc.start()..doc.end()),
-            None => prose.comment_above(start),
+            Some(doc) => extractor.comment(doc.start()..doc.end()),
+            None => extractor.comment_above(start),
         };
         let line = self.output.line(naming.at.start());
         let definition = Definition {
@@ -234,7 +235,7 @@ impl<'t> Reader<'t> {
     }
 }
 
-/// Past a depth that no real code has, only the last part is kept.
+/// Joins an owner and a name. If the owner is longer than [`MAX_OWNER`], only the name is kept.
 fn join(outer: &str, name: &str) -> Rc<str> {
     if outer.is_empty() || outer.len() > MAX_OWNER {
         name.into()

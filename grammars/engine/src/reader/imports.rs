@@ -1,4 +1,4 @@
-//! Imports, with their paths in the one form of `wit/outline.wit`.
+//! Records imports, with their paths normalized as `wit/outline.wit` describes.
 
 use mortise_sdk::outline::{Dependency, DependencyKind};
 
@@ -9,7 +9,7 @@ use crate::tree::Node;
 
 /// How far above an imported name its statement is, at most, in any grammar.
 const MAX_NESTING: usize = 4;
-/// No file has a longer path, and each name of an import has a copy of it.
+/// The longest path of an import. It is limited because each imported name has a copy.
 const MAX_PATH: usize = 4096;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
@@ -36,7 +36,7 @@ impl<'t> Reader<'t> {
         self.output.outline.dependencies.push(Dependency { kind, path, name, alias, line, guard });
     }
 
-    /// Without the import, its names would be bound to something else.
+    /// Skips the whole file, since without the import its names would resolve wrongly.
     pub fn refuse_long_import(&mut self) {
         self.refusal = Some("an import's path is too long".to_owned());
     }
@@ -82,7 +82,8 @@ impl<'t> Reader<'t> {
     }
 }
 
-/// Unless a style is set, a string is a path already. In a name, leading dots lead upwards.
+/// Converts a module's name to a path. A string literal is already one, unless `style` says
+/// otherwise. Leading dots in a name refer to parent packages.
 fn slashed(written: &str, style: Option<&str>) -> String {
     let path = written.trim().trim_matches(QUOTES);
     if style.map_or(written.starts_with(QUOTES), |style| style == "literal") || path.contains('/') {
@@ -98,7 +99,8 @@ fn slashed(written: &str, style: Option<&str>) -> String {
     parts.join("/")
 }
 
-/// By custom, `example.com/go-yaml/v3` and `example.com/yaml.v3` are both the package `yaml`.
+/// By Go's convention, `example.com/go-yaml/v3` and `example.com/yaml.v3` are both the package
+/// `yaml`.
 fn package_name(path: &str) -> &str {
     let is_version =
         |part: &str| part.strip_prefix('v').is_some_and(|it| it.parse::<u32>().is_ok());

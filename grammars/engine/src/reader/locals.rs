@@ -1,25 +1,25 @@
-//! The local names that are in sight.
+//! The local names that are in scope.
 
 use rustc_hash::FxHashMap;
 
 use super::Route;
 
-pub enum Holds {
+pub enum Binding {
     Unknown,
-    /// What was last assigned.
+    /// The value that was last assigned.
     Value(Route),
-    /// What its declaration says, whatever is assigned.
+    /// The declared type, which assignments do not change.
     Declared(Route),
-    /// It is a type parameter, perhaps with a bound.
+    /// A type parameter, with its bound if it has one.
     Type(Option<Route>),
-    /// It names a definition, which hides any outer variable.
+    /// A local definition, which shadows any outer variable.
     Definition,
 }
 
 struct Local<'t> {
     name: &'t str,
-    holds: Holds,
-    hidden: Option<usize>,
+    binding: Binding,
+    shadowed: Option<usize>,
 }
 
 #[derive(Default)]
@@ -33,30 +33,31 @@ impl<'t> Locals<'t> {
         self.stack.len()
     }
 
-    pub fn declare(&mut self, name: &'t str, holds: Holds) {
-        let hidden = self.visible.insert(name, self.stack.len());
-        self.stack.push(Local { name, holds, hidden });
+    pub fn declare(&mut self, name: &'t str, binding: Binding) {
+        let shadowed = self.visible.insert(name, self.stack.len());
+        self.stack.push(Local { name, binding, shadowed });
     }
 
-    /// Gives the value back if none of the locals from `first` on has that name.
-    pub fn assign(&mut self, name: &str, first: usize, holds: Holds) -> Option<Holds> {
+    /// Assigns to the local with this name, if its index is at least `first`. Otherwise returns the
+    /// binding.
+    pub fn assign(&mut self, name: &str, first: usize, binding: Binding) -> Option<Binding> {
         let Some(&index) = self.visible.get(name).filter(|&&index| index >= first) else {
-            return Some(holds);
+            return Some(binding);
         };
         let local = &mut self.stack[index];
-        if !matches!(local.holds, Holds::Declared(_)) {
-            local.holds = holds;
+        if !matches!(local.binding, Binding::Declared(_)) {
+            local.binding = binding;
         }
         None
     }
 
-    pub fn get(&self, name: &str) -> Option<&Holds> {
-        self.visible.get(name).map(|&index| &self.stack[index].holds)
+    pub fn get(&self, name: &str) -> Option<&Binding> {
+        self.visible.get(name).map(|&index| &self.stack[index].binding)
     }
 
     pub fn truncate(&mut self, count: usize) {
         for local in self.stack.drain(count..).rev() {
-            match local.hidden {
+            match local.shadowed {
                 Some(index) => self.visible.insert(local.name, index),
                 None => self.visible.remove(local.name),
             };

@@ -21,11 +21,11 @@ use self::definitions::Naming;
 use self::locals::Locals;
 use crate::Language;
 use crate::marks::Marks;
-use crate::output::Output;
+use crate::output::OutlineBuilder;
 use crate::query::{Flag, Role, Slot};
 use crate::tree::Tree;
 
-/// What decides the meaning of a declaration.
+/// The kind of scope, which decides whether a declaration is a global, a field or a local.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Level {
     #[default]
@@ -34,10 +34,10 @@ enum Level {
     Local,
 }
 
-/// What holds from one node to the end of it.
+/// The context that applies inside one node, such as a function or a class.
 #[derive(Clone, Default)]
 struct Frame {
-    /// The first node that is outside.
+    /// The index of the first node after the frame.
     end: u32,
     level: Level,
     /// The definition that usages belong to.
@@ -54,15 +54,15 @@ struct Frame {
     bases: Rc<str>,
     /// What `@self` is, and the function around that type.
     own_type: Option<(Rc<str>, DefinitionId)>,
-    /// How many locals there were before it, or none if its locals outlive it.
+    /// How many locals there were before the frame, or `None` if its locals outlive it.
     outer_locals: Option<usize>,
     /// How many locals there were before `function`.
     function_locals: usize,
-    closing: Closing,
+    on_close: OnClose,
 }
 
 #[derive(Clone, Copy, Default)]
-enum Closing {
+enum OnClose {
     #[default]
     Nothing,
     /// The node of the declared result, which may name the function's type parameters.
@@ -75,7 +75,7 @@ pub struct Reader<'t> {
     pub file_name: &'t str,
     tree: &'t Tree<'t>,
     marks: Marks<'t>,
-    output: &'t mut Output,
+    output: &'t mut OutlineBuilder,
     frame: Frame,
     outer_frames: Vec<Frame>,
     locals: Locals<'t>,
@@ -83,9 +83,9 @@ pub struct Reader<'t> {
     pending: Vec<Pending<'t>>,
     /// Closures and classes that take their name from a variable, by node.
     namings: FxHashMap<u32, Naming<'t>>,
-    /// Owners and names.
+    /// The owner and name of each field that is already defined.
     fields: FxHashSet<(Text, Text)>,
-    /// Each with the first node that is outside it, the innermost last.
+    /// The open guards, innermost last, each with the index of the first node after it.
     guards: Vec<(u32, GuardId)>,
     /// All the bases of each class whose body adds to them.
     bases: BTreeMap<DefinitionId, String>,
@@ -99,7 +99,7 @@ impl<'t> Reader<'t> {
         file_name: &'t str,
         tree: &'t Tree,
         marks: Marks<'t>,
-        output: &'t mut Output,
+        output: &'t mut OutlineBuilder,
     ) -> Self {
         Self {
             language,
@@ -119,7 +119,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// It may give a reason to skip the file.
+    /// Writes the outline. An error is a reason to skip the file.
     pub(crate) fn read(mut self) -> Result<(), String> {
         let mut index = 0;
         while index < self.tree.len() {
@@ -161,7 +161,7 @@ impl<'t> Reader<'t> {
         loop {
             let depth = self.outer_frames.len();
             if let Some(ready) = self.pending.pop_if(|it| it.from <= index && it.depth >= depth) {
-                self.settle(ready);
+                self.declare_pending(ready);
             } else if self.frame.end <= index {
                 self.close();
             } else {
@@ -176,7 +176,7 @@ impl<'t> Reader<'t> {
         let inner = Frame {
             end: end.min(self.frame.end),
             outer_locals: Some(self.locals.len()),
-            closing: Closing::Nothing,
+            on_close: OnClose::Nothing,
             ..self.frame.clone()
         };
         self.outer_frames.push(std::mem::replace(&mut self.frame, inner));
@@ -184,13 +184,13 @@ impl<'t> Reader<'t> {
     }
 
     fn close(&mut self) {
-        match self.frame.closing {
-            Closing::Function(Some(result)) => {
+        match self.frame.on_close {
+            OnClose::Function(Some(result)) => {
                 if let Some(route) = self.instance_of(self.tree.node(result)) {
                     self.output.definition(self.frame.within).value = self.output.share(&route.0);
                 }
             }
-            Closing::Variable => self.output.drop_if_idle(self.frame.within),
+            OnClose::Variable => self.output.drop_if_unused(self.frame.within),
             _ => {}
         }
         if let Some(count) = self.frame.outer_locals {

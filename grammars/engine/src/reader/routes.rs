@@ -1,9 +1,10 @@
-//! Expressions and types as the routes of `wit/outline.wit`.
+//! Converts expressions and types to routes: dotted paths such as `a.b().c`, which
+//! `wit/outline.wit` defines.
 
 use std::borrow::Cow;
 
 use super::Reader;
-use super::locals::Holds;
+use super::locals::Binding;
 use crate::marks::Fact;
 use crate::query::{Part, Role, Slot};
 use crate::tree::Node;
@@ -88,12 +89,12 @@ impl Route {
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Value,
-    /// Of the locals, only type parameters count.
+    /// In a type, the only locals that apply are type parameters.
     Type,
 }
 
 impl<'t> Reader<'t> {
-    /// What a bare name holds here.
+    /// The route of the value that a bare name has at this point.
     pub fn route_of_name(&self, name: &str) -> Route {
         self.name_route(name, Mode::Value).unwrap_or_else(Route::unknown)
     }
@@ -161,16 +162,16 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// The first that is known, as in `given or Default()`.
+    /// The first known route among the `@inner` parts, as in `given or Default()`.
     fn best_inner(&self, fact: Fact, mode: Mode, fuel: &mut u32) -> Option<Route> {
-        let mut vague = None;
+        let mut unresolved = None;
         for inner in self.marks.parts(fact, Part::Inner).take(FUEL as usize) {
             match self.route(inner, mode, fuel) {
                 Some(route) if route.is_known() => return Some(route),
-                other => vague = vague.or(other),
+                other => unresolved = unresolved.or(other),
             }
         }
-        vague
+        unresolved
     }
 
     fn member_route(&self, object: Option<Route>, name: Node) -> Option<Route> {
@@ -178,7 +179,7 @@ impl<'t> Reader<'t> {
         Some(object.member(&self.spelling_of(name)?.0))
     }
 
-    /// A name as it is written, perhaps with several parts, whatever the locals are.
+    /// A possibly qualified name as it is written, without resolving locals.
     pub(super) fn spelling_of(&self, name: Node) -> Option<Route> {
         self.spelling(name, &mut { FUEL })
     }
@@ -238,15 +239,15 @@ impl<'t> Reader<'t> {
     }
 
     fn name_route(&self, name: &str, mode: Mode) -> Option<Route> {
-        let vague = || Some(Route::unknown().member(&self.written(self.bare(name))?.0));
+        let unresolved = || Some(Route::unknown().member(&self.written(self.bare(name))?.0));
         match (self.locals.get(name), mode) {
-            (Some(Holds::Type(bound)), _) => bound.clone().or_else(vague),
-            (Some(Holds::Value(route) | Holds::Declared(route)), Mode::Value) => {
-                if route.0.len() > 2 * MAX_ROUTE { vague() } else { Some(route.clone()) }
+            (Some(Binding::Type(bound)), _) => bound.clone().or_else(unresolved),
+            (Some(Binding::Value(route) | Binding::Declared(route)), Mode::Value) => {
+                if route.0.len() > 2 * MAX_ROUTE { unresolved() } else { Some(route.clone()) }
             }
-            (Some(Holds::Unknown), Mode::Value) => vague(),
-            (Some(Holds::Definition), _) => self.written(self.bare(name)),
-            _ if self.bare(name) != name && name.starts_with(SIGILS) => vague(),
+            (Some(Binding::Unknown), Mode::Value) => unresolved(),
+            (Some(Binding::Definition), _) => self.written(self.bare(name)),
+            _ if self.bare(name) != name && name.starts_with(SIGILS) => unresolved(),
             _ => self.written(name),
         }
     }

@@ -28,7 +28,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Where the parser gave up, a name with a parenthesis right behind it still counts as a call.
+    /// Inside a syntax error, a name directly followed by a parenthesis still counts as a call.
     pub(super) fn call_in_error(&mut self, node: Node<'t>, fact: Fact) {
         const DEFINERS: [&str; 6] = ["def", "fn", "fun", "func", "function", "sub"];
         let is_name = matches!(fact.role, Role::Identifier | Role::Member);
@@ -67,13 +67,13 @@ impl<'t> Reader<'t> {
     fn call_of(&mut self, named: Node<'t>, callee: Option<Route>, kind: UsageKind) {
         let named = self.unwrapped(named);
         self.marks.set(named, Flag::Spent);
-        // Nothing can be said of a call of a parameter.
+        // A call of a parameter has no known target, so it is not recorded.
         let is_bare = self.marks.role(named, Slot::Expression) == Some(Role::Identifier);
-        let is_vague = |route: &Route| {
+        let is_unresolved = |route: &Route| {
             let is_own = |name: &str| with_dots(name) == self.bare(named.text());
             is_bare && route.split().is_some_and(|(start, name)| start == "?" && is_own(name))
         };
-        if let Some(callee) = callee.filter(|route| !is_vague(route)) {
+        if let Some(callee) = callee.filter(|route| !is_unresolved(route)) {
             self.add_usage(kind, &callee, self.last_name(named));
         }
     }
@@ -95,14 +95,14 @@ impl<'t> Reader<'t> {
         member.and_then(|fact| self.marks.part(fact, Part::Name)).unwrap_or(node)
     }
 
-    /// A use of the node's own text, whatever the locals are.
+    /// Records a usage of the node's text, without resolving locals.
     fn bare_call(&mut self, name: Node, kind: UsageKind) {
         if let Some(route) = Route::path(name.text()) {
             self.add_usage(kind, &route, name);
         }
     }
 
-    /// A use of the last name of a route, on the line of `at`.
+    /// Records a usage of the route's last name, on the line of `at`.
     pub fn add_usage(&mut self, kind: UsageKind, route: &Route, at: Node) {
         let Some((qualifier, name)) = route.split().filter(|(_, name)| !matches!(*name, "" | "?"))
         else {

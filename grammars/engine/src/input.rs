@@ -1,4 +1,4 @@
-//! Which files are worth an outline.
+//! Decodes a file, and rejects it if it is too large, binary or minified.
 
 /// A syntax tree takes up to a hundred times the size of its text.
 pub const MAX_BYTES: usize = 4 << 20;
@@ -7,7 +7,7 @@ pub const MAX_BYTES: usize = 4 << 20;
 const BINARY_PROBE: usize = 8000;
 const LONG_LINE: usize = 1000;
 
-/// The file as UTF-8 with its lines unchanged, or why it is skipped.
+/// Returns the file's text with its line numbers unchanged, or the reason to skip it.
 pub fn text(file_name: &str, content: &[u8]) -> Result<String, String> {
     if content.len() > MAX_BYTES {
         return Err(format!("larger than {} MiB", MAX_BYTES >> 20));
@@ -22,7 +22,8 @@ pub fn text(file_name: &str, content: &[u8]) -> Result<String, String> {
     Ok(text.into_owned())
 }
 
-/// Most of it is in long lines of code. A long string, such as an image, has few brackets.
+/// Whether most of the text is in long lines of code. A long string, such as an image, has too few
+/// brackets to count.
 fn is_minified(text: &str) -> bool {
     let is_code = |line: &&str| {
         line.len() > LONG_LINE

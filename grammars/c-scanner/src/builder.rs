@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The most guards that are joined into one expression.
 const MAX_CHAIN: usize = 32;
 
-pub struct Sink<'s> {
+pub struct OutlineBuilder<'s> {
     pub source: &'s [u8],
     pub strings: Strings<'s>,
     pub outline: Outline,
@@ -16,22 +16,22 @@ pub struct Sink<'s> {
     expressions: Vec<String>,
     /// The file's variables that may point to functions, as far as it has been read.
     pub pointers: FxHashSet<&'s [u8]>,
-    /// Present once a file is read in several passes.
-    pub revisit: Option<Revisit>,
+    /// It is `Some` if the file is scanned in several passes.
+    pub multi_pass: Option<MultiPass>,
 }
 
-/// What keeps a later pass from adding again what an earlier one found.
+/// The state that keeps a later pass from adding duplicates.
 #[derive(Default)]
-pub struct Revisit {
-    /// By the offset of the name.
+pub struct MultiPass {
+    /// The definitions found so far, by the offset of their names.
     known: FxHashMap<u32, DefinitionId>,
-    /// The stretches of source that no earlier pass saw; none in the first pass.
+    /// The byte ranges that no earlier pass saw. It is `None` in the first pass.
     pub unseen: Option<Vec<std::ops::Range<u32>>>,
     /// Definitions past this one were added by this pass.
     pub old_definitions: DefinitionId,
 }
 
-impl Revisit {
+impl MultiPass {
     fn is_unseen(&self, offset: u32) -> bool {
         self.unseen.as_ref().is_none_or(|spans| {
             let next = spans.partition_point(|span| span.end <= offset);
@@ -40,10 +40,10 @@ impl Revisit {
     }
 }
 
-impl<'s> Sink<'s> {
+impl<'s> OutlineBuilder<'s> {
     pub fn new(source: &'s [u8]) -> Self {
         let (strings, outline, pointers) = Default::default();
-        Self { source, strings, outline, pointers, expressions: Vec::new(), revisit: None }
+        Self { source, strings, outline, pointers, expressions: Vec::new(), multi_pass: None }
     }
 
     pub fn guard(
@@ -58,12 +58,12 @@ impl<'s> Sink<'s> {
         self.expressions.len() as GuardId
     }
 
-    /// Makes a guard mean the same as its parent.
-    pub fn dissolve(&mut self, guard: GuardId) {
+    /// Makes a guard equivalent to its parent, as for an include guard.
+    pub fn remove_guard(&mut self, guard: GuardId) {
         self.expressions[guard as usize - 1].clear();
     }
 
-    /// What `guard` asks beyond `outer`, unless it is not inside `outer`.
+    /// The conditions that `guard` adds to `outer`, or `None` if it is not nested in `outer`.
     pub fn expression_between(&self, outer: GuardId, mut guard: GuardId) -> Option<String> {
         let mut parts = Vec::new();
         while guard != outer {
@@ -83,7 +83,7 @@ impl<'s> Sink<'s> {
         chain.nth(MAX_CHAIN).is_some()
     }
 
-    /// For each guard id, whether it or a guard around it has such an expression.
+    /// For each guard id, whether its expression or that of an enclosing guard satisfies `is_such`.
     pub fn guards_within(&self, is_such: fn(&str) -> bool) -> Vec<bool> {
         let mut within = vec![false];
         for (guard, expression) in self.outline.guards.iter().zip(&self.expressions) {
@@ -107,43 +107,44 @@ impl<'s> Sink<'s> {
         }
     }
 
-    /// Adds the definition whose name is at `offset`, or finds it again. None if it shows only
-    /// because this pass misreads what an earlier one read well.
+    /// Adds the definition whose name is at `offset`, or finds it again. Returns `None` if an
+    /// earlier pass scanned that name and found no definition there.
     pub fn define(
         &mut self,
         offset: u32,
         make: impl FnOnce(&mut Strings<'s>) -> Definition,
     ) -> Option<DefinitionId> {
         let id = self.outline.definitions.len() as DefinitionId + 1;
-        if let Some(revisit) = &mut self.revisit {
-            if !revisit.is_unseen(offset) {
-                return revisit.known.get(&offset).copied();
+        if let Some(multi_pass) = &mut self.multi_pass {
+            if !multi_pass.is_unseen(offset) {
+                return multi_pass.known.get(&offset).copied();
             }
-            revisit.known.insert(offset, id);
+            multi_pass.known.insert(offset, id);
         }
         self.outline.definitions.push(make(&mut self.strings));
         Some(id)
     }
 
-    /// Takes back the latest definition if it uses nothing.
+    /// Removes the latest definition if it uses nothing.
     pub fn drop_if_unused(&mut self, id: DefinitionId) {
         let is_used = self.outline.usages.last().is_some_and(|usage| usage.within == id);
-        if !is_used && self.revisit.is_none() {
+        if !is_used && self.multi_pass.is_none() {
             self.outline.definitions.pop();
         }
     }
 
-    pub fn is_news(&self, within: DefinitionId, offset: u32) -> bool {
-        let is_news =
-            |revisit: &Revisit| within > revisit.old_definitions || revisit.is_unseen(offset);
-        self.revisit.as_ref().is_none_or(is_news)
+    pub fn is_new(&self, within: DefinitionId, offset: u32) -> bool {
+        let is_new = |multi_pass: &MultiPass| {
+            within > multi_pass.old_definitions || multi_pass.is_unseen(offset)
+        };
+        self.multi_pass.as_ref().is_none_or(is_new)
     }
 
     pub fn usage(&mut self, usage: Usage) {
         self.outline.usages.push(usage);
     }
 
-    /// Leaves out the guards that were dissolved.
+    /// Finishes the outline, dropping the removed guards and renumbering the rest.
     pub fn finish(mut self) -> Outline {
         let mut outline = self.outline;
         let mut renumbered: Vec<GuardId> = vec![0];

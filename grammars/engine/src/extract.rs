@@ -1,4 +1,4 @@
-//! A definition's signature and comment, each on one line.
+//! Extracts a definition's signature and comment, each as one line.
 
 use std::ops::Range;
 
@@ -6,22 +6,22 @@ use crate::tree::{Node, Tree};
 
 const MAX_SIGNATURE: usize = 300;
 const MAX_COMMENT: usize = 300;
-/// How much text is read to fill either.
+/// How many bytes of source are read for one signature or comment.
 const MAX_READ: usize = 4000;
 
-pub struct Prose<'a> {
+pub struct TextExtractor<'a> {
     pub tree: &'a Tree<'a>,
     pub decorators: &'a [Node<'a>],
 }
 
-impl Prose<'_> {
+impl TextExtractor<'_> {
     fn text(&self, range: Range<usize>) -> &str {
         let source = self.tree.source;
         let end = source.floor_char_boundary(range.end.min(range.start + MAX_READ));
         source.get(range.start..end).unwrap_or_default()
     }
 
-    /// Without comments, and without the decorators that have arguments.
+    /// The header on one line, without comments or decorators that have arguments.
     pub fn signature(&self, header: Range<usize>, stops_at_brace: bool) -> String {
         let (comments, decorators) = (&self.tree.comments, self.decorators);
         let comments = &comments[comments.partition_point(|it| it.start < header.start)..];
@@ -82,7 +82,8 @@ impl Prose<'_> {
         self.comment(top..start)
     }
 
-    /// Perl's POD stands apart from its sub, and its last section is the one about it.
+    /// The last section of the Perl POD block above `start`, which by convention documents the next
+    /// sub.
     fn pod_section(&self, comment: &Range<usize>, start: usize) -> Option<Range<usize>> {
         let pod = self.tree.source.get(comment.clone()).filter(|text| text.starts_with("=h"))?;
         self.text(comment.end..start).trim_start().is_empty().then_some(())?;
@@ -106,7 +107,7 @@ impl Prose<'_> {
     }
 }
 
-/// With one space for each gap, and none just inside parentheses.
+/// Appends text with its whitespace collapsed, and with no space just inside parentheses.
 fn append(line: &mut String, text: &str, limit: usize) {
     for word in text.split_ascii_whitespace() {
         if line.len() + 4 > limit {
