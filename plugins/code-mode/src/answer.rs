@@ -1,4 +1,4 @@
-//! What a run gave, and how each audience is told.
+//! The outcome of a run, and its rendering for each audience.
 
 use mortise_sdk::Result;
 use serde_json::json;
@@ -13,7 +13,7 @@ const CONSOLE_BYTES_IN_ERROR: usize = 1000;
 pub enum Returned {
     Nothing,
     Text(String),
-    /// Compact.
+    /// JSON without whitespace.
     Json(String),
 }
 
@@ -24,7 +24,7 @@ pub struct Run<R = Result<Returned, Failure>> {
 }
 
 impl Run {
-    /// The result or the failure, as it is.
+    /// The text of the result or of the error, without truncation.
     pub fn text(&self) -> &str {
         match &self.outcome {
             Ok(Returned::Nothing) => "",
@@ -50,15 +50,15 @@ impl Run {
     }
 }
 
-fn printed(console: &str, room: usize) -> String {
-    match room.checked_sub(CONSOLE.len()).filter(|_| !console.is_empty()) {
-        Some(room) => [CONSOLE, &fit::text(console.trim_end(), room)].concat(),
+fn printed(console: &str, available: usize) -> String {
+    match available.checked_sub(CONSOLE.len()).filter(|_| !console.is_empty()) {
+        Some(available) => [CONSOLE, &fit::text(console.trim_end(), available)].concat(),
         None => String::new(),
     }
 }
 
-/// The result comes first in the budget: the digest and the console can each claim only a quarter
-/// of it, and share what is left over.
+/// Fits a run into `budget` bytes. The result has priority: the digest and the console can each
+/// reserve only a quarter, and then share whatever the result leaves.
 pub fn for_model(
     run: &Run<Returned>,
     digest: &[String],
@@ -66,27 +66,29 @@ pub fn for_model(
     budget: usize,
 ) -> String {
     let ending: String = endings.iter().flat_map(|line| ["\n\n", line]).collect();
-    let room = budget.saturating_sub(ending.len());
-    let claimed = recalled(digest, room / 4).len() + printed(&run.console, room / 4).len();
+    let available = budget.saturating_sub(ending.len());
+    let claimed =
+        render_digest(digest, available / 4).len() + printed(&run.console, available / 4).len();
     let result = match &run.outcome {
         Returned::Nothing => NOTHING.to_owned(),
-        Returned::Text(text) => fit::text(text, room.saturating_sub(claimed)),
-        Returned::Json(json) => fit::json(json, room.saturating_sub(claimed)),
+        Returned::Text(text) => fit::text(text, available.saturating_sub(claimed)),
+        Returned::Json(json) => fit::json(json, available.saturating_sub(claimed)),
     };
-    let left = room.saturating_sub(result.len());
-    let digest = recalled(digest, left.saturating_sub(printed(&run.console, room / 4).len()));
+    let left = available.saturating_sub(result.len());
+    let digest =
+        render_digest(digest, left.saturating_sub(printed(&run.console, available / 4).len()));
     let console = printed(&run.console, left.saturating_sub(digest.len()));
     [digest, result, console, ending].concat()
 }
 
-/// The latest lines of the digest that fit, and the rule below them.
-fn recalled(digest: &[String], room: usize) -> String {
+/// Renders the latest lines of the digest that fit, followed by a separator.
+fn render_digest(digest: &[String], available: usize) -> String {
     let heading = |omitted: usize| match omitted {
         0 => "Earlier runs:\n".to_owned(),
         _ => format!("Earlier runs ({omitted} older ones left out):\n"),
     };
     let Some(mut left) =
-        room.checked_sub(heading(digest.len()).len() + 4).filter(|_| !digest.is_empty())
+        available.checked_sub(heading(digest.len()).len() + 4).filter(|_| !digest.is_empty())
     else {
         return String::new();
     };
@@ -96,7 +98,7 @@ fn recalled(digest: &[String], room: usize) -> String {
     format!("{}{lines}---\n", heading(omitted))
 }
 
-/// As a terminal would show it: what was printed, and then the whole result.
+/// Renders a run as a terminal would: the console output, and then the whole result.
 pub fn for_person(run: &Run<Returned>) -> String {
     let result = match &run.outcome {
         Returned::Nothing => String::new(),

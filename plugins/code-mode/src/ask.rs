@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use crate::settings;
 
 const SAMPLING_TRIES: u32 = 3;
-const SAMPLING_MILLISECONDS: u32 = 10_000;
+const SAMPLING_TIMEOUT_MS: u32 = 10_000;
 
-/// MCP's result, or none if nobody can be asked. An error says why the question failed.
+/// Asks the user. Returns MCP's result, or `None` if elicitation is disabled or unsupported.
 pub fn elicit(key: &str, message: &Value, schema: &Value) -> Result<Option<Value>, String> {
     if !settings::is_on("enable_elicitation") || !client::can_answer(QuestionKind::Elicitation) {
         return Ok(None);
@@ -40,7 +40,7 @@ pub fn sample(
     }
     let answer = (1..=SAMPLING_TRIES).find_map(|number| {
         let key = format!("{key}-{number}");
-        ask(key, QuestionKind::Sampling, &params, Some(SAMPLING_MILLISECONDS)).ok()
+        ask(key, QuestionKind::Sampling, &params, Some(SAMPLING_TIMEOUT_MS)).ok()
     })?;
     let content = &answer["content"];
     content["text"].as_str().or(content[0]["text"].as_str()).map(str::to_owned)

@@ -8,8 +8,8 @@ const MESSAGE_CHARACTERS: usize = 500;
 const QUOTED_CHARACTERS: usize = 160;
 const HINT_CHARACTERS: usize = 1500;
 
-/// What other runtimes have.
-const FOREIGN: [&str; 8] =
+/// Globals of Node.js, Deno and browsers, which a script may wrongly expect.
+const OTHER_RUNTIME_GLOBALS: [&str; 8] =
     ["Buffer", "Deno", "fetch", "fs", "process", "require", "setInterval", "setTimeout"];
 const SANDBOXED: &str =
     "A script has no modules, files, network or timers. It can only call tools.";
@@ -19,7 +19,7 @@ const WRONG_SHAPE: [&str; 3] = ["not a function", "not iterable", "cannot read p
 #[derive(Default)]
 pub struct Failure {
     pub message: String,
-    /// Its number and its text.
+    /// The number and the text of the line that failed.
     pub line: Option<(usize, String)>,
     pub hint: Option<String>,
 }
@@ -29,7 +29,8 @@ impl Failure {
         Self { message: message.into(), ..Self::default() }
     }
 
-    /// `stack` is QuickJS's, in which the script's frames are named `script`.
+    /// Finds the failing line in a QuickJS stack trace, in which the script's frames are named
+    /// `script`.
     pub fn locate(mut self, stack: &str, code: &str) -> Self {
         let number = stack.lines().find_map(|frame| {
             let (_, place) = frame.split_once("(script:").or(frame.split_once("at script:"))?;
@@ -41,10 +42,11 @@ impl Failure {
         self
     }
 
-    /// `misused` is the tool or the function that threw, if its name or its arguments were wrong.
-    pub fn advise(
+    /// Adds a hint. `bad_callee` is the tool or function that threw, if its name or arguments were
+    /// wrong.
+    pub fn with_hint(
         mut self,
-        misused: Option<String>,
+        bad_callee: Option<String>,
         code: &str,
         api: impl FnOnce() -> Api,
     ) -> Self {
@@ -53,11 +55,11 @@ impl Failure {
             .message
             .strip_prefix("ReferenceError: ")
             .and_then(|it| it.strip_suffix(" is not defined"));
-        self.hint = match (misused, undefined) {
-            (Some(name), _) => api().nearest(&name),
-            (_, Some(name)) if FOREIGN.contains(&name) => Some(SANDBOXED.to_owned()),
+        self.hint = match (bad_callee, undefined) {
+            (Some(name), _) => api().similar_signature(&name),
+            (_, Some(name)) if OTHER_RUNTIME_GLOBALS.contains(&name) => Some(SANDBOXED.to_owned()),
             (_, Some(name)) => {
-                api().nearest(name).map(|signature| format!("Did you mean:\n{signature}"))
+                api().similar_signature(name).map(|signature| format!("Did you mean:\n{signature}"))
             }
             _ if self.message.starts_with("SyntaxError")
                 && line.trim_start().starts_with("import ") =>
@@ -76,7 +78,7 @@ impl Failure {
     }
 }
 
-/// A function that `line` calls, and whose name the script has given to a variable.
+/// A hint for when `line` calls a function that one of the script's variables shadows.
 fn shadowed(line: &str, code: &str, api: &Api) -> Option<String> {
     let words: Vec<_> = code
         .split(|it: char| !it.is_alphanumeric() && it != '_')
@@ -94,7 +96,7 @@ fn shadowed(line: &str, code: &str, api: &Api) -> Option<String> {
     })
 }
 
-fn cut(text: &str, characters: usize) -> String {
+fn truncate_chars(text: &str, characters: usize) -> String {
     match text.char_indices().nth(characters) {
         Some(_) => text.chars().take(characters - 1).chain(['…']).collect(),
         None => text.to_owned(),
@@ -103,17 +105,19 @@ fn cut(text: &str, characters: usize) -> String {
 
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let message = cut(&self.message, MESSAGE_CHARACTERS);
+        let message = truncate_chars(&self.message, MESSAGE_CHARACTERS);
         match &self.line {
             Some((number, text)) => {
                 write!(
                     formatter,
                     "line {number}: {message}\n  {}",
-                    cut(text.trim(), QUOTED_CHARACTERS)
+                    truncate_chars(text.trim(), QUOTED_CHARACTERS)
                 )?;
             }
             None => formatter.write_str(&message)?,
         }
-        self.hint.iter().try_for_each(|hint| write!(formatter, "\n{}", cut(hint, HINT_CHARACTERS)))
+        self.hint
+            .iter()
+            .try_for_each(|hint| write!(formatter, "\n{}", truncate_chars(hint, HINT_CHARACTERS)))
     }
 }

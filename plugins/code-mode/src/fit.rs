@@ -2,40 +2,41 @@
 
 use crate::json::{indented, key, parts};
 
-pub fn json(json: &str, room: usize) -> String {
+pub fn json(json: &str, available: usize) -> String {
     let shortened = || match json.as_bytes().first() {
-        _ if json.len() <= room => Some(json.to_owned()),
-        Some(b'[') => array(&parts(json), room),
-        Some(b'{') => object(&parts(json), room),
+        _ if json.len() <= available => Some(json.to_owned()),
+        Some(b'[') => array(&parts(json), available),
+        Some(b'{') => object(&parts(json), available),
         _ => None,
     };
-    indented(json, room).or_else(shortened).unwrap_or_else(|| text(json, room))
+    indented(json, available).or_else(shortened).unwrap_or_else(|| text(json, available))
 }
 
-pub fn text(text: &str, room: usize) -> String {
-    if text.len() <= room {
+pub fn text(text: &str, available: usize) -> String {
+    if text.len() <= available {
         return text.to_owned();
     }
     let note = format!("[truncated: it is {} bytes; return less]", text.len());
-    let kept = &text[..text.floor_char_boundary(room.saturating_sub(note.len() + 1))];
-    // Whole lines, unless that loses much.
+    let kept = &text[..text.floor_char_boundary(available.saturating_sub(note.len() + 1))];
+    // Cut at the end of a line, unless that loses more than half.
     let end = kept.rfind('\n').filter(|&end| end >= kept.len() / 2).unwrap_or(kept.len());
     format!("{}\n{note}", &kept[..end])
 }
 
-/// How many of the first `parts` fit in `room`, each with a comma.
-fn fitting(parts: &[&str], mut room: usize) -> usize {
-    let fits = |part: &&&str| room.checked_sub(part.len() + 1).map(|left| room = left).is_some();
+/// How many of the first `parts` fit in `available`, each with a comma.
+fn fitting(parts: &[&str], mut available: usize) -> usize {
+    let fits =
+        |part: &&&str| available.checked_sub(part.len() + 1).map(|left| available = left).is_some();
     parts.iter().take_while(fits).count()
 }
 
-fn array(elements: &[&str], room: usize) -> Option<String> {
+fn array(elements: &[&str], available: usize) -> Option<String> {
     let marker = |dropped: usize| format!(r#"{{"_truncated":true,"_droppedCount":{dropped}}}"#);
-    let kept = fitting(elements, room.checked_sub(marker(elements.len()).len() + 2)?);
+    let kept = fitting(elements, available.checked_sub(marker(elements.len()).len() + 2)?);
     if kept > 0 {
         return Some(format!("[{},{}]", elements[..kept].join(","), marker(elements.len() - kept)));
     }
-    let share = ((room - 1) / elements.len()).checked_sub(1)?;
+    let share = ((available - 1) / elements.len()).checked_sub(1)?;
     let shorter = elements.iter().map(|&element| match element.len() <= share {
         true => Some(element.to_owned()),
         false => with_fewer_results(element, share),
@@ -43,26 +44,27 @@ fn array(elements: &[&str], room: usize) -> Option<String> {
     Some(format!("[{}]", shorter.collect::<Option<Vec<_>>>()?.join(",")))
 }
 
-fn with_fewer_results(element: &str, room: usize) -> Option<String> {
+fn with_fewer_results(element: &str, available: usize) -> Option<String> {
     const RESULTS: &str = r#""results":"#;
     let mut members = parts(Some(element).filter(|it| it.starts_with('{'))?);
     members.retain(|member| key(member) != r#""_truncated""#);
     members.push(r#""_truncated":true"#);
     let at = members.iter().position(|member| member.starts_with(r#""results":["#))?;
     let results = parts(&std::mem::take(&mut members[at])[RESULTS.len()..]);
-    let left = room.checked_sub(members.join(",").len() + RESULTS.len() + 4)?;
+    let left = available.checked_sub(members.join(",").len() + RESULTS.len() + 4)?;
     let kept = format!("{RESULTS}[{}]", results[..fitting(&results, left)].join(","));
     members[at] = &kept;
     Some(format!("{{{}}}", members.join(",")))
 }
 
-fn object(members: &[&str], room: usize) -> Option<String> {
+fn object(members: &[&str], available: usize) -> Option<String> {
     const MARKER: &str = r#""_truncated":true,"_droppedKeyNames":["#;
     let keys: Vec<_> = members.iter().map(|member| key(member)).collect();
-    // Every key is paid for, kept or dropped. Keeping one then costs its value.
+    // Every key appears in the output, as a member or in the list of dropped keys. So keeping a
+    // member costs only its value.
     let fixed = MARKER.len() + 3 + keys.iter().map(|key| key.len() + 1).sum::<usize>();
     let values: Vec<_> = members.iter().zip(&keys).map(|(it, key)| &it[key.len() + 1..]).collect();
-    let kept = fitting(&values, room.checked_sub(fixed)?);
+    let kept = fitting(&values, available.checked_sub(fixed)?);
     let first: String = members[..kept].iter().flat_map(|member| [member, ","]).collect();
     Some(format!("{{{first}{MARKER}{}]}}", keys[kept..].join(",")))
 }
@@ -73,8 +75,8 @@ mod tests {
 
     use super::*;
 
-    fn fitted(value: Value, room: usize) -> Value {
-        serde_json::from_str(&json(&value.to_string(), room)).unwrap()
+    fn fitted(value: Value, available: usize) -> Value {
+        serde_json::from_str(&json(&value.to_string(), available)).unwrap()
     }
 
     #[test]
@@ -125,9 +127,9 @@ mod tests {
     fn whatever_is_fitted_fits_and_is_json_or_says_that_it_was_cut() {
         let mut random = fastrand::Rng::with_seed(8);
         for _ in 0..2000 {
-            let (value, room) = (any(&mut random, 3), random.usize(60..600));
-            let fitted = json(&value.to_string(), room);
-            assert!(fitted.len() <= room, "{room}: {fitted}");
+            let (value, available) = (any(&mut random, 3), random.usize(60..600));
+            let fitted = json(&value.to_string(), available);
+            assert!(fitted.len() <= available, "{available}: {fitted}");
             match serde_json::from_str::<Value>(&fitted) {
                 Ok(parsed) => assert!(parsed == value || fitted.contains("_truncated"), "{fitted}"),
                 Err(_) => assert!(fitted.ends_with("return less]"), "{fitted}"),

@@ -33,8 +33,8 @@ pub fn key(member: &str) -> &str {
     &member[..end.map_or(0, |(at, ..)| at)]
 }
 
-/// Indented by two spaces. None if that takes more than `most` bytes.
-pub fn indented(json: &str, most: usize) -> Option<String> {
+/// Indents JSON by two spaces. Returns `None` if that takes more than `max` bytes.
+pub fn indented(json: &str, max: usize) -> Option<String> {
     let (mut text, mut depth, mut last) = (String::new(), 0_usize, ' ');
     for (_, character, is_bare) in scan(json) {
         let mark = if is_bare { character } else { ' ' };
@@ -47,7 +47,7 @@ pub fn indented(json: &str, most: usize) -> Option<String> {
             text.push(' ');
         }
         text.push(character);
-        if text.len() > most {
+        if text.len() > max {
             return None;
         }
         last = mark;

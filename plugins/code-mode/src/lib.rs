@@ -3,7 +3,7 @@
 //! `source` makes what a model wrote into JavaScript, `engine` runs it, and `answer` fits the
 //! result to the budget. `api` turns the manifests into TypeScript. No other plugin is named here.
 
-// QuickJS is built for wasm alone, so natively nothing uses what only it needs.
+// QuickJS is built only for wasm, so the code that serves it is unused in a native build.
 #![cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
 
 mod answer;

@@ -1,9 +1,10 @@
-//! The observation masker: a line for each earlier run, for a client that drops old context.
+//! The observation masker. It summarizes each earlier run in one line, for a client that drops old
+//! context.
 
 use mortise_sdk::store::{Cell, Database, Scope};
 use mortise_sdk::{ErrorKind, Result};
 
-const REMEMBERED: u64 = 500;
+const MAX_RUNS: u64 = 500;
 const SCRIPT_CHARACTERS: usize = 80;
 /// How much of a result is searched for facts.
 const RESULT_BYTES: usize = 64 << 10;
@@ -31,7 +32,7 @@ impl Journal {
             let changes = [
                 cell("count", 0, Some(number.to_be_bytes().to_vec())),
                 cell("lines", number, line),
-                cell("lines", number.saturating_sub(REMEMBERED), None),
+                cell("lines", number.saturating_sub(MAX_RUNS), None),
             ];
             match self.0.commit(&changes, &[cell("count", 0, count)]) {
                 Err(error) if error.kind == ErrorKind::Conflict => {}
@@ -40,10 +41,10 @@ impl Journal {
         }
     }
 
-    /// The lines of the runs before the `turns` that end with run `number`.
+    /// The summaries of all runs except the latest `turns`, where `number` is the current run.
     pub fn before(&self, number: u64, turns: usize) -> Result<Vec<String>> {
         let end = (number + 1).saturating_sub(turns as u64).to_be_bytes();
-        let entries = self.0.scan("lines", &[], Some(&end), REMEMBERED as u32)?;
+        let entries = self.0.scan("lines", &[], Some(&end), MAX_RUNS as u32)?;
         Ok(entries.iter().map(|entry| String::from_utf8_lossy(&entry.value).into_owned()).collect())
     }
 }
@@ -68,8 +69,8 @@ fn summary(number: u64, code: &str, result: &str) -> String {
         } else {
             (is_identifier(word) && !after.starts_with("\":")).then_some(2)
         };
-        if let Some((_, most, found)) = kind.map(|kind: usize| &mut facts[kind])
-            && found.len() < *most
+        if let Some((_, max, found)) = kind.map(|kind: usize| &mut facts[kind])
+            && found.len() < *max
             && word.len() <= 200
             && !found.contains(&word)
         {
@@ -85,15 +86,16 @@ fn summary(number: u64, code: &str, result: &str) -> String {
 
 fn is_path(word: &str) -> bool {
     word.rsplit_once('.').is_some_and(|(stem, extension)| {
-        let most = if stem.contains('/') { 10 } else { 4 };
+        let max = if stem.contains('/') { 10 } else { 4 };
         !stem.is_empty()
-            && (1..=most).contains(&extension.len())
+            && (1..=max).contains(&extension.len())
             && extension.starts_with(char::is_alphabetic)
             && extension.chars().all(char::is_alphanumeric)
     })
 }
 
-/// Told from a word of prose by an underscore, or a capital inside.
+/// Whether a word looks like an identifier: it has an underscore, or a capital after its first
+/// letter.
 fn is_identifier(word: &str) -> bool {
     let has_hump =
         word.chars().skip(1).any(char::is_uppercase) && word.contains(char::is_lowercase);

@@ -1,11 +1,12 @@
-//! The settings. Their variables are those of the server that code mode stands in for.
+//! The settings. Their environment variables are those of `opengrok-mcp`, which mortise can
+//! replace.
 
 use mortise_sdk::manifest::{Setting, SettingKind};
 use mortise_sdk::{Error, Result, settings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-/// The host cuts a reply to a model at 45,000 bytes, and knows nothing of its form.
+/// The host truncates a model's reply at 45,000 bytes, even inside JSON, so stay below that.
 const MODEL_BYTES: usize = 44_000;
 
 pub fn declared() -> Vec<Setting> {

@@ -1,4 +1,4 @@
-//! What a model or a person wrote, made into the body of a function with the same line numbers.
+//! Turns a submitted script into a function body, keeping its line numbers.
 
 use mortise_sdk::{Error, Result};
 
@@ -26,9 +26,10 @@ pub fn prepare(code: &str) -> Result<String> {
     })
 }
 
-/// NUL, and what has no width or changes the direction of text.
+/// Whether a character is NUL, has no width, or changes the direction of text.
 fn is_hidden(character: char, before: &str) -> bool {
-    // Emoji and scripts such as Persian are spelt with joiners. After ASCII, one only disguises.
+    // Emoji and languages such as Persian need joiners. After ASCII, a joiner can only disguise
+    // text.
     if matches!(character, '\u{200c}' | '\u{200d}') {
         return before.chars().next_back().is_none_or(|it| it.is_ascii());
     }

@@ -14,7 +14,7 @@ use crate::{ask, settings, source};
 
 pub const RUN: &str = "run_script";
 
-/// A reminder ends every result whose number this divides.
+/// Plugins' reminders are appended to one result in this many.
 const REMINDER_PERIOD: u64 = 5;
 
 pub fn all() -> [Tool; 4] {
@@ -92,10 +92,10 @@ fn declarations(_: Nothing) -> Result<Reply> {
 
 fn execute(Execute { code, .. }: Execute) -> Result<Reply> {
     let (budget, turns) = (settings::budget()?, settings::masker_turns()?);
-    let binders = plugins::list_bindings();
-    let in_use = binders.iter().filter(|binder| binder.absence.is_none());
-    let reminders: Vec<_> = in_use.filter_map(|binder| binder.reminder.clone()).collect();
-    let run = run(&code, "{}", binders)?;
+    let providers = plugins::list_bindings();
+    let in_use = providers.iter().filter(|provider| provider.absence.is_none());
+    let reminders: Vec<_> = in_use.filter_map(|provider| provider.reminder.clone()).collect();
+    let run = run(&code, "{}", providers)?;
 
     let (mut digest, mut endings) = (Vec::new(), Vec::new());
     if turns.is_some() || !reminders.is_empty() {
@@ -131,8 +131,8 @@ fn value(json: String) -> Reply {
 }
 
 #[cfg(target_arch = "wasm32")]
-fn run(code: &str, arguments: &str, binders: Vec<plugins::Bindings>) -> Result<Run> {
-    Ok(crate::engine::run(&source::prepare(code)?, arguments, binders))
+fn run(code: &str, arguments: &str, providers: Vec<plugins::Bindings>) -> Result<Run> {
+    Ok(crate::engine::run(&source::prepare(code)?, arguments, providers))
 }
 
 #[cfg(not(target_arch = "wasm32"))]

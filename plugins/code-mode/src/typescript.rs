@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tree_sitter::{Node, Parser};
 
-/// What is a type through and through.
+/// Nodes that consist entirely of type syntax.
 const TYPES: [&str; 8] = [
     "accessibility_modifier",
     "asserts_annotation",
@@ -27,7 +27,7 @@ const DECLARATIONS: [&str; 7] = [
     "type_alias_declaration",
 ];
 
-/// Where a `?`, a `!`, `readonly` or `abstract` is TypeScript's.
+/// Nodes in which a `?`, a `!`, `readonly` or `abstract` is TypeScript syntax.
 const MARKED: [&str; 7] = [
     "abstract_class_declaration",
     "method_definition",
@@ -40,11 +40,13 @@ const MARKED: [&str; 7] = [
 
 pub struct Stripped {
     pub code: String,
-    /// If not, the types that could be told apart are still gone.
+    /// Whether the code parsed without errors. Even if it did not, the recognized types are
+    /// removed.
     pub is_well_formed: bool,
 }
 
-/// `f<T>(x)` is also JavaScript, with another meaning. Other TypeScript fails to compile.
+/// Whether the code may contain `f<T>(x)`, which is valid JavaScript with another meaning. Other
+/// TypeScript fails to compile.
 pub fn may_pass_for_javascript(code: &str) -> bool {
     let ends_type = |it: char| it.is_alphanumeric() || "_]}>'\"".contains(it);
     code.match_indices(">(").any(|(at, _)| code[..at].ends_with(ends_type))
@@ -65,7 +67,7 @@ pub fn strip(code: &str) -> Option<Stripped> {
 
 struct Edits<'a> {
     code: &'a str,
-    /// A range gives way to the text, and then to the line ends that it held.
+    /// Each range is replaced by its text, followed by the newlines that the range contained.
     made: Vec<(Range<usize>, String)>,
 }
 

@@ -1,4 +1,4 @@
-//! Where text goes that a write would otherwise destroy.
+//! The archive, which keeps text that a write would otherwise destroy.
 
 use std::collections::HashSet;
 
@@ -7,15 +7,15 @@ use mortise_sdk::Result;
 use crate::bank::{self, Bank};
 use crate::notes::{self, Note};
 
-/// An archive is written whole each time, so a larger one is closed and the next is begun.
-const FULL_BYTES: u64 = 1 << 20;
+/// An archive is rewritten on each change, so a new one is started at this size.
+const MAX_ARCHIVE_BYTES: u64 = 1 << 20;
 
 /// Adds the parts of `before` that `after` lacks, and returns the archive's name if there were any.
-pub fn keep_lost(bank: &Bank, note: Note, before: &str, after: &str) -> Result<Option<String>> {
+pub fn save_removed(bank: &Bank, note: Note, before: &str, after: &str) -> Result<Option<String>> {
     let lost = match note {
         Note::Task if after.contains(before.trim()) => Vec::new(),
         Note::Task => vec![before],
-        Note::Log => lacking(notes::parts(before), after),
+        Note::Log => missing_from(notes::parts(before), after),
     };
     if lost.is_empty() {
         return Ok(None);
@@ -24,11 +24,11 @@ pub fn keep_lost(bank: &Bank, note: Note, before: &str, after: &str) -> Result<O
         1 => note.file().replace(".md", ".archive.md"),
         _ => note.file().replace(".md", &format!(".archive-{number}.md")),
     };
-    let open = (1..).map(name).find(|name| bank.size(name) < FULL_BYTES).unwrap_or_default();
+    let open = (1..).map(name).find(|name| bank.size(name) < MAX_ARCHIVE_BYTES).unwrap_or_default();
     bank.update(&open, |old| {
         let mut archive = bank::decode_for_edit(&open, old.unwrap_or_default())?;
         // A write that lost a race has already added some of them.
-        for part in lacking(lost.clone(), &archive) {
+        for part in missing_from(lost.clone(), &archive) {
             if !archive.is_empty() && !archive.ends_with('\n') {
                 archive.push('\n');
             }
@@ -42,7 +42,7 @@ pub fn keep_lost(bank: &Bank, note: Note, before: &str, after: &str) -> Result<O
     Ok(Some(open))
 }
 
-fn lacking<'a>(mut parts: Vec<&'a str>, text: &str) -> Vec<&'a str> {
+fn missing_from<'a>(mut parts: Vec<&'a str>, text: &str) -> Vec<&'a str> {
     let held: HashSet<_> = notes::parts(text).into_iter().map(str::trim).collect();
     parts.retain(|part| !held.contains(part.trim()));
     parts

@@ -1,4 +1,4 @@
-//! Where a bank's files are. Several processes may write them at once.
+//! Locates, reads and updates a memory bank's files. Several processes may write them at once.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -6,7 +6,7 @@ use mortise_sdk::{Error, ErrorKind, Result, client, files, settings};
 
 use crate::notes::Note;
 
-/// The bank that the operator has named. Its default is the one that all projects used to share.
+/// The setting for one bank that all projects share.
 pub const DIRECTORY: &str = "memory_bank_dir";
 pub const BANKS: &str = "project_banks_dir";
 pub const PROJECT_DIRECTORY: &str = "project_dir";
@@ -15,7 +15,7 @@ pub const PROJECT: &str = "project";
 
 pub struct Bank {
     root: String,
-    /// Empty, or ending in `/`.
+    /// The bank's path below `root`. It is empty, or ends in `/`.
     prefix: String,
 }
 
@@ -23,7 +23,7 @@ fn setting(key: &str) -> Option<String> {
     serde_json::from_str(&settings::get(key)?).ok()
 }
 
-/// A name that people recognise, and a hash that tells namesakes apart.
+/// The folder for a project's bank: the project's name, and a hash of its path to make it unique.
 fn folder_of(project: &str) -> String {
     let name = project.rsplit(['/', '\\']).next().unwrap_or_default().chars().take(40);
     let name: String = name.map(|it| if it.is_alphanumeric() { it } else { '-' }).collect();
@@ -40,12 +40,12 @@ impl Bank {
             let folder = match setting(PROJECT) {
                 Some(project) => folder_of(&project),
                 // A remote caller that names no project has only its own bank.
-                None if client::is_shared() => return Self::shared().ok_or_else(unplaced),
+                None if client::is_shared() => return Self::shared().ok_or_else(no_directory),
                 None => "no-project".to_owned(),
             };
             Self::at(BANKS).map(|bank| Self { prefix: format!("{}{folder}/", bank.prefix), ..bank })
         };
-        bank.ok_or_else(unplaced)
+        bank.ok_or_else(no_directory)
     }
 
     /// The bank that is used for every project, if it is named.
@@ -74,7 +74,7 @@ impl Bank {
         }
     }
 
-    /// None if it is missing, blank or still the template.
+    /// Reads a note. Returns `None` if it is missing, blank or still the template.
     pub fn read(&self, note: Note) -> Result<Option<String>> {
         let bytes = self.bytes(note.file())?.unwrap_or_default();
         Ok(note.content(&decode(note.file(), &bytes)?))
@@ -96,19 +96,21 @@ impl Bank {
         Some(now().saturating_sub(Duration::from_millis(self.stat(note.file())?.modified)))
     }
 
-    /// Differs after every write.
+    /// A value that changes with every write to the note.
     pub fn stamp(&self, note: Note) -> u64 {
         self.stat(note.file()).map_or(0, |entry| entry.stamp)
     }
 
-    /// Gives each missing file its template. A bank that cannot be written can still be read.
-    pub fn furnish(&self) {
+    /// Creates each missing file from its template. Errors are ignored, since a read-only bank can
+    /// still be read.
+    pub fn create_templates(&self) {
         for note in Note::BOTH.into_iter().filter(|it| matches!(self.bytes(it.file()), Ok(None))) {
             _ = files::swap(&self.root, &self.path(note.file()), None, note.template().as_bytes());
         }
     }
 
-    /// Writes what `change` makes of the file's bytes, and tries again if another got there first.
+    /// Replaces a file with what `change` makes of it. Retries if another process wrote it in
+    /// between.
     pub fn update(
         &self,
         file: &str,
@@ -125,7 +127,7 @@ impl Bank {
     }
 }
 
-fn unplaced() -> Error {
+fn no_directory() -> Error {
     "the memory bank has no directory: set $OPENGROK_MEMORY_BANK_DIR".into()
 }
 

@@ -1,7 +1,7 @@
 //! The memory bank: two Markdown files that an agent keeps from one session to the next.
 //!
-//! `notes` knows their formats and limits, `bank` where they are, and `tools` who asks.
-//! `archive` keeps what no longer fits.
+//! `notes` has their formats and limits, `bank` finds and writes the files, and `tools` has the
+//! tools. `archive` keeps the text that no longer fits.
 
 mod archive;
 mod bank;

@@ -1,11 +1,11 @@
-//! What the two files hold, and what gives way when one is full.
+//! The formats of the two files, and how each is trimmed when it is full.
 
 use std::time::{Duration, UNIX_EPOCH};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// How a file starts that nobody has written yet.
+/// The start of a template, which marks a file that has not been written yet.
 pub const STUB: &str = "<!-- OPENGROK_STUB:";
 
 const CUT: &str = "\n<!-- Cut here. The whole text is in the archive beside this file. -->\n";
@@ -63,7 +63,8 @@ impl Note {
         Some(self.without_template(text)).filter(|text| !text.trim().is_empty())
     }
 
-    /// What was typed into a file that still starts as the template does. Any other is unchanged.
+    /// Removes the template's lines from a file that starts as the template does. Any other file is
+    /// unchanged.
     fn without_template(self, text: &str) -> String {
         let Some(rest) = text.strip_prefix(STUB) else { return text.to_owned() };
         let (rest, template) = (rest.split_once("-->").map_or(rest, |(_, it)| it), self.template());
@@ -73,7 +74,7 @@ impl Note {
         rest.split_inclusive('\n').filter(is_typed).collect::<String>().trim_start().to_owned()
     }
 
-    /// `old` with `content` added, whatever the limit.
+    /// Appends `content` to `old`, ignoring the size limit.
     pub fn joined(self, old: &str, content: &str, now: Duration) -> String {
         let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
         let needs_heading = self == Self::Log && entries(content).1.is_empty();
@@ -81,14 +82,17 @@ impl Note {
         [old, gap, &heading, content].concat()
     }
 
-    /// `text` within the limit. Its last `new_bytes` have just been added, and give way last.
+    /// Trims `text` to the size limit. Its last `new_bytes` have just been added, and are trimmed
+    /// last.
     pub fn trimmed(self, text: &str, new_bytes: usize) -> String {
         let (old, new) = text.split_at(text.len() - new_bytes);
         match (self, self.limit().checked_sub(new_bytes)) {
             _ if text.len() <= self.limit() => text.to_owned(),
-            (Self::Task, Some(room)) if room >= CUT.len() => cut(old, room) + new,
-            (Self::Task, _) => cut(&[new, CUT].concat(), self.limit()),
-            (Self::Log, _) => thinned(text, self.limit()),
+            (Self::Task, Some(available)) if available >= CUT.len() => {
+                truncate_with_marker(old, available) + new
+            }
+            (Self::Task, _) => truncate_with_marker(&[new, CUT].concat(), self.limit()),
+            (Self::Log, _) => trim_log(text, self.limit()),
         }
     }
 }
@@ -98,11 +102,11 @@ pub fn heading(now: Duration, title: &str) -> String {
     format!("## {} {}: {title}\n", &time[..10], &time[11..16])
 }
 
-/// The start of `text` and a mark, in `room` bytes.
-fn cut(text: &str, room: usize) -> String {
-    match room.checked_sub(CUT.len()) {
-        _ if text.len() <= room => text.to_owned(),
-        Some(room) => [&text[..text.floor_char_boundary(room)], CUT].concat(),
+/// Truncates `text` to `available` bytes, including a marker that says so.
+fn truncate_with_marker(text: &str, available: usize) -> String {
+    match available.checked_sub(CUT.len()) {
+        _ if text.len() <= available => text.to_owned(),
+        Some(available) => [&text[..text.floor_char_boundary(available)], CUT].concat(),
         None => String::new(),
     }
 }
@@ -116,7 +120,7 @@ pub fn entries(log: &str) -> (&str, Vec<&str>) {
     (&log[..starts[0]], starts.windows(2).map(|pair| &log[pair[0]..pair[1]]).collect())
 }
 
-/// The entries of a log, and before them whatever its writer put above the first.
+/// The log's preamble, if it has one, followed by its entries.
 pub fn parts(log: &str) -> Vec<&str> {
     let (preamble, mut parts) = entries(log.strip_prefix(MOVED).unwrap_or(log));
     if !preamble.trim().is_empty() {
@@ -125,30 +129,37 @@ pub fn parts(log: &str) -> Vec<&str> {
     parts
 }
 
-fn thinned(log: &str, limit: usize) -> String {
+fn trim_log(log: &str, limit: usize) -> String {
     let (preamble, mut entries) = entries(log);
-    let Some(newest) = entries.pop() else { return cut(log, limit) };
+    let Some(newest) = entries.pop() else { return truncate_with_marker(log, limit) };
     let preamble = preamble.replace(MOVED, "");
     let older = entries.len().saturating_sub(KEPT_ENTRIES - 1);
     let mut size = MOVED.len() + preamble.len() + entries.concat().len() + newest.len();
 
-    // The sort is stable, so of equal worth the oldest goes first.
+    // The sort is stable, so among entries of equal priority the oldest is removed first.
     let mut order: Vec<_> = (0..older).collect();
-    order.sort_by_cached_key(|&index| worth(entries[index]));
+    order.sort_by_cached_key(|&index| priority(entries[index]));
     for index in order {
         if size > limit {
             size -= std::mem::take(&mut entries[index]).len();
         }
     }
-    // If the last two are too much by themselves, each has at least half.
+    // If the last two entries alone exceed the limit, each gets at least half of it.
     let mark = if older > 0 || log.starts_with(MOVED) { MOVED } else { "" };
-    let (room, earlier) = (limit - mark.len(), entries.concat());
-    let newest = cut(newest, room.saturating_sub(earlier.len()).max(room / 2));
-    let earlier = cut(&earlier, room - newest.len());
-    [mark, &cut(&preamble, room - newest.len() - earlier.len()), &earlier, &newest].concat()
+    let (available, earlier) = (limit - mark.len(), entries.concat());
+    let newest =
+        truncate_with_marker(newest, available.saturating_sub(earlier.len()).max(available / 2));
+    let earlier = truncate_with_marker(&earlier, available - newest.len());
+    [
+        mark,
+        &truncate_with_marker(&preamble, available - newest.len() - earlier.len()),
+        &earlier,
+        &newest,
+    ]
+    .concat()
 }
 
-fn worth(entry: &str) -> u8 {
+fn priority(entry: &str) -> u8 {
     let entry = entry.to_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| entry.contains(word));
     match (has(&CONCLUSIONS[..3]), has(&DEAD_ENDS), has(&CONCLUSIONS)) {

@@ -15,7 +15,7 @@ pub const SUMMARY: &str = "memory_summary";
 pub const RESOURCES: [(Note, &str); 2] = [(Note::Task, "memory_task"), (Note::Log, "memory_log")];
 pub const LOG_IS_CACHED: &str = "enable_files_api";
 
-/// Of a longer log, a model is shown only the last entries.
+/// If the log is longer than this, a model is shown only its last entries.
 const WHOLE_LOG_BYTES: usize = 8192;
 const LAST_ENTRIES: usize = 3;
 
@@ -58,14 +58,14 @@ pub fn all() -> [Tool; 7] {
         )
         .annotated(writes)
         .exposed(Exposure::Scripts),
-        resource(task, "The task in hand.", |Nothing {}| whole(Note::Task)),
-        resource(log, "What has been found so far.", |Nothing {}| whole(Note::Log)),
+        resource(task, "The task in hand.", |NoArguments {}| whole(Note::Task)),
+        resource(log, "What has been found so far.", |NoArguments {}| whole(Note::Log)),
         resource(SUMMARY, "The memory bank in one line.", summary),
     ]
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Nothing {}
+struct NoArguments {}
 
 #[derive(Serialize, JsonSchema)]
 struct Status {
@@ -103,7 +103,7 @@ impl View for Status {
     }
 }
 
-fn status(_: Nothing) -> Result<Status> {
+fn status(_: NoArguments) -> Result<Status> {
     let bank = Bank::locate()?;
     let file = |filename| {
         let text = bank.read(filename)?.unwrap_or_default();
@@ -200,19 +200,19 @@ fn update(Update { filename, content, mode }: Update) -> Result<Reply> {
                 filename.joined(&old, &content, bank::now())
             }
             (Some(Mode::Overwrite), _) => content.clone(),
-            // Nobody asked for the old task to be destroyed.
+            // The caller did not ask to overwrite, so the old task is archived.
             (None, Note::Task) => {
-                archive::keep_lost(&bank, filename, &old, &content)?;
+                archive::save_removed(&bank, filename, &old, &content)?;
                 content.clone()
             }
         };
         let text = filename.trimmed(&whole, content.len());
         // The archive is written first, so that a kill in between loses nothing.
-        archive = archive::keep_lost(&bank, filename, &whole, &text)?;
+        archive = archive::save_removed(&bank, filename, &whole, &text)?;
         Ok(text)
     })?;
     client::notify(&Change::Resource(filename.uri()));
-    bank.furnish();
+    bank.create_templates();
     let moved = archive.map(|archive| {
         format!(", trimmed to its limit of {}. The rest is in {archive}", filename.limit())
     });
@@ -224,13 +224,13 @@ fn whole(note: Note) -> Result<Reply> {
     Ok(Reply::text(Bank::locate()?.read(note)?.unwrap_or_default()))
 }
 
-fn summary(_: Nothing) -> Result<Reply> {
+fn summary(_: NoArguments) -> Result<Reply> {
     let bank = Bank::locate()?;
     // A client may name its project only after it has been given the instructions.
     if bank.is_empty() && settings::get(bank::PROJECT).is_none() {
         return Ok(Reply::text(crate::INSTRUCTIONS));
     }
-    bank.furnish();
+    bank.create_templates();
     let task = match bank.read(Note::Task)? {
         Some(text) => {
             format!(

@@ -1,4 +1,4 @@
-//! The one error type of a tool, which `?` makes from the host's errors and from text.
+//! The error type of a tool. `?` converts the host's errors and strings to it.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     pub kind: ErrorKind,
-    /// The cause and the fix. The caller sees it as it is.
+    /// The cause and how to fix it. The caller sees this text unchanged.
     pub message: String,
 }
 
@@ -18,7 +18,7 @@ impl Error {
         Self { kind, message: message.into() }
     }
 
-    /// The caller asked for something that makes no sense.
+    /// An error for invalid arguments.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Invalid, message)
     }

@@ -1,4 +1,4 @@
-//! The few lines that turn a library into a component. Natively they leave only a test.
+//! Macros that turn a library into a component. In a native build they only add a test.
 
 /// Exports the `tool-plugin` that `$plugin: fn() -> Plugin` describes.
 #[macro_export]

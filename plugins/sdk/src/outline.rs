@@ -54,7 +54,7 @@ pub struct Strings<'source> {
 }
 
 impl<'source> Strings<'source> {
-    /// Adds text that is unlikely to come again.
+    /// Adds a string without interning it. Use this for text that is unlikely to repeat.
     pub fn push(&mut self, text: &[u8]) -> Text {
         if text.is_empty() {
             return 0;
@@ -65,7 +65,7 @@ impl<'source> Strings<'source> {
         self.separators.len() as Text
     }
 
-    /// Adds a name, or finds it again.
+    /// Interns a name, so that equal names get the same index.
     pub fn share(&mut self, name: &'source [u8]) -> Text {
         if let Some(&known) = self.shared.get(name) {
             return known;

@@ -33,7 +33,7 @@ fn generate<T: JsonSchema>(settings: SchemaSettings) -> Value {
     schema.to_value()
 }
 
-/// Drops what costs tokens and says nothing, and folds an optional object into one schema.
+/// Drops keywords that only cost tokens, and merges an optional object into one schema.
 fn tidy(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
     if schema.get("format").and_then(Value::as_str).is_some_and(|format| format.contains("int")) {
@@ -56,7 +56,8 @@ fn tidy(schema: &mut Schema) {
     }
 }
 
-/// An optional argument is one that may be left out. Some clients refuse a list of types.
+/// Removes `null` from an input schema. An optional argument is simply left out, and some clients
+/// reject a list of types.
 fn forbid_null(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
     if schema.get("default") == Some(&Value::Null) {

@@ -45,7 +45,8 @@ impl Rows {
     }
 }
 
-/// Gives up its values from left to right. One of another type reads as zero, or as empty.
+/// A row whose values are consumed from left to right. A value of the wrong type reads as zero, or
+/// as empty.
 pub struct Row<'a>(std::slice::IterMut<'a, Value>);
 
 impl Row<'_> {

@@ -37,8 +37,8 @@ pub struct Tool {
     entry: Entry,
 }
 
-/// What only the manifest needs. A component carries that ready-made, so it leaves the code
-/// for schemas out.
+/// The part of a tool that only the manifest needs. A component embeds its manifest, so the code
+/// that generates schemas is left out of it.
 #[cfg_attr(target_arch = "wasm32", expect(dead_code))]
 struct Entry {
     description: &'static str,
@@ -149,14 +149,15 @@ impl Tool {
         Self { name, handler: Box::new(handler), entry }
     }
 
-    /// It changes nothing that the user would notice, and reaches nothing beyond this machine.
+    /// Marks the tool as read-only: it changes nothing that the user would notice, and reaches
+    /// nothing beyond this machine.
     pub fn read_only(self) -> Self {
         let mut tool = self.harmless();
         tool.entry.annotations.read_only = true;
         tool
     }
 
-    /// It changes only the plugin's own state, and is safe to repeat.
+    /// Marks the tool as changing only the plugin's own state, and as safe to repeat.
     pub fn harmless(self) -> Self {
         self.annotated(Annotations {
             read_only: false,
@@ -176,7 +177,8 @@ impl Tool {
         self
     }
 
-    /// Gives a tool that makes its own reply the schema of its value, from which scripts get types.
+    /// Declares the result's schema for a tool made with [`Self::with_reply`]. Scripts get their
+    /// types from it.
     #[cfg_attr(target_arch = "wasm32", allow(unused_mut, clippy::extra_unused_type_parameters))]
     pub fn returns<R: JsonSchema>(mut self) -> Self {
         #[cfg(not(target_arch = "wasm32"))]
@@ -184,13 +186,13 @@ impl Tool {
         self
     }
 
-    /// Its description while the manifest's `brief_when` holds.
+    /// Sets the short description that is used while the manifest's `brief_when` holds.
     pub fn brief(mut self, description: &'static str) -> Self {
         self.entry.brief = Some(description);
         self
     }
 
-    /// The least role that may call it.
+    /// Sets the lowest role that may call the tool.
     pub fn role(mut self, role: Role) -> Self {
         self.entry.role = Some(role);
         self
@@ -201,7 +203,7 @@ impl Tool {
         self
     }
 
-    /// It is refused unless the client answers such questions.
+    /// Makes a call fail unless the client can answer questions of this kind.
     pub fn needs(mut self, kind: QuestionKind) -> Self {
         self.entry.needs.push(kind);
         self
@@ -232,7 +234,7 @@ impl Plugin {
         self
     }
 
-    /// Work that [`crate::jobs::run`] can ask for by this name.
+    /// Registers a background job, which [`crate::jobs::run`] starts by this name.
     pub fn job<A, R>(mut self, name: &'static str, run: fn(A) -> Result<R>) -> Self
     where
         A: DeserializeOwned + 'static,

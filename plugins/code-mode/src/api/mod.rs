@@ -1,4 +1,4 @@
-//! What a script can call, as TypeScript.
+//! Generates TypeScript declarations for everything that a script can call.
 
 mod types;
 
@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use types::Types;
 
-/// The most that a query gives for words that are not names.
-const MATCHES: usize = 6;
+/// How many declarations a query's keywords may select. Exact names do not count toward this.
+const MAX_MATCHES: usize = 6;
 
 const NOTES: &str = "\
 // A script is the body of an async function, in JavaScript or TypeScript. Return only what you need.
@@ -71,11 +71,11 @@ impl Api {
         let in_use = plugins::list_bindings().into_iter().filter(|it| it.absence.is_none());
         Self {
             tools: serde_json::from_str(&plugins::list_tools()).unwrap_or_default(),
-            libraries: in_use.filter_map(|binder| Library::load(&binder.plugin)).collect(),
+            libraries: in_use.filter_map(|provider| Library::load(&provider.plugin)).collect(),
         }
     }
 
-    /// Each with its plugin.
+    /// Every function of every plugin's bindings, with the plugin's name.
     pub fn functions(&self) -> impl Iterator<Item = (&str, &Function)> {
         self.libraries
             .iter()
@@ -83,7 +83,7 @@ impl Api {
     }
 
     /// The signature of the tool or function with this name, or else with the most similar one.
-    pub fn nearest(&self, name: &str) -> Option<String> {
+    pub fn similar_signature(&self, name: &str) -> Option<String> {
         let tools = self.shown_tools().map(|tool| {
             let arguments = Types::new(false).arguments(&tool.input_schema);
             (&*tool.name, format!("tools.{}({arguments})", tool.name))
@@ -112,12 +112,13 @@ impl Api {
         self.libraries.iter().any(|library| library.plugin == tool.plugin)
     }
 
-    /// All but what only serves a plugin's functions.
+    /// The tools, except those that exist only for a plugin's own bindings to call.
     fn shown_tools(&self) -> impl Iterator<Item = &Tool> {
         self.tools.iter().filter(|it| it.exposure != Exposure::Scripts || !self.has_library(it))
     }
 
-    /// The names that `query` gives, those of the plugins that it gives, and the best for its other words.
+    /// The names that a query selects: exact names, everything of a named plugin, and the best
+    /// matches for its other words.
     fn matches(&self, query: &str) -> Vec<&str> {
         let tools = self.shown_tools().map(|it| (&*it.name, &*it.plugin, &*it.description));
         let functions = self.functions().map(|(plugin, it)| (&*it.name, plugin, &*it.declaration));
@@ -141,16 +142,16 @@ impl Api {
         let mut ranked: Vec<_> =
             scores.into_iter().zip(all).filter(|(score, _)| *score > 0).collect();
         ranked.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-        chosen.extend(ranked.into_iter().take(MATCHES).map(|(_, (name, ..))| name));
+        chosen.extend(ranked.into_iter().take(MAX_MATCHES).map(|(_, (name, ..))| name));
         chosen
     }
 }
 
-/// Everything in brief, or what matches `query` with the comments on its fields.
+/// Declares everything briefly, or only what matches `query`, with comments on the fields.
 pub fn declarations(api: &Api, query: Option<&str>) -> String {
     let chosen = query.filter(|query| !query.trim().is_empty()).map(|query| api.matches(query));
     let is_chosen = |name: &str| chosen.as_ref().is_none_or(|names| names.contains(&name));
-    // A plugin's functions stand for its tools, unless those are asked for.
+    // A plugin's functions replace its tools in the declarations, unless a query selects those.
     let (tools, others): (Vec<_>, Vec<_>) = api
         .shown_tools()
         .partition(|tool| is_chosen(&tool.name) && (chosen.is_some() || !api.has_library(tool)));
@@ -284,9 +285,9 @@ mod tests {
     #[test]
     fn a_near_name_gives_its_signature() {
         let signature = "tools.get_callers(a: {func: string; sizes?: (number | string)[]})";
-        assert_eq!(api().nearest("getCalers").unwrap(), signature);
-        assert_eq!(api().nearest("getCallers").unwrap(), signature);
-        assert!(api().nearest("look_up").unwrap().contains("lookUp("));
-        assert_eq!(api().nearest("zebra"), None);
+        assert_eq!(api().similar_signature("getCalers").unwrap(), signature);
+        assert_eq!(api().similar_signature("getCallers").unwrap(), signature);
+        assert!(api().similar_signature("look_up").unwrap().contains("lookUp("));
+        assert_eq!(api().similar_signature("zebra"), None);
     }
 }

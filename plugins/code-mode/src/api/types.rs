@@ -5,17 +5,17 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 /// A shorter type is cheaper to repeat than to name.
-const WORTH_A_NAME: usize = 50;
+const MIN_ALIASED_BYTES: usize = 50;
 
 /// Types of the language, which an alias must not hide.
-const TAKEN: [&str; 10] =
+const BUILT_IN_TYPES: [&str; 10] =
     ["Array", "Date", "Error", "Function", "Map", "Object", "Promise", "Record", "Set", "Symbol"];
 
 pub struct Types<'a> {
     has_comments: bool,
-    /// Each comment is given once.
+    /// The comments that have been written, so that none is repeated.
     commented: HashSet<&'a str>,
-    /// The objects that occur more than once, by their text with no alias or comment.
+    /// The object types that occur more than once: each one's plain text, its alias and its schema.
     shared: Vec<(String, String, &'a Value)>,
 }
 
@@ -37,7 +37,7 @@ impl<'a> Types<'a> {
                     pending.extend(properties.iter().rev().map(|(name, it)| (&**name, it)));
                     continue;
                 };
-                if text.len() >= WORTH_A_NAME
+                if text.len() >= MIN_ALIASED_BYTES
                     && !self.shared.iter().any(|(known, ..)| *known == text)
                 {
                     self.shared.push((text, self.new_name(first), schema));
@@ -55,7 +55,7 @@ impl<'a> Types<'a> {
         let words = words.filter(|word| !word.is_empty());
         let mut name: String = words.map(|it| it[..1].to_uppercase() + &it[1..]).collect();
         while name.is_empty()
-            || TAKEN.contains(&&*name)
+            || BUILT_IN_TYPES.contains(&&*name)
             || self.shared.iter().any(|(_, it, _)| *it == name)
         {
             name.push('_');
@@ -82,7 +82,7 @@ impl<'a> Types<'a> {
         self.choices(schema, false).join(" | ")
     }
 
-    /// The members of the union. What may be absent need not also say that it may be null.
+    /// The members of a schema's union type. `null` is left out for an optional property.
     fn choices(&mut self, schema: &'a Value, is_optional: bool) -> Vec<String> {
         let literals = schema["enum"].as_array().map(Vec::as_slice);
         let kinds =
@@ -145,7 +145,7 @@ fn branches(schema: &Value) -> impl Iterator<Item = &Value> {
     ["oneOf", "anyOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten()
 }
 
-/// On one line, and unable to end the comment that it is in.
+/// Puts text on one line, and escapes any `*/` in it.
 pub fn comment(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").replace("*/", "* /")
 }
@@ -156,7 +156,8 @@ pub fn property(name: &str) -> String {
     if is_plain { name.to_owned() } else { Value::from(name).to_string() }
 }
 
-/// Those of `declared` that `text` needs. Each starts a line with `type` or `interface`.
+/// The declarations in `declared` that `text` refers to, directly or not. Each starts a line with
+/// `type` or `interface`.
 pub fn used(declared: &str, text: &str) -> String {
     let is_apart = |it: char| !it.is_alphanumeric() && it != '_';
     let mut all: Vec<(&str, String)> = Vec::new();

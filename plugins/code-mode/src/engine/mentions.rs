@@ -1,11 +1,12 @@
-//! Which globals a source can reach. Making them all would be most of the cost of a short run.
+//! Finds the globals that a source can reach. Creating all of them would dominate the time of a
+//! short run.
 
 use std::collections::HashSet;
 use std::ffi::c_int;
 
 use rquickjs::{Ctx, qjs};
 
-/// With one of these, code can come by a global without naming it.
+/// With one of these, code can reach a global without naming it.
 const REFLECTIVE: [&str; 5] = ["Function", "constructor", "eval", "globalThis", "this"];
 
 type Add = unsafe extern "C" fn(*mut qjs::JSContext) -> c_int;

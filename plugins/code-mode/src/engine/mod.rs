@@ -3,9 +3,9 @@
 //! The script has a realm, and so has each plugin's bindings. Only JSON passes between them, so
 //! a plugin's JavaScript can neither see the script nor use its right to call other tools.
 
-mod chance;
 mod mentions;
 mod realm;
+mod replay;
 mod session;
 
 use mortise_sdk::plugins::Bindings;
@@ -18,18 +18,18 @@ use crate::typescript;
 use realm::{Realm, Thrown};
 use session::Session;
 
-pub fn run(code: &str, arguments: &str, binders: Vec<Bindings>) -> Run {
-    chance::start();
+pub fn run(code: &str, arguments: &str, providers: Vec<Bindings>) -> Run {
+    replay::start();
     // The instance ends with this call, and freeing it piece by piece would only take time.
-    let session: &Session = Box::leak(Box::new(Session::new(arguments, binders)));
+    let session: &Session = Box::leak(Box::new(Session::new(arguments, providers)));
     let outcome =
         Realm::for_script(session, code).and_then(|realm| realm.enter(|ctx| evaluate(&ctx, code)));
     let outcome = outcome.map_err(|Thrown { message, stack }| {
-        let misused = session.misused(&message);
-        Failure::new(message).locate(&stack, code).advise(misused, code, Api::load)
+        let bad_callee = session.bad_callee(&message);
+        Failure::new(message).locate(&stack, code).with_hint(bad_callee, code, Api::load)
     });
-    // The failure may be put to the client's model, and the run be replayed for it.
-    chance::keep();
+    // The client's model may be asked about a failure, which replays the run.
+    replay::keep();
     Run { outcome, console: session.console.take() }
 }
 

@@ -3,14 +3,14 @@
 use rquickjs::context::{EvalOptions, intrinsic};
 use rquickjs::{Coerced, Context, Ctx, Exception, FromJs, Function, Object, Runtime, Value};
 
-use super::chance;
 use super::mentions::Mentions;
+use super::replay;
 use super::session::Session;
 use crate::api::Library;
 
 const HEAP_BYTES: usize = 128 << 20;
 
-/// Of the component's own stack, which is 1 MiB. Bindings run on top of the script.
+/// The script's share of the component's 1 MiB stack. Bindings run on top of the script.
 const SCRIPT_STACK_BYTES: usize = 640 << 10;
 const BINDINGS_STACK_BYTES: usize = 128 << 10;
 
@@ -34,7 +34,8 @@ impl Realm {
         Self::new(session, None, code, SCRIPT_STACK_BYTES)
     }
 
-    /// Its global `functions` holds what the library's source returned.
+    /// Creates the realm for a plugin's bindings. Its global `functions` holds what their source
+    /// returned.
     pub fn for_library(
         session: &'static Session,
         library: &'static Library,
@@ -77,7 +78,8 @@ impl Realm {
                 let function: Function<'_> =
                     ctx.globals().get::<_, Object<'_>>("functions")?.get(name)?;
                 let arguments = Vec::<Value<'_>>::from_js(&ctx, ctx.json_parse(arguments)?)?;
-                // JSON has no `undefined`, and a default is what a null argument asks for.
+                // JSON has no `undefined`, so a null argument is converted to it and gets its
+                // default.
                 let absent = || Value::new_undefined(ctx.clone());
                 let arguments =
                     arguments.into_iter().map(|it| if it.is_null() { absent() } else { it });
@@ -99,7 +101,7 @@ fn install<'js>(
     mentions.add_built_ins(ctx)?;
     let globals = ctx.globals();
     if mentions.has("random") {
-        let random = Function::new(ctx.clone(), chance::random)?;
+        let random = Function::new(ctx.clone(), replay::random)?;
         globals.get::<_, Object<'js>>("Math")?.set("random", random)?;
     }
     let functions = session.function_names().filter(|_| library.is_none());

@@ -1,4 +1,4 @@
-//! What JavaScript can ask of the component: the other end of `host` in `globals.js`.
+//! Serves the requests that JavaScript makes through `host` in `globals.js`.
 
 use std::cell::{Cell, RefCell};
 
@@ -6,43 +6,48 @@ use mortise_sdk::plugins::{self, Bindings, ToolCall};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::chance;
 use super::realm::Realm;
+use super::replay;
 use crate::api::{Api, Library};
 use crate::{ask, json};
 
-/// For the arguments of one call.
+/// The size limit for the arguments of one call.
 const ARGUMENT_BYTES: usize = 8 << 20;
 const CONSOLE_BYTES: usize = 4 << 20;
 
 pub struct Session {
     pub console: RefCell<String>,
     arguments: String,
-    binders: Vec<Bindings>,
-    /// By plugin.
+    providers: Vec<Bindings>,
+    /// The realm of each plugin whose bindings have been used.
     realms: RefCell<Vec<(String, &'static Realm)>>,
     questions: Cell<u32>,
     /// The last call with a wrong name or wrong arguments, and its message.
-    misuse: RefCell<Option<(String, String)>>,
+    bad_call: RefCell<Option<(String, String)>>,
 }
 
 impl Session {
-    pub fn new(arguments: &str, binders: Vec<Bindings>) -> Self {
-        let (console, realms, questions, misuse) = Default::default();
-        Self { console, arguments: arguments.to_owned(), binders, realms, questions, misuse }
+    pub fn new(arguments: &str, providers: Vec<Bindings>) -> Self {
+        let (console, realms, questions, bad_call) = Default::default();
+        Self { console, arguments: arguments.to_owned(), providers, realms, questions, bad_call }
     }
 
-    /// Also those of plugins that are off, so that using one says how to turn it on.
+    /// The names of all bindings, including those of disabled plugins, so that calling one says how
+    /// to enable it.
     pub fn function_names(&self) -> impl Iterator<Item = &str> {
-        self.binders.iter().flat_map(|binder| &binder.functions).map(String::as_str)
+        self.providers.iter().flat_map(|provider| &provider.functions).map(String::as_str)
     }
 
     /// The tool or function whose misuse led to this exception.
-    pub fn misused(&self, exception: &str) -> Option<String> {
-        self.misuse.take().filter(|(_, message)| exception.contains(message)).map(|(name, _)| name)
+    pub fn bad_callee(&self, exception: &str) -> Option<String> {
+        self.bad_call
+            .take()
+            .filter(|(_, message)| exception.contains(message))
+            .map(|(name, _)| name)
     }
 
-    /// `library` is the one that asks, if the script does not. The answer is JSON.
+    /// Handles one request, and returns JSON. `library` is the plugin whose bindings made it, or
+    /// `None` for the script.
     pub fn serve(
         &'static self,
         library: Option<&Library>,
@@ -66,7 +71,7 @@ impl Session {
                 call_tools(library, vec![call])?.remove(0).inspect_err(|message| {
                     let starts = ["bad arguments", "there is no tool", "the arguments must"];
                     if library.is_none() && starts.iter().any(|start| message.starts_with(start)) {
-                        self.misuse.replace(Some((name.to_owned(), message.clone())));
+                        self.bad_call.replace(Some((name.to_owned(), message.clone())));
                     }
                 })
             }
@@ -79,7 +84,7 @@ impl Session {
             ("args", None) => Ok(self.arguments.clone()),
             ("functions", None) => {
                 let plugins =
-                    self.binders.iter().map(|it| (it.plugin.clone(), json!(it.functions)));
+                    self.providers.iter().map(|it| (it.plugin.clone(), json!(it.functions)));
                 Ok(Value::from_iter(plugins).to_string())
             }
             ("function", None) => self.call_function(name, &json),
@@ -89,9 +94,10 @@ impl Session {
 
     fn print(&self, line: &str) {
         let mut console = self.console.borrow_mut();
-        let Some(room) = CONSOLE_BYTES.checked_sub(console.len()) else { return };
-        let end = if line.len() < room { "\n" } else { "\n[the rest of the output was dropped]\n" };
-        console.extend([&line[..line.floor_char_boundary(room)], end]);
+        let Some(available) = CONSOLE_BYTES.checked_sub(console.len()) else { return };
+        let end =
+            if line.len() < available { "\n" } else { "\n[the rest of the output was dropped]\n" };
+        console.extend([&line[..line.floor_char_boundary(available)], end]);
     }
 
     fn ask(&self, request: &str, json: &str) -> Value {
@@ -99,7 +105,7 @@ impl Session {
         let (text, options) = (&arguments[0], &arguments[1]);
         self.questions.set(self.questions.get() + 1);
         let key = format!("question-{}", self.questions.get());
-        chance::keep();
+        replay::keep();
         if request == "sample" {
             let (tokens, system) =
                 (options["maxTokens"].as_u64(), options["systemPrompt"].as_str());
@@ -112,24 +118,26 @@ impl Session {
         answer.ok().flatten().unwrap_or_else(|| json!({"action": "cancel"}))
     }
 
-    /// `name` is `PLUGIN.FUNCTION`. The function is that plugin's, or else the first of that name.
+    /// Calls `PLUGIN.FUNCTION`. If that plugin has no such function, the first one of that name is
+    /// used.
     fn call_function(&'static self, name: &str, arguments: &str) -> Result<String, String> {
         let (plugin, name) = name.split_once('.').unwrap_or_default();
-        let misuse = |message: String| {
-            self.misuse.replace(Some((name.to_owned(), message.clone())));
+        let bad_call = |message: String| {
+            self.bad_call.replace(Some((name.to_owned(), message.clone())));
             message
         };
-        let binders =
-            self.binders.iter().filter(|it| it.functions.iter().any(|known| known == name));
-        let binder =
-            binders.min_by_key(|binder| (binder.plugin != plugin, binder.absence.is_some()));
-        let binder = binder.ok_or_else(|| misuse(format!("there is no function `{name}`")))?;
-        if let Some(absence) = &binder.absence {
+        let providers =
+            self.providers.iter().filter(|it| it.functions.iter().any(|known| known == name));
+        let provider = providers
+            .min_by_key(|provider| (provider.plugin != plugin, provider.absence.is_some()));
+        let provider =
+            provider.ok_or_else(|| bad_call(format!("there is no function `{name}`")))?;
+        if let Some(absence) = &provider.absence {
             return Err(absence.clone());
         }
-        self.realm(&binder.plugin)?.call(name, arguments).map_err(|thrown| {
+        self.realm(&provider.plugin)?.call(name, arguments).map_err(|thrown| {
             match thrown.message.strip_prefix("TypeError: ") {
-                Some(message) => misuse(format!("{name}: {message}")),
+                Some(message) => bad_call(format!("{name}: {message}")),
                 None => thrown.message,
             }
         })
@@ -160,7 +168,7 @@ fn call_tools(
             foreign.tool
         ));
     }
-    chance::keep();
+    replay::keep();
     let values = plugins::call_tools(&calls);
     for (call, value) in calls.iter().zip(&values) {
         value.iter().try_for_each(|json| refuse_partial(&call.tool, json))?;
@@ -168,7 +176,8 @@ fn call_tools(
     Ok(values.into_iter().map(|it| it.map_err(|error| error.message)).collect())
 }
 
-/// A script would count from half an index, and its reader would never learn of it.
+/// Rejects a partial result. A script would compute its answer from half an index, and drop the
+/// warning.
 fn refuse_partial(tool: &str, json: &str) -> Result<(), String> {
     #[derive(Default, Deserialize)]
     #[serde(default)]

@@ -1,4 +1,4 @@
-//! What the config parsers share: text as people save it, and the meaning of a value.
+//! What the config parsers share: decoding, the meaning of option values, and diagnostics.
 
 mod decode;
 
@@ -50,7 +50,7 @@ fn is_number(text: &str) -> bool {
     !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix))
 }
 
-/// What `-D` or `-U` says. A function-like macro has no place in a config.
+/// Converts a `-D` or `-U` flag to a define. Function-like macros are left out of a config.
 pub fn define_of(flag: &Flag) -> Option<Define> {
     let (name, value) = match flag {
         Flag::Define { name, body } => (name, Value::Text(body.clone())),
@@ -68,7 +68,8 @@ pub fn malformed(line: u32, message: impl Into<String>) -> Refusal {
     Refusal::Malformed(diagnostic(line, message))
 }
 
-/// A configuration that holds for every file. An empty one is more often a mistake than not.
+/// Builds a configuration that applies to every file. An empty one gets a warning, since it is
+/// usually a mistake.
 pub fn configuration(defines: Vec<Define>, mut warnings: Vec<Diagnostic>) -> Configuration {
     warnings.sort_by_key(|warning| warning.line);
     warnings.dedup();
@@ -91,7 +92,8 @@ pub fn is_c_define(line: &str) -> bool {
         && words.next().is_some_and(|name| !name.starts_with(char::is_lowercase))
 }
 
-/// A parser's answer on one line, for its tests: `A=1 B=m !C ?3` has a warning for line 3.
+/// Formats a parser's result on one line, for tests. In `A=1 B=m !C ?3`, `C` is off and line 3 has
+/// a warning.
 pub fn summary(answer: &Result<Configuration, Refusal>) -> String {
     let config = match answer {
         Ok(config) => config,

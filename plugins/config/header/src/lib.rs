@@ -24,7 +24,8 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Configuration, Refusal> 
     }
 }
 
-/// In a Makefile or a `.config`, `# define the compiler` is a comment, so one directive proves little.
+/// Whether the content is a C header. One directive is not proof, since `# define the compiler` is
+/// a comment in a Makefile or a `.config`.
 fn is_header(content: &str, lines: &[Line], is_named: bool) -> bool {
     let (mut directives, mut foreign) = (0, 0);
     for line in lines.iter().filter(|line| !line.is_comment) {

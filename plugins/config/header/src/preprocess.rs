@@ -18,8 +18,8 @@ pub fn is_directive(word: &str) -> bool {
 /// An `#if` that is still open.
 struct Chain {
     line: u32,
-    is_live: bool,
-    /// No later arm can be live.
+    is_active: bool,
+    /// Whether no later branch can be active.
     is_decided: bool,
     has_else: bool,
 }
@@ -43,21 +43,21 @@ pub fn run(lines: &[Line]) -> Result<Configuration, Refusal> {
         let number = line.number;
         match word {
             "if" | "ifdef" | "ifndef" => {
-                let is_decided = !state.is_live();
+                let is_decided = !state.is_active();
                 state.chains.push(Chain {
                     line: number,
-                    is_live: false,
+                    is_active: false,
                     is_decided,
                     has_else: false,
                 });
-                state.enter_arm(number, word, rest)?;
+                state.enter_branch(number, word, rest)?;
             }
-            "elif" | "elifdef" | "elifndef" | "else" => state.enter_arm(number, word, rest)?,
+            "elif" | "elifdef" | "elifndef" | "else" => state.enter_branch(number, word, rest)?,
             "endif" => _ = state.chains.pop().ok_or_else(|| unopened(number, word))?,
-            _ if !state.is_live() => {}
+            _ if !state.is_active() => {}
             "undef" if line.is_comment && state.macros.contains_key(rest) => {}
             "define" | "undef" => state.set(number, word, rest)?,
-            _ => state.pass_over(number, word, rest)?,
+            _ => state.skip_directive(number, word, rest)?,
         }
     }
     if let Some(chain) = state.chains.last() {
@@ -68,34 +68,35 @@ pub fn run(lines: &[Line]) -> Result<Configuration, Refusal> {
 }
 
 impl<'a> Preprocessor<'a> {
-    fn is_live(&self) -> bool {
-        self.chains.last().is_none_or(|chain| chain.is_live)
+    fn is_active(&self) -> bool {
+        self.chains.last().is_none_or(|chain| chain.is_active)
     }
 
-    /// Declarations say nothing of the config, but a directive without its `#` was meant to.
+    /// Ignores C code, but rejects a `define` or `undef` that lacks its `#`.
     fn check_code(&self, line: &Line) -> Result<(), Refusal> {
         match line.text.split_once(char::is_whitespace) {
-            Some((word @ ("define" | "undef"), _)) if self.is_live() => {
+            Some((word @ ("define" | "undef"), _)) if self.is_active() => {
                 Err(malformed(line.number, format!("`{word}` lacks its #: write #{word}")))
             }
             _ => Ok(()),
         }
     }
 
-    fn enter_arm(&mut self, line: u32, word: &str, test: &str) -> Result<(), Refusal> {
+    fn enter_branch(&mut self, line: u32, word: &str, test: &str) -> Result<(), Refusal> {
         let mut chain = self.chains.pop().ok_or_else(|| unopened(line, word))?;
         if chain.has_else {
             return Err(malformed(line, format!("#{word} comes after #else: move it before that")));
         }
         chain.has_else = word == "else";
         let holds = if chain.is_decided { Some(false) } else { self.holds(line, word, test)? };
-        chain.is_live = holds == Some(true);
+        chain.is_active = holds == Some(true);
         chain.is_decided |= holds != Some(false);
         self.chains.push(chain);
         Ok(())
     }
 
-    /// None, with a warning, if the header alone does not tell.
+    /// Evaluates a condition. Returns `None`, with a warning, if the header alone does not decide
+    /// it.
     fn holds(&mut self, line: u32, word: &str, test: &str) -> Result<Option<bool>, Refusal> {
         let cond = match word.trim_start_matches("el") {
             "if" if test.is_empty() => {
@@ -145,7 +146,7 @@ impl<'a> Preprocessor<'a> {
         Ok(())
     }
 
-    fn pass_over(&mut self, line: u32, word: &str, rest: &str) -> Result<(), Refusal> {
+    fn skip_directive(&mut self, line: u32, word: &str, rest: &str) -> Result<(), Refusal> {
         let rest = excerpt(rest);
         let message = match word {
             "include" | "include_next" | "import" => {
@@ -183,7 +184,8 @@ fn unopened(line: u32, word: &str) -> Refusal {
     malformed(line, format!("this #{word} has no #if: add one, or remove it"))
 }
 
-/// `#ifndef N`, `#define N` and an `#endif` around all else. Around nothing, they give a default.
+/// Finds the include guard: `#ifndef N`, `#define N` and an `#endif` around everything else. With
+/// nothing inside, the same lines set a default value.
 fn include_guard(lines: &[Line]) -> Option<&str> {
     let directives = lines.iter().filter(|line| !line.is_comment).filter_map(Line::directive);
     let directives: Vec<_> = directives.filter(|(word, _)| *word != "pragma").collect();

@@ -27,7 +27,7 @@ pub fn read(entries: &Array, lines: &Lines) -> Result<Configuration, Refusal> {
     Ok(Configuration { defines: Vec::new(), units, warnings })
 }
 
-/// The unit, and a file that holds more of its arguments.
+/// Parses one entry. Also returns the name of its response file (`@file`), if it has one.
 fn unit(entry: &Json) -> Result<(Unit, Option<String>), &'static str> {
     const NO_FILE: &str = "this entry has no \"file\": a list must be a compile_commands.json, \
                            and options go in an object, such as {\"CONFIG_A\": \"y\"}";

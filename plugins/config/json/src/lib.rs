@@ -31,7 +31,7 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Configuration, Refusal> 
     }
 }
 
-/// Where each line ends.
+/// The offset of each newline.
 struct Lines(Vec<usize>);
 
 impl Lines {

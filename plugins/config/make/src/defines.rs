@@ -11,7 +11,7 @@ use mortise_sdk::config::{Configuration, Define, Diagnostic, Refusal};
 
 const BUDGET_WORDS: usize = 5_000_000;
 
-/// These reach the compiler, whatever else uses them.
+/// These variables count as compiler flags even if other variables refer to them.
 const COMPILER_VARIABLES: [&str; 6] =
     ["CFLAGS", "CPPFLAGS", "CXXFLAGS", "EXTRA_CFLAGS", "KBUILD_CFLAGS", "ccflags-y"];
 
@@ -19,13 +19,13 @@ pub fn is_define_flag(word: &str) -> bool {
     word.starts_with("-D") || word.starts_with("-U")
 }
 
-/// An empty environment, which notes where the Makefile relied on it.
-struct Outside<'a> {
+/// An environment with no variables or files. It warns wherever the Makefile relies on one.
+struct EmptyEnvironment<'a> {
     lines: &'a [&'a str],
     warnings: RefCell<Vec<Diagnostic>>,
 }
 
-impl Outside<'_> {
+impl EmptyEnvironment<'_> {
     fn warn(&self, at: Option<&Origin>, message: String) {
         self.warnings.borrow_mut().push(diagnostic(at.map_or(0, |at| at.line), message));
     }
@@ -42,7 +42,7 @@ impl Outside<'_> {
     }
 }
 
-impl Context for Outside<'_> {
+impl Context for EmptyEnvironment<'_> {
     fn variable(&self, name: &str, used_at: &Origin) -> Option<Value> {
         if !COMPILER_VARIABLES.contains(&name) && self.matters(used_at.line) {
             self.warn(
@@ -62,25 +62,25 @@ impl Context for Outside<'_> {
 }
 
 pub fn read(makefile: &Makefile, lines: &[&str]) -> Result<Configuration, Refusal> {
-    let outside = Outside { lines, warnings: RefCell::default() };
+    let environment = EmptyEnvironment { lines, warnings: RefCell::default() };
     let budget = Budget::new(BUDGET_WORDS);
-    let mut machine = Machine::new(&outside, &budget);
+    let mut machine = Machine::new(&environment, &budget);
     machine.run(makefile);
-    let ingredients = ingredients(lines);
+    let referenced_variables = referenced_variables(lines);
     let mut defines = Vec::new();
     for name in machine.assigned().to_vec() {
         if name.starts_with("CONFIG_") && is_identifier(&name) {
-            defines.extend(option(&name, &machine.value(&name), &outside));
+            defines.extend(option(&name, &machine.value(&name), &environment));
         } else if COMPILER_VARIABLES.contains(&&*name)
-            || !(ingredients.contains(&*name) || is_switched_off(&name))
+            || !(referenced_variables.contains(&*name) || is_switched_off(&name))
         {
-            defines.extend(flags(&name, &machine.value(&name), &outside));
+            defines.extend(flags(&name, &machine.value(&name), &environment));
         }
     }
     for variable in &machine.target_variables {
         for flag in compiler_flags(&variable.value).iter().filter(|f| is_define_flag(&f.text)) {
             let message = format!("{} holds for some targets only, and was passed over", flag.text);
-            outside.warn(flag.origin.as_ref(), message);
+            environment.warn(flag.origin.as_ref(), message);
         }
     }
     let recipes: HashSet<&str> =
@@ -90,17 +90,18 @@ pub fn read(makefile: &Makefile, lines: &[&str]) -> Result<Configuration, Refusa
             text.split_whitespace().find(|word| word.len() > 2 && is_define_flag(word))
         {
             let message = format!("{flag} is in a recipe, and was passed over: put it in CFLAGS");
-            outside.warnings.borrow_mut().push(diagnostic(line, message));
+            environment.warnings.borrow_mut().push(diagnostic(line, message));
         }
     }
     if budget.is_spent() {
         return Err(malformed(0, "its variables expand without end: pass just the flags instead"));
     }
-    Ok(text::configuration(defines, outside.warnings.take()))
+    Ok(text::configuration(defines, environment.warnings.take()))
 }
 
-/// Variables that go into others. `DEBUG_FLAGS` counts only if something that counts uses it.
-fn ingredients<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
+/// The variables that other variables refer to. Flags in one of them, such as `DEBUG_FLAGS`, count
+/// only through the variables that use it.
+fn referenced_variables<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
     let mut used = HashSet::new();
     let (mut owner, mut is_continued) = (None, false);
     for line in lines.iter().map(|line| line.split('#').next().unwrap_or(line).trim_end()) {
@@ -118,25 +119,25 @@ fn ingredients<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
     used
 }
 
-/// `flags-$(CONFIG_A)` with the option off.
+/// Whether the name is what `flags-$(CONFIG_A)` expands to when the option is off.
 fn is_switched_off(name: &str) -> bool {
     name.strip_suffix('n').unwrap_or(name).ends_with(['-', '_'])
 }
 
-fn option(name: &str, value: &Value, outside: &Outside) -> Option<Define> {
+fn option(name: &str, value: &Value, environment: &EmptyEnvironment) -> Option<Define> {
     match &value.cases()[..] {
         [only] if only.is_plain() => {
             Some(Define { name: name.to_owned(), value: text::option_value(&only.text) })
         }
         _ => {
             let word = value.words().iter().find(|w| !w.is_plain() || !w.condition.is_true())?;
-            pass_over(name, &word.condition, &word.text, word.origin.as_ref(), outside);
+            warn_unevaluated(name, &word.condition, &word.text, word.origin.as_ref(), environment);
             None
         }
     }
 }
 
-fn flags(name: &str, value: &Value, outside: &Outside) -> Vec<Define> {
+fn flags(name: &str, value: &Value, environment: &EmptyEnvironment) -> Vec<Define> {
     if value.words().first().is_some_and(|program| program.text.ends_with("install")) {
         return Vec::new();
     }
@@ -144,7 +145,7 @@ fn flags(name: &str, value: &Value, outside: &Outside) -> Vec<Define> {
         for word in value.words().iter().filter(|word| word.text.starts_with("$(")) {
             let message =
                 format!("`{}` was not run: any flags from it are missing", excerpt(&word.text));
-            outside.warn(word.origin.as_ref(), message);
+            environment.warn(word.origin.as_ref(), message);
         }
     }
     let mut defines = Vec::new();
@@ -154,17 +155,17 @@ fn flags(name: &str, value: &Value, outside: &Outside) -> Vec<Define> {
             continue;
         }
         if !found.is_plain || !found.condition.is_true() {
-            pass_over(&shown, &found.condition, &found.text, origin, outside);
+            warn_unevaluated(&shown, &found.condition, &found.text, origin, environment);
         } else if let Some(define) = found.flag.as_ref().and_then(text::define_of) {
             defines.push(define);
         } else {
-            outside.warn(origin, format!("`{shown}` is no plain define, and was passed over"));
+            environment.warn(origin, format!("`{shown}` is no plain define, and was passed over"));
         }
     }
     defines
 }
 
-/// `CFLAGS="-DA -DB"` is a habit from the shell, and means two flags.
+/// Removes the quotes of `CFLAGS="-DA -DB"`, a habit from the shell that means two flags.
 fn unquoted(value: &Value) -> Value {
     let is_wrapped = |quote: &char| match value.words() {
         [first, middle @ .., last] => {
@@ -181,8 +182,15 @@ fn unquoted(value: &Value) -> Value {
     }
 }
 
-fn pass_over(what: &str, condition: &Cond, text: &str, at: Option<&Origin>, outside: &Outside) {
+fn warn_unevaluated(
+    what: &str,
+    condition: &Cond,
+    text: &str,
+    at: Option<&Origin>,
+    environment: &EmptyEnvironment,
+) {
     let cause = excerpt(&if condition.is_true() { text.to_owned() } else { condition.to_string() });
     let fix = "give it in define_overrides";
-    outside.warn(at, format!("{what} was passed over, as `{cause}` cannot be evaluated: {fix}"));
+    environment
+        .warn(at, format!("{what} was passed over, as `{cause}` cannot be evaluated: {fix}"));
 }

@@ -24,7 +24,8 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Configuration, Refusal> 
     }
 }
 
-/// Prose with a colon reads as a rule, and a `.config` as assignments, so more proof is needed.
+/// Whether the content is a Makefile. That it parses is not enough, since prose with a colon reads
+/// as a rule and a `.config` as assignments.
 fn is_makefile(makefile: &Makefile, lines: &[&str], is_named: bool) -> bool {
     let line = |number: u32| lines.get(number as usize - 1).copied().unwrap_or("");
     let start = lines.iter().map(|line| line.trim()).find(|line| !line.is_empty()).unwrap_or("");
