@@ -1,5 +1,5 @@
-//! No size of input loses a call in silence, or takes more than linear time. The larger sizes
-//! here would not finish if the time were quadratic.
+//! However large the input, no call is silently lost and time stays linear. The larger sizes here
+//! would not finish if it were quadratic.
 
 use mortise_sdk::outline::{Outline, Refusal, Usage, UsageKind};
 

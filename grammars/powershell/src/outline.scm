@@ -29,7 +29,7 @@
 (foreach_statement (variable) @name) @local
 (assignment_expression (left_assignment_expression) @name value: (_) @value) @local
 
-; Expressions. Each stands in a tower of nodes, one for each level of precedence.
+; Expressions. Each is wrapped in a chain of nodes, one for each level of precedence.
 
 ((variable) @self (#any-case-of? @self "$this"))
 [(variable) (command_name) (type_name) (simple_name)] @identifier

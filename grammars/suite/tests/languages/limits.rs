@@ -1,4 +1,4 @@
-//! No size of input loses a call or a definition in silence, or takes more than linear time.
+//! However large the input, no call or definition is silently lost, and time stays linear.
 
 use mortise_sdk::outline::{Outline, Refusal, UsageKind};
 

@@ -6,7 +6,7 @@ use grammar_suite::{GRAMMARS, Grammar, render};
 
 const SUITE: &str = env!("CARGO_MANIFEST_DIR");
 
-/// Their names and texts.
+/// The file name and the text of each sample.
 pub fn samples() -> Vec<(String, String)> {
     let files = std::fs::read_dir(Path::new(SUITE).join("samples")).unwrap();
     let mut paths: Vec<_> = files.map(|file| file.unwrap().path()).collect();

@@ -1,4 +1,4 @@
-// JSON.stringify, for which nothing is silently an empty object.
+// Like JSON.stringify, but a value such as a Map never silently becomes an empty object.
 
 /** @type {Encode} */
 ((value) =>

@@ -1,4 +1,4 @@
-// The globals of a script, but for `console`. `session.rs` answers `host`.
+// A script's globals, except `console`. `session.rs` serves the calls to `host`.
 
 /** @type {(host: Host, encode: Encode) => (name: string) => unknown} */
 ((host, encode) => {

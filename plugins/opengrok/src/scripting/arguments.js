@@ -103,7 +103,7 @@ function gathered(first, list, count, next) {
 }
 
 /**
- * `value` in at most `room` bytes, and still of its type.
+ * Shortens `value` to at most `room` bytes, keeping its type.
  * @type {(value: Json, room?: number) => Json}
  */
 function capped(value, room = RESULT_BYTES) {

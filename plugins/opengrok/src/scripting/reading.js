@@ -1,6 +1,6 @@
 // The functions that read one file or directory, and those that ask about the server.
 
-/** What the history tool gives at once. */
+/** The most entries that the history tool returns in one call. */
 const COMMITS_A_PAGE = 50;
 
 /** @type {(project: string, path: string, given?: Json) => Json} */

@@ -2,7 +2,7 @@
 
 const NARROW = "pathFilter dir maxHitsPerFile expandFunction";
 const COUNT = "maxResults limit";
-/** What the tools give at once. */
+/** The most results that the tools return in one call. */
 const FILES_A_PAGE = 100;
 const BATCH = 10;
 
