@@ -21,7 +21,7 @@ seeds() {
         files examples/firmware/*.c examples/firmware/*/*.[ch] grammars/suite/samples/*.cpp grammars/suite/samples/*.cs
         grep -hoE '"[^"]*[;#][^"]*"' grammars/c/tests/outline.rs | jq -Rr 'fromjson? | gsub(" / "; "\n") | @base64'
         ;;
-    conditions) strings_in crates/conditions/tests/*.rs ;;
+    conditions) strings_in plugins/crag-graph/conditions/tests/*.rs ;;
     configs)
         files examples/firmware/configs/* examples/firmware/Makefile examples/firmware/include/*.h
         strings_in plugins/config/*/tests/*.rs
@@ -33,7 +33,7 @@ seeds() {
         ;;
     kbuild)
         files examples/firmware/Makefile examples/firmware/*/Makefile
-        strings_in crates/kbuild/tests/kbuild/*.rs
+        strings_in plugins/crag-graph/kbuild/tests/kbuild/*.rs
         jq -nr --rawfile sub examples/firmware/radio/Makefile --rawfile options examples/firmware/Kconfig \
             '[$sub, "core-y += sub/ box/\ninclude rules.mk", $options, "core-y += arch/x86/", "obj-y += c.o",
               "KBUILD_CFLAGS += -DA", "INSERT", "//kbuild:lib-y += a.o"] | join("\f") | @base64'
