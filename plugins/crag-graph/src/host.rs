@@ -2,18 +2,23 @@
 
 use std::rc::Rc;
 
-use mortise_sdk::files::{self, Listing};
-use mortise_sdk::http::{self, Failure, Request, Response};
+use crag_graph_core::index::{self, Meta};
+use crag_graph_core::ports::{
+    Cell, FileEntry, Files, Grammar, Listing, ParsedConfig, ParsedFile, TableEntry, Tables,
+    Workspace,
+};
+use crag_graph_core::{ErrorKind, Result};
+use mortise_sdk::http::{self, Request, Response};
 use mortise_sdk::jobs::{self, Outcome};
 use mortise_sdk::manifest::DEFAULT_SERVER;
-use mortise_sdk::plugins::{self, ParsedConfig, ParsedFile, Parser, SourceBatch};
-use mortise_sdk::store::{Cell, Database, Entry, Scope};
-use mortise_sdk::{ErrorKind, Result, client, settings};
+use mortise_sdk::plugins::{self, SourceBatch};
+use mortise_sdk::store::{Database, Scope};
+use mortise_sdk::{client, files, settings};
 use serde::{Deserialize, Serialize};
 
-use crate::index::{self, Meta};
+use crate::convert::{self, each};
+use crate::environment::{Environment, ModelServer};
 use crate::model::MODEL_SETTING;
-use crate::ports::{Files, ModelServer, Tables, Workspace};
 
 pub const INDEX_JOB: &str = "index";
 
@@ -36,7 +41,7 @@ pub struct Freshness {
     token: String,
 }
 
-pub fn index_job(job: IndexJob) -> Result<Freshness> {
+pub fn index_job(job: IndexJob) -> mortise_sdk::Result<Freshness> {
     let workspace = Hosted { root: job.root };
     match workspace.update(job.rebuild, job.retry) {
         Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::Conflict) => {
@@ -44,12 +49,13 @@ pub fn index_job(job: IndexJob) -> Result<Freshness> {
         }
         outcome => outcome,
     }
+    .map_err(convert::error_to_sdk)
 }
 
 impl Hosted {
     fn update(&self, rebuild: bool, retry: bool) -> Result<Freshness> {
         let since = if rebuild { None } else { self.fresh_token(&self.meta()?)? };
-        let delta = files::changes(&self.root, since.as_deref())?;
+        let delta = files::changes(&self.root, since.as_deref()).map_err(convert::error)?;
         let meta = index::update(
             self,
             index::Request { changed: delta.paths.as_deref(), rebuild, retry },
@@ -59,7 +65,8 @@ impl Hosted {
     }
 
     fn remember(&self, freshness: &Freshness) -> Result<()> {
-        Tables::commit(&session()?, &[index::put("fresh", self.root.as_bytes(), freshness)], &[])
+        self.session_tables()?
+            .commit(vec![index::put("fresh", self.root.as_bytes(), freshness)], vec![])
     }
 
     /// Blank if there is no index, or if it is damaged: the job then builds one.
@@ -71,7 +78,8 @@ impl Hosted {
     }
 
     fn fresh_token(&self, meta: &Meta) -> Result<Option<String>> {
-        let known = index::get::<Freshness>(&session()?, "fresh", self.root.as_bytes())?;
+        let known =
+            index::get::<Freshness>(&*self.session_tables()?, "fresh", self.root.as_bytes())?;
         Ok(known
             .filter(|known| meta.epoch == known.epoch && meta.unfinished.is_none())
             .map(|known| known.token))
@@ -83,8 +91,8 @@ impl Hosted {
     }
 }
 
-fn session() -> Result<Database> {
-    Ok(Database::open(&Scope::Caller, "session")?)
+fn open(scope: &Scope, name: &str) -> Result<Rc<dyn Tables>> {
+    Ok(Rc::new(HostTables(Database::open(scope, name).map_err(convert::error)?)))
 }
 
 impl Workspace for Hosted {
@@ -93,21 +101,21 @@ impl Workspace for Hosted {
     }
 
     fn graph_tables(&self) -> Result<Rc<dyn Tables>> {
-        Ok(Rc::new(Database::open(&Scope::Workspace(self.root.clone()), "graph")?))
+        open(&Scope::Workspace(self.root.clone()), "graph")
     }
 
     fn config_tables(&self) -> Result<Rc<dyn Tables>> {
         let scope =
             if client::is_shared() { Scope::Caller } else { Scope::Workspace(self.root.clone()) };
-        Ok(Rc::new(Database::open(&scope, "config")?))
+        open(&scope, "config")
     }
 
     fn user_tables(&self) -> Result<Rc<dyn Tables>> {
-        Ok(Rc::new(Database::open(&Scope::User, "configs")?))
+        open(&Scope::User, "configs")
     }
 
     fn session_tables(&self) -> Result<Rc<dyn Tables>> {
-        Ok(Rc::new(session()?))
+        open(&Scope::Caller, "session")
     }
 
     fn is_shared(&self) -> bool {
@@ -118,68 +126,72 @@ impl Workspace for Hosted {
         Rc::new(HostFiles)
     }
 
+    fn walk(&self, starts: &[String], patterns: &[String]) -> Result<Listing> {
+        files::walk(&self.root, starts, patterns).map(convert::listing).map_err(convert::error)
+    }
+
+    fn list(&self, directory: &str) -> Result<Vec<FileEntry>> {
+        files::list_directory(&self.root, directory)
+            .map(|all| each(all, convert::file_entry))
+            .map_err(convert::error)
+    }
+
+    fn read(&self, path: &str) -> Result<Vec<u8>> {
+        let (root, path) = self.locate(path);
+        files::read(root, path).map_err(convert::error)
+    }
+
+    fn read_start(&self, path: &str, length: u32) -> Result<Vec<u8>> {
+        let is_absolute = path.starts_with('/') || path.starts_with(&self.root);
+        let (root, path) = if is_absolute { (path, "") } else { (self.root.as_str(), path) };
+        files::read_range(root, path, 0, length).map_err(convert::error)
+    }
+
+    fn write_own_file(&self, path: &str, content: &[u8]) -> Result<()> {
+        files::write(&self.root, path, content).map_err(convert::error)
+    }
+
+    fn grammars(&self) -> Result<Vec<Grammar>> {
+        plugins::grammars().map(|all| each(all, convert::grammar)).map_err(convert::error)
+    }
+
+    fn outline(&self, paths: &[String]) -> Result<Box<dyn FnMut() -> Vec<ParsedFile> + '_>> {
+        let batch = SourceBatch::start(&self.root, paths).map_err(convert::error)?;
+        Ok(Box::new(move || each(batch.next(), convert::parsed_file)))
+    }
+
+    fn parse_config(&self, file_name: &str, content: &[u8]) -> Result<ParsedConfig> {
+        plugins::parse_config(file_name, content)
+            .map(convert::parsed_config)
+            .map_err(convert::error)
+    }
+
+    fn progress(&self, done: u64, total: u64, message: &str) {
+        client::progress(done, Some(total), message);
+    }
+}
+
+impl Environment for Hosted {
     fn refresh(&self, rebuild: bool) -> Result<bool> {
         let meta = self.meta()?;
         let retry = index::retry::is_due(self, &meta)?;
         if !rebuild
             && !retry
             && let Some(token) = self.fresh_token(&meta)?
-            && files::changes(&self.root, Some(&token))?.paths.is_some_and(|paths| paths.is_empty())
+            && files::changes(&self.root, Some(&token))
+                .map_err(convert::error)?
+                .paths
+                .is_some_and(|paths| paths.is_empty())
             && !index::links::have_changed(self, &meta)?
         {
             return Ok(true);
         }
         let job = serde_json::to_string(&IndexJob { root: self.root.clone(), rebuild, retry })?;
-        match jobs::run(INDEX_JOB, Some(&self.root), &job, None)? {
+        match jobs::run(INDEX_JOB, Some(&self.root), &job, None).map_err(convert::error)? {
             // The run may have been another caller's, and then it wrote to that caller's store.
             Outcome::Finished(json) => self.remember(&serde_json::from_str(&json)?).map(|()| true),
             Outcome::Running(_) => Ok(false),
         }
-    }
-
-    fn walk(&self, starts: &[String], patterns: &[String]) -> Result<Listing> {
-        Ok(files::walk(&self.root, starts, patterns)?)
-    }
-
-    fn list(&self, directory: &str) -> Result<Vec<files::Entry>> {
-        Ok(files::list_directory(&self.root, directory)?)
-    }
-
-    fn read(&self, path: &str) -> Result<Vec<u8>> {
-        let (root, path) = self.locate(path);
-        Ok(files::read(root, path)?)
-    }
-
-    fn read_start(&self, path: &str, length: u32) -> Result<Vec<u8>> {
-        let is_absolute = path.starts_with('/') || path.starts_with(&self.root);
-        let (root, path) = if is_absolute { (path, "") } else { (self.root.as_str(), path) };
-        Ok(files::read_range(root, path, 0, length)?)
-    }
-
-    fn write_own_file(&self, path: &str, content: &[u8]) -> Result<()> {
-        Ok(files::write(&self.root, path, content)?)
-    }
-
-    fn stamp(&self, path: &str) -> Result<u64> {
-        let (root, path) = self.locate(path);
-        Ok(files::stat(root, path)?.stamp)
-    }
-
-    fn grammars(&self) -> Result<Vec<Parser>> {
-        Ok(plugins::grammars()?)
-    }
-
-    fn outline(&self, paths: &[String]) -> Result<Box<dyn FnMut() -> Vec<ParsedFile> + '_>> {
-        let batch = SourceBatch::start(&self.root, paths)?;
-        Ok(Box::new(move || batch.next()))
-    }
-
-    fn parse_config(&self, file_name: &str, content: &[u8]) -> Result<ParsedConfig> {
-        Ok(plugins::parse_config(file_name, content)?)
-    }
-
-    fn progress(&self, done: u64, total: u64, message: &str) {
-        client::progress(done, Some(total), message);
     }
 
     fn model_server(&self) -> Option<&dyn ModelServer> {
@@ -191,16 +203,18 @@ impl Workspace for Hosted {
 struct HostFiles;
 
 impl Files for HostFiles {
-    fn stat(&self, absolute: &str) -> Result<files::Entry> {
-        Ok(files::stat(absolute, "")?)
+    fn stat(&self, absolute: &str) -> Result<FileEntry> {
+        files::stat(absolute, "").map(convert::file_entry).map_err(convert::error)
     }
 
     fn read(&self, absolute: &str) -> Result<Vec<u8>> {
-        Ok(files::read(absolute, "")?)
+        files::read(absolute, "").map_err(convert::error)
     }
 
-    fn list(&self, absolute: &str) -> Result<Vec<files::Entry>> {
-        Ok(files::list_directory(absolute, "")?)
+    fn list(&self, absolute: &str) -> Result<Vec<FileEntry>> {
+        files::list_directory(absolute, "")
+            .map(|all| each(all, convert::file_entry))
+            .map_err(convert::error)
     }
 }
 
@@ -212,20 +226,26 @@ impl ModelServer for Hosted {
 
     fn address(&self) -> Result<String> {
         match http::servers().into_iter().find(|server| server.name == DEFAULT_SERVER) {
-            Some(server) => server.problem.map_or(Ok(server.url), |problem| Err(problem.into())),
+            Some(server) => {
+                server.problem.map_or(Ok(server.url), |problem| Err(convert::error(problem)))
+            }
             // The host's refusal names what would allow it.
-            None => Ok(http::send(&Request::new("GET", "").to(DEFAULT_SERVER))?.url),
+            None => Ok(http::send(&Request::new("GET", "").to(DEFAULT_SERVER))
+                .map_err(convert::error)?
+                .url),
         }
     }
 
-    fn send_all(&self, requests: &[Request]) -> Vec<Result<Response, Failure>> {
-        http::send_all(requests)
+    fn send_all(&self, requests: &[Request]) -> Vec<Result<Response>> {
+        each(http::send_all(requests), |outcome| outcome.map_err(convert::error))
     }
 }
 
-impl Tables for Database {
+struct HostTables(Database);
+
+impl Tables for HostTables {
     fn get(&self, table: &str, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        Ok(Database::get(self, table, key)?)
+        self.0.get(table, key).map_err(convert::error)
     }
 
     fn scan(
@@ -234,16 +254,21 @@ impl Tables for Database {
         start: &[u8],
         end: Option<&[u8]>,
         limit: u32,
-    ) -> Result<Vec<Entry>> {
-        Ok(Database::scan(self, table, start, end, limit)?)
+    ) -> Result<Vec<TableEntry>> {
+        self.0
+            .scan(table, start, end, limit)
+            .map(|all| each(all, convert::table_entry))
+            .map_err(convert::error)
     }
 
-    fn commit(&self, changes: &[Cell], expected: &[Cell]) -> Result<()> {
-        Ok(Database::commit(self, changes, expected)?)
+    fn commit(&self, changes: Vec<Cell>, expected: Vec<Cell>) -> Result<()> {
+        let [changes, expected] =
+            [changes, expected].map(|cells| each(cells, convert::cell_to_sdk));
+        self.0.commit(&changes, &expected).map_err(convert::error)
     }
 
     fn clear(&self) -> Result<()> {
-        Ok(Database::clear(self)?)
+        self.0.clear().map_err(convert::error)
     }
 }
 

@@ -1,29 +1,22 @@
 //! A call graph that is built once and filtered by a build configuration when it is asked.
 //!
-//! `index` stores outlines and never sees a config. `graph` decides what is live under one.
-//! `tools` shape the answers. Only `host` calls capabilities; the rest sees [`ports`].
+//! This crate is the component around `crag-graph-core`: the tools, their text and JSON, and the
+//! small language model. Only `host` calls the host's capabilities, so the rest runs natively in tests.
 
-mod config;
+mod choice;
+mod context;
+pub mod convert;
+mod environment;
 #[cfg(fuzzing)]
 pub mod fuzz;
-mod graph;
 mod host;
-mod index;
-mod languages;
 mod model;
-mod near;
-mod paths;
-pub mod ports;
-mod search;
-mod session;
-mod sources;
 mod tools;
 
+use mortise_sdk::Plugin;
 use mortise_sdk::manifest::{Capabilities, Limits, Program, Setting, SettingKind};
-use mortise_sdk::{Plugin, Result};
 
-pub use crate::index::unread::Unread;
-use crate::ports::Workspace;
+pub use crate::environment::{Environment, ModelServer};
 
 mortise_sdk::export_tools!(plugin);
 
@@ -37,7 +30,7 @@ pub fn plugin() -> Plugin {
 }
 
 /// The plugin on any kind of workspace, which is made from its root.
-pub fn plugin_on<W: Workspace + From<String>>() -> Plugin {
+pub fn plugin_on<W: Environment + From<String>>() -> Plugin {
     let plugin = Plugin::new(
         env!("CARGO_PKG_NAME"),
         env!("CARGO_PKG_VERSION"),
@@ -74,26 +67,4 @@ pub fn plugin_on<W: Workspace + From<String>>() -> Plugin {
             store_mb: Some(16_384),
         };
     })
-}
-
-/// Makes the index agree with the files, looking only at `changed` if it is given.
-pub fn update_index(
-    workspace: &dyn Workspace,
-    changed: Option<&[String]>,
-    rebuild: bool,
-) -> Result<()> {
-    let meta = index::Meta::read(&*workspace.graph_tables()?)?.unwrap_or_default();
-    let retry = index::retry::is_due(workspace, &meta)?;
-    index::update(workspace, index::Request { changed, rebuild, retry }).map(drop)
-}
-
-/// The files of the index that have no outline, and in which `word` occurs or may occur.
-pub fn unread_with(workspace: &dyn Workspace, word: &str) -> Result<Vec<Unread>> {
-    let tables = &*workspace.graph_tables()?;
-    index::unread::unread_with(tables, &index::Meta::read(tables)?.unwrap_or_default(), word)
-}
-
-/// The directories in which a build system that is not evaluated chooses the C sources.
-pub fn other_builds(workspace: &dyn Workspace) -> Result<Vec<(String, String)>> {
-    Ok(index::build::summary(&*workspace.graph_tables()?)?.other_builds)
 }

@@ -1,6 +1,6 @@
-//! The arguments of a C compiler that matter to its preprocessor, and the paths in them.
+//! The arguments of a C compiler that matter to its preprocessor.
 
-pub mod path;
+pub use mortise_text::path;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Flag {

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
+use mortise_text::path;
 
 use crate::files::Files;
 use crate::options::{Options, is_set};

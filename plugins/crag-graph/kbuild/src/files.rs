@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use mortise_compiler_flags::path;
 use mortise_make::{Makefile, Origin};
+use mortise_text::path;
 use rustc_hash::FxHashMap;
 
 use crate::Tree;

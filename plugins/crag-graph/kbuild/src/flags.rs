@@ -1,8 +1,9 @@
 //! Compiler flags from Kbuild's variables, and the sets that files share.
 
-use mortise_compiler_flags::{Flag as Argument, is_identifier, path, wants_value};
+use mortise_compiler_flags::{Flag as Argument, is_identifier, wants_value};
 use mortise_conditions::Cond;
 use mortise_make::{Machine, Origin, Value, compiler_flags, stem};
+use mortise_text::path;
 use rustc_hash::FxHashMap;
 
 use crate::files::is_in_tree;

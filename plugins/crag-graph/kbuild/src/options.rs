@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use mortise_compiler_flags::path;
 use mortise_conditions::{Cond, States};
 use mortise_make::{Kind, Value, Word};
+use mortise_text::path;
 use rustc_hash::FxHashMap;
 
 use crate::files::Files;

@@ -1,8 +1,8 @@
 //! Programs that are built beside the kernel: `hostprogs` and `userprogs`.
 
-use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
 use mortise_make::Machine;
+use mortise_text::path;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The programs in these lists are built whenever the directory is.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
 use mortise_make::{Machine, Value, Word};
+use mortise_text::path;
 
 use crate::architecture::{self, Architecture, merge};
 use crate::files::is_within;

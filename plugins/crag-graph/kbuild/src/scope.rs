@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
 use mortise_make::{Context, Kind, Makefile, Origin, Value, Word};
+use mortise_text::path;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::files::Files;

@@ -1,8 +1,8 @@
 //! From what a directory's lists ask for to the files it compiles and the directories it enters.
 
-use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
 use mortise_make::{Budget, Kind, Machine, Word, bounded};
+use mortise_text::path;
 
 use crate::files::Files;
 use crate::lists::Wanted;

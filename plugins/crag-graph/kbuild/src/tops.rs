@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mortise_compiler_flags::path;
+use mortise_text::path;
 
 use crate::architecture;
 use crate::files::{Files, MAKEFILE_NAMES, is_within};

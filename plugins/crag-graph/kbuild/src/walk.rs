@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
 use mortise_make::{Budget, Machine, Origin, Value, bounded};
+use mortise_text::path;
 use rustc_hash::FxHashMap;
 
 use crate::architecture::Architecture;

@@ -1,7 +1,7 @@
 //! Make's functions on text and file names.
 
-use mortise_compiler_flags::path;
 use mortise_conditions::Cond;
+use mortise_text::path;
 use rustc_hash::FxHashMap;
 
 use crate::limits::{TOO_BIG, unknown};

@@ -1,12 +1,12 @@
 //! Chat completions, as OpenAI, Ollama and llama.cpp serve them.
 
-use mortise_sdk::http::{Failure, Request, Response};
+use crag_graph_core::{Error, Result};
+use mortise_sdk::http::{Request, Response};
 use mortise_sdk::manifest::DEFAULT_SERVER;
-use mortise_sdk::{Error, Result};
 use serde_json::{Value, json};
 
 use super::prompts::{Prompt, one_line};
-use crate::ports::ModelServer;
+use crate::environment::ModelServer;
 
 const REPLY_BYTES: u64 = 256 << 10;
 
@@ -56,7 +56,7 @@ fn completions_url(address: &str) -> String {
     }
 }
 
-fn text_of(outcome: Result<Response, Failure>) -> Result<String> {
+fn text_of(outcome: Result<Response>) -> Result<String> {
     let Response { status, url, body, .. } = outcome?;
     let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
     if !(200..300).contains(&status) {
@@ -68,10 +68,10 @@ fn text_of(outcome: Result<Response, Failure>) -> Result<String> {
             400 | 404 => "; check the model's name, and CRAG_LLM_URL",
             _ => "",
         };
-        return Err(Error::from(format!("{url} answered {status}{said}{fix}")));
+        return Err(Error::failed(format!("{url} answered {status}{said}{fix}")));
     }
     match &reply["choices"][0]["message"] {
-        Value::Null => Err(Error::from(format!(
+        Value::Null => Err(Error::failed(format!(
             "{url} gave no chat completion; CRAG_LLM_URL must name an OpenAI-compatible endpoint"
         ))),
         message => {
@@ -79,7 +79,7 @@ fn text_of(outcome: Result<Response, Failure>) -> Result<String> {
             let text = message["content"].as_str().unwrap_or_default();
             let answer = text.rsplit("</think>").next().unwrap_or_default().trim();
             if answer.is_empty() || answer.starts_with("<think>") {
-                return Err(Error::from(
+                return Err(Error::failed(
                     "the model gave no answer; choose one that does not reason first",
                 ));
             }

@@ -3,23 +3,20 @@
 //! Search never depends on it. Whatever goes wrong here costs a note, and nothing else.
 
 mod chat;
-mod kept;
 mod prompts;
 mod settings;
+mod store;
 mod summaries;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use mortise_sdk::{Error, Result};
-use schemars::JsonSchema;
-use serde::Serialize;
+use crag_graph_core::graph::{CallGraph, FunctionId};
+use crag_graph_core::ports::Tables;
+use crag_graph_core::search::Hints;
+use crag_graph_core::{Error, Result};
 
-use crate::graph::{FunctionId, View};
-use crate::ports::Tables;
-use crate::search::Hints;
-use crate::session::Session;
-use crate::tools::shapes::Function;
+use crate::context::ToolContext;
 use chat::Chat;
 pub use settings::{MODEL_SETTING, declare};
 use summaries::Summaries;
@@ -29,48 +26,27 @@ const NEW_SUMMARIES: usize = 10;
 const NAME_BYTES: usize = 200;
 
 /// The argument `small_llm`. The empty name goes back to the operator's choice.
-pub fn pick(session: &Session, model: &str) -> Result<()> {
+pub fn pick(context: &ToolContext, model: &str) -> Result<()> {
     let model = model.trim();
     if model.len() > NAME_BYTES || model.contains(char::is_control) {
         return Err(Error::invalid(format!(
             "small_llm must be a model's name, on one line of at most {NAME_BYTES} bytes"
         )));
     }
-    let chat = session.workspace.model_server().map(|server| Chat::new(server, model.to_owned()));
+    let chat = context.workspace.model_server().map(|server| Chat::new(server, model.to_owned()));
     match chat.filter(|_| !model.is_empty()).map(|chat| chat.endpoint()) {
         Some(Err(reason)) => {
-            session.note(format!("small_llm is not used: {reason}"));
+            context.note(format!("small_llm is not used: {reason}"));
             Ok(())
         }
-        _ => kept::pick(&*session.workspace.config_tables()?, model),
-    }
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Summarized {
-    #[serde(flatten)]
-    function: Function,
-    /// One line from the small model, which may be wrong.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    summary: Option<String>,
-}
-
-impl Summarized {
-    pub fn lines(&self) -> String {
-        let summary = self.summary.as_ref().map(|text| format!("  Summary: {text}\n"));
-        format!(
-            "{}\n  {}\n{}",
-            self.function.headline(),
-            self.function.signature,
-            summary.unwrap_or_default()
-        )
+        _ => store::pick(&*context.workspace.config_tables()?, model),
     }
 }
 
 /// The model's part in one search.
 pub struct Assistant<'a> {
-    session: &'a Session<'a>,
-    view: &'a View,
+    context: &'a ToolContext<'a>,
+    graph: &'a CallGraph,
     tables: Rc<dyn Tables>,
     summaries: Summaries<'a>,
     /// None if no model is chosen. Summaries that were kept still count.
@@ -80,15 +56,15 @@ pub struct Assistant<'a> {
 }
 
 impl<'a> Assistant<'a> {
-    pub fn new(session: &'a Session<'a>, view: &'a View) -> Result<Self> {
-        let tables = session.workspace.config_tables()?;
-        let picked = kept::picked(&*tables)?;
-        let chat = session.workspace.model_server().and_then(|server| {
+    pub fn new(context: &'a ToolContext<'a>, graph: &'a CallGraph) -> Result<Self> {
+        let tables = context.workspace.config_tables()?;
+        let picked = store::picked(&*tables)?;
+        let chat = context.workspace.model_server().and_then(|server| {
             let model = picked.or_else(|| server.default_model())?;
             Some(Chat::new(server, model))
         });
-        let summaries = Summaries::new(session, view, tables.clone());
-        Ok(Self { session, view, tables, summaries, chat, has_failed: Cell::new(false) })
+        let summaries = Summaries::new(context, graph, tables.clone());
+        Ok(Self { context, graph, tables, summaries, chat, has_failed: Cell::new(false) })
     }
 
     /// A later page asks for no terms, since it must be ranked as the first one was.
@@ -98,14 +74,8 @@ impl<'a> Assistant<'a> {
         Hints { terms, texts }
     }
 
-    pub fn summarize(&self, functions: &[FunctionId]) -> Vec<Summarized> {
-        let result =
-            |(&id, summary)| Summarized { function: Function::new(self.view, id), summary };
-        functions.iter().zip(self.summaries(functions)).map(result).collect()
-    }
-
     /// One for each of `functions`. The best of those that have none get one now.
-    fn summaries(&self, functions: &[FunctionId]) -> Vec<Option<String>> {
+    pub fn summaries(&self, functions: &[FunctionId]) -> Vec<Option<String>> {
         let mut found: Vec<_> = functions.iter().map(|&id| self.summaries.of(id)).collect();
         let Some(chat) = self.chat.as_ref().filter(|_| !self.has_failed.get()) else {
             return found;
@@ -129,15 +99,15 @@ impl<'a> Assistant<'a> {
     fn related_terms(&self, question: &str, may_ask: bool) -> Result<Vec<String>> {
         // The name of a function says all that there is to say.
         let Some(chat) =
-            self.chat.as_ref().filter(|_| self.view.functions_named(question).is_empty())
+            self.chat.as_ref().filter(|_| self.graph.functions_named(question).is_empty())
         else {
             return Ok(Vec::new());
         };
-        match kept::terms(&*self.tables, &chat.model, question)? {
+        match store::terms(&*self.tables, &chat.model, question)? {
             None if may_ask => {
                 let reply = chat.ask(&[prompts::widen(question)]).pop().transpose()?;
                 let terms = prompts::terms(&reply.unwrap_or_default());
-                kept::keep_terms(&*self.tables, &chat.model, question, &terms)?;
+                store::keep_terms(&*self.tables, &chat.model, question, &terms)?;
                 Ok(terms)
             }
             known => Ok(known.unwrap_or_default()),
@@ -147,7 +117,7 @@ impl<'a> Assistant<'a> {
     fn or_note<T: Default>(&self, outcome: Result<T>) -> T {
         outcome.unwrap_or_else(|error| {
             if !self.has_failed.replace(true) {
-                self.session.note(format!(
+                self.context.note(format!(
                     "This answer lacks some or all of the small model's help: {error}"
                 ));
             }

@@ -2,7 +2,7 @@
 //!
 //! A small model follows an example better than an instruction, so each prompt has some.
 
-use mortise_sdk::{Error, Result};
+use crag_graph_core::{Error, Result};
 
 const QUESTION_BYTES: usize = 500;
 const SOURCE_BYTES: usize = 1200;
@@ -66,7 +66,8 @@ pub fn terms(reply: &str) -> Vec<String> {
 pub fn summary(reply: &str) -> Result<String> {
     let prose = reply.split("```").step_by(2).flat_map(str::lines);
     let line = prose.map(one_line).find(|line| line.contains(char::is_alphabetic));
-    let mut line = line.ok_or_else(|| Error::from("the model gave code in place of a summary"))?;
+    let mut line =
+        line.ok_or_else(|| Error::failed("the model gave code in place of a summary"))?;
     line.truncate(line.find(". ").map_or(line.len(), |end| end + 1));
     Ok(line)
 }

@@ -10,15 +10,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use mortise_sdk::Result;
-use mortise_sdk::store::Cell;
+use crag_graph_core::Result;
+use crag_graph_core::graph::{CallGraph, FunctionId, SourceText};
+use crag_graph_core::index::{self, terms};
+use crag_graph_core::ports::{Cell, Tables};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::graph::{FunctionId, View};
-use crate::index::{self, terms};
-use crate::ports::Tables;
-use crate::session::Session;
-use crate::sources::Sources;
+use crate::context::ToolContext;
 
 const SUMMARIES: &str = "summaries";
 const TERMS: &str = "summary-terms";
@@ -28,15 +26,15 @@ const SEARCHED: usize = 100;
 const WORDS: usize = 64;
 
 pub struct Summaries<'a> {
-    pub sources: Sources<'a>,
-    session: &'a Session<'a>,
-    view: &'a View,
+    pub sources: SourceText<'a>,
+    context: &'a ToolContext<'a>,
+    graph: &'a CallGraph,
     tables: Rc<dyn Tables>,
 }
 
 impl<'a> Summaries<'a> {
-    pub fn new(session: &'a Session<'a>, view: &'a View, tables: Rc<dyn Tables>) -> Self {
-        Self { sources: Sources::new(session, view), session, view, tables }
+    pub fn new(context: &'a ToolContext<'a>, graph: &'a CallGraph, tables: Rc<dyn Tables>) -> Self {
+        Self { sources: SourceText::new(context.workspace, graph), context, graph, tables }
     }
 
     pub fn of(&self, id: FunctionId) -> Option<String> {
@@ -62,12 +60,12 @@ impl<'a> Summaries<'a> {
         for (key, _) in keys.iter().take(SEARCHED) {
             let summary = utf8(&self.tables.get(SUMMARIES, key.as_bytes())?.unwrap_or_default());
             let owners = self.owners(key);
-            if owners.is_empty() && self.session.is_complete {
+            if owners.is_empty() && self.context.is_complete {
                 stale.extend(removal(key, &summary));
             }
             found.extend(owners.into_iter().map(|id| (id, summary.clone())));
         }
-        self.commit(&stale).map(|()| found)
+        self.commit(stale).map(|()| found)
     }
 
     /// Each replaces the summaries of its function's earlier texts.
@@ -78,15 +76,15 @@ impl<'a> Summaries<'a> {
             changes.extend(stale.flat_map(|(key, summary)| removal(&key, &summary)));
             changes.extend(self.key(*id).into_iter().flat_map(|key| cells(&key, summary)));
         }
-        self.commit(&changes)
+        self.commit(changes)
     }
 
-    fn commit(&self, changes: &[Cell]) -> Result<()> {
-        if changes.is_empty() { Ok(()) } else { self.tables.commit(changes, &[]) }
+    fn commit(&self, changes: Vec<Cell>) -> Result<()> {
+        if changes.is_empty() { Ok(()) } else { self.tables.commit(changes, vec![]) }
     }
 
     fn place(&self, id: FunctionId) -> String {
-        format!("{}\0{}\0", self.view.graph.path(id.file), self.view.name_of(id))
+        format!("{}\0{}\0", self.graph.index.path(id.file), self.graph.name_of(id))
     }
 
     fn key(&self, id: FunctionId) -> Option<String> {
@@ -107,11 +105,11 @@ impl<'a> Summaries<'a> {
     fn owners(&self, key: &str) -> Vec<FunctionId> {
         let mut parts = key.split('\0');
         let (Some(file), Some(name)) =
-            (parts.next().and_then(|path| self.view.graph.file_at(path)), parts.next())
+            (parts.next().and_then(|path| self.graph.index.file_at(path)), parts.next())
         else {
             return Vec::new();
         };
-        let body = self.view.graph.body(file);
+        let body = self.graph.index.body(file);
         let named = (0..).zip(&body.definitions).filter(|(_, it)| body.text(it.name) == name);
         named
             .map(|(index, _)| FunctionId { file, index })

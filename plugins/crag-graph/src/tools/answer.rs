@@ -1,13 +1,15 @@
 //! What every tool's result is wrapped in: the config that filtered it, and what it could not see.
 
-use mortise_sdk::{Audience, Content, Result, View};
+use crag_graph_core::Result;
+use mortise_sdk::{Audience, Content, View};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::notes;
 use super::stats::ConfigSummary;
-use crate::ports::Workspace;
-use crate::session::{self, Session};
+use crate::context::{self, ToolContext};
+use crate::convert;
+use crate::environment::Environment;
 
 /// Clients cut a reply near 50,000 bytes, and the cursor is at its end.
 const MODEL_BYTES: usize = 40_000;
@@ -34,25 +36,25 @@ pub struct Answer<T> {
 
 /// Runs a tool. A page that is too long for a model is made again with fewer items.
 pub fn answer<T: View>(
-    workspace: &dyn Workspace,
+    workspace: &dyn Environment,
     rebuild: bool,
-    tool: impl Fn(&Session) -> Result<T>,
-) -> Result<Answer<T>> {
-    session::run(workspace, rebuild, |session| {
-        let outcome = fitted(session, &tool);
+    tool: impl Fn(&ToolContext) -> Result<T>,
+) -> mortise_sdk::Result<Answer<T>> {
+    context::run(workspace, rebuild, |context| {
+        let outcome = fitted(context, &tool);
         let notes =
-            notes::describe(session.graph.gaps.take()).into_iter().chain(session.take_notes());
-        let new_workspace = session.has_moved()?.then(|| workspace.root().to_owned());
+            notes::describe(context.index.gaps.take()).into_iter().chain(context.take_notes());
+        let new_workspace = context.has_moved()?.then(|| workspace.root().to_owned());
         match outcome {
             Ok(result) => Ok(Answer {
                 result,
-                filtered_by: session
+                filtered_by: context
                     .filter()
                     .map(|config| ConfigSummary::describe(&ConfigSummary::of(&config))),
                 new_workspace,
-                partial: !session.is_complete,
+                partial: !context.is_complete,
                 notes: notes.collect(),
-                is_document: session.is_document.get(),
+                is_document: context.is_document.get(),
             }),
             Err(mut error) => {
                 let moved = new_workspace.map(|root| format!("The workspace is now {root}."));
@@ -66,16 +68,17 @@ pub fn answer<T: View>(
             }
         }
     })
+    .map_err(convert::error_to_sdk)
 }
 
-fn fitted<T: View>(session: &Session, tool: &impl Fn(&Session) -> Result<T>) -> Result<T> {
-    let earlier_notes = session.take_notes();
+fn fitted<T: View>(context: &ToolContext, tool: &impl Fn(&ToolContext) -> Result<T>) -> Result<T> {
+    let earlier_notes = context.take_notes();
     loop {
         // A page that proved too long leaves no note behind.
-        session.take_notes();
-        earlier_notes.iter().for_each(|note| session.note(note.clone()));
-        let result = tool(session)?;
-        let items = session.page_items.get();
+        context.take_notes();
+        earlier_notes.iter().for_each(|note| context.note(note.clone()));
+        let result = tool(context)?;
+        let items = context.page_items.get();
         if mortise_sdk::audience() != Audience::Model || items <= 1 {
             return Ok(result);
         }
@@ -84,7 +87,7 @@ fn fitted<T: View>(session: &Session, tool: &impl Fn(&Session) -> Result<T>) -> 
             return Ok(result);
         }
         let fitting = items as f64 * 0.9 * MODEL_BYTES as f64 / bytes as f64;
-        session.page_cap.set((fitting as usize).max(1));
+        context.page_cap.set((fitting as usize).max(1));
     }
 }
 

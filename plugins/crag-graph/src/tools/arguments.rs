@@ -5,14 +5,14 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
 
+use crag_graph_core::graph::CallGraph;
+use crag_graph_core::{Error, ErrorKind, Result, paths};
+use mortise_sdk::Audience;
 use mortise_sdk::manifest::{Fallback, PathKind, PathMark};
-use mortise_sdk::{Audience, Error, ErrorKind, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::graph::View;
-use crate::paths;
-use crate::session::Session;
+use crate::context::ToolContext;
 
 /// The most items of one list that a program gets without asking for pages.
 const MAX_WHOLE_LIST: usize = 200_000;
@@ -29,43 +29,24 @@ pub fn workspace_mark(remember: bool) -> PathMark {
     }
 }
 
-fn config_mark() -> PathMark {
-    let relative_to = Some("workspace_path".to_owned());
-    PathMark { kind: PathKind::File, fallbacks: Vec::new(), remember: None, relative_to }
-}
-
 /// The host has filled in the workspace, unless it found none that is safe to assume.
-pub fn required_root(path: &Option<String>) -> Result<String> {
-    path.clone()
-        .ok_or_else(|| Error::invalid("No workspace: pass workspace_path, or set CRAG_WORKSPACE."))
+pub fn required_root(path: &Option<String>) -> mortise_sdk::Result<String> {
+    path.clone().ok_or_else(|| {
+        mortise_sdk::Error::invalid("No workspace: pass workspace_path, or set CRAG_WORKSPACE.")
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Place<const REMEMBER: bool = false> {
+pub struct WorkspaceArgument<const REMEMBER: bool = false> {
     /// The source tree. Default: the one last configured, else the current directory.
     #[schemars(extend("x-mortise-path" = workspace_mark(REMEMBER)))]
     workspace_path: Option<String>,
 }
 
-impl<const REMEMBER: bool> Place<REMEMBER> {
-    pub fn root(&self) -> Result<String> {
+impl<const REMEMBER: bool> WorkspaceArgument<REMEMBER> {
+    pub fn root(&self) -> mortise_sdk::Result<String> {
         required_root(&self.workspace_path)
     }
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Choice {
-    /// A config file, in place of the loaded one.
-    #[schemars(extend("x-mortise-path" = config_mark()))]
-    pub config_path: Option<String>,
-    /// Options on top of the config, such as {"WIFI": "y", "DEBUG": "n"}.
-    #[schemars(schema_with = "any_object")]
-    #[serde(default)]
-    pub define_overrides: Option<serde_json::Map<String, serde_json::Value>>,
-}
-
-fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"type": "object"})
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -100,22 +81,22 @@ impl Page {
     /// limits for a model, whose every token counts, for a person and for a program.
     pub fn window(
         &self,
-        session: &Session,
-        view: &View,
+        context: &ToolContext,
+        graph: &CallGraph,
         question: impl Hash,
         [for_model, for_person, for_program]: [usize; 3],
     ) -> Result<Window> {
         let mut hasher = rustc_hash::FxHasher::default();
-        let meta = view.graph.meta();
-        (meta.epoch, meta.generation, view.config.fingerprint(), question).hash(&mut hasher);
+        let meta = graph.index.meta();
+        (meta.epoch, meta.generation, graph.config().fingerprint(), question).hash(&mut hasher);
         let default = match mortise_sdk::audience() {
             Audience::Model => for_model,
             Audience::Person => for_person,
             Audience::Program => for_program,
         };
         let window = self.window_of(hasher.finish() as u32, default)?;
-        let limit = window.limit.min(session.page_cap.get());
-        Ok(Window { limit, items: session.page_items.clone(), ..window })
+        let limit = window.limit.min(context.page_cap.get());
+        Ok(Window { limit, items: context.page_items.clone(), ..window })
     }
 
     /// `listing` is the hash that its cursors must carry.
@@ -172,18 +153,18 @@ pub fn listed_at_most(most: usize) -> usize {
 
 /// The files whose paths start with one of `prefixes`, or all of them; in order.
 pub fn files_under(
-    view: &View,
+    graph: &CallGraph,
     root: &str,
     prefixes: &[String],
-) -> Result<Vec<crate::index::FileId>> {
+) -> Result<Vec<crag_graph_core::index::FileId>> {
     let mut files = std::collections::BTreeMap::new();
     let everything = [String::new()];
     for given in if prefixes.is_empty() { &everything[..] } else { prefixes } {
-        let prefix = paths::relative(root, given);
+        let prefix = paths::relative_to(root, given);
         let prefix = prefix.ok_or_else(|| {
             Error::invalid(format!("path_prefix {given} is outside the workspace {root}"))
         })?;
-        let mut found = view.graph.known_files(&prefix);
+        let mut found = graph.index.known_files(&prefix);
         found.retain(|(_, known)| known.outlined.is_some());
         // `net/wireless` means that directory, and not also `net/wireless-old`.
         if found.iter().any(|(path, _)| paths::is_within(path, &prefix)) {

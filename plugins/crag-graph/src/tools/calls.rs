@@ -2,18 +2,22 @@
 
 use std::fmt::Write;
 
+use crag_graph_core::Result;
+use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::graph::{CallGraph, Follow, Selection, are_many};
+use crag_graph_core::preprocessor::State;
 use mortise_conditions::Cond;
-use mortise_sdk::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place, WHOLE, listed_at_most};
+use super::arguments::{Page, WHOLE, WorkspaceArgument, listed_at_most};
+use super::schemas::UnlinkedJson;
 use super::shapes::{
     Candidate, Edge, Function, counted, definitions_of, more, shared_conjuncts, shortened,
 };
 use super::walk::{Direction, Reach, Step, Walk};
-use crate::graph::{Follow, Gap, HeldBack, Selection, State, View, are_many};
-use crate::session::Session;
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
 
 const MAX_DEFINITIONS: usize = 20;
 
@@ -29,11 +33,11 @@ pub struct Calls {
     /// Also what the config filters out.
     include_inactive: Option<bool>,
     #[serde(flatten)]
-    choice: Choice,
+    choice: ConfigChoice,
     #[serde(flatten)]
     page: Page,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -48,6 +52,7 @@ pub struct Neighbours {
     /// Edges that the config filters out.
     hidden: usize,
     /// Uses that only `include_indirect` follows.
+    #[serde(with = "UnlinkedJson")]
     not_linked: HeldBack,
     next_cursor: Option<String>,
     #[serde(skip)]
@@ -67,56 +72,60 @@ struct Layout {
     deepest: u32,
 }
 
-pub fn callers(session: &Session, arguments: &Calls) -> Result<Neighbours> {
-    neighbours(session, arguments, Direction::Callers)
+pub fn callers(context: &ToolContext, arguments: &Calls) -> Result<Neighbours> {
+    neighbours(context, arguments, Direction::Callers)
 }
 
-pub fn callees(session: &Session, arguments: &Calls) -> Result<Neighbours> {
-    neighbours(session, arguments, Direction::Callees)
+pub fn callees(context: &ToolContext, arguments: &Calls) -> Result<Neighbours> {
+    neighbours(context, arguments, Direction::Callees)
 }
 
-fn neighbours(session: &Session, arguments: &Calls, direction: Direction) -> Result<Neighbours> {
-    let view = &*session.view(&arguments.choice)?;
-    let selection = view.select(&arguments.func, session.workspace.root())?;
+fn neighbours(
+    context: &ToolContext,
+    arguments: &Calls,
+    direction: Direction,
+) -> Result<Neighbours> {
+    let graph = &*context.graph(&arguments.choice)?;
+    let selection = graph.select(&arguments.func, context.workspace.root())?;
     let inactive = arguments.include_inactive == Some(true);
     let follow =
         if arguments.include_indirect == Some(true) { Follow::Indirect } else { Follow::Macros };
     let reach = Reach { direction, depth: arguments.depth.unwrap_or(1), follow, inactive };
     let window =
-        arguments.page.window(session, view, (&arguments.func, reach), [50, 1000, WHOLE])?;
-    let walk = Walk::new(view, &selection, reach);
-    walk.report_gaps(session, arguments.page.has_limit())?;
+        arguments.page.window(context, graph, (&arguments.func, reach), [50, 1000, WHOLE])?;
+    let walk = Walk::new(graph, &selection, reach);
+    walk.report_gaps(context, arguments.page.has_limit())?;
     let (total, range) = (walk.steps.len(), window.of(walk.steps.len()));
     window.check(total)?;
 
     let (definitions, count) =
-        definitions_of(view, &selection, inactive, listed_at_most(MAX_DEFINITIONS));
+        definitions_of(graph, &selection, inactive, listed_at_most(MAX_DEFINITIONS));
     if count > definitions.len() {
-        session.note(format!("{count} functions have this name, and {MAX_DEFINITIONS} are shown. Pick one with Type.method or file:name."));
+        context.note(format!("{count} functions have this name, and {MAX_DEFINITIONS} are shown. Pick one with Type.method or file:name."));
     }
-    note_definitions(session, view, &selection, &definitions, (&walk, direction));
+    note_definitions(context, graph, &selection, &definitions, (&walk, direction));
     let maybe = walk.steps.iter().filter(|step| step.link.state == State::Maybe).count();
-    if view.config.is_blank() && maybe > 0 {
-        session.note(
+    if graph.config().is_blank() && maybe > 0 {
+        context.note(
             "No config is loaded, so every call shows. preprocess_config loads one.".to_owned(),
         );
     }
-    let maybe = if view.config.is_blank() { 0 } else { maybe };
+    let maybe = if graph.config().is_blank() { 0 } else { maybe };
     let is_one_of_many = count > 1 && are_many(walk.steps.iter().map(|step| step.link.caller.file));
     let edge = |Step { link, depth, .. }: &Step| {
         let mut edge = match direction {
-            Direction::Callers => Edge::to_caller(view, link, *depth),
-            Direction::Callees => Edge::to_callee(view, link, *depth),
+            Direction::Callers => Edge::to_caller(graph, link, *depth),
+            Direction::Callees => Edge::to_callee(graph, link, *depth),
         };
         if direction == Direction::Callers && *depth == 1 && count > 1 {
-            let meant = view.definitions_meant(link, is_one_of_many).into_iter();
+            let meant = graph.definitions_meant(link, is_one_of_many).into_iter();
             edge.uses = meant
                 .filter(|id| selection.contains(id))
-                .map(|id| Candidate::new(view, id))
+                .map(|id| Candidate::new(graph, id))
                 .collect();
         }
         if direction == Direction::Callees && edge.file.is_none() && link.meaning.is_none() {
-            view.report_unread(&link.callee);
+            graph.report_unread(&link.callee);
         }
         edge.status.marks_maybe &= maybe < total;
         edge
@@ -144,8 +153,8 @@ fn neighbours(session: &Session, arguments: &Calls, direction: Direction) -> Res
 }
 
 fn note_definitions(
-    session: &Session,
-    view: &View,
+    context: &ToolContext,
+    graph: &CallGraph,
     selection: &Selection,
     shown: &[Function],
     (walk, direction): (&Walk, Direction),
@@ -153,23 +162,25 @@ fn note_definitions(
     let name = &selection.name;
     let is_used =
         direction == Direction::Callers && walk.steps.iter().any(|step| step.link.state.is_live());
-    let is_live_object = |&id: &_| view.is_object_macro(id) && view.state_of(id).is_live();
-    let has_live_constant =
-        view.constants(selection).iter().any(|(file, it)| view.state(*file, &[it.guard]).is_live());
+    let is_live_object = |&id: &_| graph.is_object_macro(id) && graph.state_of(id).is_live();
+    let has_live_constant = graph
+        .constants(selection)
+        .iter()
+        .any(|(file, it)| graph.preprocessor.state(*file, &[it.guard]).is_live());
     if direction == Direction::Callers
         && (has_live_constant || selection.macros.iter().any(is_live_object))
     {
-        view.graph.gaps.report(Gap::ObjectMacro(name.as_str().into()));
+        graph.index.gaps.report(Gap::ObjectMacro(name.as_str().into()));
     }
     let is_dead = !shown.is_empty()
         && !has_live_constant
-        && selection.definitions().iter().all(|&id| !view.state_of(id).is_live());
+        && selection.definitions().iter().all(|&id| !graph.state_of(id).is_live());
     if is_dead && is_used {
-        session.note(format!(
+        context.note(format!(
             "No indexed definition of {name} is compiled under this config, so these calls reach one in assembly, generated code or a library."
         ));
     } else if is_dead {
-        session.note(format!(
+        context.note(format!(
             "{name} is not compiled under this config. explain_condition says what to turn on."
         ));
     }

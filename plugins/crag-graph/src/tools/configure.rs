@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use mortise_sdk::Result;
-use mortise_sdk::files::Kind;
+use crag_graph_core::config::{Config, Setting, secrets};
+use crag_graph_core::index::CONFIG_PATTERNS;
+use crag_graph_core::ports::FileKind;
+use crag_graph_core::{Result, paths};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Place, listed_at_most, workspace_mark};
+use super::arguments::{WorkspaceArgument, listed_at_most, workspace_mark};
 use super::shapes::counted;
 use super::stats::{self, ConfigSummary, Stats};
-use crate::config::{self, Config, Setting, secrets};
-use crate::index::CONFIG_PATTERNS;
-use crate::session::Session;
-use crate::{model, paths};
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
+use crate::model;
 
 const MAX_LISTED: usize = 20;
 
@@ -29,7 +30,7 @@ pub struct Index {
 #[derive(Deserialize, JsonSchema)]
 pub struct Configure {
     #[serde(flatten)]
-    pub place: Place<true>,
+    pub workspace: WorkspaceArgument<true>,
     /// The model that helps query_graph, if the user has granted an endpoint. Empty for the default.
     small_llm: Option<String>,
 }
@@ -42,35 +43,35 @@ pub struct Configured {
     config_files: Vec<String>,
 }
 
-pub fn configure(session: &Session, arguments: &Configure) -> Result<Configured> {
+pub fn configure(context: &ToolContext, arguments: &Configure) -> Result<Configured> {
     if let Some(name) = &arguments.small_llm {
-        model::pick(session, name)?;
+        model::pick(context, name)?;
     }
-    session.graph.build().warnings.iter().take(3).for_each(|warning| session.note(warning.clone()));
-    let stats = stats::under(session, &session.view_of(session.loaded_config()?))?;
-    Ok(Configured { stats, config_files: config_files(session) })
+    context.index.build().warnings.iter().take(3).for_each(|warning| context.note(warning.clone()));
+    let stats = stats::under(context, &context.graph_for(context.loaded_config()?))?;
+    Ok(Configured { stats, config_files: config_files(context) })
 }
 
-fn config_files(session: &Session) -> Vec<String> {
+fn config_files(context: &ToolContext) -> Vec<String> {
     // Generated configs are ignored by git, and so by the walk.
     let generated = ["", "build", "out"]
         .into_iter()
-        .flat_map(|directory| session.workspace.list(directory).unwrap_or_default());
-    let generated = generated.filter(|entry| entry.kind == Kind::File).map(|entry| entry.path);
-    let walked = session.graph.known_files("").into_iter().map(|(path, _)| path.to_string());
+        .flat_map(|directory| context.workspace.list(directory).unwrap_or_default());
+    let generated = generated.filter(|entry| entry.kind == FileKind::File).map(|entry| entry.path);
+    let walked = context.index.known_files("").into_iter().map(|(path, _)| path.to_string());
     // Kconfig keeps a stamp for each option under `include/config`.
     let found = generated.chain(walked).filter(|path| {
         paths::matches_any(path, &CONFIG_PATTERNS) && !path.contains("include/config/")
     });
     let has_defines = |content: Vec<u8>| memchr::memmem::find(&content, b"-D").is_some();
-    let is_plain_makefile = session.graph.build().tops.is_empty()
-        && session.workspace.read("Makefile").is_ok_and(has_defines);
+    let is_plain_makefile = context.index.build().tops.is_empty()
+        && context.workspace.read("Makefile").is_ok_and(has_defines);
     let found = found.chain(is_plain_makefile.then(|| "Makefile".to_owned()));
     let ranked: BTreeSet<(usize, String)> =
         found.map(|path| (path.matches('/').count(), path)).collect();
     let most = listed_at_most(MAX_LISTED);
     if ranked.len() > most {
-        session.note(format!("{} more config files lie deeper in the tree.", ranked.len() - most));
+        context.note(format!("{} more config files lie deeper in the tree.", ranked.len() - most));
     }
     ranked.into_iter().take(most).map(|(_, path)| path).collect()
 }
@@ -91,9 +92,9 @@ impl mortise_sdk::View for Configured {
 #[derive(Deserialize, JsonSchema)]
 pub struct Preprocess {
     #[serde(flatten)]
-    choice: Choice,
+    choice: ConfigChoice,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -109,17 +110,13 @@ pub struct Preprocessed {
     commands: usize,
 }
 
-pub fn preprocess(session: &Session, arguments: &Preprocess) -> Result<Preprocessed> {
-    let Choice { config_path, define_overrides } = &arguments.choice;
+pub fn preprocess(context: &ToolContext, arguments: &Preprocess) -> Result<Preprocessed> {
+    let choice = &arguments.choice;
     let config = Config {
-        file: config_path.as_ref().map(|path| session.config_file(path)).transpose()?,
-        overrides: define_overrides
-            .as_ref()
-            .map(config::overrides)
-            .transpose()?
-            .unwrap_or_default(),
+        file: choice.config_path.as_ref().map(|path| context.config_file(path)).transpose()?,
+        overrides: choice.overrides()?,
     };
-    session.save_config(&config)?;
+    context.save_config(&config)?;
     let names =
         config.file.iter().flat_map(|file| file.defines.keys()).chain(config.overrides.keys());
     let defines = names.filter_map(|name| {
@@ -134,7 +131,7 @@ pub fn preprocess(session: &Session, arguments: &Preprocess) -> Result<Preproces
     if config.file.as_ref().is_some_and(|file| file.is_fragment) {
         warnings.push("it is a fragment, so the options that it does not name are unknown, and their code shows as maybe".to_owned());
     }
-    warnings.extend(session.unused_overrides(&config.overrides));
+    warnings.extend(context.unused_overrides(&config.overrides));
     Ok(Preprocessed {
         format: config.file.as_ref().map(|file| file.format.clone()),
         defines: defines.collect(),

@@ -3,23 +3,25 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use mortise_sdk::Result;
+use crag_graph_core::Result;
+use crag_graph_core::gaps::HeldBack;
+use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link};
+use crag_graph_core::index::{DefinitionKind, FileId, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place, WHOLE, Window, files_under};
+use super::arguments::{Page, WHOLE, Window, WorkspaceArgument, files_under};
 use super::shapes::{Edge, Function, counted, more};
 use super::stats::ConfigSummary;
-use crate::graph::{Follow, FunctionId, HeldBack, Link, View};
-use crate::index::{DefinitionKind, FileId, Usage};
-use crate::session::Session;
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Sides {
     /// The first config. `{}` is the loaded one.
-    a: Choice,
+    a: ConfigChoice,
     /// The second config.
-    b: Choice,
+    b: ConfigChoice,
     /// Only this function, the calls to it and the calls from it.
     func: Option<String>,
     /// Only files whose paths start with one of these.
@@ -27,7 +29,7 @@ pub struct Sides {
     #[serde(flatten)]
     page: Page,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -57,25 +59,25 @@ struct Only {
     calls: Vec<Link>,
 }
 
-pub fn diff(session: &Session, sides: &Sides) -> Result<Difference> {
-    let (a, b) = (session.unnamed_view(&sides.a)?, session.unnamed_view(&sides.b)?);
+pub fn diff(context: &ToolContext, sides: &Sides) -> Result<Difference> {
+    let (a, b) = (context.unreported_graph(&sides.a)?, context.unreported_graph(&sides.b)?);
     let (root, prefixes) =
-        (session.workspace.root(), sides.path_prefix.as_deref().unwrap_or_default());
+        (context.workspace.root(), sides.path_prefix.as_deref().unwrap_or_default());
     let window = sides.page.window(
-        session,
+        context,
         &a,
-        (b.config.fingerprint(), &sides.func, prefixes),
+        (b.config().fingerprint(), &sides.func, prefixes),
         [15, 1000, WHOLE],
     )?;
     if Rc::ptr_eq(&a, &b) {
-        session.note("a and b are the same config.".to_owned());
+        context.note("a and b are the same config.".to_owned());
     }
     let files = if sides.func.is_none() || !prefixes.is_empty() {
         Some(files_under(&a, root, prefixes)?)
     } else {
         None
     };
-    let side = |here: &View, there: &View| -> Result<Side> {
+    let side = |here: &CallGraph, there: &CallGraph| -> Result<Side> {
         let only = match &sides.func {
             Some(func) => around_function(here, there, &here.select(func, root)?, files.as_deref()),
             None => in_files(here, there, files.as_deref().unwrap_or_default()),
@@ -94,39 +96,39 @@ pub fn diff(session: &Session, sides: &Sides) -> Result<Difference> {
 }
 
 impl Only {
-    fn add_function(&mut self, here: &View, there: &View, function: FunctionId) {
+    fn add_function(&mut self, here: &CallGraph, there: &CallGraph, function: FunctionId) {
         let (file, guard) = (function.file, here.definition(function).guard);
-        if !here.state(file, &[guard]).is_live() {
+        if !here.preprocessor.state(file, &[guard]).is_live() {
             return;
         }
         // What is `maybe` on both sides may differ, and is not listed.
-        here.report_causes(&here.residual(file, &[guard]));
+        here.preprocessor.report_causes(&here.preprocessor.residual(file, &[guard]));
         if here.definition(function).kind == DefinitionKind::Function
-            && !there.state(file, &[guard]).is_live()
+            && !there.preprocessor.state(file, &[guard]).is_live()
         {
             self.functions.push(function);
         }
         let differs = |usage: &Usage| {
-            here.report_causes(&here.residual(file, &[usage.guard]));
-            here.state(file, &[usage.guard]).is_live()
-                && !there.state(file, &[guard, usage.guard]).is_live()
+            here.preprocessor.report_causes(&here.preprocessor.residual(file, &[usage.guard]));
+            here.preprocessor.state(file, &[usage.guard]).is_live()
+                && !there.preprocessor.state(file, &[guard, usage.guard]).is_live()
         };
         self.calls.extend(here.links_from_where(function, Follow::WrittenCalls, &differs));
     }
 }
 
-fn in_files(here: &View, there: &View, files: &[FileId]) -> Only {
+fn in_files(here: &CallGraph, there: &CallGraph, files: &[FileId]) -> Only {
     let mut only = Only::default();
-    let has_functions = |file| !here.graph.head(file).functions.is_empty();
-    let is_header = |file| crate::paths::is_header(&here.graph.path(file));
+    let has_functions = |file| !here.index.head(file).functions.is_empty();
+    let is_header = |file| crag_graph_core::paths::is_header(&here.index.path(file));
     // A header of declarations alone adds nothing to the graph, and costs a search to decide.
     for &file in files.iter().filter(|&&file| {
-        (!is_header(file) || has_functions(file)) && here.state(file, &[]).is_live()
+        (!is_header(file) || has_functions(file)) && here.preprocessor.state(file, &[]).is_live()
     }) {
-        here.report_causes(&here.residual(file, &[]));
-        if !there.state(file, &[]).is_live() {
+        here.preprocessor.report_causes(&here.preprocessor.residual(file, &[]));
+        if !there.preprocessor.state(file, &[]).is_live() {
             only.files.push(file);
-        } else if here.graph.head(file).guards.is_empty() {
+        } else if here.index.head(file).guards.is_empty() {
             continue;
         }
         here.functions_in(file)
@@ -138,15 +140,16 @@ fn in_files(here: &View, there: &View, files: &[FileId]) -> Only {
 }
 
 fn around_function(
-    here: &View,
-    there: &View,
-    selection: &crate::graph::Selection,
+    here: &CallGraph,
+    there: &CallGraph,
+    selection: &crag_graph_core::graph::Selection,
     files: Option<&[FileId]>,
 ) -> Only {
     let mut only = Only::default();
     selection.functions.iter().for_each(|&function| only.add_function(here, there, function));
-    let live_sites = |view: &View| {
-        view.links_to(selection, Follow::Macros, &mut HeldBack::default())
+    let live_sites = |graph: &CallGraph| {
+        graph
+            .links_to(selection, Follow::Macros, &mut HeldBack::default())
             .into_iter()
             .filter(|link| link.state.is_live())
     };
@@ -160,32 +163,32 @@ fn around_function(
         only.functions.retain(|function| files.contains(&function.file));
         only.calls.retain(|link| files.contains(&link.caller.file));
     }
-    only.calls.sort_by_cached_key(|link| (here.graph.path(link.caller.file), link.line));
+    only.calls.sort_by_cached_key(|link| (here.index.path(link.caller.file), link.line));
     only.files = only
         .functions
         .iter()
         .map(|function| function.file)
-        .filter(|&file| !there.state(file, &[]).is_live())
+        .filter(|&file| !there.preprocessor.state(file, &[]).is_live())
         .collect();
     only.files.dedup();
     only
 }
 
-fn page_of(view: &View, only: &Only, window: &Window) -> Side {
+fn page_of(graph: &CallGraph, only: &Only, window: &Window) -> Side {
     let Only { files, functions, calls } = only;
     Side {
-        config: ConfigSummary::of(&view.config),
+        config: ConfigSummary::of(graph.config()),
         files: files[window.of(files.len())]
             .iter()
-            .map(|&file| view.graph.path(file).to_string())
+            .map(|&file| graph.index.path(file).to_string())
             .collect(),
         functions: functions[window.of(functions.len())]
             .iter()
-            .map(|&function| Function::new(view, function))
+            .map(|&function| Function::new(graph, function))
             .collect(),
         calls: calls[window.of(calls.len())]
             .iter()
-            .map(|link| Edge::to_callee(view, link, 1))
+            .map(|link| Edge::to_callee(graph, link, 1))
             .collect(),
         total_files: files.len(),
         total_functions: functions.len(),

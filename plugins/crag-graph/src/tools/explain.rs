@@ -3,24 +3,23 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use mortise_compiler_flags::path::is_absolute;
-use mortise_conditions::{Cond, Meaning, Solution, Value, solve};
-use mortise_sdk::{Error, Result};
+use crag_graph_core::config::secrets::without_text;
+use crag_graph_core::graph::CallGraph;
+use crag_graph_core::index::postings::MacroChange;
+use crag_graph_core::index::{FileId, GuardId, build};
+use crag_graph_core::paths::{self, is_absolute};
+use crag_graph_core::preprocessor::{Listing, Mode, State};
+use crag_graph_core::{Error, Result};
+use mortise_conditions::Cond;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Place};
+use super::arguments::WorkspaceArgument;
+use super::schemas::StateJson;
 use super::shapes::{condition_text, shortened, worth_showing};
-use crate::config::Overrides;
-use crate::config::secrets::without_text;
-use crate::graph::{Listing, Mode, State, View};
-use crate::index::postings::MacroChange;
-use crate::index::{FileId, GuardId, build};
-use crate::paths;
-use crate::session::Session;
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
 
-/// A change can bring in other headers, so a solution is checked, and mended this many times.
-const MAX_ROUNDS: usize = 3;
 const MAX_INCLUDERS: usize = 3;
 const MAX_SHOWN: usize = 24;
 
@@ -34,9 +33,9 @@ pub struct Subject {
     #[schemars(range(min = 1))]
     line: Option<u32>,
     #[serde(flatten)]
-    choice: Choice,
+    choice: ConfigChoice,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -45,6 +44,7 @@ pub struct Explanation {
     line: Option<u32>,
     /// False only if the config rules it out.
     active: bool,
+    #[serde(with = "StateJson")]
     state: State,
     condition: Option<String>,
     reasons: Vec<Reason>,
@@ -60,6 +60,7 @@ struct Reason {
     /// What this line requires, or what it does.
     text: String,
     /// Whether it holds, or takes place, under the config.
+    #[serde(with = "StateJson")]
     state: State,
 }
 
@@ -73,26 +74,26 @@ enum ReasonKind {
     Define,
 }
 
-pub fn explain(session: &Session, subject: &Subject) -> Result<Explanation> {
-    let view = &*session.view(&subject.choice)?;
-    let (file, line, guards) = locate(session, view, subject)?;
-    let state = view.state(file, &guards);
+pub fn explain(context: &ToolContext, subject: &Subject) -> Result<Explanation> {
+    let graph = &*context.graph(&subject.choice)?;
+    let (file, line, guards) = locate(context, graph, subject)?;
+    let state = graph.preprocessor.state(file, &guards);
     let mut reasons = Vec::new();
-    add_reasons(view, file, &guards, 0, &mut reasons);
-    view.report_causes(&view.residual(file, &guards));
-    if view.config.is_blank() && state == State::Maybe {
-        session.note(
+    add_reasons(graph, file, &guards, 0, &mut reasons);
+    graph.preprocessor.report_causes(&graph.preprocessor.residual(file, &guards));
+    if graph.config().is_blank() && state == State::Maybe {
+        context.note(
             "No config is loaded, so this lists every option that it needs. To see which are off, pass config_path."
                 .to_owned(),
         );
     }
-    let enable_with = enabling_changes(view, file, &guards);
+    let enable_with = graph.preprocessor.enabling_changes(file, &guards);
     let enable_with = enable_with.map(|changes| {
         changes.into_iter().map(|(name, setting)| (name, setting.value().to_string())).collect()
     });
-    let condition = condition_text(&view.condition(file, &guards));
+    let condition = condition_text(&graph.preprocessor.condition(file, &guards));
     Ok(Explanation {
-        file: view.graph.path(file).to_string(),
+        file: graph.index.path(file).to_string(),
         line,
         active: state.is_live(),
         state,
@@ -103,12 +104,12 @@ pub fn explain(session: &Session, subject: &Subject) -> Result<Explanation> {
 }
 
 fn locate(
-    session: &Session,
-    view: &View,
+    context: &ToolContext,
+    graph: &CallGraph,
     subject: &Subject,
 ) -> Result<(FileId, Option<u32>, Vec<GuardId>)> {
-    let root = session.workspace.root();
-    let place = subject.func.as_deref().and_then(crate::paths::with_line);
+    let root = context.workspace.root();
+    let place = subject.func.as_deref().and_then(crag_graph_core::paths::with_line);
     let asked = match place {
         Some((file, line)) => (None, Some(file), Some(line)),
         None => (subject.func.as_ref(), subject.file.as_deref(), subject.line),
@@ -116,11 +117,12 @@ fn locate(
     match asked {
         (Some(func), file, None) => {
             let selection =
-                view.select(&file.map_or(func.clone(), |file| format!("{file}:{func}")), root)?;
+                graph.select(&file.map_or(func.clone(), |file| format!("{file}:{func}")), root)?;
             let definitions = selection.definitions();
-            let Some(&chosen) = worth_showing(view, &definitions, false).first() else {
-                let mut constants = view.constants(&selection);
-                constants.sort_by_key(|(file, event)| view.state(*file, &[event.guard]));
+            let Some(&chosen) = worth_showing(graph, &definitions, false).first() else {
+                let mut constants = graph.constants(&selection);
+                constants
+                    .sort_by_key(|(file, event)| graph.preprocessor.state(*file, &[event.guard]));
                 if let Some((file, event)) = constants.first() {
                     return Ok((*file, Some(event.line), vec![event.guard]));
                 }
@@ -129,37 +131,34 @@ fn locate(
                 )));
             };
             for &other in definitions.iter().filter(|&&other| other != chosen).take(5) {
-                let other = super::shapes::Function::new(view, other);
-                session.note(format!(
+                let other = super::shapes::Function::new(graph, other);
+                context.note(format!(
                     "Also defined, and explained by file and line: {}",
                     other.headline()
                 ));
             }
-            let definition = view.definition(chosen);
+            let definition = graph.definition(chosen);
             Ok((chosen.file, Some(definition.line), vec![definition.guard]))
         }
         (None, Some(given), line) => {
-            let file = view.select_file(given, root)?;
-            let path = view.graph.path(file);
+            let file = graph.select_file(given, root)?;
+            let path = graph.index.path(file);
             let Some(line) = line else { return Ok((file, None, Vec::new())) };
-            let content = session.workspace.read(&path)?;
-            let lines = mortise_sdk::outline::plain_source(&content)
-                .trim_ascii_end()
-                .split(|&byte| byte == b'\n')
-                .count();
+            let content = context.workspace.read(&path)?;
+            let lines = mortise_text::decode_source(&content).trim_ascii_end().split('\n').count();
             if line as usize > lines {
                 return Err(Error::invalid(format!(
                     "{path} has {lines} lines, so there is no line {line}"
                 )));
             }
-            Ok((file, Some(line), guards_on_line(view, file, line)))
+            Ok((file, Some(line), guards_on_line(graph, file, line)))
         }
         _ => Err(Error::invalid("Give either func, or file and line.")),
     }
 }
 
-fn guards_on_line(view: &View, file: FileId, line: u32) -> Vec<GuardId> {
-    let body = view.graph.body(file);
+fn guards_on_line(graph: &CallGraph, file: FileId, line: u32) -> Vec<GuardId> {
+    let body = graph.index.body(file);
     let regions =
         body.regions.iter().filter(|region| (region.first_line..=region.last_line).contains(&line));
     let mut guards: Vec<GuardId> = regions.map(|region| region.guard).collect();
@@ -173,13 +172,13 @@ fn guards_on_line(view: &View, file: FileId, line: u32) -> Vec<GuardId> {
 }
 
 fn add_reasons(
-    view: &View,
+    graph: &CallGraph,
     file: FileId,
     guards: &[GuardId],
     depth: usize,
     reasons: &mut Vec<Reason>,
 ) {
-    let path = view.graph.path(file);
+    let path = graph.index.path(file);
     let reason = |kind, file: &str, line, text, state| Reason {
         kind,
         file: file.to_owned(),
@@ -187,11 +186,12 @@ fn add_reasons(
         text,
         state,
     };
-    let of_options = |cond: &Cond| State::of(&view.resolve_options(cond, Mode::Configured));
-    let inclusions = view.inclusions(file);
-    match view.listing(file) {
+    let of_options =
+        |cond: &Cond| State::of(&graph.preprocessor.resolve_options(cond, Mode::Configured));
+    let inclusions = graph.preprocessor.inclusions(file);
+    match graph.preprocessor.listing(file) {
         Listing::Listed(_) => {
-            for line in view.graph.read(|tables| build::reasons(tables, &path)) {
+            for line in graph.index.read(|tables| build::reasons(tables, &path)) {
                 reasons.push(reason(
                     ReasonKind::Build,
                     &line.file,
@@ -206,7 +206,7 @@ fn add_reasons(
             reasons.push(reason(ReasonKind::Build, &path, None, text, State::Maybe));
         }
         Listing::LeftOut(_) if inclusions.is_empty() => {
-            let text = if view.config.database().is_some() {
+            let text = if graph.config().database().is_some() {
                 "the compile commands leave it out"
             } else {
                 "no Kbuild list leads to it"
@@ -216,11 +216,11 @@ fn add_reasons(
                 &path,
                 None,
                 text.to_owned(),
-                view.state(file, &[]),
+                graph.preprocessor.state(file, &[]),
             ));
         }
         _ if paths::is_header(&path) => {
-            let directory = view.directory_condition(&path);
+            let directory = graph.preprocessor.directory_condition(&path);
             if !directory.is_true() {
                 reasons.push(reason(
                     ReasonKind::Build,
@@ -230,7 +230,7 @@ fn add_reasons(
                     of_options(&directory),
                 ));
             }
-            if of_options(&directory).is_live() && !view.state(file, &[]).is_live() {
+            if of_options(&directory).is_live() && !graph.preprocessor.state(file, &[]).is_live() {
                 reasons.push(reason(
                     ReasonKind::Include,
                     &path,
@@ -243,10 +243,10 @@ fn add_reasons(
         _ => {}
     }
     for inclusion in inclusions.iter().take(MAX_INCLUDERS).filter(|_| depth < MAX_INCLUDERS) {
-        add_reasons(view, inclusion.includer, &[inclusion.guard], depth + 1, reasons);
+        add_reasons(graph, inclusion.includer, &[inclusion.guard], depth + 1, reasons);
         let (includer, state) = (
-            view.graph.path(inclusion.includer),
-            view.state(inclusion.includer, &[inclusion.guard]),
+            graph.index.path(inclusion.includer),
+            graph.preprocessor.state(inclusion.includer, &[inclusion.guard]),
         );
         reasons.push(reason(
             ReasonKind::Include,
@@ -256,21 +256,24 @@ fn add_reasons(
             state,
         ));
     }
-    let head = view.graph.head(file);
-    for id in guards.iter().flat_map(|&guard| view.graph.guard_chain(file, guard)) {
-        let (Some(guard), written) = (head.guard(id), view.written(file, id)) else { continue };
+    let head = graph.index.head(file);
+    for id in guards.iter().flat_map(|&guard| graph.index.guard_chain(file, guard)) {
+        let (Some(guard), written) = (head.guard(id), graph.preprocessor.written(file, id)) else {
+            continue;
+        };
         let kind = if guard.is_branch { ReasonKind::Branch } else { ReasonKind::Directive };
         let text = if guard.is_branch && written.is_false() {
             "never reached, after a jump or a constant".to_owned()
         } else {
             written.to_string()
         };
-        let own = reason(kind, &path, Some(guard.line), text, view.own_state(file, id));
+        let own =
+            reason(kind, &path, Some(guard.line), text, graph.preprocessor.own_state(file, id));
         if written.is_true() || reasons.contains(&own) {
             continue;
         }
-        for (name, standing) in view.macros_behind(file, id) {
-            let is_outside = is_absolute(&view.graph.path(standing.file));
+        for (name, standing) in graph.preprocessor.macros_behind(file, id) {
+            let is_outside = is_absolute(&graph.index.path(standing.file));
             let text = match &standing.event.change {
                 MacroChange::Object(body) | MacroChange::Function(body) if is_outside => {
                     format!("#define {name} {}", without_text(body))
@@ -283,8 +286,8 @@ fn add_reasons(
                 .filter(|_| !is_outside)
                 .map_or(String::new(), |holds| format!(", if {holds}"));
             let (source, state) = (
-                view.graph.path(standing.file),
-                view.state_in_unit_of(file, (standing.file, standing.event.guard)),
+                graph.index.path(standing.file),
+                graph.preprocessor.state_in_unit_of(file, (standing.file, standing.event.guard)),
             );
             reasons.push(reason(
                 ReasonKind::Define,
@@ -296,48 +299,6 @@ fn add_reasons(
         }
         reasons.push(own);
     }
-}
-
-fn enabling_changes(view: &View, file: FileId, guards: &[GuardId]) -> Option<Overrides> {
-    let mut changes = Overrides::new();
-    let mut changed: Option<View> = None;
-    for _ in 0..=MAX_ROUNDS {
-        let current = changed.as_ref().unwrap_or(view);
-        let state = current.state(file, guards);
-        if state == State::Active {
-            return Some(changes);
-        }
-        let unset = || current.config.is_closed().then_some(Value::Off);
-        let value_of = |name: &str| match current.config.is_hidden(name) {
-            // The solver would offer the text as a name to set. Each solution is checked anyway.
-            true => Some(Value::Text("0".into())),
-            false => current.config.setting(name).map(|setting| setting.value()).or_else(unset),
-        };
-        let needs = current.needs_to_be_compiled(file, guards);
-        // Setting the option that a macro is derived from is better than setting the macro.
-        let by_options = needs.resolve(&mut |name: &str| {
-            let is_derived = !name.starts_with("CONFIG_")
-                && current.config.setting(name).is_none()
-                && current.is_macro_name(name);
-            vec![(Cond::True, if is_derived { Meaning::Undefined } else { Meaning::Free })]
-        });
-        // Failing both, an override can stand in for a header's `#define`.
-        let of_macro = |name: &str| value_of(name).filter(|_| !current.is_macro_name(name));
-        let changes_for =
-            |needs: &Cond, value_of: &dyn Fn(&str) -> Option<Value>| match solve(needs, value_of) {
-                Solution::Changes(changes) => Some(changes),
-                Solution::Impossible | Solution::Undecided => None,
-            };
-        let more = changes_for(&by_options, &value_of)
-            .or_else(|| changes_for(&needs, &value_of))
-            .or_else(|| changes_for(&current.condition(file, guards), &of_macro))?;
-        if more.is_empty() {
-            return state.is_live().then_some(changes);
-        }
-        changes.extend(more.into_iter().map(|(name, value)| (name, value.into())));
-        changed = Some(View::new(view.graph.clone(), view.config.with_overrides(changes.clone())));
-    }
-    None
 }
 
 impl mortise_sdk::View for Explanation {

@@ -1,17 +1,20 @@
 //! `export_graph`: choosing the rows. `formats` writes them.
 
-use mortise_sdk::{Audience, Result};
+use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::graph::{CallGraph, Follow, FunctionId};
+use crag_graph_core::index::{DefinitionKind, FileId};
+use crag_graph_core::{Error, Result};
+use mortise_sdk::Audience;
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place, WHOLE, files_under};
+use super::arguments::{Page, WHOLE, WorkspaceArgument, files_under};
 use super::formats::{Format, Row};
 use super::shapes::more;
 use super::walk::{Direction, Reach, Walk};
-use crate::graph::{Follow, FunctionId, Gap, HeldBack, View};
-use crate::index::{DefinitionKind, FileId};
-use crate::session::Session;
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Export {
@@ -26,11 +29,11 @@ pub struct Export {
     /// Also references, calls through struct members, and calls inside macros. Not for `tsv`.
     include_indirect: Option<bool>,
     #[serde(flatten)]
-    choice: Choice,
+    choice: ConfigChoice,
     #[serde(flatten)]
     page: Page,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -41,32 +44,34 @@ pub struct Exported {
     next_cursor: Option<String>,
 }
 
-pub fn export(session: &Session, arguments: &Export) -> Result<Exported> {
-    let view = &*session.view(&arguments.choice)?;
-    let (format, root) = (arguments.format, session.workspace.root());
+pub fn export(context: &ToolContext, arguments: &Export) -> Result<Exported> {
+    let graph = &*context.graph(&arguments.choice)?;
+    let (format, root) = (arguments.format, context.workspace.root());
     let prefixes = arguments.path_prefix.as_deref().unwrap_or_default();
     let (depth, indirect) =
         (arguments.depth.unwrap_or(1), arguments.include_indirect == Some(true));
     if indirect && format == Format::Tsv {
-        return Err("tsv holds direct calls only, since it has no column for the kind; use json with include_indirect".into());
+        return Err(Error::failed(
+            "tsv holds direct calls only, since it has no column for the kind; use json with include_indirect",
+        ));
     }
     let for_model = if format == Format::Json { 30 } else { 120 };
     let question = (prefixes, &arguments.func, depth, indirect);
-    let window = arguments.page.window(session, view, question, [for_model, WHOLE, WHOLE])?;
+    let window = arguments.page.window(context, graph, question, [for_model, WHOLE, WHOLE])?;
     let follow = if indirect { Follow::Indirect } else { Follow::WrittenCalls };
-    session.is_document.set(true);
+    context.is_document.set(true);
 
     let rows: Box<dyn Iterator<Item = Row>> = match &arguments.func {
         None => Box::new(
-            files_under(view, root, prefixes)?
+            files_under(graph, root, prefixes)?
                 .into_iter()
-                .flat_map(|file| rows_of_file(view, file, follow)),
+                .flat_map(|file| rows_of_file(graph, file, follow)),
         ),
         Some(func) => {
             let mut rows =
-                rows_around(session, view, func, (depth, follow), arguments.page.has_limit())?;
+                rows_around(context, graph, func, (depth, follow), arguments.page.has_limit())?;
             if !prefixes.is_empty() {
-                let files = FxHashSet::from_iter(files_under(view, root, prefixes)?);
+                let files = FxHashSet::from_iter(files_under(graph, root, prefixes)?);
                 rows.retain(|row| files.contains(&row.function().file));
             }
             Box::new(rows.into_iter())
@@ -76,68 +81,73 @@ pub fn export(session: &Session, arguments: &Export) -> Result<Exported> {
     let mut count = 0;
     let mut page = rest.by_ref().take(window.limit).inspect(|row| {
         count += 1;
-        view.report_causes(&match row {
-            Row::Function(id) => view.residual(id.file, &[view.definition(*id).guard]),
+        graph.preprocessor.report_causes(&match row {
+            Row::Function(id) => {
+                graph.preprocessor.residual(id.file, &[graph.definition(*id).guard])
+            }
             Row::Call(link) => link.residual.clone(),
         });
     });
-    let content = format.write(view, &mut page);
+    let content = format.write(graph, &mut page);
     let next_cursor = window.next_cursor(window.start.saturating_add(count + rest.take(1).count()));
     if next_cursor.is_some() && mortise_sdk::audience() != Audience::Program {
-        session.note(more(&next_cursor).trim_end().to_owned());
+        context.note(more(&next_cursor).trim_end().to_owned());
     }
     Ok(Exported { format, content, next_cursor })
 }
 
-fn rows_of_file(view: &View, file: FileId, follow: Follow) -> Vec<Row> {
-    let head = view.graph.head(file);
-    if (head.functions.is_empty() && !head.has_scope) || !view.state(file, &[]).is_live() {
+fn rows_of_file(graph: &CallGraph, file: FileId, follow: Follow) -> Vec<Row> {
+    let head = graph.index.head(file);
+    if (head.functions.is_empty() && !head.has_scope)
+        || !graph.preprocessor.state(file, &[]).is_live()
+    {
         return Vec::new();
     }
     let rows = |function: FunctionId| {
-        let links = view.links_from_where(function, follow, &|usage| {
-            view.state(file, &[usage.guard]).is_live()
+        let links = graph.links_from_where(function, follow, &|usage| {
+            graph.preprocessor.state(file, &[usage.guard]).is_live()
         });
-        let is_function = view.definition(function).kind == DefinitionKind::Function;
+        let is_function = graph.definition(function).kind == DefinitionKind::Function;
         is_function
             .then_some(Row::Function(function))
             .into_iter()
             .chain(links.into_iter().filter(|link| link.state.is_live()).map(Row::Call))
     };
-    view.functions_in(file)
+    graph
+        .functions_in(file)
         .into_iter()
-        .chain(view.other_callers_in(file))
-        .filter(|&function| view.state_of(function).is_live())
+        .chain(graph.other_callers_in(file))
+        .filter(|&function| graph.state_of(function).is_live())
         .flat_map(rows)
         .collect()
 }
 
 fn rows_around(
-    session: &Session,
-    view: &View,
+    context: &ToolContext,
+    graph: &CallGraph,
     func: &str,
     (depth, follow): (u32, Follow),
     has_limit: bool,
 ) -> Result<Vec<Row>> {
-    let selection = view.select(func, session.workspace.root())?;
+    let selection = graph.select(func, context.workspace.root())?;
     let mut functions: Vec<FunctionId> =
-        selection.functions.iter().copied().filter(|&id| view.state_of(id).is_live()).collect();
+        selection.functions.iter().copied().filter(|&id| graph.state_of(id).is_live()).collect();
     let (mut links, mut seen) = (Vec::new(), FxHashSet::default());
     let mut held_back = HeldBack::default();
     for direction in [Direction::Callers, Direction::Callees] {
         let mut walk =
-            Walk::new(view, &selection, Reach { direction, depth, follow, inactive: false });
+            Walk::new(graph, &selection, Reach { direction, depth, follow, inactive: false });
         held_back += std::mem::take(&mut walk.held_back);
-        walk.report_gaps(session, has_limit)?;
+        walk.report_gaps(context, has_limit)?;
         let found = walk.steps.into_iter().map(|step| step.link);
         links.extend(found.filter(|link| {
             seen.insert((link.caller, link.line, link.kind, link.callee.clone(), link.through))
         }));
     }
-    view.graph.gaps.report(Gap::HeldBack(held_back));
+    graph.index.gaps.report(Gap::HeldBack(held_back));
     for link in &links {
         functions.extend(link.caller_is_function.then_some(link.caller));
-        functions.extend(view.targets(link).first());
+        functions.extend(graph.targets(link).first());
     }
     let mut seen = FxHashSet::default();
     functions.retain(|&function| seen.insert(function));

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::rc::Rc;
 
+use crag_graph_core::graph::{CallGraph, FunctionId, Link, LinkKind};
 use mortise_conditions::Cond;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::shapes::{Edge, Function};
-use crate::graph::{FunctionId, Link, LinkKind, View};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -39,24 +39,25 @@ impl Row {
 type Rows<'a> = &'a mut dyn Iterator<Item = Row>;
 
 impl Format {
-    pub fn write(self, view: &View, rows: Rows) -> String {
+    pub fn write(self, graph: &CallGraph, rows: Rows) -> String {
         match self {
-            Self::Tsv => tsv(view, rows),
-            Self::Json => json(view, rows),
-            Self::Dot => Diagram::new(view, rows).dot(),
-            Self::Mermaid => Diagram::new(view, rows).mermaid(),
+            Self::Tsv => tsv(graph, rows),
+            Self::Json => json(graph, rows),
+            Self::Dot => Diagram::new(graph, rows).dot(),
+            Self::Mermaid => Diagram::new(graph, rows).mermaid(),
         }
     }
 }
 
-fn tsv(view: &View, rows: Rows) -> String {
+fn tsv(graph: &CallGraph, rows: Rows) -> String {
     let field = |text: &str| text.replace(['\t', '\n', '\r'], " ");
     rows.fold(String::new(), |mut text, row| {
         let function = row.function();
-        let (file, name) = (field(&view.graph.path(function.file)), field(&view.name_of(function)));
+        let (file, name) =
+            (field(&graph.index.path(function.file)), field(&graph.name_of(function)));
         _ = match row {
             Row::Function(_) => {
-                writeln!(text, "function\t{file}\t{}\t{name}", view.definition(function).line)
+                writeln!(text, "function\t{file}\t{}\t{name}", graph.definition(function).line)
             }
             Row::Call(link) => {
                 writeln!(text, "call\t{file}\t{}\t{name}\t{}", link.line, field(&link.callee))
@@ -67,15 +68,15 @@ fn tsv(view: &View, rows: Rows) -> String {
 }
 
 /// One item on each line.
-fn json(view: &View, rows: Rows) -> String {
+fn json(graph: &CallGraph, rows: Rows) -> String {
     let (mut functions, mut calls) = (String::new(), String::new());
     for row in rows {
         let (list, item) = match row {
             Row::Function(function) => {
-                (&mut functions, serde_json::to_string(&Function::new(view, function)))
+                (&mut functions, serde_json::to_string(&Function::new(graph, function)))
             }
             Row::Call(link) => {
-                (&mut calls, serde_json::to_string(&Edge::to_callee(view, &link, 1)))
+                (&mut calls, serde_json::to_string(&Edge::to_callee(graph, &link, 1)))
             }
         };
         _ = write!(
@@ -104,18 +105,20 @@ struct Diagram {
 }
 
 impl Diagram {
-    fn new(view: &View, rows: Rows) -> Self {
+    fn new(graph: &CallGraph, rows: Rows) -> Self {
         let mut diagram = Self::default();
         for row in rows {
-            let from = diagram.number(view, Node::Defined(row.function()));
+            let from = diagram.number(graph, Node::Defined(row.function()));
             let Row::Call(link) = row else { continue };
-            let callee = view
+            let callee = graph
                 .targets(&link)
                 .first()
                 .map_or(Node::Outside(link.callee.clone()), |&id| Node::Defined(id));
-            let (to, file) = (diagram.number(view, callee), link.caller.file);
-            let (outer, whole) =
-                (view.condition(file, &link.guards[..1]), view.link_condition(&link));
+            let (to, file) = (diagram.number(graph, callee), link.caller.file);
+            let (outer, whole) = (
+                graph.preprocessor.condition(file, &link.guards[..1]),
+                graph.link_condition(&link),
+            );
             let own =
                 Cond::all(whole.conjuncts().iter().filter(|part| !outer.implies(part)).cloned());
             let label = diagram.arrows.entry((from, to, link.kind)).or_insert(Cond::False);
@@ -124,11 +127,11 @@ impl Diagram {
         diagram
     }
 
-    fn number(&mut self, view: &View, node: Node) -> usize {
+    fn number(&mut self, graph: &CallGraph, node: Node) -> usize {
         let next = self.numbers.len();
         *self.numbers.entry(node).or_insert_with_key(|node| {
             let (file, name) = match node {
-                Node::Defined(id) => (Some(view.graph.path(id.file)), view.label_of(*id)),
+                Node::Defined(id) => (Some(graph.index.path(id.file)), graph.label_of(*id)),
                 Node::Outside(name) => (None, name.to_string()),
             };
             self.files.entry(file).or_default().push((next, name));

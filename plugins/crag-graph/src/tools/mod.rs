@@ -10,8 +10,9 @@ mod export;
 mod formats;
 mod notes;
 mod path;
+mod schemas;
 mod search;
-pub mod shapes;
+mod shapes;
 mod source;
 mod stats;
 mod walk;
@@ -19,17 +20,17 @@ mod walk;
 use mortise_sdk::Tool;
 use mortise_sdk::manifest::Exposure;
 
-use crate::ports::Workspace;
+use crate::environment::Environment;
 use answer::answer;
 
 pub const INDEX_TOOL: &str = "index_graph";
 
-pub fn all<W: Workspace + From<String>>() -> Vec<Tool> {
+pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
     macro_rules! tool {
         ($name:expr, $run:path, $arguments:ty, $description:expr) => {
             Tool::with_view($name, $description, |arguments: $arguments| {
-                let workspace = W::from(arguments.place.root()?);
-                answer(&workspace, false, |session| $run(session, &arguments))
+                let workspace = W::from(arguments.workspace.root()?);
+                answer(&workspace, false, |context| $run(context, &arguments))
             })
         };
     }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crag_graph_core::gaps::{Gap, HeldBack};
+
 use super::shapes::{counted, shortened};
-use crate::graph::{Gap, HeldBack};
 
 /// A sentence names this many things, and counts the rest.
 const MAX_NAMED: usize = 3;

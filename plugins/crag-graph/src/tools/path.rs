@@ -4,19 +4,22 @@ use std::collections::VecDeque;
 use std::fmt::Write;
 use std::rc::Rc;
 
+use crag_graph_core::Result;
+use crag_graph_core::config::Config;
+use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link, Selection};
+use crag_graph_core::index::postings::{Mentioned, Used};
+use crag_graph_core::index::{DefinitionKind, UsageKind};
 use mortise_conditions::{Cond, is_satisfiable};
-use mortise_sdk::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Place};
+use super::arguments::WorkspaceArgument;
+use super::schemas::UnlinkedJson;
 use super::shapes::{Edge, condition_text, counted};
-use crate::config::Config;
-use crate::graph::{Follow, FunctionId, Gap, HeldBack, Link, Selection, View};
-use crate::index::postings::{Mentioned, Used};
-use crate::index::{DefinitionKind, UsageKind};
-use crate::session::Session;
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
 
 /// The search gives up, and says so, after going on from this many functions.
 const MAX_EXPANDED: usize = 30_000;
@@ -38,9 +41,9 @@ pub struct Ends {
     /// Also follow references, and calls through struct members or unknown receivers.
     include_indirect: Option<bool>,
     #[serde(flatten)]
-    choice: Choice,
+    choice: ConfigChoice,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -55,6 +58,7 @@ pub struct Path {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     inactive_path: Vec<Edge>,
     /// Uses near A and of B that only `include_indirect` follows.
+    #[serde(with = "UnlinkedJson")]
     not_linked: HeldBack,
     #[serde(skip)]
     ends: (String, String),
@@ -63,17 +67,17 @@ pub struct Path {
 /// A link, and the definition that it was followed to.
 type Hop = (Link, Option<FunctionId>);
 
-pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
-    let view = session.view(&arguments.choice)?;
-    let root = session.workspace.root();
-    let (from, to) = (view.select(&arguments.from, root)?, view.select(&arguments.to, root)?);
+pub fn path(context: &ToolContext, arguments: &Ends) -> Result<Path> {
+    let graph = context.graph(&arguments.choice)?;
+    let root = context.workspace.root();
+    let (from, to) = (graph.select(&arguments.from, root)?, graph.select(&arguments.to, root)?);
     let indirect = arguments.include_indirect == Some(true);
     let follow = if indirect { Follow::Indirect } else { Follow::Macros };
-    let is_c = from.functions.iter().all(|id| !view.graph.head(id.file).has_scope);
-    let leading = (is_c && !indirect).then(|| names_leading_to(&view, &to.name)).flatten();
-    let search = |view: &View| {
+    let is_c = from.functions.iter().all(|id| !graph.index.head(id.file).has_scope);
+    let leading = (is_c && !indirect).then(|| names_leading_to(&graph, &to.name)).flatten();
+    let search = |graph: &CallGraph| {
         let mut search = Search {
-            view,
+            graph,
             to: &to,
             follow,
             leading: leading.as_ref(),
@@ -83,20 +87,20 @@ pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
         };
         let hops = search.run(&from);
         if hops.is_none() && search.is_cut_short {
-            session.note(
+            context.note(
                 "The search reached its limit, so a path may still exist. Try get_callers from B."
                     .to_owned(),
             );
         }
         if hops.is_none() && search.has_chain {
-            session.note(
+            context.note(
                 "Calls lead there, but under conditions that contradict each other.".to_owned(),
             );
         }
         (hops, search.nodes.iter().map(|node| node.function).collect::<Vec<_>>())
     };
     let label = |end: &Selection| match end.functions[..] {
-        [only] => view.label_of(only),
+        [only] => graph.label_of(only),
         _ => end.name.clone(),
     };
     let mut result = Path {
@@ -108,27 +112,29 @@ pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
         not_linked: HeldBack::default(),
         ends: (label(&from), label(&to)),
     };
-    let (hops, searched) = search(&view);
+    let (hops, searched) = search(&graph);
     if !indirect {
         // A path that was found is told of what could shorten it: the uses at its own functions.
         let on_path = hops.as_ref().map(|hops| hops.iter().map(|(link, _)| link.caller).collect());
-        result.not_linked = held_back(&view, &on_path.unwrap_or(searched), &to);
-        view.graph.gaps.report(Gap::HeldBack(result.not_linked));
+        result.not_linked = held_back(&graph, &on_path.unwrap_or(searched), &to);
+        graph.index.gaps.report(Gap::HeldBack(result.not_linked));
     }
     if let Some(hops) = hops {
         (result.found, result.path, result.condition) =
-            (true, edges(&view, &hops), condition_text(&condition(&view, &hops)));
-    } else if !view.config.is_blank()
-        && let Some(mut hops) = search(&session.view_of(Config::default())).0
+            (true, edges(&graph, &hops), condition_text(&condition(&graph, &hops)));
+    } else if !graph.config().is_blank()
+        && let Some(mut hops) = search(&context.graph_for(Config::default())).0
     {
         for (link, target) in &mut hops {
-            let places = link.places().chain(target.map(|id| (id.file, view.definition(id).guard)));
-            link.residual = Cond::all(places.map(|(file, guard)| view.residual(file, &[guard])));
+            let places =
+                link.places().chain(target.map(|id| (id.file, graph.definition(id).guard)));
+            link.residual =
+                Cond::all(places.map(|(file, guard)| graph.preprocessor.residual(file, &[guard])));
         }
         (result.needs, result.inactive_path) =
-            (condition_text(&condition(&view, &hops)), edges(&view, &hops));
+            (condition_text(&condition(&graph, &hops)), edges(&graph, &hops));
     } else if !indirect {
-        session.note(
+        context.note(
             "Only calls were followed. include_indirect also follows callbacks and calls on unknown receivers.".to_owned(),
         );
     }
@@ -136,40 +142,40 @@ pub fn path(session: &Session, arguments: &Ends) -> Result<Path> {
 }
 
 /// The uses that were not followed: those in the first of these functions, and those of the target.
-fn held_back(view: &View, functions: &[FunctionId], to: &Selection) -> HeldBack {
+fn held_back(graph: &CallGraph, functions: &[FunctionId], to: &Selection) -> HeldBack {
     let mut held_back = HeldBack::default();
-    view.links_to(to, Follow::Macros, &mut held_back);
+    graph.links_to(to, Follow::Macros, &mut held_back);
     for &function in functions.iter().take(MAX_COUNTED) {
-        held_back += view.held_back_from(function);
+        held_back += graph.held_back_from(function);
     }
     held_back
 }
 
-fn edges(view: &View, hops: &[Hop]) -> Vec<Edge> {
+fn edges(graph: &CallGraph, hops: &[Hop]) -> Vec<Edge> {
     let edge =
-        |((link, target), depth): (&Hop, u32)| Edge::to_one_callee(view, link, depth, *target);
+        |((link, target), depth): (&Hop, u32)| Edge::to_one_callee(graph, link, depth, *target);
     hops.iter().zip(1..).map(edge).collect()
 }
 
-fn condition(view: &View, hops: &[Hop]) -> Cond {
+fn condition(graph: &CallGraph, hops: &[Hop]) -> Cond {
     let last = hops
         .last()
         .and_then(|(_, target)| *target)
-        .map(|id| view.condition(id.file, &[view.definition(id).guard]));
-    Cond::all(hops.iter().map(|(link, _)| view.link_condition(link)).chain(last))
+        .map(|id| graph.preprocessor.condition(id.file, &[graph.definition(id).guard]));
+    Cond::all(hops.iter().map(|(link, _)| graph.link_condition(link)).chain(last))
 }
 
 /// Every name from which calls in C may lead to `name`, unless there are very many. Most functions
 /// have few such ancestors, and then the search need look at nothing else.
-fn names_leading_to(view: &View, name: &str) -> Option<FxHashSet<Rc<str>>> {
+fn names_leading_to(graph: &CallGraph, name: &str) -> Option<FxHashSet<Rc<str>>> {
     let (mut names, mut queue) =
         (FxHashSet::from_iter([Rc::from(name)]), vec![Rc::<str>::from(name)]);
     let mut budget = MAX_BACKWARD_CALLS;
     while let Some(name) = queue.pop() {
-        if view.graph.postings::<Mentioned>(&name).iter().any(|(_, it)| it.links_with_c) {
+        if graph.index.postings::<Mentioned>(&name).iter().any(|(_, it)| it.links_with_c) {
             return None;
         }
-        let usages = view.graph.postings::<Used>(&name);
+        let usages = graph.index.postings::<Used>(&name);
         budget = budget.checked_sub(usages.len())?;
         for (file, used) in usages.iter() {
             let leads_on = match used.within_kind {
@@ -179,7 +185,7 @@ fn names_leading_to(view: &View, name: &str) -> Option<FxHashSet<Rc<str>>> {
             };
             if leads_on {
                 let caller: Rc<str> =
-                    view.name_of(FunctionId { file: *file, index: used.within }).into();
+                    graph.name_of(FunctionId { file: *file, index: used.within }).into();
                 if names.insert(caller.clone()) {
                     queue.push(caller);
                 }
@@ -197,7 +203,7 @@ struct Node {
 }
 
 struct Search<'a> {
-    view: &'a View,
+    graph: &'a CallGraph,
     to: &'a Selection,
     follow: Follow,
     leading: Option<&'a FxHashSet<Rc<str>>>,
@@ -217,17 +223,20 @@ impl Search<'_> {
     }
 
     fn needs_of(&self, link: &Link, target: Option<FunctionId>) -> Cond {
-        let arrives =
-            target.map(|id| self.view.still_open(id.file, &[self.view.definition(id).guard]));
+        let arrives = target.map(|id| {
+            self.graph.preprocessor.still_open(id.file, &[self.graph.definition(id).guard])
+        });
         Cond::all(
-            link.places().map(|(file, guard)| self.view.still_open(file, &[guard])).chain(arrives),
+            link.places()
+                .map(|(file, guard)| self.graph.preprocessor.still_open(file, &[guard]))
+                .chain(arrives),
         )
     }
 
     fn breadth_first(&mut self, from: &Selection, tracks_needs: bool) -> Option<Vec<Hop>> {
-        let view = self.view;
+        let graph = self.graph;
         let starts =
-            from.definitions().into_iter().filter(|&function| view.state_of(function).is_live());
+            from.definitions().into_iter().filter(|&function| graph.state_of(function).is_live());
         self.nodes =
             starts.map(|function| Node { function, needs: Cond::True, arrival: None }).collect();
         let mut ways: FxHashMap<FunctionId, Vec<Cond>> =
@@ -239,23 +248,23 @@ impl Search<'_> {
                 break;
             }
             let function = self.nodes[at].function;
-            let body = view.graph.body(function.file);
-            let may_lead = |usage: &crate::index::Usage| {
+            let body = graph.index.body(function.file);
+            let may_lead = |usage: &crag_graph_core::index::Usage| {
                 self.leading.is_none_or(|names| names.contains(body.text(usage.name)))
             };
-            if let Some(link) = view.macro_use_in(function, self.to) {
-                let target = view
+            if let Some(link) = graph.macro_use_in(function, self.to) {
+                let target = graph
                     .definitions_meant(&link, false)
                     .into_iter()
                     .find(|id| self.to.contains(id));
                 return Some(self.hops_to(at, (link, target)));
             }
-            for link in view
+            for link in graph
                 .links_from_where(function, self.follow, &may_lead)
                 .into_iter()
                 .filter(|link| link.state.is_live())
             {
-                let targets = view.targets(&link);
+                let targets = graph.targets(&link);
                 let is_undefined_end = targets.is_empty()
                     && (self.to.functions.is_empty()
                         || (self.to.is_whole_name && link.meaning.is_none()))

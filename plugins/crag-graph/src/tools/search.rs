@@ -1,18 +1,17 @@
 //! `query_graph`: its arguments and its answer. `search` does the ranking.
 
-use mortise_sdk::{Error, Result};
+use crag_graph_core::graph::{CallGraph, FunctionId, SourceText};
+use crag_graph_core::index::segment::NameList;
+use crag_graph_core::search::{self, Ranking};
+use crag_graph_core::{Error, Result, near};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place};
-use super::shapes::{Candidate, more};
-use crate::graph::{FunctionId, View};
-use crate::index::segment::NameList;
-use crate::model::{Assistant, Summarized};
-use crate::near;
-use crate::search::{self, Ranking};
-use crate::session::Session;
-use crate::sources::Sources;
+use super::arguments::{Page, WorkspaceArgument};
+use super::shapes::{Candidate, Function, more};
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
+use crate::model::Assistant;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
@@ -24,11 +23,11 @@ pub struct Search {
     /// Also what the config filters out.
     include_inactive: Option<bool>,
     #[serde(flatten)]
-    choice: Choice,
+    choice: ConfigChoice,
     #[serde(flatten)]
     page: Page,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,37 +38,60 @@ pub struct Results {
     next_cursor: Option<String>,
 }
 
-pub fn search(session: &Session, arguments: &Search) -> Result<Results> {
+#[derive(Serialize, JsonSchema)]
+struct Summarized {
+    #[serde(flatten)]
+    function: Function,
+    /// One line from the small model, which may be wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<String>,
+}
+
+impl Summarized {
+    fn lines(&self) -> String {
+        let summary = self.summary.as_ref().map(|text| format!("  Summary: {text}\n"));
+        format!(
+            "{}\n  {}\n{}",
+            self.function.headline(),
+            self.function.signature,
+            summary.unwrap_or_default()
+        )
+    }
+}
+
+pub fn search(context: &ToolContext, arguments: &Search) -> Result<Results> {
     let query = arguments.query.trim();
     if query.is_empty() {
         return Err(Error::invalid("query is empty; give a function's name or a few words"));
     }
-    let view = &*session.view(&arguments.choice)?;
+    let graph = &*context.graph(&arguments.choice)?;
     let (inactive, count) =
         (arguments.include_inactive == Some(true), arguments.max_results.unwrap_or(10));
-    let window = arguments.page.window(session, view, (query, inactive), [count; 3])?;
+    let window = arguments.page.window(context, graph, (query, inactive), [count; 3])?;
 
     // A file's state needs no outline, and settles most of a kernel.
     let is_shown = |function: FunctionId| {
-        inactive || (view.state(function.file, &[]).is_live() && view.state_of(function).is_live())
+        inactive
+            || (graph.preprocessor.state(function.file, &[]).is_live()
+                && graph.state_of(function).is_live())
     };
     // Otherwise its live lookalikes would pass for the answer.
-    let named = view.functions_named(query);
-    let live_macro = view.macros_named(query).into_iter().find(|&id| view.state_of(id).is_live());
+    let named = graph.functions_named(query);
+    let live_macro = graph.macros_named(query).into_iter().find(|&id| graph.state_of(id).is_live());
     if let Some(id) = live_macro {
-        let place = Candidate::new(view, id).place();
-        session.note(format!(
+        let place = Candidate::new(graph, id).place();
+        context.note(format!(
             "{query} is a macro, defined at {place}. get_function and get_callers take it."
         ));
     } else if !named.is_empty() && !named.iter().any(|&function| is_shown(function)) {
-        session.note(format!(
+        context.note(format!(
             "{query} is defined, but not compiled. explain_condition says what to turn on."
         ));
     }
-    view.report_unread(query);
-    let assistant = Assistant::new(session, view)?;
+    graph.report_unread(query);
+    let assistant = Assistant::new(context, graph)?;
     let hints = &assistant.hints(query, window.start == 0);
-    let sources = Sources::new(session, view);
+    let sources = SourceText::new(context.workspace, graph);
     let search = search::Search {
         question: query,
         hints,
@@ -77,13 +99,15 @@ pub fn search(session: &Session, arguments: &Search) -> Result<Results> {
         count: window.end(),
         is_shown: &is_shown,
     };
-    let mut ranking = search::rank(view, &search);
+    let mut ranking = search::rank(graph, &search);
     if ranking.shown.len() <= window.end() && !query.contains(' ') {
-        add_near_names(view, query, &is_shown, &mut ranking);
+        add_near_names(graph, query, &is_shown, &mut ranking);
     }
     let Ranking { shown, hidden } = ranking;
+    let page = &shown[window.of(shown.len())];
+    let result = |(&id, summary)| Summarized { function: Function::new(graph, id), summary };
     Ok(Results {
-        results: assistant.summarize(&shown[window.of(shown.len())]),
+        results: page.iter().zip(assistant.summaries(page)).map(result).collect(),
         hidden,
         next_cursor: window.next_cursor(shown.len()),
     })
@@ -91,14 +115,14 @@ pub fn search(session: &Session, arguments: &Search) -> Result<Results> {
 
 /// A misspelt name, or a stretch of one, shares no term with it.
 fn add_near_names(
-    view: &View,
+    graph: &CallGraph,
     typed: &str,
     is_shown: &dyn Fn(FunctionId) -> bool,
     ranking: &mut Ranking,
 ) {
-    let lists = view.graph.names(NameList::Functions);
-    let names = near::near_names(typed, lists.iter().flat_map(|list| list.lines()));
-    for function in names.into_iter().flat_map(|name| view.functions_named(name)) {
+    let lists = graph.index.names(NameList::Functions);
+    let names = similar_symbols(typed, lists.iter().flat_map(|list| list.lines()));
+    for function in names.into_iter().flat_map(|name| graph.functions_named(name)) {
         if is_shown(function) && !ranking.shown.contains(&function) {
             ranking.shown.push(function);
         }

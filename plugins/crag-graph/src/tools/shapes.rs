@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use crag_graph_core::graph::{CallGraph, Certainty, FunctionId, Link, LinkKind, Selection};
+use crag_graph_core::index::FileId;
+use crag_graph_core::index::postings::MacroEvent;
+use crag_graph_core::languages::label;
+use crag_graph_core::preprocessor::State;
 use mortise_conditions::Cond;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::graph::{Certainty, FunctionId, Link, LinkKind, Selection, State, View};
-use crate::index::FileId;
-use crate::index::postings::MacroEvent;
-use crate::languages::label;
+use super::schemas::{LinkKindJson, StateJson};
 
 /// An edge lists at most this many of the functions that it may mean.
 const MAX_CANDIDATES: usize = 8;
@@ -21,6 +23,7 @@ pub struct Status {
     condition: Option<String>,
     /// The part of it that is a plain requirement.
     active_conditions: BTreeMap<String, String>,
+    #[serde(with = "StateJson")]
     pub state: State,
     #[serde(skip)]
     pub cond: Cond,
@@ -35,15 +38,15 @@ pub fn condition_text(cond: &Cond) -> Option<String> {
 
 impl Status {
     /// Whatever shows a state comes through here, and so reports why it is `maybe`.
-    fn new(view: &View, cond: Cond, residual: &Cond) -> Self {
-        view.report_causes(residual);
+    fn new(graph: &CallGraph, cond: Cond, residual: &Cond) -> Self {
+        graph.preprocessor.report_causes(residual);
         let active_conditions = cond.requirements().into_iter().collect();
         Self {
             condition: condition_text(&cond),
             active_conditions,
             state: State::of(residual),
             cond,
-            marks_maybe: !view.config.is_blank(),
+            marks_maybe: !graph.config().is_blank(),
         }
     }
 
@@ -106,36 +109,40 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn new(view: &View, id: FunctionId) -> Self {
-        let (body, definition) = (view.graph.body(id.file), view.definition(id));
+    pub fn new(graph: &CallGraph, id: FunctionId) -> Self {
+        let (body, definition) = (graph.index.body(id.file), graph.definition(id));
         Self {
             name: body.text(definition.name).to_owned(),
-            owner: view.owner_of(id),
-            file: view.graph.path(id.file).to_string(),
+            owner: graph.owner_of(id),
+            file: graph.index.path(id.file).to_string(),
             line: definition.line,
             end_line: definition.last_line,
             signature: body.text(definition.signature).to_owned(),
-            is_macro: view.is_macro(id),
+            is_macro: graph.is_macro(id),
             status: Status::new(
-                view,
-                view.condition(id.file, &[definition.guard]),
-                &view.residual(id.file, &[definition.guard]),
+                graph,
+                graph.preprocessor.condition(id.file, &[definition.guard]),
+                &graph.preprocessor.residual(id.file, &[definition.guard]),
             ),
         }
     }
 
     /// A macro that is only a constant, of which the index holds just the `#define`.
-    pub fn of_constant(view: &View, name: &str, file: FileId, event: &MacroEvent) -> Self {
+    pub fn of_constant(graph: &CallGraph, name: &str, file: FileId, event: &MacroEvent) -> Self {
         let guards = [event.guard];
         Self {
             name: name.to_owned(),
             owner: None,
-            file: view.graph.path(file).to_string(),
+            file: graph.index.path(file).to_string(),
             line: event.line,
             end_line: event.line,
             signature: String::new(),
             is_macro: true,
-            status: Status::new(view, view.condition(file, &guards), &view.residual(file, &guards)),
+            status: Status::new(
+                graph,
+                graph.preprocessor.condition(file, &guards),
+                &graph.preprocessor.residual(file, &guards),
+            ),
         }
     }
 
@@ -151,35 +158,36 @@ impl Function {
 
 /// The live ones, or all if none is, so that a dead name still gets its answer.
 pub fn worth_showing(
-    view: &View,
+    graph: &CallGraph,
     functions: &[FunctionId],
     include_inactive: bool,
 ) -> Vec<FunctionId> {
     let live: Vec<FunctionId> =
-        functions.iter().copied().filter(|&id| view.state_of(id).is_live()).collect();
+        functions.iter().copied().filter(|&id| graph.state_of(id).is_live()).collect();
     if live.is_empty() || include_inactive { functions.to_vec() } else { live }
 }
 
 /// The definitions to show for a selection, with the constants of its name.
 pub fn definitions_of(
-    view: &View,
+    graph: &CallGraph,
     selection: &Selection,
     include_inactive: bool,
     most: usize,
 ) -> (Vec<Function>, usize) {
-    let is_live =
-        |(file, event): &(FileId, MacroEvent)| view.state(*file, &[event.guard]).is_live();
-    let (mut ids, mut constants) = (selection.definitions(), view.constants(selection));
+    let is_live = |(file, event): &(FileId, MacroEvent)| {
+        graph.preprocessor.state(*file, &[event.guard]).is_live()
+    };
+    let (mut ids, mut constants) = (selection.definitions(), graph.constants(selection));
     let has_live =
-        ids.iter().any(|&id| view.state_of(id).is_live()) || constants.iter().any(is_live);
+        ids.iter().any(|&id| graph.state_of(id).is_live()) || constants.iter().any(is_live);
     if has_live && !include_inactive {
-        ids.retain(|&id| view.state_of(id).is_live());
+        ids.retain(|&id| graph.state_of(id).is_live());
         constants.retain(is_live);
     }
-    let functions = ids.iter().map(|&id| Function::new(view, id));
+    let functions = ids.iter().map(|&id| Function::new(graph, id));
     let others = constants
         .iter()
-        .map(|(file, event)| Function::of_constant(view, &selection.name, *file, event));
+        .map(|(file, event)| Function::of_constant(graph, &selection.name, *file, event));
     (functions.chain(others).take(most).collect(), ids.len() + constants.len())
 }
 
@@ -198,6 +206,7 @@ pub struct Edge {
     pub depth: u32,
     /// The function one step nearer.
     pub via: String,
+    #[serde(with = "LinkKindJson")]
     pub kind: LinkKind,
     /// The macro on that line whose body makes the call.
     #[serde(rename = "macro", skip_serializing_if = "Option::is_none")]
@@ -228,12 +237,12 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    pub fn new(view: &View, id: FunctionId) -> Self {
+    pub fn new(graph: &CallGraph, id: FunctionId) -> Self {
         Self {
-            name: view.name_of(id),
-            owner: view.owner_of(id),
-            file: view.graph.path(id.file).to_string(),
-            line: view.definition(id).line,
+            name: graph.name_of(id),
+            owner: graph.owner_of(id),
+            file: graph.index.path(id.file).to_string(),
+            line: graph.definition(id).line,
         }
     }
 
@@ -247,16 +256,22 @@ fn is_zero(count: &usize) -> bool {
 }
 
 impl Edge {
-    fn new(view: &View, link: &Link, depth: u32, via: String, far: Option<FunctionId>) -> Self {
+    fn new(
+        graph: &CallGraph,
+        link: &Link,
+        depth: u32,
+        via: String,
+        far: Option<FunctionId>,
+    ) -> Self {
         let outside = || {
             link.meaning.as_ref()?.outside.as_deref().filter(|it| !it.is_empty()).map(str::to_owned)
         };
         Self {
-            name: far.map_or_else(|| link.callee.to_string(), |id| view.name_of(id)),
-            owner: far.map_or_else(outside, |id| view.owner_of(id)),
-            file: far.map(|id| view.graph.path(id.file).to_string()),
-            line: far.map(|id| view.definition(id).line),
-            call_file: view.graph.path(link.caller.file).to_string(),
+            name: far.map_or_else(|| link.callee.to_string(), |id| graph.name_of(id)),
+            owner: far.map_or_else(outside, |id| graph.owner_of(id)),
+            file: far.map(|id| graph.index.path(id.file).to_string()),
+            line: far.map(|id| graph.definition(id).line),
+            call_file: graph.index.path(link.caller.file).to_string(),
             call_line: link.line,
             depth,
             via,
@@ -270,33 +285,38 @@ impl Edge {
             candidates: Vec::new(),
             guessed: far.is_some()
                 && link.meaning.as_ref().is_some_and(|it| it.certainty != Certainty::Resolved),
-            status: Status::new(view, view.link_condition(link), &link.residual),
+            status: Status::new(graph, graph.link_condition(link), &link.residual),
         }
     }
 
-    pub fn to_caller(view: &View, link: &Link, depth: u32) -> Self {
-        Self::new(view, link, depth, link.callee.to_string(), Some(link.caller))
+    pub fn to_caller(graph: &CallGraph, link: &Link, depth: u32) -> Self {
+        Self::new(graph, link, depth, link.callee.to_string(), Some(link.caller))
     }
 
-    pub fn to_callee(view: &View, link: &Link, depth: u32) -> Self {
-        Self::to_one_callee(view, link, depth, None)
+    pub fn to_callee(graph: &CallGraph, link: &Link, depth: u32) -> Self {
+        Self::to_one_callee(graph, link, depth, None)
     }
 
     /// `chosen` takes the place of the likeliest.
-    pub fn to_one_callee(view: &View, link: &Link, depth: u32, chosen: Option<FunctionId>) -> Self {
-        let targets = view.targets(link);
+    pub fn to_one_callee(
+        graph: &CallGraph,
+        link: &Link,
+        depth: u32,
+        chosen: Option<FunctionId>,
+    ) -> Self {
+        let targets = graph.targets(link);
         let edge = Self::new(
-            view,
+            graph,
             link,
             depth,
-            view.name_of(link.caller),
+            graph.name_of(link.caller),
             chosen.or(targets.first().copied()),
         );
         if targets.len() < 2 {
             return edge;
         }
         let candidates =
-            targets.iter().take(MAX_CANDIDATES).map(|&id| Candidate::new(view, id)).collect();
+            targets.iter().take(MAX_CANDIDATES).map(|&id| Candidate::new(graph, id)).collect();
         Self { alternatives: targets.len() - 1, candidates, ..edge }
     }
 

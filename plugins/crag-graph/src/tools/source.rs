@@ -2,15 +2,16 @@
 
 use std::fmt::Write;
 
-use mortise_sdk::{Error, Result};
+use crag_graph_core::graph::{CallGraph, FunctionId};
+use crag_graph_core::{Error, Result};
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Page, Place, WHOLE};
+use super::arguments::{Page, WHOLE, WorkspaceArgument};
 use super::shapes::{Function, definitions_of, more};
-use crate::graph::{FunctionId, View};
-use crate::session::Session;
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
@@ -19,11 +20,11 @@ pub struct Arguments {
     /// Also the lines and definitions that the config filters out.
     include_inactive: Option<bool>,
     #[serde(flatten)]
-    choice: Choice,
+    choice: ConfigChoice,
     #[serde(flatten)]
     page: Page,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -42,28 +43,32 @@ struct Source {
     hidden_lines: Vec<[u32; 2]>,
 }
 
-pub fn source(session: &Session, arguments: &Arguments) -> Result<Sources> {
-    let view = &*session.view(&arguments.choice)?;
-    let selection = view.select(&arguments.func, session.workspace.root())?;
+pub fn source(context: &ToolContext, arguments: &Arguments) -> Result<Sources> {
+    let graph = &*context.graph(&arguments.choice)?;
+    let selection = graph.select(&arguments.func, context.workspace.root())?;
     let inactive = arguments.include_inactive == Some(true);
-    let (shown, _) = definitions_of(view, &selection, inactive, WHOLE);
+    let (shown, _) = definitions_of(graph, &selection, inactive, WHOLE);
     if shown.is_empty() {
         return Err(Error::invalid(format!(
             "{} is not defined in this workspace, so it has no source here. get_callers lists its uses.",
             selection.name
         )));
     }
-    let window =
-        arguments.page.window(session, view, (&arguments.func, inactive), [250, 100_000, WHOLE])?;
+    let window = arguments.page.window(
+        context,
+        graph,
+        (&arguments.func, inactive),
+        [250, 100_000, WHOLE],
+    )?;
     let ids: FxHashMap<_, _> = (selection.definitions().into_iter())
-        .map(|id| ((view.graph.path(id.file), view.definition(id).line), id))
+        .map(|id| ((graph.index.path(id.file), graph.definition(id).line), id))
         .collect();
     let (mut definitions, mut total) = (Vec::new(), 0);
     for function in shown {
         let id = ids.get(&(function.file.as_str().into(), function.line)).copied();
-        let first_line = id.map_or(function.line, |id| view.definition(id).first_line);
+        let first_line = id.map_or(function.line, |id| graph.definition(id).first_line);
         let hidden_lines = match id.filter(|_| !inactive && function.status.state.is_live()) {
-            Some(id) => dead_lines(view, id),
+            Some(id) => dead_lines(graph, id),
             None => Vec::new(),
         };
         let is_hidden = |line: &u32| {
@@ -79,7 +84,7 @@ pub fn source(session: &Session, arguments: &Arguments) -> Result<Sources> {
             .collect();
         total += lines.len();
         if !on_page.is_empty() {
-            let source = numbered(&session.workspace.read(&function.file)?, &on_page);
+            let source = numbered(&context.workspace.read(&function.file)?, &on_page);
             definitions.push(Source { function, source, hidden_lines });
         }
     }
@@ -88,14 +93,14 @@ pub fn source(session: &Session, arguments: &Arguments) -> Result<Sources> {
 }
 
 /// Sorted stretches that neither touch nor overlap.
-fn dead_lines(view: &View, id: FunctionId) -> Vec<[u32; 2]> {
-    let (body, definition) = (view.graph.body(id.file), view.definition(id));
+fn dead_lines(graph: &CallGraph, id: FunctionId) -> Vec<[u32; 2]> {
+    let (body, definition) = (graph.index.body(id.file), graph.definition(id));
     let inside = body.regions.iter().filter(|region| {
         region.first_line > definition.first_line && region.first_line <= definition.last_line
     });
     let dead = inside.filter(|region| {
-        let residual = view.residual(id.file, &[region.guard]);
-        view.report_causes(&residual);
+        let residual = graph.preprocessor.residual(id.file, &[region.guard]);
+        graph.preprocessor.report_causes(&residual);
         residual.is_false()
     });
     let mut stretches: Vec<[u32; 2]> = dead
@@ -112,12 +117,11 @@ fn dead_lines(view: &View, id: FunctionId) -> Vec<[u32; 2]> {
 
 /// `wanted` is sorted.
 fn numbered(content: &[u8], wanted: &[u32]) -> String {
-    let source = mortise_sdk::outline::plain_source(content);
-    let lines = (1..)
-        .zip(source.split(|&byte| byte == b'\n'))
-        .filter(|(number, _)| wanted.binary_search(number).is_ok());
+    let source = mortise_text::decode_source(content);
+    let lines =
+        (1..).zip(source.split('\n')).filter(|(number, _)| wanted.binary_search(number).is_ok());
     lines.take(wanted.len()).fold(String::new(), |mut text, (number, line)| {
-        _ = writeln!(text, "{number}\t{}", String::from_utf8_lossy(line.trim_ascii_end()));
+        _ = writeln!(text, "{number}\t{}", line.trim_ascii_end());
         text
     })
 }

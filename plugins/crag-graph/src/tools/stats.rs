@@ -3,26 +3,25 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use mortise_sdk::Result;
+use crag_graph_core::config::Config;
+use crag_graph_core::graph::CallGraph;
+use crag_graph_core::{Result, index, paths};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Choice, Place, listed_at_most};
+use super::arguments::{WorkspaceArgument, listed_at_most};
 use super::shapes::counted;
-use crate::config::Config;
-use crate::graph::View;
-use crate::index::{self, Progress};
-use crate::paths;
-use crate::session::Session;
+use crate::choice::ConfigChoice;
+use crate::context::ToolContext;
 
 const MAX_LISTED: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
     #[serde(flatten)]
-    choice: Choice,
+    choice: ConfigChoice,
     #[serde(flatten)]
-    pub place: Place,
+    pub workspace: WorkspaceArgument,
 }
 
 /// The figures that no config changes.
@@ -40,6 +39,13 @@ pub struct Size {
     skipped_files: Vec<Skipped>,
     /// Null when indexing is done.
     indexing: Option<Progress>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Progress {
+    /// Files read so far.
+    done: u64,
+    total: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -85,9 +91,9 @@ impl ConfigSummary {
     }
 }
 
-pub fn size(session: &Session) -> Result<Size> {
+pub fn size(context: &ToolContext) -> Result<Size> {
     let (mut skipped, mut skipped_files) = (0, Vec::new());
-    session.graph.read(|tables| {
+    context.index.read(|tables| {
         tables.each_with_prefix(index::SKIPPED, b"", |entry| {
             skipped += 1;
             if skipped <= listed_at_most(MAX_LISTED) {
@@ -99,25 +105,26 @@ pub fn size(session: &Session) -> Result<Size> {
             Ok(())
         })
     });
-    let meta = session.graph.meta();
+    let meta = context.index.meta();
+    let index::Progress { done, total } = meta.unfinished.unwrap_or_default();
     Ok(Size {
-        workspace: session.workspace.root().to_owned(),
+        workspace: context.workspace.root().to_owned(),
         files: meta.languages.values().sum(),
         functions: meta.functions,
         calls: meta.calls,
         languages: meta.languages.clone(),
         skipped,
         skipped_files,
-        indexing: (!session.is_complete).then(|| meta.unfinished.unwrap_or_default()),
+        indexing: (!context.is_complete).then_some(Progress { done, total }),
     })
 }
 
-pub fn stats(session: &Session, arguments: &Arguments) -> Result<Stats> {
-    under(session, &*session.unnamed_view(&arguments.choice)?)
+pub fn stats(context: &ToolContext, arguments: &Arguments) -> Result<Stats> {
+    under(context, &*context.unreported_graph(&arguments.choice)?)
 }
 
-pub fn under(session: &Session, view: &View) -> Result<Stats> {
-    let mut files = view.graph.known_files("");
+pub fn under(context: &ToolContext, graph: &CallGraph) -> Result<Stats> {
+    let mut files = graph.index.known_files("");
     // A walk of one source file settles hundreds of headers, so sources go first.
     files.sort_by_key(|(path, _)| paths::is_header(path));
     let with_functions = files
@@ -125,18 +132,18 @@ pub fn under(session: &Session, view: &View) -> Result<Stats> {
         .filter_map(|(_, known)| known.outlined.as_ref())
         .filter(|file| file.functions > 0);
     let live_in = |file: index::FileId| -> u64 {
-        let head = view.graph.head(file);
+        let head = graph.index.head(file);
         head.functions
             .iter()
-            .filter(|(guard, _)| view.state(file, &[*guard]).is_live())
+            .filter(|(guard, _)| graph.preprocessor.state(file, &[*guard]).is_live())
             .map(|(_, count)| u64::from(*count))
             .sum()
     };
     let active_functions = with_functions
-        .filter(|file| view.state(file.id, &[]).is_live())
+        .filter(|file| graph.preprocessor.state(file.id, &[]).is_live())
         .map(|file| live_in(file.id))
         .sum();
-    Ok(Stats { size: size(session)?, active_functions, config: ConfigSummary::of(&view.config) })
+    Ok(Stats { size: size(context)?, active_functions, config: ConfigSummary::of(graph.config()) })
 }
 
 impl mortise_sdk::View for Size {

@@ -1,11 +1,14 @@
 //! Following calls from a function, level by level.
 
-use mortise_sdk::{Audience, Error, ErrorKind, Result};
+use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link, LinkKind, Selection};
+use crag_graph_core::preprocessor::State;
+use crag_graph_core::{Error, ErrorKind, Result};
+use mortise_sdk::Audience;
 use rustc_hash::FxHashSet;
 
 use super::shapes::worth_showing;
-use crate::graph::{Follow, FunctionId, Gap, HeldBack, Link, LinkKind, Selection, State, View};
-use crate::session::Session;
+use crate::context::ToolContext;
 
 /// No deeper level is begun once a walk has this many edges, or has spread to this many functions.
 const MAX_EDGES: usize = 100_000;
@@ -43,18 +46,18 @@ pub struct Reach {
 
 impl Walk {
     /// Breadth first, going on from each function once. It reports what it could not see.
-    pub fn new(view: &View, start: &Selection, reach: Reach) -> Self {
+    pub fn new(graph: &CallGraph, start: &Selection, reach: Reach) -> Self {
         let mut walk = Self::default();
         let mut seen: FxHashSet<FunctionId> = start.functions.iter().copied().collect();
         let mut level = vec![(None, start.clone())];
         for depth in 1..=reach.depth {
             let first = walk.steps.len();
             for (parent, near) in std::mem::take(&mut level) {
-                let links = walk.links_of(view, &near, reach);
+                let links = walk.links_of(graph, &near, reach);
                 walk.steps.extend(links.into_iter().map(|link| Step { link, depth, parent }));
             }
             for (index, Step { link, .. }) in walk.steps.iter().enumerate().skip(first) {
-                view.report_causes(&link.residual);
+                graph.preprocessor.report_causes(&link.residual);
                 if depth == reach.depth || walk.stopped_at.is_some() {
                     continue;
                 }
@@ -62,14 +65,14 @@ impl Walk {
                     Direction::Callers => {
                         Vec::from_iter(link.caller_is_function.then_some(link.caller))
                     }
-                    Direction::Callees => view.targets(link),
+                    Direction::Callees => graph.targets(link),
                 };
                 functions.retain(|&function| seen.insert(function));
                 if seen.len() > MAX_EXPANDED || walk.steps.len() > MAX_EDGES {
                     walk.stopped_at = Some(depth);
                     level.clear();
                 } else if let Some(&function) = functions.first() {
-                    let name = view.name_of(function);
+                    let name = graph.name_of(function);
                     level
                         .push((Some(index), Selection { name, functions, ..Selection::default() }));
                 }
@@ -78,16 +81,16 @@ impl Walk {
         walk
     }
 
-    fn links_of(&mut self, view: &View, near: &Selection, reach: Reach) -> Vec<Link> {
+    fn links_of(&mut self, graph: &CallGraph, near: &Selection, reach: Reach) -> Vec<Link> {
         let mut links = Vec::new();
         if reach.direction == Direction::Callers {
-            view.report_unread(&near.name);
-            links = view.links_to(near, reach.follow, &mut self.held_back);
+            graph.report_unread(&near.name);
+            links = graph.links_to(near, reach.follow, &mut self.held_back);
         } else {
-            for caller in worth_showing(view, &near.definitions(), reach.inactive) {
-                links.extend(view.links_from(caller, reach.follow));
+            for caller in worth_showing(graph, &near.definitions(), reach.inactive) {
+                links.extend(graph.links_from(caller, reach.follow));
                 if reach.follow < Follow::Indirect {
-                    self.held_back += view.held_back_from(caller);
+                    self.held_back += graph.held_back_from(caller);
                 }
             }
         }
@@ -97,7 +100,7 @@ impl Walk {
         let is_last =
             |link: &Link| reach.direction == Direction::Callees && link.kind == LinkKind::Macro;
         links.sort_by_cached_key(|link| {
-            (is_last(link), view.graph.path(link.caller.file), link.line, link.kind)
+            (is_last(link), graph.index.path(link.caller.file), link.line, link.kind)
         });
         links.dedup_by(|a, b| {
             (a.caller, a.line, a.kind, a.through) == (b.caller, b.line, b.kind, b.through)
@@ -110,8 +113,8 @@ impl Walk {
     }
 
     /// Says what the walk left out. A program that asked for everything gets an error instead.
-    pub fn report_gaps(&self, session: &Session, has_limit: bool) -> Result<()> {
-        session.graph.gaps.report(Gap::HeldBack(self.held_back));
+    pub fn report_gaps(&self, context: &ToolContext, has_limit: bool) -> Result<()> {
+        context.index.gaps.report(Gap::HeldBack(self.held_back));
         let Some(depth) = self.stopped_at else { return Ok(()) };
         if mortise_sdk::audience() == Audience::Program && !has_limit {
             return Err(Error::new(
@@ -121,7 +124,7 @@ impl Walk {
                 ),
             ));
         }
-        session.note(format!(
+        context.note(format!(
             "Stopped after depth {depth}, since the next level is too large. Go on from one of these functions."
         ));
         Ok(())

@@ -5,6 +5,7 @@ mod asking;
 mod builds;
 mod constructs;
 mod databases;
+mod layers;
 mod limits;
 mod macros;
 mod preprocessor;

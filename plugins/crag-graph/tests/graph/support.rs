@@ -6,13 +6,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use crag_graph::ports::{Files, Tables, Workspace};
-use mortise_sdk::files::{self, Kind, Listing};
+use crag_graph::{Environment, convert};
+use crag_graph_core::ports::{
+    Cell, FileEntry, FileKind, Files, Grammar, Listing, ParsedConfig, ParsedFile, ParsedSource,
+    TableEntry, Tables, WalkProblem, Workspace,
+};
+use crag_graph_core::{Error, ErrorKind, Result, index};
 use mortise_sdk::manifest::Reads;
 use mortise_sdk::outline::{Outline, Refusal};
-use mortise_sdk::plugins::{ParsedConfig, ParsedFile, ParsedSource, Parser};
-use mortise_sdk::store::{Cell, Entry};
-use mortise_sdk::{Audience, Content, Error, ErrorKind, HostError, Result};
+use mortise_sdk::{Audience, Content};
 use serde_json::{Value, json};
 
 pub const ROOT: &str = "/tree";
@@ -43,22 +45,22 @@ impl Tables for Memory {
         start: &[u8],
         end: Option<&[u8]>,
         limit: u32,
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Vec<TableEntry>> {
         let cells = self.0.borrow();
         let found =
             (cells.range((table.to_owned(), start.to_vec())..)).take_while(|((name, key), _)| {
                 name == table && end.is_none_or(|end| key.as_slice() < end)
             });
         let entries =
-            found.map(|((_, key), value)| Entry { key: key.clone(), value: value.clone() });
+            found.map(|((_, key), value)| TableEntry { key: key.clone(), value: value.clone() });
         Ok(entries.take(limit as usize).collect())
     }
 
-    fn commit(&self, changes: &[Cell], expected: &[Cell]) -> Result<()> {
+    fn commit(&self, changes: Vec<Cell>, expected: Vec<Cell>) -> Result<()> {
         for cell in expected {
             assert_eq!(self.get(&cell.table, &cell.key)?, cell.value);
         }
-        for Cell { table, key, value } in changes.iter().cloned() {
+        for Cell { table, key, value } in changes {
             match value {
                 Some(value) => self.0.borrow_mut().insert((table, key), value),
                 None => self.0.borrow_mut().remove(&(table, key)),
@@ -107,26 +109,26 @@ fn not_found(path: &str) -> Error {
     Error::new(ErrorKind::NotFound, format!("{path} does not exist"))
 }
 
-fn entry(path: &str, kind: Kind, size: usize, stamp: u64) -> files::Entry {
-    files::Entry { path: path.to_owned(), kind, size: size as u64, modified: 0, stamp }
+fn entry(path: &str, kind: FileKind, size: usize, stamp: u64) -> FileEntry {
+    FileEntry { path: path.to_owned(), kind, size: size as u64, stamp }
 }
 
 impl Files for Disk {
-    fn stat(&self, absolute: &str) -> Result<files::Entry> {
+    fn stat(&self, absolute: &str) -> Result<FileEntry> {
         if let Ok((stamp, content)) = self.file(absolute) {
-            return Ok(entry("", Kind::File, content.len(), stamp));
+            return Ok(entry("", FileKind::File, content.len(), stamp));
         }
         // As on a real disk, a directory's stamp follows the names in it and not their content.
         let mut names = DefaultHasher::new();
         self.list(absolute)?.iter().for_each(|entry| entry.path.hash(&mut names));
-        Ok(entry("", Kind::Directory, 0, names.finish()))
+        Ok(entry("", FileKind::Directory, 0, names.finish()))
     }
 
     fn read(&self, absolute: &str) -> Result<Vec<u8>> {
         Ok(self.file(absolute)?.1)
     }
 
-    fn list(&self, absolute: &str) -> Result<Vec<files::Entry>> {
+    fn list(&self, absolute: &str) -> Result<Vec<FileEntry>> {
         let prefix = format!("{}/", self.resolve(absolute).trim_end_matches('/'));
         let mut names = BTreeSet::new();
         for path in self.files.borrow().keys() {
@@ -139,7 +141,7 @@ impl Files for Disk {
         }
         let named = |path: String| {
             let found = self.stat(&format!("{prefix}{path}"))?;
-            Ok(files::Entry { path, ..found })
+            Ok(FileEntry { path, ..found })
         };
         names.into_iter().map(named).collect()
     }
@@ -234,7 +236,7 @@ impl Tree {
         tool: &str,
         mut arguments: Value,
         audience: Audience,
-    ) -> Result<mortise_sdk::Reply> {
+    ) -> mortise_sdk::Result<mortise_sdk::Reply> {
         CURRENT.set(self.0.clone());
         arguments["workspace_path"] = ROOT.into();
         crag_graph::plugin_on::<Self>().call(tool, &arguments.to_string(), audience)
@@ -303,12 +305,12 @@ impl Tree {
     }
 
     /// Files of the workspace only.
-    fn entries(&self, wanted: impl Fn(&str) -> bool) -> Vec<files::Entry> {
+    fn entries(&self, wanted: impl Fn(&str) -> bool) -> Vec<FileEntry> {
         (self.0.disk.files.borrow().iter())
             .filter(|(path, _)| {
                 !path.starts_with('/') && !path.starts_with(".crag-mcp/") && wanted(path)
             })
-            .map(|(path, (stamp, content))| entry(path, Kind::File, content.len(), *stamp))
+            .map(|(path, (stamp, content))| entry(path, FileKind::File, content.len(), *stamp))
             .collect()
     }
 }
@@ -347,13 +349,6 @@ impl Workspace for Tree {
         self.0.disk.clone()
     }
 
-    fn refresh(&self, rebuild: bool) -> Result<bool> {
-        let changes = self.0.disk.changes.borrow();
-        let unseen = &changes[self.0.seen_changes.replace(changes.len())..];
-        let changed: Vec<_> = unseen.iter().filter(|it| !it.starts_with('/')).cloned().collect();
-        crag_graph::update_index(self, Some(&changed), rebuild).map(|()| true)
-    }
-
     fn walk(&self, starts: &[String], patterns: &[String]) -> Result<Listing> {
         let is_below_a_start = |path: &str| starts.iter().any(|it| it.is_empty() || it == path);
         let entries = self.entries(|path| {
@@ -363,7 +358,7 @@ impl Workspace for Tree {
                 && patterns.iter().rfind(matches).is_some_and(|last| !last.starts_with('!'))
         });
         let problems = (self.0.disk.links.borrow().keys().filter(|path| is_below_a_start(path)))
-            .map(|path| files::Problem {
+            .map(|path| WalkProblem {
                 path: path.clone(),
                 reason: "it is a symlink that is absolute or leads outside the root".to_owned(),
             })
@@ -371,7 +366,7 @@ impl Workspace for Tree {
         Ok(Listing { entries, problems })
     }
 
-    fn list(&self, directory: &str) -> Result<Vec<files::Entry>> {
+    fn list(&self, directory: &str) -> Result<Vec<FileEntry>> {
         Ok(self.entries(|path| path.rsplit_once('/').map_or("", |(parent, _)| parent) == directory))
     }
 
@@ -388,12 +383,8 @@ impl Workspace for Tree {
         Ok(())
     }
 
-    fn stamp(&self, path: &str) -> Result<u64> {
-        Ok(self.file(path)?.0)
-    }
-
-    fn grammars(&self) -> Result<Vec<Parser>> {
-        let parser = |(reads, _): &(Reads, Parse)| Parser {
+    fn grammars(&self) -> Result<Vec<Grammar>> {
+        let parser = |(reads, _): &(Reads, Parse)| Grammar {
             name: reads.name.clone(),
             digest: "native".into(),
             patterns: reads.patterns.clone(),
@@ -407,13 +398,7 @@ impl Workspace for Tree {
             self.0.parsed.set(self.0.parsed.get() + 1);
             let (stamp, content) = match self.file(&path) {
                 Ok(file) => file,
-                Err(Error { kind, message, .. }) => {
-                    return ParsedFile {
-                        path,
-                        stamp: 0,
-                        outcome: Err(HostError { kind, message }),
-                    };
-                }
+                Err(error) => return ParsedFile { path, stamp: 0, outcome: Err(error) },
             };
             let name = path.rsplit('/').next().unwrap();
             let takes = |(reads, _): &&(Reads, Parse)| {
@@ -427,10 +412,8 @@ impl Workspace for Tree {
                 .find(|(_, parsed)| !matches!(parsed, Err(Refusal::OtherLanguage)))
                 .unwrap();
             let outcome = match parsed {
-                Ok(outline) => Ok(ParsedSource { language, outline }),
-                Err(Refusal::Skipped(message)) => {
-                    Err(HostError { kind: ErrorKind::Invalid, message })
-                }
+                Ok(outline) => Ok(ParsedSource { language, outline: convert::outline(outline) }),
+                Err(Refusal::Skipped(message)) => Err(Error::invalid(message)),
                 Err(other) => panic!("{other:?}"),
             };
             ParsedFile { path, stamp, outcome }
@@ -444,11 +427,22 @@ impl Workspace for Tree {
             Some("h") => ("header", config_header::parse(name, content)),
             _ => ("kconfig", config_kconfig::parse(name, content)),
         };
-        Ok(ParsedConfig {
-            format: format.into(),
-            configuration: parsed.map_err(|refusal| format!("{refusal:?}"))?,
-        })
+        let configuration = parsed.map_err(|refusal| Error::failed(format!("{refusal:?}")))?;
+        let format = format.to_owned();
+        Ok(convert::parsed_config(mortise_sdk::plugins::ParsedConfig { format, configuration }))
     }
 
     fn progress(&self, _done: u64, _total: u64, _message: &str) {}
+}
+
+impl Environment for Tree {
+    fn refresh(&self, rebuild: bool) -> Result<bool> {
+        let changes = self.0.disk.changes.borrow();
+        let unseen = &changes[self.0.seen_changes.replace(changes.len())..];
+        let changed: Vec<_> = unseen.iter().filter(|it| !it.starts_with('/')).cloned().collect();
+        let meta = index::Meta::read(&*self.0.graph)?.unwrap_or_default();
+        let retry = index::retry::is_due(self, &meta)?;
+        index::update(self, index::Request { changed: Some(&changed), rebuild, retry })
+            .map(|_| true)
+    }
 }

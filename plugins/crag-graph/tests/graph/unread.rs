@@ -1,6 +1,8 @@
 //! The files that have no outline, and the words that are found in them.
 
-use crag_graph::ports::Workspace;
+use crag_graph::Environment;
+use crag_graph_core::index::unread::unread_with;
+use crag_graph_core::index::{Meta, build};
 use serde_json::json;
 
 use crate::support::Tree;
@@ -8,7 +10,8 @@ use crate::support::Tree;
 /// Such as `page.jsp (unknown ending .jsp)`, after one query.
 fn unread(tree: &Tree, word: &str) -> String {
     tree.refresh(false).unwrap();
-    let files = crag_graph::unread_with(tree, word).unwrap();
+    let meta = Meta::read(&*tree.0.graph).unwrap().unwrap();
+    let files = unread_with(&*tree.0.graph, &meta, word).unwrap();
     files.iter().map(|it| format!("{} ({})", it.path, it.reason)).collect::<Vec<_>>().join(", ")
 }
 
@@ -136,7 +139,7 @@ fn other_build_systems_are_known_as_they_come_and_go() {
         Tree::new("--- x/CMakeLists.txt / # / --- x/y/meson.build / # / --- x-z/BUILD.gn / #");
     let builds = || {
         tree.refresh(false).unwrap();
-        format!("{:?}", crag_graph::other_builds(&tree).unwrap())
+        format!("{:?}", build::summary(&*tree.0.graph).unwrap().other_builds)
     };
     assert_eq!(builds(), r#"[("x", "CMake"), ("x-z", "GN")]"#);
     tree.remove("x/CMakeLists.txt");

@@ -5,9 +5,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use mortise_compiler_flags::{Dialect, Flag as Argument, path};
+use mortise_compiler_flags::{Dialect, Flag as Argument};
 use mortise_conditions::{Cond, Meaning};
 use mortise_kbuild::{ANY_NAME, Effect, Flag, Plan, SEPARATE_PROGRAM, Tree};
+use mortise_text::path;
 
 /// A dry run builds nothing, and make leaves out whatever needs one of these.
 const STAND_INS: [&str; 9] = [

@@ -1,0 +1,47 @@
+//! The loaded config's path and overrides, as a plain file beside the index.
+//!
+//! The host empties a workspace's stores when the workspace has moved or their stamps are damaged.
+//! This file outlives that. It may also have come with the repository, so it holds nothing else.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Overrides, Setting};
+use crate::ports::Workspace;
+use crate::{Error, Result};
+
+pub const PATH: &str = ".crag-mcp/crag-graph.config.json";
+const MAX_BYTES: u32 = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Backup {
+    format: u8,
+    config_path: Option<String>,
+    define_overrides: Map<String, Value>,
+}
+
+pub fn write(
+    workspace: &dyn Workspace,
+    format: u8,
+    path: Option<&str>,
+    overrides: &Overrides,
+) -> Result<()> {
+    let written = |(name, setting): (&String, &Setting)| {
+        (name.clone(), Value::from(setting.value().to_string()))
+    };
+    let define_overrides = overrides.iter().map(written).collect();
+    let backup = Backup { format, config_path: path.map(str::to_owned), define_overrides };
+    workspace.write_own_file(PATH, (serde_json::to_string_pretty(&backup)? + "\n").as_bytes())
+}
+
+/// Its format, the config's path and the overrides. None if there is no such file.
+pub fn read(workspace: &dyn Workspace) -> Result<Option<(u8, Option<String>, Overrides)>> {
+    let Ok(bytes) = workspace.read_start(PATH, MAX_BYTES) else { return Ok(None) };
+    let text = mortise_text::decode(&bytes);
+    let backup: Backup = serde_json::from_str(&text).map_err(|_| {
+        Error::invalid(format!(
+            "The stored config in {PATH} is damaged. Call preprocess_config again."
+        ))
+    })?;
+    Ok(Some((backup.format, backup.config_path, super::overrides(&backup.define_overrides)?)))
+}

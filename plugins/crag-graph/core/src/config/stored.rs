@@ -1,0 +1,243 @@
+//! Where a loaded config is kept.
+//!
+//! Each running server has its own, in its session's memory, so that one agent never changes
+//! another's answers. The workspace's store holds the one that was loaded last, which a new server
+//! starts from, and [`backup`] makes up for the loss of that store.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use super::database::{Entry, Loader};
+use super::{Config, ConfigFile, Overrides, Setting, backup, secrets};
+use crate::paths::is_absolute;
+use crate::ports::{Tables, Workspace};
+use crate::{Error, ErrorKind, Result, index};
+
+const TABLE: &str = "config";
+const CHOICE: &str = "loaded";
+const COPY: &str = "file";
+/// In the user's own store: each config outside a workspace that they have loaded, by its path.
+/// It has a copy only if format 1 kept one.
+const OUTSIDE: &str = "outside";
+/// Raise it, and migrate, with each change to [`Choice`] or [`ConfigFile`].
+const FORMAT: u8 = 2;
+/// The stamp of a copy from format 1.
+const MIGRATED: u64 = u64::MAX;
+
+/// What the user asked for. A parsed copy of the file is kept beside it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Choice {
+    format: u8,
+    /// The path and the stamp.
+    pub file: Option<(String, u64)>,
+    pub overrides: Overrides,
+}
+
+pub struct Store<'a> {
+    workspace: &'a dyn Workspace,
+    session: Rc<dyn Tables>,
+}
+
+impl<'a> Store<'a> {
+    pub fn open(workspace: &'a dyn Workspace) -> Result<Self> {
+        Ok(Self { workspace, session: workspace.session_tables()? })
+    }
+
+    fn session_key(&self, name: &str) -> Vec<u8> {
+        format!("{name}:{}", self.workspace.root()).into_bytes()
+    }
+
+    /// What this server has loaded.
+    pub fn choice(&self) -> Result<Choice> {
+        if let Some(choice) = index::get(&*self.session, TABLE, &self.session_key(CHOICE))? {
+            return Ok(choice);
+        }
+        let (choice, copy) = match self.last_stored() {
+            Ok((choice, copy)) if choice.format > 0 => (choice, copy),
+            Ok(_) => (self.restore()?.unwrap_or_default(), None),
+            Err(error) if error.kind == ErrorKind::Damaged => {
+                let gone =
+                    "The stored config was damaged, and is gone. Call preprocess_config again.";
+                (self.restore()?.ok_or_else(|| Error::invalid(gone))?, None)
+            }
+            Err(error) => return Err(error),
+        };
+        self.keep_in_session(&choice, copy.as_ref())?;
+        Ok(choice)
+    }
+
+    /// The file of [`Store::choice`], as it was when it was last read.
+    pub fn copy(&self) -> Result<Option<ConfigFile>> {
+        Ok(index::get(&*self.session, TABLE, &self.session_key(COPY))?.flatten())
+    }
+
+    /// Loads the config in this server, and in those that start later.
+    pub fn save(&self, config: &Config) -> Result<()> {
+        let choice = Choice::of(config);
+        // A damaged store has been emptied, and what it held was about to be replaced.
+        self.write(&choice, config.file.as_deref()).or_else(|error| match error.kind {
+            ErrorKind::Damaged => self.write(&choice, config.file.as_deref()),
+            _ => Err(error),
+        })?;
+        self.keep_in_session(&choice, config.file.as_deref())
+    }
+
+    /// Keeps a file that was read again, without undoing what another server has loaded since.
+    pub fn update(&self, config: &Config) -> Result<()> {
+        let choice = Choice::of(config);
+        let has_copy = config.file.as_ref().is_some_and(|file| !file.is_outside_workspace());
+        if has_copy
+            && let Ok((stored, _)) = self.last_stored()
+            && (stored.path(), &stored.overrides) == (choice.path(), &choice.overrides)
+        {
+            self.write(&choice, config.file.as_deref())?;
+        }
+        self.keep_in_session(&choice, config.file.as_deref())
+    }
+
+    fn keep_in_session(&self, choice: &Choice, copy: Option<&ConfigFile>) -> Result<()> {
+        let changes = [
+            index::put(TABLE, &self.session_key(CHOICE), choice),
+            index::put(TABLE, &self.session_key(COPY), &copy),
+        ];
+        self.session.commit(changes.into(), vec![])
+    }
+
+    fn write(&self, choice: &Choice, file: Option<&ConfigFile>) -> Result<()> {
+        let Some(tables) = self.tables()? else { return Ok(()) };
+        // What lies outside the workspace is not copied into it.
+        let copy = file.filter(|file| !file.is_outside_workspace());
+        if let Some(path) = choice.path().filter(|path| is_absolute(path)) {
+            self.keep_outside(path, file.filter(|file| file.stamp == MIGRATED))?;
+        }
+        let changes = [
+            index::put(TABLE, CHOICE.as_bytes(), choice),
+            index::put(TABLE, COPY.as_bytes(), &copy),
+        ];
+        tables.commit(changes.into(), vec![])?;
+        backup::write(self.workspace, FORMAT, choice.path(), &choice.overrides)
+    }
+
+    fn keep_outside(&self, path: &str, copy: Option<&ConfigFile>) -> Result<()> {
+        self.workspace
+            .user_tables()?
+            .commit(vec![index::put(OUTSIDE, path.as_bytes(), &copy)], vec![])
+    }
+
+    /// None if the user has never loaded this path.
+    fn outside(&self, path: &str) -> Result<Option<Option<ConfigFile>>> {
+        index::get(&*self.workspace.user_tables()?, OUTSIDE, path.as_bytes())
+    }
+
+    fn restore(&self) -> Result<Option<Choice>> {
+        let backup = if self.workspace.is_shared() { None } else { backup::read(self.workspace)? };
+        let Some((format, path, overrides)) = backup else { return Ok(None) };
+        check_format(format)?;
+        // A repository cannot choose one of the user's other files.
+        if let Some(path) = path
+            .as_ref()
+            .filter(|it| is_absolute(it) || it.split(['/', '\\']).any(|part| part == ".."))
+            && self.outside(path)?.is_none()
+        {
+            return Err(Error::invalid(format!(
+                "{} names a config outside the workspace, which you have not loaded before. Load \
+                 one with preprocess_config, or call it with no arguments to clear it.",
+                backup::PATH
+            )));
+        }
+        Ok(Some(Choice { format, file: path.map(|path| (path, 0)), overrides }))
+    }
+
+    /// None on a host that serves several people. The user chose the stored config, so one of a
+    /// later format is neither misread nor replaced.
+    fn tables(&self) -> Result<Option<Rc<dyn Tables>>> {
+        if self.workspace.is_shared() {
+            return Ok(None);
+        }
+        let tables = self.workspace.config_tables()?;
+        let stored = tables.get(TABLE, CHOICE.as_bytes())?;
+        check_format(stored.and_then(|bytes| bytes.first().copied()).unwrap_or(FORMAT))?;
+        Ok(Some(tables))
+    }
+
+    /// The format of the choice is 0 if none is stored.
+    fn last_stored(&self) -> Result<(Choice, Option<ConfigFile>)> {
+        let Some(tables) = self.tables()? else { return Ok(Default::default()) };
+        let choice: Choice = index::get(&*tables, TABLE, CHOICE.as_bytes())?.unwrap_or_default();
+        if choice.format == 1 {
+            let old: Option<FileOfFormat1> =
+                index::get(&*tables, TABLE, COPY.as_bytes())?.flatten();
+            let old = old.filter(|old| secrets::refuse_environment(&old.path).is_ok());
+            let copy = old.map(|old| old.migrate(self.workspace));
+            let choice = Choice { format: FORMAT, ..choice };
+            self.write(&choice, copy.as_ref())?;
+            return Ok((choice, copy));
+        }
+        let copy = match choice.path().filter(|path| is_absolute(path)) {
+            Some(path) => self.outside(path).unwrap_or_default(),
+            None => index::get(&*tables, TABLE, COPY.as_bytes())?,
+        };
+        Ok((choice, copy.flatten()))
+    }
+}
+
+fn check_format(format: u8) -> Result<()> {
+    match format > FORMAT {
+        true => Err(Error::invalid(format!(
+            "The stored config has format {format}, and this mortise reads format {FORMAT}: \
+             upgrade mortise, or delete .crag-mcp to start afresh."
+        ))),
+        false => Ok(()),
+    }
+}
+
+impl Choice {
+    fn path(&self) -> Option<&str> {
+        self.file.as_ref().map(|(path, _)| path.as_str())
+    }
+
+    fn of(config: &Config) -> Self {
+        let file = config.file.as_ref().map(|file| (file.path.clone(), file.stamp));
+        Self { format: FORMAT, file, overrides: config.overrides.clone() }
+    }
+}
+
+#[derive(Deserialize)]
+struct FileOfFormat1 {
+    path: String,
+    _stamp: u64,
+    format: String,
+    defines: FxHashMap<String, Setting>,
+    commands: FxHashMap<String, CommandOfFormat1>,
+    _flag_names: FxHashSet<String>,
+    warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct CommandOfFormat1 {
+    defines: Vec<(String, Setting)>,
+    /// The include directories and the forced includes.
+    paths: [Vec<String>; 2],
+}
+
+impl FileOfFormat1 {
+    /// No file has the stamp of the result, so it is used only if the file cannot be read again.
+    fn migrate(self, workspace: &dyn Workspace) -> ConfigFile {
+        let mut file = ConfigFile::default();
+        (file.path, file.format, file.warnings) = (self.path, self.format, self.warnings);
+        file.stamp = MIGRATED;
+        file.set_defines(self.defines, &[]);
+        let entry = |(path, command): (String, CommandOfFormat1)| {
+            Entry::with_flags(path, command.defines.into_iter(), command.paths)
+        };
+        let entries = self.commands.into_iter().map(entry).collect::<Vec<_>>();
+        if !entries.is_empty() {
+            let loaded =
+                Loader::new(workspace.root(), &*workspace.files()).load(&file.path, entries);
+            file.database = loaded.ok().map(|loaded| loaded.database);
+        }
+        file
+    }
+}

@@ -1,0 +1,196 @@
+//! The links of files that have a scope, and what a user's name for a function means there.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::meaning::{BASE_CLASS, OWN_CLASS};
+use super::{Certainty, Id, Name, Resolver};
+use crate::graph::{CallGraph, Link, LinkKind, Selection};
+use crate::index::postings::{Aliased, Declared, Mentioned};
+use crate::index::scope::{CONSTRUCTOR, DEFAULT, Reach, Role};
+use crate::index::{DefinitionKind, FileId, UsageKind};
+use crate::languages::ends_with_parts;
+
+impl CallGraph {
+    fn resolver(&self) -> Resolver<'_> {
+        Resolver { graph: self }
+    }
+
+    /// None for a usage that is no link, or one that only `indirect` asks for.
+    pub(in crate::graph) fn scoped_link(
+        &self,
+        file: FileId,
+        index: usize,
+        indirect: bool,
+    ) -> Option<Link> {
+        let (resolver, body) = (self.resolver(), self.index.body(file));
+        let usage = &body.usages[index];
+        let has_receiver = body.scope.as_ref()?.receivers.get(index)?.length > 0;
+        let is_reference = usage.kind == UsageKind::Reference;
+        if usage.kind == UsageKind::Macro || (is_reference && !indirect && !has_receiver) {
+            return None;
+        }
+        let meaning = resolver.meaning(file, index);
+        let is_open = meaning.certainty == Certainty::Open;
+        let first = meaning.functions.first().copied().filter(|_| !is_open);
+        let kind = match first {
+            _ if is_open && indirect && !meaning.functions.is_empty() => LinkKind::Indirect,
+            _ if !is_reference => LinkKind::Call,
+            Some(function) if resolver.is_getter(function) => LinkKind::Call,
+            Some(_) if indirect => LinkKind::Reference,
+            _ => return None,
+        };
+        let callee =
+            first.map_or_else(|| body.text(usage.name).into(), |id| self.name_of(id).into());
+        let link = self.link(file, &self.used(file, usage), kind, &callee);
+        Some(Link { meaning: Some(Rc::new(meaning)), ..link })
+    }
+
+    /// Whether C's preprocessor has the say about this usage in a file that has a scope.
+    pub(in crate::graph) fn is_preprocessed(&self, file: FileId, index: usize) -> bool {
+        let body = self.index.body(file);
+        let Some(scope) = body.scope.as_ref().filter(|scope| scope.reach == Reach::Linker) else {
+            return false;
+        };
+        let usage = &body.usages[index];
+        self.definition(Id { file, index: usage.within }).kind == DefinitionKind::Macro
+            || (matches!(usage.kind, UsageKind::Call | UsageKind::Macro)
+                && scope.receivers.get(index).is_some_and(|route| route.length == 0)
+                && self.is_macro_use(file, usage.line, body.text(usage.name)))
+    }
+
+    pub(in crate::graph) fn scoped_links_to(
+        &self,
+        selection: &Selection,
+        indirect: bool,
+    ) -> Vec<Link> {
+        if selection.functions.is_empty()
+            && !selection.macros.is_empty()
+            && !selection.is_whole_name
+        {
+            return Vec::new();
+        }
+        let selected: FxHashSet<&Id> = selection.functions.iter().collect();
+        let is_meant = |link: &Link| {
+            let Some(meaning) = &link.meaning else { return false };
+            if selection.functions.is_empty() {
+                let is_of = |owner: &String| {
+                    meaning.outside.as_ref().is_some_and(|it| ends_with_parts(it, owner))
+                };
+                return selection.outside.as_ref().is_none_or(is_of);
+            }
+            let meant = self.targets(link);
+            meant.iter().chain(&meaning.classes).any(|function| selected.contains(function))
+        };
+        let mut links = Vec::new();
+        for (file, names) in self.mentions(selection) {
+            let body = self.index.body(file);
+            let Some(scope) = &body.scope else { continue };
+            for (index, usage) in body.usages.iter().enumerate() {
+                let name = scope.fold(body.text(usage.name));
+                if names.contains(&*name) && !self.is_preprocessed(file, index) {
+                    links.extend(self.scoped_link(file, index, indirect).filter(is_meant));
+                }
+            }
+        }
+        links
+    }
+
+    /// The files that may call the selection, each with the names that it would use.
+    fn mentions(&self, selection: &Selection) -> BTreeMap<FileId, FxHashSet<Name>> {
+        let (resolver, mut files) = (self.resolver(), BTreeMap::<FileId, FxHashSet<Name>>::new());
+        let own = [selection.name.as_str().into(), selection.name.to_lowercase().into()];
+        // Loading a body to learn that it is C would double the cost of most questions on a kernel.
+        let declared = self.declared_as(&selection.name, |_| true);
+        let is_scoped =
+            |function: &&Id| !declared.is_empty() && self.index.body(function.file).scope.is_some();
+        let scoped: Vec<Id> = selection.functions.iter().filter(is_scoped).copied().collect();
+        let ecosystems: FxHashSet<_> =
+            scoped.iter().map(|id| resolver.symbols(id.file).conventions.ecosystem).collect();
+        let has_c = scoped.len() < selection.functions.len();
+        let names = own
+            .into_iter()
+            .chain(scoped.iter().flat_map(|&function| resolver.call_names(function)));
+        for name in self.names_for(names.collect()) {
+            for (file, mention) in self.index.postings::<Mentioned>(&name).iter() {
+                if (selection.functions.is_empty()
+                    && (selection.macros.is_empty() || mention.links_with_c))
+                    || ecosystems.contains(&mention.ecosystem)
+                    || (has_c && mention.links_with_c)
+                {
+                    files.entry(*file).or_default().insert(name.clone());
+                }
+            }
+        }
+        files
+    }
+
+    /// These names, and all that imports and assignments make of them.
+    pub(super) fn names_for(&self, mut names: Vec<Name>) -> Vec<Name> {
+        names.sort_unstable();
+        names.dedup();
+        let (mut seen, mut next) = (FxHashSet::from_iter(names.iter().cloned()), 0);
+        while let Some(name) = names.get(next).cloned() {
+            for (_, Aliased { alias }) in self.index.postings::<Aliased>(&name).iter() {
+                if seen.insert(alias.clone()) {
+                    names.push(alias.clone());
+                }
+            }
+            next += 1;
+        }
+        names
+    }
+
+    /// The definitions that a user may mean by a name, in whichever case their language allows.
+    pub(in crate::graph) fn declared_as(
+        &self,
+        name: &str,
+        is_wanted: impl Fn(Role) -> bool,
+    ) -> Vec<Id> {
+        let lower = name.to_lowercase();
+        let exact = self.index.postings::<Declared>(name);
+        let folded = (lower != name).then(|| self.index.postings::<Declared>(&lower));
+        let caseless = folded.iter().flat_map(|list| list.iter()).filter(|(_, it)| it.ignores_case);
+        let wanted = exact.iter().chain(caseless).filter(|(_, it)| is_wanted(it.role));
+        wanted.map(|&(file, Declared { index, .. })| Id { file, index }).collect()
+    }
+
+    /// What a class's name stands for as a function: its own constructors, or else itself.
+    pub(in crate::graph) fn constructors_or_class(&self, class: Id) -> Vec<Id> {
+        super::or_else(self.resolver().declared_in(class, CONSTRUCTOR), || vec![class])
+    }
+
+    /// The methods of this name that a class has or inherits.
+    pub(in crate::graph) fn methods_of(&self, class: Id, name: &str) -> Vec<Id> {
+        let resolver = self.resolver();
+        let mut found =
+            resolver.inherited(class, 0, &resolver.symbols(class.file).scope().fold(name));
+        found.retain(|&id| self.definition(id).kind == DefinitionKind::Function);
+        found
+    }
+}
+
+impl Resolver<'_> {
+    /// The names by which a function may be called, before any is given another.
+    fn call_names(self, function: Id) -> Vec<Name> {
+        let symbols = self.symbols(function.file);
+        let mut names: Vec<Name> = vec![symbols.name(function).into()];
+        if *names[0] == *DEFAULT {
+            let path = self.graph.index.path(function.file);
+            names.push(Aliased::default_of(symbols.conventions.module_of(&path)).into());
+        }
+        if matches!(symbols.detail(function).role, Role::Constructor | Role::Class) {
+            let classes = self.own_classes(function);
+            let heirs = classes.iter().flat_map(|&class| self.descendants(class));
+            names.extend(
+                heirs
+                    .chain(classes.iter().copied())
+                    .map(|it| self.symbols(it.file).name(it).into()),
+            );
+            names.extend(OWN_CLASS.into_iter().chain(BASE_CLASS).map(Name::from));
+        }
+        names
+    }
+}

@@ -1,0 +1,214 @@
+//! What a bare name means: from the function around it outward, as far as its language reaches.
+
+use super::{Id, Question, Resolver, Site, Value, chain, gather, keep_best, or_else, prefer};
+use crate::index::FileId;
+use crate::index::postings::Declared;
+use crate::index::scope::{Reach, Role};
+use crate::languages::{self, Lookup, Tag, ends_with_parts, joined, last_part, outward_parts};
+use crate::paths;
+
+impl Resolver<'_> {
+    /// Empty if the name is bound nowhere.
+    pub(super) fn bare(self, site: Site, name: &str) -> Vec<Value> {
+        let symbols = self.symbols(site.file);
+        let found = or_else(self.nested(site, name), || self.implicit_member(site, name));
+        or_else(found, || self.in_namespace(site.file, &symbols.namespace(site), name))
+    }
+
+    /// Stands for a name that is bound nowhere.
+    pub(super) fn undefined(self, file: FileId, name: &str) -> Value {
+        let symbols = self.symbols(file);
+        match symbols.scope().reach {
+            Reach::File | Reach::Directory => Value::Outside(symbols.language, name.into()),
+            Reach::Workspace | Reach::Linker => Value::Global(symbols.language, name.into()),
+        }
+    }
+
+    /// What the functions around the site define or import.
+    pub(super) fn nested(self, site: Site, name: &str) -> Vec<Value> {
+        let symbols = self.symbols(site.file);
+        let inside = |outer: Id| {
+            let is_here = |&id: &Id| {
+                let detail = symbols.detail(id);
+                detail.within == Some(outer.index) && !detail.is_member
+            };
+            let defined = self.values_of(symbols.named(name).filter(is_here).collect());
+            or_else(defined, || self.imported_as(site.file, Some(outer.index), name))
+        };
+        symbols.outward(site).map(inside).find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    fn implicit_member(self, site: Site, name: &str) -> Vec<Value> {
+        let symbols = self.symbols(site.file);
+        if !symbols.scope().has_implicit_self {
+            return Vec::new();
+        }
+        // A constructor may have its class's name, and the name means the class.
+        let is_constructor = |value: &Value| matches!(value, Value::Function(id) if self.symbols(id.file).detail(*id).role == Role::Constructor);
+        let classes = symbols.outward(site).flat_map(|function| {
+            let innermost = self.own_classes(function).first().copied();
+            chain(innermost, |inner| self.class_of(inner).first().copied())
+        });
+        let members = classes.map(|class| {
+            let mut found = self.member(&Value::Instance(class), name);
+            found.retain(|value| !is_constructor(value));
+            found
+        });
+        members.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    pub(super) fn in_namespace(self, file: FileId, namespace: &str, name: &str) -> Vec<Value> {
+        let symbols = self.symbols(file);
+        if symbols.conventions.lookup == Lookup::Members
+            && let Some(module) = self.relative_module(file, namespace, name)
+        {
+            return module;
+        }
+        for owner in outward_parts(namespace) {
+            let is_seen = |&id: &Id| !symbols.detail(id).is_member;
+            let found = self.owned(file, owner, name, is_seen);
+            if !found.is_empty() {
+                return found;
+            }
+        }
+        or_else(self.top_level(file, name), || match symbols.scope().reach {
+            Reach::File if symbols.conventions.lookup == Lookup::Members => {
+                self.package_named(file, name)
+            }
+            Reach::File => Vec::new(),
+            Reach::Directory => {
+                let directory = paths::directory(&self.graph.index.path(file)).into();
+                self.member(&Value::Module(symbols.conventions.ecosystem, directory), name)
+            }
+            Reach::Workspace | Reach::Linker => self.anywhere(file, namespace, name),
+        })
+    }
+
+    /// The names that a file defines or imports outside all functions and types.
+    pub(super) fn top_level(self, file: FileId, name: &str) -> Vec<Value> {
+        let defined = self.owned(file, "", name, |_| true);
+        let mut found = gather([defined, self.imported_as(file, None, name)], |values| values);
+        // A module may define a stand-in for an import that can fail.
+        prefer(&mut found, |value| !matches!(value, Value::Outside(..) | Value::Global(..)));
+        or_else(found, || self.starred(file, name))
+    }
+
+    pub(super) fn local_member(self, file: FileId, owner: &str, name: &str) -> Vec<Value> {
+        if name == "super" {
+            return self.relative_module(file, owner, name).unwrap_or_default();
+        }
+        if owner.is_empty() {
+            return or_else(self.top_level(file, name), || self.submodule(file, name));
+        }
+        let symbols = self.symbols(file);
+        or_else(self.owned(file, owner, name, |_| true), || match symbols.scope().reach {
+            // An outline does not say which inline module an import is in.
+            Reach::File if symbols.conventions.lookup == Lookup::Members => {
+                self.top_level(file, name)
+            }
+            Reach::File | Reach::Directory => Vec::new(),
+            Reach::Workspace | Reach::Linker => self.global_member(symbols.language, owner, name),
+        })
+    }
+
+    /// A file's definitions with this owner and name, or else the namespace of that name.
+    fn owned(
+        self,
+        file: FileId,
+        owner: &str,
+        name: &str,
+        is_seen: impl Fn(&Id) -> bool,
+    ) -> Vec<Value> {
+        let symbols = self.symbols(file);
+        let is_owned = |&id: &Id| {
+            let detail = symbols.detail(id);
+            (detail.within.is_none() || detail.is_member) && symbols.owner(id) == owner
+        };
+        let defined =
+            self.values_of(symbols.named(name).filter(is_owned).filter(is_seen).collect());
+        or_else(defined, || {
+            // With a wider reach, the name may be a class that this file only adds methods to.
+            let is_own =
+                symbols.scope().reach == Reach::File && symbols.imports_of(name).is_empty();
+            let path = is_own.then(|| joined(owner, name)).filter(|path| symbols.has_owner(path));
+            let local = path.map(|path| Value::Local(file, path.into()));
+            local.map_or(Vec::new(), |local| or_else(self.starred(file, name), || vec![local]))
+        })
+    }
+
+    fn starred(self, file: FileId, name: &str) -> Vec<Value> {
+        let symbols = self.symbols(file);
+        if symbols.stars.is_empty() {
+            return Vec::new();
+        }
+        self.ask(Question::Starred(file, name.into()), || {
+            let sources =
+                gather(self.live_imports(file, &symbols.stars), |it| self.imported(file, it));
+            gather(&sources, |source| self.member(source, name))
+        })
+    }
+
+    /// In any file of the language: the nearest namespace wins, and then the nearest directory.
+    fn anywhere(self, from: FileId, namespace: &str, name: &str) -> Vec<Value> {
+        let question = Question::Anywhere { from, namespace: namespace.into(), name: name.into() };
+        self.ask(question, || {
+            let (symbols, graph) = (self.symbols(from), &self.graph.index);
+            let sees_members = symbols.scope().has_implicit_self;
+            let around: Vec<Tag> = outward_parts(namespace).map(owner_tag).collect();
+            let may_be_seen = |it: &Declared| {
+                !it.is_nested
+                    && !matches!(it.role, Role::Constructor | Role::Extension)
+                    && (!it.is_member
+                        || (around.contains(&it.owner) && (sees_members || it.role == Role::Class)))
+            };
+            let mut found =
+                self.declared(symbols.language, name, |it| may_be_seen(it) && !it.is_private);
+            let private =
+                self.declared(symbols.language, name, |it| may_be_seen(it) && it.is_private);
+            found.extend(
+                private
+                    .into_iter()
+                    .filter(|id| id.file == from || paths::is_header(&graph.path(id.file))),
+            );
+            let path = graph.path(from);
+            keep_best(&mut found, |&id| {
+                let other = self.symbols(id.file);
+                let owner = other.owner(id);
+                let shared = outward_parts(namespace).find(|outer| ends_with_parts(&owner, outer));
+                shared.map_or(usize::from(owner.is_empty()), |outer| outer.len() + 1)
+            });
+            // Definitions under other conditions, and overloads, may be in any of the near files.
+            prefer(&mut found, |&id| self.graph.state_of(id).is_live());
+            keep_best(&mut found, |id| {
+                let other = graph.path(id.file);
+                let is_twin = paths::without_extension(&other) == paths::without_extension(&path);
+                (
+                    is_twin,
+                    paths::nearness(&path, &other),
+                    paths::directory(&other) == paths::directory(&path),
+                )
+            });
+            self.values_of(found)
+        })
+    }
+
+    pub(super) fn global_member(self, language: Tag, owner: &str, name: &str) -> Vec<Value> {
+        let (tag, directory) = (owner_tag(owner), owner.replace('.', "/"));
+        let mut owned = self.declared(language, name, |it| it.owner == tag && !it.is_nested);
+        owned.retain(|&id| ends_with_parts(&self.symbols(id.file).owner(id), owner));
+        self.values_of(or_else(owned, || {
+            // Some outlines leave a package to be read from the path.
+            let is_free = |it: &Declared| it.owner == owner_tag("") && it.role == Role::Class;
+            let mut classes = self.declared(language, name, is_free);
+            classes.retain(|id| {
+                paths::ends_with(paths::directory(&self.graph.index.path(id.file)), &directory)
+            });
+            classes
+        }))
+    }
+}
+
+/// `owner` is already folded.
+pub fn owner_tag(owner: &str) -> Tag {
+    languages::tag(last_part(owner))
+}

@@ -1,0 +1,276 @@
+//! Classes: whose member a definition is, what each inherits, and what overrides it.
+
+use rustc_hash::FxHashSet;
+
+use super::names::owner_tag;
+use super::{Id, Question, Resolver, Site, Value, gather, or_else};
+use crate::index::postings::Extends;
+use crate::index::scope::{CONSTRUCTOR, Reach, Role};
+use crate::languages::{Lookup, Tag, last_part, parent_part};
+
+fn classes(values: &[Value]) -> Vec<Id> {
+    values.iter().filter_map(Value::as_type).collect()
+}
+
+impl Resolver<'_> {
+    /// The definition whose owner `self` means at a site.
+    fn member_around(self, site: Site) -> Option<Id> {
+        let symbols = self.symbols(site.file);
+        symbols
+            .outward(site)
+            .find(|&id| symbols.detail(id).is_member || symbols.detail(id).role.is_type())
+    }
+
+    pub(super) fn own_classes(self, site: Site) -> Vec<Id> {
+        self.member_around(site).map_or(Vec::new(), |id| {
+            match self.symbols(id.file).detail(id).role {
+                Role::Class => vec![id],
+                Role::Extension => self.extended_by(id),
+                _ => self.class_of(id),
+            }
+        })
+    }
+
+    pub(super) fn own_instance(self, site: Site) -> Vec<Value> {
+        let instances = self.own_classes(site).into_iter().map(Value::Instance).collect();
+        or_else(instances, || {
+            let symbols = self.symbols(site.file);
+            let owner = self.member_around(site).map(|member| symbols.owner(member));
+            Vec::from_iter(owner.map(|owner| Value::Local(site.file, owner.into())))
+        })
+    }
+
+    /// The class that a member belongs to. For a type from outside the tree, its extension.
+    pub(super) fn class_of(self, member: Id) -> Vec<Id> {
+        let symbols = self.symbols(member.file);
+        let owner = symbols.owner(member);
+        match symbols.class_around(member) {
+            _ if owner.is_empty() => Vec::new(),
+            Some(class) if symbols.detail(class).role == Role::Class => vec![class],
+            Some(extension) => self.extended_by(extension),
+            None => self.class_named(member, parent_part(&owner), last_part(&owner)),
+        }
+    }
+
+    fn extended_by(self, extension: Id) -> Vec<Id> {
+        let symbols = self.symbols(extension.file);
+        let found =
+            self.class_named(extension, &symbols.owner(extension), &symbols.name(extension));
+        or_else(found, || vec![extension])
+    }
+
+    fn class_named(self, site: Site, namespace: &str, name: &str) -> Vec<Id> {
+        classes(&self.ask(Question::ClassOf(site), || {
+            let mut found =
+                or_else(self.nested(site, name), || self.in_namespace(site.file, namespace, name));
+            found.retain(|value| value.as_type().is_some());
+            or_else(found, || match namespace {
+                "" => Vec::new(),
+                _ => gather(&self.follow(self.whole_file(site), namespace), |outer| {
+                    self.member(outer, name)
+                }),
+            })
+        }))
+    }
+
+    /// The definition that stands for the file.
+    fn whole_file(self, site: Site) -> Site {
+        Site { file: site.file, index: self.symbols(site.file).scope().details.len() as u32 }
+    }
+
+    /// Whether a class may be declared several times, each adding to it.
+    fn is_partial(self, class: Id) -> bool {
+        let symbols = self.symbols(class.file);
+        symbols.conventions.reopens_classes || symbols.signature_has(class, "partial")
+    }
+
+    fn is_same_class(self, class: Id, other: Id) -> bool {
+        let (ours, theirs) = (self.symbols(class.file), self.symbols(other.file));
+        class == other
+            || (self.is_partial(class)
+                && ours.name(class) == theirs.name(other)
+                && ours.owner(class) == theirs.owner(other))
+    }
+
+    /// The members of this name that a class has without inheriting them.
+    pub(super) fn declared_in(self, class: Id, name: &str) -> Vec<Id> {
+        let symbols = self.symbols(class.file);
+        let class_name = symbols.name(class);
+        let is_member =
+            |&id: &Id| self.class_of(id).into_iter().any(|it| self.is_same_class(class, it));
+        let is_one_file =
+            symbols.scope().reach == Reach::File && symbols.conventions.lookup != Lookup::Members;
+        let mut found = if is_one_file {
+            symbols.named(name).filter(|&id| last_part(&symbols.owner(id)) == class_name).collect()
+        } else {
+            let tag = owner_tag(&class_name);
+            self.declared(symbols.language, name, |it| it.owner == tag)
+        };
+        found.retain(is_member);
+        found
+    }
+
+    /// A class and all that it extends, in the order in which members are looked for.
+    /// `Unknown` stands for those outside the tree.
+    fn ancestors(self, class: Id) -> Vec<Value> {
+        self.ask(Question::Ancestors(class), || {
+            let mut all = vec![Value::Type(class)];
+            for base in self.bases(class) {
+                match base {
+                    Value::Type(base) => all.extend(self.ancestors(base)),
+                    _ => all.push(Value::Unknown),
+                }
+            }
+            // A base that two others share comes after both.
+            let mut seen = FxHashSet::default();
+            all.reverse();
+            all.retain(|value| seen.insert(value.clone()));
+            all.into_iter().rev().collect()
+        })
+    }
+
+    fn bases(self, class: Id) -> Vec<Value> {
+        let symbols = self.symbols(class.file);
+        let is_partial = self.is_partial(class);
+        let mut parts = self.declared(symbols.language, &symbols.name(class), |it| {
+            it.role == Role::Extension || (is_partial && it.role == Role::Class)
+        });
+        parts.retain(|&part| {
+            part != class && self.own_classes(part).iter().any(|&it| self.is_same_class(class, it))
+        });
+        [class].into_iter().chain(parts).flat_map(|part| self.written_bases(part)).collect()
+    }
+
+    fn written_bases(self, class: Id) -> Vec<Value> {
+        let symbols = self.symbols(class.file);
+        let routes = symbols.route(class);
+        let base = |route: &str| {
+            // Looked up from outside the class, whose own members cannot name its bases.
+            let route = route.trim().trim_end_matches("()");
+            let (first, rest) = route.split_once('.').unwrap_or((route, ""));
+            let outer =
+                || gather(self.class_of(class), |outer| self.member(&Value::Type(outer), first));
+            let mut start = or_else(or_else(self.nested(class, first), outer), || {
+                self.in_namespace(class.file, &symbols.owner(class), first)
+            });
+            start.retain(|value| *value != Value::Type(class));
+            let start = or_else(start, || vec![self.undefined(class.file, first)]);
+            let parts = rest.split('.').filter(|part| !part.is_empty());
+            parts.fold(start, |values, part| gather(&values, |value| self.step(value, part, false)))
+        };
+        let as_type =
+            |value| if let Value::Instance(base) = value { Value::Type(base) } else { value };
+        routes.split(',').filter(|route| !route.is_empty()).flat_map(base).map(as_type).collect()
+    }
+
+    pub(super) fn has_outside_base(self, class: Id) -> bool {
+        self.ancestors(class).contains(&Value::Unknown)
+    }
+
+    /// Nearest first.
+    pub(super) fn descendants(self, class: Id) -> Vec<Id> {
+        classes(&self.ask(Question::Descendants(class), || {
+            let (mut all, mut seen) = (vec![class], FxHashSet::from_iter([class]));
+            let mut next = 0;
+            while let Some(&base) = all.get(next) {
+                all.extend(self.children(base).into_iter().filter(|&child| seen.insert(child)));
+                next += 1;
+            }
+            all.into_iter().skip(1).map(Value::Type).collect()
+        }))
+    }
+
+    fn children(self, base: Id) -> Vec<Id> {
+        let names = self.graph.names_for(vec![self.symbols(base.file).name(base).into()]);
+        let postings = names.iter().map(|name| self.graph.index.postings::<Extends>(name));
+        let mut children = Vec::new();
+        for list in postings {
+            for &(file, Extends { index }) in list.iter() {
+                let child = Id { file, index };
+                if classes(&self.written_bases(child))
+                    .iter()
+                    .any(|&it| self.is_same_class(base, it))
+                {
+                    children.extend(self.own_classes(child));
+                }
+            }
+        }
+        self.in_order(children)
+    }
+
+    /// From the first ancestor that has it, leaving out the first `skipped`.
+    pub(super) fn inherited(self, class: Id, skipped: usize, name: &str) -> Vec<Id> {
+        // Most members are a class's own, and finding its bases may need those.
+        let own = if skipped == 0 { self.declared_in(class, name) } else { Vec::new() };
+        or_else(own, || {
+            let bases = classes(&self.ancestors(class)).into_iter().skip(1);
+            bases
+                .map(|base| self.declared_in(base, name))
+                .find(|found| !found.is_empty())
+                .unwrap_or_default()
+        })
+    }
+
+    /// What the class has, and then what may stand in for it at run time.
+    pub(super) fn dispatched(self, class: Id, name: &str) -> Vec<Id> {
+        let mut found = self.inherited(class, 0, name);
+        let is_function = |&id: &Id| self.symbols(id.file).detail(id).role.is_function();
+        if !found.is_empty() && !found.iter().any(is_function) {
+            return found;
+        }
+        let symbols = self.symbols(class.file);
+        if symbols.conventions.is_structural {
+            found.extend(self.implementations(class, name));
+            return found;
+        }
+        let (descendants, namesakes) =
+            (self.descendants(class), self.namesakes(symbols.language, name));
+        let owners: FxHashSet<Tag> = namesakes.iter().map(|namesake| namesake.owner).collect();
+        let has_one =
+            |&below: &Id| owners.contains(&owner_tag(&self.symbols(below.file).name(below)));
+        found.extend(
+            descendants.iter().filter(|it| has_one(it)).flat_map(|&it| self.declared_in(it, name)),
+        );
+        or_else(found, || descendants.iter().flat_map(|&it| self.inherited(it, 0, name)).collect())
+    }
+
+    /// The methods of this name on the types that have all the methods of an interface.
+    fn implementations(self, interface: Id, name: &str) -> Vec<Id> {
+        let is_interface = |class: Id| self.symbols(class.file).signature_has(class, "interface");
+        if !is_interface(interface) {
+            return Vec::new();
+        }
+        let mut required = Vec::new();
+        for part in classes(&self.ancestors(interface)) {
+            let symbols = self.symbols(part.file);
+            let methods = self.graph.functions_in(part.file).into_iter();
+            let own = methods.filter(|&method| symbols.class_around(method) == Some(part));
+            required.extend(own.map(|method| symbols.name(method).into_owned()));
+        }
+        let implements = |&class: &Id| {
+            !is_interface(class)
+                && required.iter().all(|it| !self.member(&Value::Type(class), it).is_empty())
+        };
+        let namesakes = self.namesakes(self.symbols(interface.file).language, name);
+        let methods = namesakes.iter().map(|namesake| namesake.id);
+        self.in_order(
+            methods.filter(|&method| self.class_of(method).iter().any(implements)).collect(),
+        )
+    }
+
+    pub(super) fn constructors(self, class: Id, skipped: usize) -> Vec<Id> {
+        self.inherited(class, skipped, CONSTRUCTOR)
+    }
+
+    /// The methods that the tree adds to a type from outside it.
+    pub(super) fn added_to(self, language: Tag, path: &str, name: &str) -> Vec<Id> {
+        let tag = owner_tag(path);
+        let mut found = self.declared(language, name, |it| it.owner == tag && it.is_member);
+        let is_declared = |class: &Id| self.symbols(class.file).detail(*class).role == Role::Class;
+        found.retain(|&id| {
+            last_part(&self.symbols(id.file).owner(id)) == last_part(path)
+                && !self.class_of(id).iter().any(is_declared)
+        });
+        found
+    }
+}

@@ -1,0 +1,210 @@
+//! Which functions or file a user means.
+
+use super::{CallGraph, FunctionId};
+use crate::index::postings::{Mentioned, Named, Used};
+use crate::index::scope::Role;
+use crate::index::segment::NameList;
+use crate::index::{DefinitionKind, FileId, UsageKind};
+use crate::languages::{Conventions, ends_with_parts, joined, last_part};
+use crate::{Error, ErrorKind, Result, near, paths};
+
+/// What the argument `func` stands for.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Selection {
+    pub name: String,
+    /// Live or not, in the order of their paths.
+    pub functions: Vec<FunctionId>,
+    /// The macros of that name, likewise.
+    pub macros: Vec<FunctionId>,
+    /// Whether it is every definition of that name, so that any call of the name counts.
+    pub is_whole_name: bool,
+    /// For a function from outside the tree, its module or type.
+    pub outside: Option<String>,
+}
+
+impl Selection {
+    pub fn contains(&self, id: &FunctionId) -> bool {
+        self.functions.contains(id) || self.macros.contains(id)
+    }
+
+    /// Its macros, and then its functions.
+    pub fn definitions(&self) -> Vec<FunctionId> {
+        [&self.macros[..], &self.functions].concat()
+    }
+}
+
+impl CallGraph {
+    /// Reads `name`, `Type.method`, `Type::method`, `module.function`, `file:name` or `file:line`.
+    pub fn select(&self, func: &str, root: &str) -> Result<Selection> {
+        if let Some((file, line)) = paths::with_line(func) {
+            return self.select_line(self.select_file(file, root)?, line);
+        }
+        let func = func.trim().trim_end_matches("()").replace("::", ".");
+        let (file, qualified) =
+            func.rsplit_once(':').map_or((None, func.as_str()), |(file, name)| (Some(file), name));
+        // A name in R may have dots of its own.
+        let (owner, name) = qualified
+            .rsplit_once('.')
+            .filter(|_| self.functions_named(qualified).is_empty())
+            .map_or((None, qualified), |(owner, name)| (Some(owner), name));
+        if name.is_empty() {
+            return Err(Error::invalid(
+                "the function's name is empty; give a name, Type.method or file:name",
+            ));
+        }
+        let file = file.map(|file| paths::relative_to(root, file).unwrap_or(file.to_owned()));
+        let is_exact = file.as_ref().is_some_and(|file| self.index.file_at(file).is_some());
+        let is_in_file = |id: &FunctionId| {
+            let path = self.index.path(id.file);
+            file.as_ref().is_none_or(|file| {
+                if is_exact { *path == **file } else { paths::ends_with(&path, file) }
+            })
+        };
+        let mut functions = self.functions_of(owner, name, &is_in_file);
+        let mut macros = self.macros_named(name);
+        macros.retain(|id| owner.is_none() && is_in_file(id));
+        for list in [&mut functions, &mut macros] {
+            list.sort_by_cached_key(|&id| (self.index.path(id.file), self.definition(id).line, id));
+            list.dedup();
+        }
+        let selection = Selection {
+            name: name.to_owned(),
+            is_whole_name: file.is_none() && owner.is_none(),
+            outside: owner.filter(|_| functions.is_empty()).map(str::to_owned),
+            functions,
+            macros,
+        };
+        let is_called = || match owner {
+            _ if file.is_some() => false,
+            Some(_) => !self.scoped_links_to(&selection, false).is_empty(),
+            None => self.is_mentioned(name) || self.preprocessor.is_macro_name(name),
+        };
+        self.report_unread(name);
+        if selection.definitions().is_empty() && !is_called() {
+            return Err(self.no_match(&func, name));
+        }
+        Ok(selection)
+    }
+
+    /// The innermost function or macro around a line.
+    fn select_line(&self, file: FileId, line: u32) -> Result<Selection> {
+        let body = self.index.body(file);
+        let around = (0..).zip(&body.definitions).filter(|(_, it)| {
+            it.kind != DefinitionKind::Data && (it.first_line..=it.last_line).contains(&line)
+        });
+        let around =
+            around.max_by_key(|(_, it)| it.line).map(|(index, _)| FunctionId { file, index });
+        let function = around.ok_or_else(|| {
+            Error::invalid(format!(
+                "Line {line} of {} is in no function; give a name, or file:name.",
+                self.index.path(file)
+            ))
+        })?;
+        let name = self.name_of(function);
+        self.report_unread(&name);
+        let (macros, functions) = [function].into_iter().partition(|&id| self.is_macro(id));
+        Ok(Selection { name, functions, macros, ..Selection::default() })
+    }
+
+    fn functions_of(
+        &self,
+        owner: Option<&str>,
+        name: &str,
+        is_in_file: &dyn Fn(&FunctionId) -> bool,
+    ) -> Vec<FunctionId> {
+        let matching = |mut found: Vec<FunctionId>, owner: Option<&str>| {
+            found.retain(|id| {
+                is_in_file(id) && owner.is_none_or(|owner| self.has_owner(*id, owner))
+            });
+            found
+        };
+        let classes =
+            |name, owner| matching(self.declared_as(name, |role| role == Role::Class), owner);
+        let mut found = matching(self.functions_named(name), owner);
+        found.extend(
+            classes(name, owner).into_iter().flat_map(|class| self.constructors_or_class(class)),
+        );
+        if let Some(owner) = owner.filter(|_| found.is_empty()) {
+            let outer = owner.rsplit_once('.').map(|(outer, _)| outer);
+            found.extend(
+                classes(last_part(owner), outer)
+                    .into_iter()
+                    .flat_map(|class| self.methods_of(class, name)),
+            );
+        }
+        found
+    }
+
+    /// Whether the definition's module and owner, taken together, end with these parts.
+    fn has_owner(&self, id: FunctionId, wanted: &str) -> bool {
+        let (body, path) = (self.index.body(id.file), self.index.path(id.file));
+        let Some(scope) = &body.scope else { return false };
+        let module = Conventions::of(&scope.language).module_of(&path).replace('/', ".");
+        let whole = joined(&module, body.text(self.definition(id).owner));
+        ends_with_parts(&scope.fold(&whole), &scope.fold(wanted.trim_start_matches("crate.")))
+    }
+
+    /// The file at this path, or the only one whose path ends so.
+    pub fn select_file(&self, given: &str, root: &str) -> Result<FileId> {
+        let path = paths::relative_to(root, given).unwrap_or_default();
+        if let Some(file) = self.index.file_at(&path) {
+            return Ok(file);
+        }
+        let named: Vec<_> = self
+            .index
+            .postings::<Named>(paths::file_name(&path))
+            .iter()
+            .map(|&(file, _)| (file, self.index.path(file)))
+            .collect();
+        if let [(only, _)] =
+            named.iter().filter(|(_, found)| paths::ends_with(found, &path)).collect::<Vec<_>>()[..]
+        {
+            return Ok(*only);
+        }
+        let hint =
+            did_you_mean(&named.iter().take(8).map(|(_, found)| &**found).collect::<Vec<_>>());
+        Err(Error::invalid(format!(
+            "{given} names no one source file. Paths are relative to {root}.{hint}"
+        )))
+    }
+
+    fn is_mentioned(&self, name: &str) -> bool {
+        self.index.postings::<Used>(name).iter().any(|(_, used)| used.kind != UsageKind::Reference)
+            || !self.index.postings::<Mentioned>(name).is_empty()
+    }
+
+    fn no_match(&self, func: &str, name: &str) -> Error {
+        let place =
+            |&id: &FunctionId| format!("{}:{}", self.index.path(id.file), self.label_of(id));
+        let mut places: Vec<String> = self
+            .functions_named(name)
+            .iter()
+            .chain(&self.macros_named(name))
+            .take(64)
+            .map(place)
+            .collect();
+        if places.is_empty() {
+            return self.unknown_name(name);
+        }
+        places.sort_unstable();
+        let places: Vec<&str> = places.iter().take(8).map(String::as_str).collect();
+        Error::new(
+            ErrorKind::NotFound,
+            format!("No function matches `{func}`.{}", did_you_mean(&places)),
+        )
+    }
+
+    fn unknown_name(&self, name: &str) -> Error {
+        let lists = self.index.names(NameList::Functions);
+        let mut names = similar_symbols(name, lists.iter().flat_map(|list| list.lines()));
+        names.retain(|name| !self.functions_named(name).is_empty());
+        let hint = match did_you_mean(&names) {
+            hint if hint.is_empty() => " Try query_graph to search by words.".to_owned(),
+            hint => hint,
+        };
+        Error::new(
+            ErrorKind::NotFound,
+            format!("No function `{name}` is defined or called in this workspace.{hint}"),
+        )
+    }
+}

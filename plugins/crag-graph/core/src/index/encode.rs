@@ -1,0 +1,340 @@
+//! One outline into its stored records and postings.
+
+use std::collections::BTreeMap;
+
+use super::encode_scope::{self, Poster, is_function};
+use super::postings::{
+    Defined, Included, IncludedSource, MacroChange, MacroEvent, Named, Posting, Stored, StoredIn,
+    Tested, Used,
+};
+use super::segment::{Builder, NameList};
+use super::terms::{TermKeys, post_terms};
+use super::{
+    Body, Definition, DefinitionKind, FileId, Guard, Head, Include, IncludeKind, Region, Text,
+    Usage, UsageKind,
+};
+use crate::paths;
+use crate::ports::outline::{self, DependencyKind, GuardKind, MacroKind, Outline};
+
+pub struct Encoded {
+    pub head: Head,
+    pub body: Body,
+    pub functions: u32,
+    pub calls: u32,
+}
+
+/// A grammar is a stranger's code, so every index in its outline is checked first.
+pub fn encode(
+    path: &str,
+    file: FileId,
+    (language, outline): (&str, &Outline),
+    is_generated: bool,
+    postings: &mut Builder,
+    terms: &mut TermKeys,
+) -> Option<Encoded> {
+    let texts = outline.texts();
+    if !is_sound(outline, texts.len()) {
+        return None;
+    }
+    let mut encoder = Encoder { file, outline, texts, postings };
+    let (head, body) = (head(outline, &encoder.texts), encoder.body(path, language));
+    encoder.post_definitions(&body);
+    encoder.post_usages(&body);
+    encoder.post_directives(path, &head);
+    if let Some(scope) = &body.scope {
+        Poster { path, file, body: &body, scope, postings: encoder.postings }.post(outline);
+    }
+    post_terms((path, file), is_generated, (outline, &encoder.texts), terms, encoder.postings);
+    let functions = head.functions.iter().map(|(_, count)| count).sum();
+    let is_call = |usage: &&Usage| match body.scope {
+        Some(_) => matches!(usage.kind, UsageKind::Call | UsageKind::MemberCall),
+        None => {
+            usage.kind == UsageKind::Call
+                && body.definitions[usage.within as usize].kind == DefinitionKind::Function
+        }
+    };
+    Some(Encoded {
+        functions,
+        calls: body.usages.iter().filter(is_call).count() as u32,
+        head: Head { is_generated, ..head },
+        body,
+    })
+}
+
+fn is_sound(outline: &Outline, texts: usize) -> bool {
+    let fits = |used: &[u32], guard: u32| {
+        used.iter().all(|&text| (text as usize) < texts) && guard as usize <= outline.guards.len()
+    };
+    outline
+        .guards
+        .iter()
+        .zip(1..)
+        .all(|(guard, id)| fits(&[guard.expression], 0) && guard.parent < id)
+        && outline.regions.iter().all(|item| fits(&[], item.guard))
+        && outline.definitions.iter().zip(1..).all(|(item, id)| {
+            fits(&[item.name, item.owner, item.value, item.signature, item.comment], item.guard)
+                && item.within < id
+        })
+        && outline.usages.iter().all(|item| {
+            fits(&[item.name, item.qualifier], item.guard)
+                && item.within as usize <= outline.definitions.len()
+        })
+        && outline
+            .dependencies
+            .iter()
+            .all(|item| fits(&[item.path, item.name, item.alias], item.guard))
+        && outline.macros.iter().all(|item| fits(&[item.name, item.body], item.guard))
+}
+
+struct Encoder<'a> {
+    file: FileId,
+    outline: &'a Outline,
+    texts: Vec<&'a str>,
+    postings: &'a mut Builder,
+}
+
+impl<'a> Encoder<'a> {
+    fn text(&self, text: outline::TextId) -> &'a str {
+        self.texts[text as usize]
+    }
+
+    /// A usage outside every definition belongs to one more, which stands for the file.
+    fn within(&self, usage: &outline::Usage) -> u32 {
+        usage.within.checked_sub(1).unwrap_or(self.outline.definitions.len() as u32)
+    }
+
+    fn body(&self, path: &str, language: &str) -> Body {
+        let mut strings = paths::file_name(path).to_owned();
+        let file_name = Text { start: 0, length: strings.len() as u32 };
+        let mut kept = vec![Text::default(); self.texts.len()];
+        let mut keep = |text: outline::TextId| {
+            let (slot, text) = (&mut kept[text as usize], self.text(text));
+            if slot.length == 0 && !text.is_empty() {
+                *slot = Text { start: strings.len() as u32, length: text.len() as u32 };
+                strings.push_str(text);
+            }
+            *slot
+        };
+        let mut given: Vec<&outline::Usage> = self.outline.usages.iter().collect();
+        given.sort_by_key(|usage| (self.within(usage), usage.line));
+        let usages = given.iter().map(|item| Usage {
+            kind: usage_kind(item.kind),
+            name: keep(item.name),
+            within: self.within(item),
+            line: item.line,
+            guard: item.guard,
+        });
+        let usages = usages.collect();
+        let scope = self.outline.scoping.map(|scoping| {
+            encode_scope::scope((self.outline, &self.texts), (language, scoping), &given, &mut keep)
+        });
+        let definitions = self.outline.definitions.iter().map(|item| Definition {
+            kind: match item.kind {
+                kind if is_function(kind) => DefinitionKind::Function,
+                outline::DefinitionKind::Macro => DefinitionKind::Macro,
+                _ => DefinitionKind::Data,
+            },
+            name: keep(item.name),
+            owner: keep(item.owner),
+            signature: keep(item.signature),
+            line: item.line,
+            first_line: item.first_line,
+            last_line: item.last_line,
+            guard: item.guard,
+        });
+        let definitions = definitions
+            .chain([Definition { name: file_name, line: 1, ..Definition::default() }])
+            .collect();
+        let regions = (self.outline.regions.iter()).map(|item| Region {
+            guard: item.guard,
+            first_line: item.first_line,
+            last_line: item.last_line,
+        });
+        Body { strings, definitions, usages, regions: regions.collect(), scope }
+    }
+
+    fn links_with_c(&self) -> bool {
+        self.outline.scoping.is_none_or(|scoping| scoping.reach == outline::Reach::Linker)
+    }
+
+    fn post_definitions(&mut self, body: &Body) {
+        for ((index, given), stored) in (0..).zip(&self.outline.definitions).zip(&body.definitions)
+        {
+            let (name, kind) = (self.text(given.name), stored.kind);
+            let is_free_function = given.kind == outline::DefinitionKind::Function
+                && given.owner == 0
+                && given.within == 0;
+            if !self.links_with_c() || !(is_free_function || kind == DefinitionKind::Macro) {
+                continue;
+            }
+            let is_weak = !given.is_private && is_weak(self.text(given.signature));
+            let defined =
+                Defined { kind, index, guard: given.guard, is_private: given.is_private, is_weak };
+            self.postings.post(name, self.file, &defined);
+            if kind == DefinitionKind::Function {
+                self.postings.list_name(NameList::Functions, name);
+            }
+        }
+    }
+
+    fn post_usages(&mut self, body: &Body) {
+        if !self.links_with_c() {
+            return;
+        }
+        let mut usages: Vec<&outline::Usage> = self.outline.usages.iter().collect();
+        if body.scope.is_some() {
+            // Only macros follow C's rules in C++.
+            usages.retain(|usage| {
+                body.definitions[self.within(usage) as usize].kind == DefinitionKind::Macro
+                    || (usage.qualifier == 0
+                        && !self.text(usage.name).bytes().any(|byte| byte.is_ascii_lowercase()))
+            });
+        }
+        usages.sort_unstable_by_key(|usage| u64::from(usage.name) << 32 | u64::from(usage.line));
+        for same in usages.chunk_by(|a, b| a.name == b.name) {
+            let key = Used::key(self.text(same[0].name));
+            for usage in same {
+                let within = self.within(usage);
+                let Definition { kind: within_kind, guard: within_guard, .. } =
+                    body.definitions[within as usize];
+                let (kind, line, guard) = (usage_kind(usage.kind), usage.line, usage.guard);
+                self.postings.add(
+                    key,
+                    self.file,
+                    &Used { kind, line, guard, within, within_kind, within_guard },
+                );
+            }
+        }
+        usages.retain(|usage| {
+            usage.kind == outline::UsageKind::Reference
+                && usage.qualifier != 0
+                && body.scope.is_none()
+        });
+        usages.dedup_by_key(|usage| (usage.name, usage.qualifier, usage.guard));
+        for usage in usages {
+            let (name, member, guard) =
+                (self.text(usage.name), self.text(usage.qualifier), usage.guard);
+            self.postings.post(member, self.file, &Stored { name: name.into(), guard });
+            self.postings.post(name, self.file, &StoredIn { member: member.into(), guard });
+        }
+    }
+
+    fn post_directives(&mut self, path: &str, head: &Head) {
+        self.postings.post(paths::file_name(path), self.file, &Named);
+        for (index, include) in (0..).zip(&head.includes) {
+            let file_name = paths::file_name(&include.path);
+            self.postings.post(file_name, self.file, &Included { index });
+            if !paths::is_header(file_name) {
+                self.postings.post(
+                    "",
+                    self.file,
+                    &IncludedSource { file_name: file_name.to_owned() },
+                );
+            }
+        }
+        let mut tested: Vec<&str> = self
+            .outline
+            .guards
+            .iter()
+            .flat_map(|guard| names_in(self.text(guard.expression)))
+            .collect();
+        for event in &self.outline.macros {
+            let body = self.text(event.body);
+            let change = macro_change(event.kind, body);
+            let key = <MacroEvent>::key(self.text(event.name));
+            self.postings.add(
+                key,
+                self.file,
+                &MacroEvent { change, line: event.line, guard: event.guard },
+            );
+            if !body.starts_with('0') && body.contains("CONFIG_") {
+                tested.extend(names_in(body).filter(|name| name.starts_with("CONFIG_")));
+            }
+        }
+        tested.sort_unstable();
+        tested.dedup();
+        for name in tested {
+            self.postings.post(name, self.file, &Tested);
+            self.postings.list_name(NameList::Tested, name);
+        }
+    }
+}
+
+/// The directives of a file that is not indexed, from an outline that our own scanner made.
+pub fn directives(outline: &Outline) -> (Head, Vec<(&str, MacroEvent)>) {
+    let texts = outline.texts();
+    let event = |event: &outline::MacroEvent| {
+        let change = macro_change(event.kind, texts[event.body as usize].into());
+        (texts[event.name as usize], MacroEvent { change, line: event.line, guard: event.guard })
+    };
+    (head(outline, &texts), outline.macros.iter().map(event).collect())
+}
+
+fn macro_change<S>(kind: MacroKind, body: S) -> MacroChange<S> {
+    match kind {
+        MacroKind::Object => MacroChange::Object(body),
+        MacroKind::Function => MacroChange::Function(body),
+        MacroKind::Undefine => MacroChange::Undefine,
+    }
+}
+
+fn head(outline: &Outline, texts: &[&str]) -> Head {
+    let guards = outline.guards.iter().map(|guard| Guard {
+        parent: guard.parent,
+        expression: texts[guard.expression as usize].into(),
+        line: guard.line,
+        is_branch: guard.kind == GuardKind::Branch,
+    });
+    let mut includes = Vec::new();
+    for item in &outline.dependencies {
+        let include = |path: &str, kind| Include {
+            path: path.into(),
+            kind,
+            line: item.line,
+            guard: item.guard,
+        };
+        let path = texts[item.path as usize];
+        match item.kind {
+            DependencyKind::SystemInclude => includes.push(include(path, IncludeKind::System)),
+            DependencyKind::QuotedInclude => includes.push(include(path, IncludeKind::Quoted)),
+            DependencyKind::Submodule => {
+                includes.extend(path.split('|').map(|path| include(path, IncludeKind::Submodule)))
+            }
+            DependencyKind::Import => {}
+        }
+    }
+    let mut functions = BTreeMap::new();
+    (outline.definitions.iter().filter(|item| is_function(item.kind)))
+        .for_each(|function| *functions.entry(function.guard).or_default() += 1);
+    Head {
+        guards: guards.collect(),
+        includes,
+        functions: functions.into_iter().collect(),
+        is_generated: false,
+        has_scope: outline.scoping.is_some(),
+    }
+}
+
+fn usage_kind(kind: outline::UsageKind) -> UsageKind {
+    match kind {
+        outline::UsageKind::Call => UsageKind::Call,
+        outline::UsageKind::MemberCall => UsageKind::MemberCall,
+        outline::UsageKind::Macro => UsageKind::Macro,
+        outline::UsageKind::Reference => UsageKind::Reference,
+    }
+}
+
+fn is_weak(signature: &str) -> bool {
+    names_in(signature).any(|word| word.trim_matches('_').eq_ignore_ascii_case("weak"))
+}
+
+pub fn names_in(expression: &str) -> impl Iterator<Item = &str> {
+    let is_operator = |word: &str| {
+        matches!(
+            word,
+            "defined" | "AT_RUN_TIME" | "IS_ENABLED" | "IS_BUILTIN" | "IS_MODULE" | "IS_REACHABLE"
+        )
+    };
+    (expression.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
+        .filter(move |word| word.starts_with(|c: char| !c.is_ascii_digit()) && !is_operator(word))
+}

@@ -1,0 +1,177 @@
+//! Files that the compiler reads and the index does not hold: generated headers, the system's
+//! headers, and sources outside the workspace. Only their directives and the names that they
+//! use are kept.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::postings::{MacroEvent, Named};
+use super::reader::ParsedHead;
+use super::{FileId, IndexReader};
+use crate::index;
+use crate::memo::Memo;
+use crate::paths::{self, join};
+use crate::ports::{DirectiveScanner, Files};
+
+/// The index never gives out ids this high.
+const FIRST_ID: FileId = 1 << 31;
+/// A unit reads hundreds of the system's headers, so not every query checks them for changes.
+const SYSTEM_CHECK_INTERVAL: Duration = Duration::from_secs(10);
+const SYSTEM_DIRECTORIES: [&str; 3] = ["/usr/include", "/usr/lib", "/usr/lib64"];
+
+pub fn is_external(file: FileId) -> bool {
+    file >= FIRST_ID
+}
+
+pub struct ExternalFile {
+    /// Relative to the workspace if it lies there, else absolute.
+    pub path: Rc<str>,
+    pub head: Rc<ParsedHead>,
+    pub macros: FxHashSet<Box<str>>,
+    /// The names that its code defines or uses.
+    pub names: FxHashSet<Box<str>>,
+}
+
+/// What was found at a path, and its stamp at the time, which is 0 if there was nothing.
+type Probe<T> = (u64, Option<T>);
+type Names = Rc<FxHashSet<String>>;
+
+#[derive(Default)]
+pub struct Externals {
+    disk: RefCell<Option<(Rc<str>, Rc<dyn Files>)>>,
+    scanner: Cell<Option<DirectiveScanner>>,
+    files: RefCell<Vec<Rc<ExternalFile>>>,
+    events: RefCell<FxHashMap<Box<str>, Vec<(FileId, MacroEvent)>>>,
+    // By absolute path.
+    ids: Memo<String, Probe<FileId>>,
+    listings: Memo<String, Probe<Names>>,
+    system_checked: Cell<Option<Instant>>,
+}
+
+impl Externals {
+    /// Reads through `files` from now on. Returns whether anything read earlier has changed.
+    pub fn attach(&self, root: &str, files: Rc<dyn Files>, scanner: DirectiveScanner) -> bool {
+        let checks_system =
+            self.system_checked.get().is_none_or(|it| it.elapsed() > SYSTEM_CHECK_INTERVAL);
+        if checks_system {
+            self.system_checked.set(Some(Instant::now()));
+        }
+        let is_stale = |path: &str, stamp: u64| {
+            (checks_system || !SYSTEM_DIRECTORIES.iter().any(|it| paths::is_within(path, it)))
+                && files.stat(path).map_or(0, |entry| entry.stamp) != stamp
+        };
+        let has_changed = self.ids.remove_where(|path, (stamp, _)| is_stale(path, *stamp))
+            | self.listings.remove_where(|path, (stamp, _)| is_stale(path, *stamp));
+        self.disk.replace(Some((root.into(), files)));
+        self.scanner.set(Some(scanner));
+        has_changed
+    }
+
+    fn disk(&self) -> (Rc<str>, Rc<dyn Files>) {
+        self.disk.borrow().clone().expect("a graph is attached before it is read")
+    }
+
+    pub fn root(&self) -> Rc<str> {
+        self.disk().0
+    }
+
+    pub fn file(&self, id: FileId) -> Rc<ExternalFile> {
+        self.files.borrow()[(id - FIRST_ID) as usize].clone()
+    }
+
+    /// The `#define`s and `#undef`s of `name` in the files that have been read and that pass.
+    pub fn events(
+        &self,
+        name: &str,
+        is_wanted: impl Fn(FileId) -> bool,
+    ) -> Vec<(FileId, MacroEvent)> {
+        let events = self.events.borrow();
+        events
+            .get(name)
+            .into_iter()
+            .flatten()
+            .filter(|(file, _)| is_wanted(*file))
+            .cloned()
+            .collect()
+    }
+
+    /// The content of a file, by its path in the workspace or its absolute one.
+    pub fn read(&self, path: &str) -> Option<Vec<u8>> {
+        let (root, files) = self.disk();
+        files.read_referenced(&join(&root, path))
+    }
+
+    /// Reads a file from the disk, whether or not it is also in the index.
+    pub fn load(&self, path: &str) -> Option<FileId> {
+        let (root, files) = self.disk();
+        let absolute = join(&root, path);
+        let probe = self.ids.get(&absolute).unwrap_or_else(|| {
+            let stamp = files.stat(&absolute).map_or(0, |entry| entry.stamp);
+            let id = self.read(path).and_then(|content| self.add(path, &content));
+            self.ids.set(absolute, (stamp, id))
+        });
+        probe.1
+    }
+
+    fn add(&self, path: &str, content: &[u8]) -> Option<FileId> {
+        let outline = self.scanner.get()?(content)?;
+        let (head, events) = index::directives(&outline);
+        let (id, texts) = (FIRST_ID + self.files.borrow().len() as FileId, outline.texts());
+        let used = outline.usages.iter().map(|usage| usage.name);
+        let names = used.chain(outline.definitions.iter().map(|definition| definition.name));
+        self.files.borrow_mut().push(Rc::new(ExternalFile {
+            path: path.into(),
+            head: Rc::new(head.into()),
+            macros: events.iter().map(|(name, _)| (*name).into()).collect(),
+            names: names.map(|name| texts[name as usize].into()).collect(),
+        }));
+        for (name, event) in events {
+            self.events.borrow_mut().entry(name.into()).or_default().push((id, event));
+        }
+        Some(id)
+    }
+
+    /// Whether `path` exists below `directory`. Most headers are in none of the directories that are
+    /// searched first, and one listing answers for all of them.
+    fn exists(&self, directory: &str, path: &str) -> bool {
+        let (root, files) = self.disk();
+        let mut directory = join(&root, directory);
+        path.split('/').filter(|part| !matches!(*part, "" | ".")).all(|part| {
+            let (_, names) = self.listings.get(&directory).unwrap_or_else(|| {
+                let stamp = files.stat(&directory).map_or(0, |entry| entry.stamp);
+                let entries = files.list(&directory).ok();
+                let names = entries.map(|all| Rc::new(all.into_iter().map(|it| it.path).collect()));
+                self.listings.set(directory.clone(), (stamp, names))
+            });
+            directory = join(&directory, part);
+            part == ".." || names.is_some_and(|names| names.contains(part))
+        })
+    }
+}
+
+impl IndexReader {
+    /// The file at `path` as seen from `directory`: an indexed one, or else one on the disk.
+    pub(crate) fn file_on_disk(&self, directory: &str, path: &str) -> Option<FileId> {
+        let (root, files) = self.externals.disk();
+        let absolute = join(&join(&root, directory), path);
+        let inside = paths::relative_to(&root, &absolute);
+        if let Some(file) = inside.as_deref().and_then(|path| self.file_at(path)) {
+            return Some(file);
+        }
+        let is_absolute = paths::is_absolute(path);
+        if !is_absolute && !self.externals.exists(directory, path) {
+            return None;
+        }
+        // Builds often link to the tree's headers from a directory of their own.
+        let stamp = |path: &str| files.stat(&join(&root, path)).ok().map(|entry| entry.stamp);
+        let namesakes = self.postings::<Named>(paths::file_name(path));
+        let own_stamp = if namesakes.is_empty() { None } else { stamp(&absolute) };
+        let mut namesakes = namesakes.iter().map(|&(file, _)| file);
+        namesakes
+            .find(|&file| own_stamp.is_some() && stamp(&self.path(file)) == own_stamp)
+            .or_else(|| self.externals.load(inside.as_deref().unwrap_or(&absolute)))
+    }
+}

@@ -1,0 +1,57 @@
+//! The index: what is stored for a workspace, and how it is kept current. No config touches it.
+//!
+//! | Table | Key | Value |
+//! |---|---|---|
+//! | `meta` | | [`Meta`]; under `links`, the symlinks that were followed |
+//! | `paths` | path | [`Known`], for each source, build file, manifest and config |
+//! | `other_paths` | path | [`Known`], for whatever else the walk gave |
+//! | `unread` | file id | the path and the reason, for a file that has words and no outline |
+//! | `unsearched` | path | why not even its words are known |
+//! | `failing` | path | nothing; the file is to be tried again |
+//! | `skipped` | path | why it has no outline |
+//! | `files` | file id | path |
+//! | `heads`, `bodies` | file id | [`Head`], [`Body`] |
+//! | `postings`, `names` | segment id, … | see `segment` |
+//! | `build` | | see `build` |
+//! | `packages` | path | the roots of imports that a manifest declares |
+//!
+//! A file id is never used again, so whatever is keyed by one stays true or is plainly gone.
+
+pub mod build;
+mod cells;
+mod changes;
+mod encode;
+mod encode_scope;
+pub(crate) mod external;
+mod generated;
+pub mod links;
+mod other_builds;
+pub mod packages;
+pub mod postings;
+pub(crate) mod reader;
+mod records;
+pub mod retry;
+pub mod scope;
+pub mod segment;
+pub mod terms;
+pub mod unread;
+mod update;
+mod writer;
+
+pub use cells::{damaged, decode, delete, encode, get, put, put_bytes};
+pub use changes::CONFIG_PATTERNS;
+use encode::{directives, names_in};
+pub use reader::IndexReader;
+pub use records::*;
+pub use update::{Request, update};
+
+pub const META: &str = "meta";
+pub const PATHS: &str = "paths";
+pub const SKIPPED: &str = "skipped";
+pub const FILES: &str = "files";
+pub const HEADS: &str = "heads";
+pub const BODIES: &str = "bodies";
+const OTHER_PATHS: &str = "other_paths";
+const UNREAD: &str = "unread";
+const UNSEARCHED: &str = "unsearched";
+const FAILING: &str = "failing";

@@ -1,0 +1,291 @@
+//! Reading the index, with caches that outlive a call and, where they can, an edit.
+
+use std::any::Any;
+use std::cell::{Cell, OnceCell, Ref, RefCell};
+use std::ops::Deref;
+use std::rc::Rc;
+
+use mortise_conditions::Cond;
+use mortise_kbuild::Flag;
+
+use super::build::{self, Listed, Summary};
+use super::external::{Externals, is_external};
+use super::postings::{Key, Posting};
+use super::segment::{self, NameList};
+use super::{Body, FileId, Guard, GuardId, Head, Known, Meta};
+use crate::gaps::Gaps;
+use crate::memo::Memo;
+use crate::ports::Tables;
+use crate::{Error, Result, index};
+
+/// A written condition lists at most this many guards. The state of the code still uses them all.
+pub const MAX_TERMS: usize = 48;
+const MAX_BODIES: usize = 1024;
+const MAX_CACHED_POSTINGS: usize = 2_000_000;
+
+/// A failed read gives an empty result and is kept as the fault, so that evaluation deep in
+/// the graph needs no error path. Whoever attaches the tables must ask for it afterwards.
+#[derive(Default)]
+pub struct IndexReader {
+    tables: RefCell<Option<Rc<dyn Tables>>>,
+    fault: RefCell<Option<Error>>,
+    meta: RefCell<Meta>,
+    pub externals: Externals,
+    pub gaps: Gaps,
+    // These hold for one generation.
+    paths: Memo<FileId, Option<Rc<str>>>,
+    ids: Memo<String, Option<FileId>>,
+    // These hold for one build plan.
+    summary: RefCell<Option<Rc<Summary>>>,
+    listed: Memo<FileId, Option<Rc<Listed>>>,
+    flag_sets: Memo<u32, Rc<[Flag]>>,
+    // These hold for one epoch.
+    heads: Memo<FileId, Rc<ParsedHead>>,
+    bodies: Memo<FileId, Rc<Body>>,
+    postings: Memo<Key, CachedPostings>,
+    cached_postings: Cell<usize>,
+}
+
+#[derive(Clone)]
+struct CachedPostings {
+    generation: u64,
+    /// Files from this id on were added later.
+    next_file: FileId,
+    list: Rc<dyn Any>,
+}
+
+/// A head whose expressions are parsed when they are first needed.
+pub struct ParsedHead {
+    head: Head,
+    expressions: Vec<OnceCell<Cond>>,
+}
+
+impl Deref for ParsedHead {
+    type Target = Head;
+
+    fn deref(&self) -> &Head {
+        &self.head
+    }
+}
+
+impl From<Head> for ParsedHead {
+    fn from(head: Head) -> Self {
+        Self { expressions: vec![OnceCell::new(); head.guards.len()], head }
+    }
+}
+
+impl ParsedHead {
+    pub fn guard(&self, id: GuardId) -> Option<&Guard> {
+        self.guards.get((id as usize).checked_sub(1)?).filter(|guard| guard.parent < id)
+    }
+
+    pub fn expression(&self, id: GuardId) -> Cond {
+        let parsed = |guard: &Guard| {
+            self.expressions[id as usize - 1].get_or_init(|| Cond::parse(&guard.expression))
+        };
+        self.guard(id).map_or(Cond::True, |guard| parsed(guard).clone())
+    }
+}
+
+impl IndexReader {
+    /// Reads from `tables` until [`IndexReader::detach`]. They must be of this graph's epoch.
+    pub fn attach(&self, tables: Rc<dyn Tables>, meta: Meta) {
+        if meta.generation != self.meta().generation {
+            self.paths.clear();
+            self.ids.clear();
+        }
+        if meta.plan_generation != self.meta().plan_generation {
+            self.summary.take();
+            self.listed.clear();
+            self.flag_sets.clear();
+        }
+        self.meta.replace(meta);
+        self.tables.replace(Some(tables));
+    }
+
+    /// Fails if any read since [`IndexReader::attach`] did. The caches are then not to be trusted.
+    pub fn detach(&self) -> Result<()> {
+        self.tables.take();
+        self.fault.take().map_or(Ok(()), Err)
+    }
+
+    pub fn meta(&self) -> Ref<'_, Meta> {
+        self.meta.borrow()
+    }
+
+    pub fn read<T: Default>(&self, read: impl FnOnce(&dyn Tables) -> Result<T>) -> T {
+        let Some(tables) = self.tables.borrow().clone().filter(|_| self.fault.borrow().is_none())
+        else {
+            return T::default();
+        };
+        read(&*tables).unwrap_or_else(|error| {
+            self.fault.replace(Some(error));
+            T::default()
+        })
+    }
+
+    fn known_path(&self, file: FileId) -> Option<Rc<str>> {
+        self.paths.get_or(file, || {
+            self.read(|tables| index::get(tables, index::FILES, &file.to_be_bytes()))
+        })
+    }
+
+    pub fn path(&self, file: FileId) -> Rc<str> {
+        if is_external(file) {
+            return self.externals.file(file).path.clone();
+        }
+        self.known_path(file).unwrap_or_default()
+    }
+
+    pub fn file_at(&self, path: &str) -> Option<FileId> {
+        self.ids.get(path).unwrap_or_else(|| {
+            let known: Option<Known> =
+                self.read(|tables| index::get(tables, index::PATHS, path.as_bytes()));
+            self.ids
+                .set(path.to_owned(), known.and_then(|known| known.outlined).map(|file| file.id))
+        })
+    }
+
+    pub fn has_directory(&self, path: &str) -> bool {
+        let (start, end) = (format!("{path}/"), format!("{path}0"));
+        !self
+            .read(|tables| tables.scan(index::PATHS, start.as_bytes(), Some(end.as_bytes()), 1))
+            .is_empty()
+    }
+
+    /// The paths of the walk that start with `prefix`, in order.
+    pub fn known_files(&self, prefix: &str) -> Vec<(Rc<str>, Known)> {
+        self.read(|tables| {
+            let mut files = Vec::new();
+            tables.each_with_prefix(index::PATHS, prefix.as_bytes(), |entry| {
+                let (path, known): (Rc<str>, Known) =
+                    (String::from_utf8_lossy(&entry.key).into(), index::decode(&entry.value)?);
+                if let Some(file) = &known.outlined {
+                    self.paths.set(file.id, Some(path.clone()));
+                }
+                files.push((path, known));
+                Ok(())
+            })?;
+            Ok(files)
+        })
+    }
+
+    pub fn head(&self, file: FileId) -> Rc<ParsedHead> {
+        if is_external(file) {
+            return self.externals.file(file).head.clone();
+        }
+        self.heads.get_or(file, || Rc::new(self.record::<Head>(index::HEADS, file).into()))
+    }
+
+    pub fn body(&self, file: FileId) -> Rc<Body> {
+        if is_external(file) {
+            return Rc::default();
+        }
+        self.bodies.limit(MAX_BODIES);
+        self.bodies.get_or(file, || Rc::new(self.record(index::BODIES, file)))
+    }
+
+    fn record<T: Default + serde::de::DeserializeOwned>(&self, table: &str, file: FileId) -> T {
+        self.read(|tables| {
+            index::get(tables, table, &file.to_be_bytes())?.ok_or_else(index::damaged)
+        })
+    }
+
+    /// A guard and those around it, outermost first.
+    pub fn guard_chain(&self, file: FileId, guard: GuardId) -> Vec<GuardId> {
+        self.guards_until(file, guard, |_| false)
+    }
+
+    /// The inner end of that chain. Each `#elif` lengthens it, so reading all of it for every
+    /// branch would take quadratic time.
+    pub fn nearest_guards(&self, file: FileId, guard: GuardId) -> Vec<GuardId> {
+        let mut counts = 0..MAX_TERMS;
+        self.guards_until(file, guard, |_| counts.next().is_none())
+    }
+
+    /// The guards of the chain that are inside the innermost one that `is_end`.
+    pub fn guards_until(
+        &self,
+        file: FileId,
+        guard: GuardId,
+        mut is_end: impl FnMut(GuardId) -> bool,
+    ) -> Vec<GuardId> {
+        if guard == 0 {
+            return Vec::new();
+        }
+        let head = self.head(file);
+        let outward =
+            std::iter::successors(Some(guard), |&id| head.guard(id).map(|guard| guard.parent));
+        let mut chain: Vec<GuardId> = outward.take_while(|&id| id != 0 && !is_end(id)).collect();
+        chain.reverse();
+        chain
+    }
+
+    /// The postings of the files that exist now, grouped by file.
+    pub fn postings<P: Posting + Clone>(&self, name: &str) -> Rc<Vec<(FileId, P)>> {
+        let (key, meta) = (P::key(name), self.meta());
+        let cached = self.postings.get(&key).and_then(|cached| {
+            Some((
+                cached.generation,
+                cached.next_file,
+                cached.list.downcast::<Vec<(FileId, P)>>().ok()?,
+            ))
+        });
+        let (mut list, known_below) = match cached {
+            Some((generation, _, list)) if generation == meta.generation => return list,
+            Some((_, next_file, list)) => (list.to_vec(), next_file),
+            None => (Vec::new(), 0),
+        };
+        let mut newer = Vec::new();
+        for segment in meta.segments.iter().filter(|segment| segment.file_bound > known_below) {
+            self.read(|tables| segment::look_up(tables, segment.id, key, &mut newer));
+        }
+        list.extend(newer.into_iter().filter(|(file, _)| *file >= known_below));
+        // Only a segment that has lost files can hold postings that are stale.
+        let may_be_gone = |file: FileId| {
+            let segment = meta.segments.iter().find(|segment| file < segment.file_bound);
+            file < known_below || segment.is_none_or(|segment| segment.removed_files > 0)
+        };
+        list.retain(|&(file, _)| !may_be_gone(file) || self.known_path(file).is_some());
+
+        if self.cached_postings.replace(self.cached_postings.get() + list.len() + 4)
+            > MAX_CACHED_POSTINGS
+        {
+            self.postings.clear();
+            self.cached_postings.set(0);
+        }
+        let list = Rc::new(list);
+        self.postings.set(
+            key,
+            CachedPostings {
+                generation: meta.generation,
+                next_file: meta.next_file,
+                list: list.clone(),
+            },
+        );
+        list
+    }
+
+    /// One name on each line. Some may repeat, or be gone from the tree.
+    pub fn names(&self, list: NameList) -> Vec<String> {
+        self.meta()
+            .segments
+            .iter()
+            .map(|segment| self.read(|tables| segment::names(tables, segment.id, list)))
+            .collect()
+    }
+
+    pub fn build(&self) -> Rc<Summary> {
+        self.summary.borrow_mut().get_or_insert_with(|| Rc::new(self.read(build::summary))).clone()
+    }
+
+    pub fn listed(&self, file: FileId) -> Option<Rc<Listed>> {
+        self.listed.get_or(file, || {
+            self.read(|tables| build::listed(tables, &self.path(file))).map(Rc::new)
+        })
+    }
+
+    pub fn flag_set(&self, id: u32) -> Rc<[Flag]> {
+        self.flag_sets.get_or(id, || self.read(|tables| build::flag_set(tables, id)).into())
+    }
+}

@@ -1,0 +1,201 @@
+//! The stored form of the index's state and of each file.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::META;
+use super::scope::Scope;
+use super::segment::Segment;
+use crate::Result;
+use crate::ports::Tables;
+
+/// An index in any other format is built again. Raise it with each change to what is stored.
+const FORMAT: u8 = 6;
+
+pub type FileId = u32;
+/// One more than an index into [`Head::guards`]; 0 is unconditional.
+pub type GuardId = u32;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Meta {
+    format: u8,
+    /// Random, and new with each rebuild.
+    pub epoch: u64,
+    /// Counts commits.
+    pub generation: u64,
+    /// The generation in which the build plan last changed.
+    pub plan_generation: u64,
+    /// A digest of the grammars that made the outlines.
+    pub grammars: u64,
+    pub next_file: FileId,
+    pub next_segment: u32,
+    pub segments: Vec<Segment>,
+    pub functions: u64,
+    pub calls: u64,
+    /// Files by language.
+    pub languages: BTreeMap<String, u64>,
+    /// A digest of the files that are to be tried again. 0 if there are none.
+    pub failing: u64,
+    /// Whether any symlink was followed.
+    pub has_links: bool,
+    /// Set from the first step of a long update to its last.
+    pub unfinished: Option<Progress>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// Files read so far.
+    pub done: u64,
+    pub total: u64,
+}
+
+impl Meta {
+    pub fn new(epoch: u64, grammars: u64) -> Self {
+        Self { format: FORMAT, epoch, grammars, ..Self::default() }
+    }
+
+    /// None if there is no index that this version can read.
+    pub fn read(tables: &dyn Tables) -> Result<Option<Self>> {
+        let bytes = tables.get(META, b"")?.filter(|bytes| bytes.first() == Some(&FORMAT));
+        Ok(bytes.and_then(|bytes| super::decode(&bytes).ok()))
+    }
+}
+
+/// A file that the last update saw.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Known {
+    pub stamp: u64,
+    pub outlined: Option<Outlined>,
+    /// The id under which its words are posted, if it is unread.
+    pub words: Option<FileId>,
+    /// Whether it failed for a reason that may pass.
+    pub is_failing: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Outlined {
+    pub id: FileId,
+    pub language: String,
+    pub functions: u32,
+    pub calls: u32,
+}
+
+/// What deciding conditions needs of a file. It is small, since one answer may read thousands.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Head {
+    pub guards: Vec<Guard>,
+    pub includes: Vec<Include>,
+    /// How many functions each guard has.
+    pub functions: Vec<(GuardId, u32)>,
+    /// Whether its body has one.
+    pub has_scope: bool,
+    /// Whether it starts with a generator's notice.
+    pub is_generated: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Guard {
+    pub parent: GuardId,
+    pub expression: Rc<str>,
+    pub line: u32,
+    pub is_branch: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Include {
+    pub path: Rc<str>,
+    pub kind: IncludeKind,
+    pub line: u32,
+    pub guard: GuardId,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum IncludeKind {
+    System,
+    Quoted,
+    /// One place where a submodule's file may be. It is looked for nowhere else.
+    Submodule,
+}
+
+/// The rest of a file's outline.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Body {
+    pub strings: String,
+    pub definitions: Vec<Definition>,
+    /// Sorted by `within`.
+    pub usages: Vec<Usage>,
+    pub regions: Vec<Region>,
+    /// None for C.
+    pub scope: Option<Scope>,
+}
+
+/// A stretch of [`Body::strings`].
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Text {
+    pub start: u32,
+    pub length: u32,
+}
+
+impl Body {
+    pub fn text(&self, text: Text) -> &str {
+        let start = text.start as usize;
+        self.strings.get(start..start.saturating_add(text.length as usize)).unwrap_or_default()
+    }
+
+    pub fn usages_in(&self, definition: u32) -> &[Usage] {
+        &self.usages[self.usage_range(definition)]
+    }
+
+    pub fn usage_range(&self, definition: u32) -> std::ops::Range<usize> {
+        let start = self.usages.partition_point(|usage| usage.within < definition);
+        start..start + self.usages[start..].partition_point(|usage| usage.within == definition)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DefinitionKind {
+    Function,
+    Macro,
+    /// A variable, a type, or the file itself.
+    #[default]
+    Data,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Definition {
+    pub kind: DefinitionKind,
+    pub name: Text,
+    pub owner: Text,
+    pub signature: Text,
+    pub line: u32,
+    pub first_line: u32,
+    pub last_line: u32,
+    pub guard: GuardId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UsageKind {
+    Call,
+    MemberCall,
+    Macro,
+    Reference,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Usage {
+    pub kind: UsageKind,
+    pub name: Text,
+    /// An index into [`Body::definitions`].
+    pub within: u32,
+    pub line: u32,
+    pub guard: GuardId,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Region {
+    pub guard: GuardId,
+    pub first_line: u32,
+    pub last_line: u32,
+}

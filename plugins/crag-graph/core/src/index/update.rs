@@ -1,0 +1,177 @@
+//! Making the index agree with the files.
+
+use super::changes::{Changed, Changes, Role};
+use super::unread::{self, Search};
+use super::writer::{Unoutlined, Writer};
+use super::{Meta, Progress, build, generated, links, packages, put, retry};
+use crate::ports::{FileEntry, ParsedFile, Workspace};
+use crate::{Error, ErrorKind, Result};
+
+/// What an update is to look at.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// Given if the caller knows that nothing else has changed.
+    pub changed: Option<&'a [String]>,
+    pub rebuild: bool,
+    /// Whether to try again the files whose failure may have passed.
+    pub retry: bool,
+}
+
+pub fn update(workspace: &dyn Workspace, request: Request) -> Result<Meta> {
+    let tables = &*workspace.graph_tables()?;
+    let grammars = workspace.grammars()?;
+    let digests: String = grammars.iter().map(|grammar| grammar.digest.as_str()).collect();
+    let digest = xxhash_rust::xxh3::xxh3_64(digests.as_bytes());
+    let meta = Meta::read(tables)?.filter(|meta| meta.grammars == digest && !request.rebuild);
+    let is_whole = meta.as_ref().is_some_and(|meta| meta.unfinished.is_none());
+    let request = Request { changed: request.changed.filter(|_| is_whole), ..request };
+    let mut writer = Writer::open(tables, meta, digest)?;
+    let was_failing = writer.meta.failing != 0;
+
+    let source_patterns: Vec<String> =
+        grammars.into_iter().flat_map(|grammar| grammar.patterns).collect();
+    let mut changes = Changes::find(workspace, tables, &writer.meta, request, &source_patterns)?;
+    let mut next_files = workspace.outline(&changes.sources.keys().cloned().collect::<Vec<_>>())?;
+    let progress = Progress { done: 0, total: changes.sources.len() as u64 };
+
+    // The plan goes into the first step, so that no step records a build file that it lacks.
+    let mut unread_build_files = Vec::new();
+    if changes.affect_plan(tables)? {
+        workspace.progress(0, progress.total, "reading build files");
+        unread_build_files = build::replan(workspace, tables, changes.paths(tables)?, &mut writer)?;
+        changes.add_build_files(tables, &unread_build_files)?;
+    }
+    for (path, known) in &changes.gone {
+        writer.remove(path, known);
+    }
+    if let Some(followed) = &changes.links {
+        writer.meta.has_links = !followed.is_empty();
+        writer.changes.push(put(super::META, links::KEY, followed));
+    }
+
+    let mut update = Update { workspace, writer, progress };
+    for (count, (path, file)) in changes.others.iter().enumerate() {
+        update.add_other(file, unread_build_files.binary_search(path).is_ok());
+        update.end_step_if_full()?;
+        if count % 1000 == 999 {
+            workspace.progress(0, progress.total, "searching files that no grammar reads");
+        }
+    }
+    loop {
+        let files = next_files();
+        if files.is_empty() {
+            break;
+        }
+        for parsed in files {
+            if let Some(file) = changes.sources.get(&parsed.path) {
+                update.add_source(file, parsed);
+            }
+            update.progress.done += 1;
+            update.end_step_if_full()?;
+        }
+        workspace.progress(update.progress.done, progress.total, "indexing source files");
+    }
+    let mut writer = update.writer;
+    writer.meta.unfinished = None;
+    writer.commit()?;
+    writer.merge_segments()?;
+    if was_failing && writer.meta.failing == 0 {
+        retry::reset(workspace)?;
+    }
+    Ok(writer.meta)
+}
+
+struct Update<'a> {
+    workspace: &'a dyn Workspace,
+    writer: Writer<'a>,
+    progress: Progress,
+}
+
+impl Update<'_> {
+    fn end_step_if_full(&mut self) -> Result<()> {
+        if self.writer.is_step_full() {
+            self.writer.meta.unfinished = Some(self.progress);
+            self.writer.commit()?;
+        }
+        Ok(())
+    }
+
+    /// The old outline goes even if no new one comes. It describes text that has since changed,
+    /// so its lines and calls would be wrong, and answers would state them as facts.
+    fn add_source(&mut self, file: &Changed, parsed: ParsedFile) {
+        let Changed { entry, old, .. } = file;
+        old.iter().for_each(|old| self.writer.remove(&entry.path, old));
+        let may_pass = parsed.stamp == 0;
+        let (reason, message) = match parsed.outcome {
+            Ok(source) => {
+                // It only lowers a rank in search, so a failed read is no reason to drop the outline.
+                let is_generated = !source.outline.definitions.is_empty()
+                    && (self.workspace.read_start(&entry.path, generated::NOTICE_BYTES))
+                        .is_ok_and(|head| generated::has_notice(&head));
+                if self.writer.add(&entry.path, parsed.stamp, &source, is_generated) {
+                    return;
+                }
+                let language = source.language;
+                let message = format!("the {language} grammar gave an outline that makes no sense");
+                ("failed to parse", message)
+            }
+            Err(error) if may_pass => ("failed, and will be tried again", error.message),
+            Err(error) if error.message.contains("larger than") => ("too large", error.message),
+            Err(error) if error.message == "minified" => ("minified", error.message),
+            Err(error) => ("failed to parse", error.message),
+        };
+        let found = self.search(entry, reason.to_owned(), false);
+        self.writer.add_unoutlined(Unoutlined {
+            is_listed: true,
+            skipped: Some(message),
+            is_failing: found.is_failing || may_pass,
+            ..found
+        });
+    }
+
+    fn add_other(&mut self, file: &Changed, plan_lacks_it: bool) {
+        let Changed { entry, old, role, skipped } = file;
+        let path = &entry.path;
+        old.iter().for_each(|old| self.writer.remove(path, old));
+        let mut found = match role {
+            Role::BehindLink => self.search(entry, "behind a symlink".to_owned(), true),
+            Role::Unsearched { reason, may_pass } => Unoutlined {
+                reason: reason.clone(),
+                words: None,
+                is_failing: *may_pass,
+                ..Unoutlined::without_words(entry)
+            },
+            Role::Empty => Unoutlined::without_words(entry),
+            Role::Listed | Role::Unknown => self.search(entry, unread::unknown_kind(path), false),
+        };
+        if *role == Role::Listed && packages::is_manifest(path) {
+            let content = self.workspace.read(path);
+            found.is_failing |= content.as_ref().is_err_and(may_pass);
+            let roots = packages::roots(path, &content.unwrap_or_default());
+            self.writer.changes.push(put(packages::TABLE, path.as_bytes(), &roots));
+        }
+        self.writer.add_unoutlined(Unoutlined {
+            is_listed: *role == Role::Listed,
+            skipped: skipped.clone(),
+            is_failing: found.is_failing || plan_lacks_it,
+            ..found
+        });
+    }
+
+    fn search<'e>(&self, entry: &'e FileEntry, reason: String, is_linked: bool) -> Unoutlined<'e> {
+        let Self { workspace, .. } = self;
+        let linked = is_linked.then(|| format!("{}/{}", workspace.root(), entry.path));
+        let read = |length| workspace.read_start(linked.as_ref().unwrap_or(&entry.path), length);
+        let (words, reason, is_failing) = match unread::search(&entry.path, entry.size, read) {
+            Ok(Search::Words(words)) => (Some(words), reason, false),
+            Ok(Search::TooLarge) => (None, "too large to search".to_owned(), false),
+            Err(error) => (None, "cannot be read".to_owned(), may_pass(&error)),
+        };
+        Unoutlined { words, reason, is_failing, ..Unoutlined::without_words(entry) }
+    }
+}
+
+/// The other kinds of error judge the file, and not the moment.
+pub(super) fn may_pass(error: &Error) -> bool {
+    matches!(error.kind, ErrorKind::Failed | ErrorKind::NotFound)
+}

@@ -1,0 +1,260 @@
+//! Changing the index in steps, each of which leaves it whole.
+
+use std::hash::{BuildHasher, RandomState};
+
+use rustc_hash::FxHashMap;
+
+use super::postings::{Key, Occurs};
+use super::segment::{Builder, Segment};
+use super::terms::TermKeys;
+use super::unread::Unread;
+use super::{
+    BODIES, FAILING, FILES, FileId, HEADS, Known, META, Meta, OTHER_PATHS, Outlined, PATHS,
+    SKIPPED, UNREAD, UNSEARCHED, delete, packages, put, put_bytes,
+};
+use crate::Result;
+use crate::ports::{Cell, FileEntry, ParsedSource, Tables};
+
+/// A step ends at this many bytes of postings. A look-up reads each step's segment, and a
+/// kill loses the step in hand.
+const STEP_BYTES: usize = 20 << 20;
+/// Segments are merged once this many of like size have piled up.
+const MERGE_COUNT: usize = 4;
+
+/// A file that gets no outline.
+pub struct Unoutlined<'a> {
+    pub entry: &'a FileEntry,
+    /// Whether it belongs in `paths`.
+    pub is_listed: bool,
+    /// None if it could not be searched, and so may hold any word.
+    pub words: Option<Vec<(Key, Occurs)>>,
+    /// What an answer says of it.
+    pub reason: String,
+    /// What `graph_stats` says of it.
+    pub skipped: Option<String>,
+    pub is_failing: bool,
+}
+
+impl<'a> Unoutlined<'a> {
+    pub fn without_words(entry: &'a FileEntry) -> Self {
+        let (words, reason) = (Some(Vec::new()), String::new());
+        Self { entry, is_listed: false, words, reason, skipped: None, is_failing: false }
+    }
+}
+
+pub struct Writer<'a> {
+    tables: &'a dyn Tables,
+    pub meta: Meta,
+    /// The stored form of `meta` at the last commit, which the next one expects to find.
+    committed: Option<Vec<u8>>,
+    pub changes: Vec<Cell>,
+    postings: Builder,
+    added_files: u32,
+    added_words: bool,
+    terms: TermKeys,
+}
+
+impl<'a> Writer<'a> {
+    /// Goes on from `meta`, or empties the store if there is none.
+    pub fn open(tables: &'a dyn Tables, meta: Option<Meta>, grammars: u64) -> Result<Self> {
+        let committed = meta.as_ref().map(super::encode);
+        if meta.is_none() {
+            tables.clear()?;
+        }
+        let meta =
+            meta.unwrap_or_else(|| Meta::new(RandomState::new().hash_one(grammars), grammars));
+        let (changes, postings, terms) = Default::default();
+        Ok(Self {
+            tables,
+            meta,
+            committed,
+            changes,
+            postings,
+            added_files: 0,
+            added_words: false,
+            terms,
+        })
+    }
+
+    pub fn remove(&mut self, path: &str, known: &Known) {
+        let tables = [PATHS, OTHER_PATHS, SKIPPED, UNSEARCHED, FAILING];
+        let tables = if known.outlined.is_some() { &tables[..1] } else { &tables };
+        self.changes.extend(tables.iter().map(|table| delete(table, path.as_bytes())));
+        if known.is_failing {
+            self.toggle_failing(path, known.stamp);
+        }
+        if let Some(id) = known.words {
+            self.changes.push(delete(UNREAD, &id.to_be_bytes()));
+            self.count_as_removed(id);
+        }
+        if packages::is_manifest(path) {
+            self.changes.push(delete(packages::TABLE, path.as_bytes()));
+        }
+        let Some(old) = &known.outlined else { return };
+        self.changes
+            .extend([FILES, HEADS, BODIES].map(|table| delete(table, &old.id.to_be_bytes())));
+        let meta = &mut self.meta;
+        meta.functions = meta.functions.saturating_sub(old.functions.into());
+        meta.calls = meta.calls.saturating_sub(old.calls.into());
+        meta.languages
+            .entry(old.language.clone())
+            .and_modify(|count| *count = count.saturating_sub(1));
+        meta.languages.retain(|_, count| *count > 0);
+        self.count_as_removed(old.id);
+    }
+
+    fn count_as_removed(&mut self, file: FileId) {
+        if let Some(segment) = self.meta.segments.iter_mut().find(|it| file < it.file_bound) {
+            segment.removed_files += 1;
+        }
+    }
+
+    /// Adds a file to the digest of those that are failing, or takes it out again.
+    fn toggle_failing(&mut self, path: &str, stamp: u64) {
+        self.meta.failing ^= xxhash_rust::xxh3::xxh3_64_with_seed(path.as_bytes(), stamp);
+    }
+
+    pub fn add_unoutlined(&mut self, file: Unoutlined) {
+        let Unoutlined { entry, is_listed, words, reason, skipped, is_failing } = file;
+        let FileEntry { path, stamp, .. } = entry;
+        let key = path.as_bytes();
+        let mut known = Known { stamp: *stamp, outlined: None, words: None, is_failing };
+        match words {
+            None => self.changes.push(put(UNSEARCHED, key, &reason)),
+            Some(words) if words.is_empty() => {}
+            Some(words) => {
+                let id = self.meta.next_file;
+                self.meta.next_file += 1;
+                self.added_files += 1;
+                self.added_words = true;
+                known.words = Some(id);
+                words.iter().for_each(|(word, spelling)| self.postings.add(*word, id, spelling));
+                let unread = Unread { path: path.clone(), reason };
+                self.changes.push(put(UNREAD, &id.to_be_bytes(), &unread));
+            }
+        }
+        if is_failing {
+            self.toggle_failing(path, *stamp);
+            self.changes.push(put(FAILING, key, &true));
+        }
+        self.changes.extend(skipped.map(|message| put(SKIPPED, key, &message)));
+        self.changes.push(put(if is_listed { PATHS } else { OTHER_PATHS }, key, &known));
+    }
+
+    /// False, with nothing added, if the outline makes no sense.
+    pub fn add(
+        &mut self,
+        path: &str,
+        stamp: u64,
+        source: &ParsedSource,
+        is_generated: bool,
+    ) -> bool {
+        let ParsedSource { language, outline } = source;
+        let id = self.meta.next_file;
+        let Some(encoded) = super::encode::encode(
+            path,
+            id,
+            (language, outline),
+            is_generated,
+            &mut self.postings,
+            &mut self.terms,
+        ) else {
+            return false;
+        };
+        let (functions, calls, key) = (encoded.functions, encoded.calls, id.to_be_bytes());
+        self.added_files += 1;
+        self.meta.next_file += 1;
+        self.meta.functions += u64::from(functions);
+        self.meta.calls += u64::from(calls);
+        *self.meta.languages.entry(language.clone()).or_default() += 1;
+        let outlined = Some(Outlined { id, language: language.clone(), functions, calls });
+        let known = Known { stamp, outlined, words: None, is_failing: false };
+        self.changes.extend([
+            put(PATHS, path.as_bytes(), &known),
+            put(FILES, &key, &path),
+            put(HEADS, &key, &encoded.head),
+            put(BODIES, &key, &encoded.body),
+        ]);
+        true
+    }
+
+    pub fn is_step_full(&self) -> bool {
+        self.postings.bytes() >= STEP_BYTES
+    }
+
+    /// Does nothing if nothing changed, so that readers keep their caches.
+    pub fn commit(&mut self) -> Result<()> {
+        if self.added_files > 0 {
+            let files = std::mem::take(&mut self.added_files);
+            let segment = self.flush_segment(self.meta.next_file, files);
+            self.meta.segments.push(segment);
+        }
+        if self.changes.is_empty() && self.committed == Some(super::encode(&self.meta)) {
+            return Ok(());
+        }
+        self.meta.generation += 1;
+        let meta = super::encode(&self.meta);
+        let expected = Cell { value: self.committed.replace(meta.clone()), ..delete(META, b"") };
+        self.changes.push(put_bytes(META, b"", meta));
+        self.tables.commit(std::mem::take(&mut self.changes), vec![expected])
+    }
+
+    fn flush_segment(&mut self, file_bound: FileId, files: u32) -> Segment {
+        let id = self.meta.next_segment;
+        self.meta.next_segment += 1;
+        Segment {
+            id,
+            file_bound,
+            bytes: self.postings.flush(id, &mut self.changes),
+            files,
+            removed_files: 0,
+            has_words: std::mem::take(&mut self.added_words),
+        }
+    }
+
+    /// Keeps the segments few, and mostly alive. Call it with everything committed.
+    pub fn merge_segments(&mut self) -> Result<()> {
+        while let Some(range) = worth_merging(&self.meta.segments) {
+            let old: Vec<Segment> = self.meta.segments.drain(range.clone()).collect();
+            let tables = self.tables;
+            let mut exists: FxHashMap<FileId, bool> = FxHashMap::default();
+            let mut is_kept = |file: FileId| match exists.get(&file) {
+                Some(&known) => Ok(known),
+                None => {
+                    let has = |table| tables.get(table, &file.to_be_bytes()).map(|it| it.is_some());
+                    Ok(*exists.entry(file).or_insert(has(FILES)? || has(UNREAD)?))
+                }
+            };
+            for segment in &old {
+                self.postings.absorb(tables, segment.id, &mut is_kept, &mut self.changes)?;
+            }
+            let files = exists.values().filter(|&&is_kept| is_kept).count() as u32;
+            if files > 0 {
+                self.added_words = old.iter().any(|segment| segment.has_words);
+                let merged = self.flush_segment(old[old.len() - 1].file_bound, files);
+                self.meta.segments.insert(range.start, merged);
+            } else {
+                self.postings = Builder::default();
+            }
+            self.commit()?;
+        }
+        Ok(())
+    }
+}
+
+/// A segment that is mostly dead, or the newest ones if they have grown as large as the one before.
+fn worth_merging(segments: &[Segment]) -> Option<std::ops::Range<usize>> {
+    if let Some(at) = segments.iter().position(|segment| segment.removed_files * 2 > segment.files)
+    {
+        return Some(at..at + 1);
+    }
+    let mut total = 0;
+    let is_small = |segment: &&Segment| {
+        let fits = total == 0
+            || (segment.bytes <= 2 * total && total + segment.bytes <= STEP_BYTES as u64);
+        total += segment.bytes;
+        fits || total < 1 << 20
+    };
+    let count = segments.iter().rev().take_while(is_small).count();
+    (count >= MERGE_COUNT).then(|| segments.len() - count..segments.len())
+}

@@ -1,0 +1,45 @@
+//! What a path says about a source file. Paths have `/` between their components.
+
+pub use mortise_text::path::{
+    directory, ends_with, extension, file_name, is_absolute, is_within, join, join_in_tree,
+    relative_to, without_extension,
+};
+
+/// How many directories two paths share from the top.
+pub fn nearness(a: &str, b: &str) -> usize {
+    directory(a).split('/').zip(directory(b).split('/')).take_while(|(a, b)| a == b).count()
+}
+
+/// The parts of `file:line`, as replies write a place.
+pub fn with_line(place: &str) -> Option<(&str, u32)> {
+    let (file, line) = place.trim().rsplit_once(':')?;
+    Some((file, line.parse().ok()?))
+}
+
+/// A header is compiled only as part of the files that include it.
+pub fn is_header(path: &str) -> bool {
+    path.ends_with(".h")
+        || matches!(extension(path), "hpp" | "hh" | "hxx" | "h++" | "inl" | "ipp" | "tcc")
+}
+
+pub fn is_cpp_source(path: &str) -> bool {
+    matches!(extension(path), "cc" | "cpp" | "cxx" | "c++" | "C")
+}
+
+/// Whether the file's name matches one of these globs.
+pub fn matches_any(path: &str, patterns: &[impl AsRef<str>]) -> bool {
+    let name = file_name(path);
+    patterns.iter().any(|pattern| fast_glob::glob_match(pattern.as_ref(), name))
+}
+
+/// Whether the usual conventions make this a file of tests.
+pub fn is_test(path: &str) -> bool {
+    let stem = file_name(without_extension(path));
+    let is_test_directory =
+        |part| matches!(part, "test" | "tests" | "__tests__" | "spec" | "testdata");
+    directory(path).split('/').any(is_test_directory)
+        || stem.starts_with("test_")
+        || ["_test", "_unittest", "_spec", ".test", ".spec", "Test", "Tests"]
+            .iter()
+            .any(|end| stem.ends_with(end))
+}

@@ -1,0 +1,36 @@
+//! Reports why the config does not decide a condition.
+
+use mortise_conditions::Cond;
+
+use super::Preprocessor;
+use crate::gaps::Gap;
+
+impl Preprocessor {
+    /// Reports why a condition that was resolved under this config is still open.
+    pub fn report_causes(&self, residual: &Cond) {
+        if self.config.is_blank() || matches!(residual, Cond::True | Cond::False) {
+            return;
+        }
+        let gaps = &self.index.gaps;
+        let (mut unexplained, mut has_cause) = (Vec::new(), false);
+        residual.each_leaf(&mut |leaf| {
+            let gap = match leaf {
+                Cond::Unknown(text) => match gaps.cause_of(text) {
+                    Some(gap) => gap,
+                    None => return unexplained.push(text.clone()),
+                },
+                _ if self.config.is_closed() => return unexplained.push(leaf.to_string().into()),
+                _ => {
+                    let fragment = self.config.file.as_ref().map(|file| file.path.as_str().into());
+                    Gap::OpenOption { fragment }
+                }
+            };
+            has_cause |= matches!(gap, Gap::MissingHeaders(_) | Gap::CompilerName(_));
+            gaps.report(gap);
+        });
+        // A test of an unknown name is unknown too, and its cause has been given.
+        if !has_cause {
+            unexplained.into_iter().for_each(|text| gaps.report(Gap::Unevaluated(text)));
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Whether a header is compiled: it is if a live unit includes it.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use mortise_conditions::Cond;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::includes::fits;
+use super::presence::Presence;
+use super::unit::{Unit, UnitId};
+use super::{Mode, Preprocessor};
+use crate::gaps::Gap;
+use crate::index::postings::Included;
+use crate::index::{FileId, GuardId, IncludeKind};
+use crate::paths;
+
+/// A header that this many units seem to include, and do not, is left as `maybe`.
+const MAX_FAILED_UNITS: usize = 12;
+
+impl Preprocessor {
+    /// Looks upward through the includers for one live unit that holds the header.
+    pub(super) fn header_units(&self, header: FileId) -> Vec<(UnitId, Cond)> {
+        let (path, own) = (self.index.path(header), self.own_unit(header));
+        let allowed = self.resolve_options(&self.directory_condition(&path), Mode::Configured);
+        if allowed.is_false() || self.config.is_blank() {
+            return vec![(own, allowed)];
+        }
+        let (mut queue, mut seen) = (VecDeque::from([header]), FxHashSet::from_iter([header]));
+        let (mut is_ever_compiled, mut failed, mut uncertain) = (false, 0, None);
+        while let Some(file) = queue.pop_front().filter(|_| failed < MAX_FAILED_UNITS) {
+            let path = self.index.path(file);
+            for &(includer, Included { index }) in
+                self.index.postings::<Included>(paths::file_name(&path)).iter()
+            {
+                let is_header = paths::is_header(&self.index.path(includer));
+                let is_dead = || match is_header {
+                    true => self.dead_headers.get(&includer).is_some(),
+                    false => self.presence(includer).is_empty(),
+                };
+                // Most includers are in dead files, so that is asked before any head is read.
+                if seen.contains(&includer) || (is_ever_compiled && is_dead()) {
+                    continue;
+                }
+                let Some(guard) = self.may_include(includer, index as usize, file) else {
+                    // Such an include finds another header first, which leaves this one out.
+                    let includes = &self.index.head(includer).includes;
+                    is_ever_compiled |= includes.get(index as usize).is_some_and(|include| {
+                        include.kind == IncludeKind::System && fits(&path, include)
+                    });
+                    continue;
+                };
+                if is_dead() || self.fails_everywhere(includer, guard) {
+                    is_ever_compiled = true;
+                    continue;
+                }
+                if !is_header && !self.finds_on_path(includer, index as usize, file) {
+                    is_ever_compiled = true;
+                    continue;
+                }
+                seen.insert(includer);
+                let known = if is_header {
+                    self.presence.get(&includer)
+                } else {
+                    Some(self.presence(includer))
+                };
+                for (id, present) in known
+                    .iter()
+                    .flat_map(|units| units.iter())
+                    .filter(|(id, _)| !is_header || id.root != includer)
+                {
+                    let unit = self.unit(*id);
+                    self.walk(&unit);
+                    if unit.contains(header) {
+                        self.note_headers(&unit, present);
+                        let included = self.inclusion(&unit, header, Mode::Configured);
+                        let found = (*id, present.clone().and(included));
+                        // Another unit may surely include it, so a few more are tried.
+                        if found.1.is_true() || !self.config.is_closed() || !present.is_true() {
+                            return vec![found];
+                        }
+                        uncertain.get_or_insert(found);
+                    }
+                    (is_ever_compiled, failed) = (true, failed + 1);
+                }
+                if failed >= MAX_FAILED_UNITS {
+                    break;
+                }
+                if is_header {
+                    queue.push_back(includer);
+                }
+            }
+        }
+        if let Some(found) = uncertain {
+            return vec![found];
+        }
+        if let Some(found) = self.unlisted_includer(header) {
+            return vec![(found, Cond::True)];
+        }
+        if !is_ever_compiled {
+            // Nothing here includes it, as with a library's public header.
+            return vec![(own, allowed)];
+        }
+        if failed >= MAX_FAILED_UNITS {
+            let gap = Gap::Limit(
+                "twelve files that seem to include a header do not, and no more were tried",
+            );
+            return vec![(own, self.index.gaps.leaf(gap))];
+        }
+        self.dead_headers.set(header, ());
+        Vec::new()
+    }
+
+    /// A unit of the database that reaches the header in a way that the index does not show: by a
+    /// forced include, or from a file that is not indexed. Units with one command are much alike
+    /// in that, so one of each is tried.
+    fn unlisted_includer(&self, header: FileId) -> Option<UnitId> {
+        let database = self.config.database()?;
+        let units = self.sampled_headers.get_or_init(|| {
+            let mut files: Vec<_> = database.files.iter().collect();
+            files.sort_unstable();
+            let mut seen = FxHashSet::default();
+            let mut units = Vec::from_iter(
+                self.external_sources().iter().map(|&(root, command)| UnitId { root, command }),
+            );
+            for (path, commands) in files {
+                let Some(root) = self.index.file_at(path) else { continue };
+                let new = commands.iter().filter(|&&command| seen.insert(command));
+                units.extend(new.map(|&command| UnitId { root, command }));
+            }
+            let mut headers = FxHashMap::default();
+            for id in units {
+                let unit = self.unit(id);
+                self.walk(&unit);
+                unit.certain_files()
+                    .into_iter()
+                    .for_each(|file| _ = headers.entry(file).or_insert(id));
+            }
+            headers
+        });
+        units.get(&header).copied()
+    }
+
+    /// The guard of an include, if it may mean `target`.
+    pub(super) fn may_include(
+        &self,
+        includer: FileId,
+        index: usize,
+        target: FileId,
+    ) -> Option<GuardId> {
+        let head = self.index.head(includer);
+        let include = head.includes.get(index)?;
+        let may_mean = match self.include_targets(includer)[index] {
+            Some(found) => found == target,
+            None => fits(&self.index.path(target), include),
+        };
+        may_mean.then_some(include.guard)
+    }
+
+    /// Whether a source file's include leads to `target` on the search path of one of its units.
+    fn finds_on_path(&self, source: FileId, index: usize, target: FileId) -> bool {
+        let leads_there = |(id, _): &(UnitId, Cond)| {
+            self.included(&self.unit(*id), source, index).files().contains(&target)
+        };
+        self.presence(source).iter().any(leads_there)
+    }
+
+    /// One walk proves hundreds of headers live.
+    fn note_headers(&self, unit: &Unit, present: &Cond) {
+        if !present.is_true() || unit.is_noted.replace(true) {
+            return;
+        }
+        let presence: Rc<Presence> = Rc::new([(unit.id, Cond::True)]);
+        for file in unit.certain_files() {
+            if self.presence.get(&file).is_none() && paths::is_header(&self.index.path(file)) {
+                self.presence.set(file, presence.clone());
+            }
+        }
+    }
+}

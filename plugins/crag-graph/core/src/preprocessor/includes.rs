@@ -1,0 +1,257 @@
+//! Which file an `#include` means.
+
+use std::rc::Rc;
+
+use mortise_kbuild::{Effect, Flag};
+
+use super::unit::{Unit, UnitId};
+use super::{Mode, Preprocessor};
+use crate::config::database::Command;
+use crate::index::postings::Named;
+use crate::index::{FileId, Include, IncludeKind};
+use crate::paths::{self, is_absolute};
+
+/// The headers that Kconfig makes from a config.
+const KCONFIG_HEADERS: [&str; 2] = ["autoconf.h", "sdkconfig.h"];
+
+/// What Kbuild's flags say about includes.
+#[derive(Default)]
+pub struct SearchPath {
+    directories: Vec<String>,
+    /// Pairs of prefixes, such as `asm/` and `asm-generic/`, to try last.
+    aliases: Vec<(String, String)>,
+    forced: Vec<String>,
+}
+
+/// The files that an include may mean.
+pub enum Targets {
+    Found(FileId),
+    /// It is not on a search path, and these are the nearest files that fit. There may be none.
+    Nearest(Vec<FileId>),
+}
+
+impl Targets {
+    pub fn files(&self) -> &[FileId] {
+        match self {
+            Self::Found(file) => std::slice::from_ref(file),
+            Self::Nearest(files) => files,
+        }
+    }
+}
+
+impl Preprocessor {
+    /// The target of each include of `file`, where that is the same in every unit.
+    pub(super) fn include_targets(&self, file: FileId) -> Rc<[Option<FileId>]> {
+        self.include_targets.get_or(file, || {
+            let path = self.index.path(file);
+            let top = self.kbuild_top(&path);
+            let target = |include: &Include| {
+                let beside = || self.file_in(paths::directory(&path), &include.path);
+                let from_top = || self.find_from_top(top?, &include.path);
+                match include.kind {
+                    IncludeKind::System => from_top(),
+                    IncludeKind::Quoted => beside().or_else(from_top),
+                    IncludeKind::Submodule => {
+                        self.indexed_in(paths::directory(&path), &include.path)
+                    }
+                }
+            };
+            // A file that seems to include itself may mean the next one of that name.
+            let is_itself = |found: &FileId| *found == file && self.config.database().is_some();
+            let includes = &self.index.head(file).includes;
+            includes.iter().map(|include| target(include).filter(|it| !is_itself(it))).collect()
+        })
+    }
+
+    /// The Kbuild tree whose flags hold for this path. A compilation database overrules it.
+    pub(crate) fn kbuild_top(&self, path: &str) -> Option<usize> {
+        self.config.database().map_or_else(|| self.top_of(path), |_| None)
+    }
+
+    fn find_from_top(&self, top: usize, included: &Rc<str>) -> Option<FileId> {
+        self.top_includes
+            .get_or((top, included.clone()), || self.find_on(&self.top_search_path(top), included))
+    }
+
+    fn top_search_path(&self, top: usize) -> Rc<SearchPath> {
+        self.search_paths.get_or(top, || {
+            let mut search = SearchPath::default();
+            // While the architecture is open, following every one would mix their macros.
+            self.extend_search(&mut search, &self.index.build().tops[top].flags, true);
+            Rc::new(search)
+        })
+    }
+
+    /// What Kbuild's flags for the unit's source file add.
+    fn own_search_path<'u>(&self, unit: &'u Unit) -> &'u SearchPath {
+        unit.search.get_or_init(|| {
+            let mut search = SearchPath::default();
+            for &set in self.index.listed(unit.id.root).iter().flat_map(|listed| &listed.flag_sets)
+            {
+                self.extend_search(&mut search, &self.index.flag_set(set), false);
+            }
+            search
+        })
+    }
+
+    fn extend_search(&self, search: &mut SearchPath, flags: &[Flag], only_certain: bool) {
+        for flag in flags
+            .iter()
+            .filter(|flag| !matches!(flag.effect, Effect::Define { .. } | Effect::Undefine(_)))
+        {
+            let holds = self.resolve_options(&flag.condition, Mode::Configured);
+            match &flag.effect {
+                _ if holds.is_false() || (only_certain && !holds.is_true()) => {}
+                Effect::IncludeDirectory(directory) => search.directories.push(directory.clone()),
+                Effect::IncludeAlias { from, to } if holds.is_true() && self.config.is_closed() => {
+                    search.aliases.push((from.clone(), to.clone()));
+                }
+                Effect::ForcedInclude(path) => search.forced.push(path.clone()),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn command(&self, unit: UnitId) -> Option<&Command> {
+        self.config.database()?.commands.get(unit.command as usize)
+    }
+
+    /// The headers that the command line puts before the unit's first line, found or not.
+    pub(super) fn forced_includes(&self, unit: &Unit) -> Vec<(Rc<str>, Option<FileId>)> {
+        if let Some(command) = self.command(unit.id) {
+            let find = |path: &String| {
+                let directories =
+                    [&command.directory].into_iter().chain(directories(command, true));
+                (
+                    path.as_str().into(),
+                    directories.into_iter().find_map(|it| self.file_in(it, path)),
+                )
+            };
+            return command.forced_includes.iter().map(find).collect();
+        }
+        let top = self.top_of(&self.index.path(unit.id.root)).map(|top| self.top_search_path(top));
+        let (top, own) = (top.unwrap_or_default(), self.own_search_path(unit));
+        let find = |path: &String| {
+            let on_path = || self.find_on(&top, path).or_else(|| self.find_on(own, path));
+            (path.as_str().into(), self.index.file_at(path).or_else(on_path))
+        };
+        top.forced.iter().chain(&own.forced).map(find).collect()
+    }
+
+    fn indexed_in(&self, directory: &str, path: &str) -> Option<FileId> {
+        match is_absolute(path) {
+            true => self.index.file_at(&paths::relative_to(&self.index.externals.root(), path)?),
+            false => self.index.file_at(&paths::join_in_tree(directory, path)?),
+        }
+    }
+
+    /// Only a compilation database says that the generated files on the disk belong to this config.
+    pub(super) fn file_in(&self, directory: &str, path: &str) -> Option<FileId> {
+        match self.config.database() {
+            Some(database) if is_absolute(path) => {
+                self.index.file_on_disk("", &database.locate(&self.index.externals.root(), path))
+            }
+            Some(_) => self.index.file_on_disk(directory, &path.replace('\\', "/")),
+            None => self.indexed_in(directory, path),
+        }
+    }
+
+    fn find_on(&self, search: &SearchPath, included: &str) -> Option<FileId> {
+        let find = |path: &str| {
+            search.directories.iter().find_map(|directory| self.file_in(directory, path))
+        };
+        let by_alias =
+            |(from, to): &(String, String)| find(&format!("{to}{}", included.strip_prefix(from)?));
+        find(included).or_else(|| search.aliases.iter().find_map(by_alias))
+    }
+
+    fn find_by_command(&self, unit: UnitId, includer: FileId, include: &Include) -> Option<FileId> {
+        let (command, is_quoted) = (self.command(unit)?, include.kind == IncludeKind::Quoted);
+        let key = (unit.command, is_quoted, include.path.clone());
+        let found = self.command_includes.get_or(key, || {
+            directories(command, is_quoted).find_map(|it| self.file_in(it, &include.path))
+        })?;
+        // An outline does not tell `#include_next` from `#include`. A header that finds itself
+        // means the next one, and so does gcc's `syslimits.h`.
+        if found != includer && !self.index.path(includer).ends_with("/syslimits.h") {
+            return Some(found);
+        }
+        let all = directories(command, is_quoted).filter_map(|it| self.file_in(it, &include.path));
+        all.into_iter().find(|&next| next != found).or(Some(found))
+    }
+
+    /// The files that one of `file`'s includes may mean in this unit.
+    pub(super) fn included(&self, unit: &Unit, file: FileId, index: usize) -> Targets {
+        if let Some(target) = self.include_targets(file)[index] {
+            return Targets::Found(target);
+        }
+        let head = self.index.head(file);
+        let include = &head.includes[index];
+        if include.kind == IncludeKind::Submodule {
+            return Targets::Nearest(Vec::new());
+        }
+        if let Some(found) = self.find_by_command(unit.id, file, include) {
+            return Targets::Found(found);
+        }
+        let named = self.index.postings::<Named>(paths::file_name(&include.path));
+        let (from, has_database) = (self.index.path(file), self.config.database().is_some());
+        if !has_database
+            && !named.is_empty()
+            && let Some(found) = self.find_on(self.own_search_path(unit), &include.path)
+        {
+            return Targets::Found(found);
+        }
+        if include.kind == IncludeKind::System && (has_database || self.top_of(&from).is_some()) {
+            return Targets::Nearest(Vec::new());
+        }
+        let files = named.iter().map(|&(other, _)| (other, self.index.path(other)));
+        let fitting = files.filter(|(other, path)| *other != file && fits(path, include));
+        let ranked: Vec<(usize, FileId)> =
+            fitting.map(|(other, path)| (paths::nearness(&from, &path), other)).collect();
+        let best = ranked.iter().map(|(nearness, _)| *nearness).max();
+        let nearest = ranked.iter().filter(|(nearness, _)| Some(*nearness) == best);
+        match nearest.map(|(_, other)| *other).collect::<Vec<_>>()[..] {
+            // With no flags to go by, the one nearest file is the best that can be known.
+            [only] if !has_database => Targets::Found(only),
+            ref several => Targets::Nearest(several.to_vec()),
+        }
+    }
+
+    /// Whether the loaded config stands in for a header of this name, if it is not found.
+    pub(super) fn is_config_header_name(&self, included: &str) -> bool {
+        let (name, file) = (paths::file_name(included), self.config.file.as_ref());
+        file.filter(|file| file.database.is_none()).is_some_and(|file| {
+            KCONFIG_HEADERS.contains(&name) || name == paths::file_name(&file.path)
+        })
+    }
+
+    /// Whether `header` was made for another config, so that the loaded one stands in for it. A
+    /// header that only shares its name, such as a library's own `config.h`, defines other names.
+    pub(super) fn is_replaced_by_config(&self, header: FileId) -> bool {
+        let path = self.index.path(header);
+        let Some(config) = self.config.file.as_ref().filter(|_| self.is_config_header_name(&path))
+        else {
+            return false;
+        };
+        self.replaced_headers.get_or(header, || {
+            let externals = &self.index.externals;
+            let Some(own) = externals.load(&path).map(|id| externals.file(id)) else {
+                return false;
+            };
+            let shared = own.macros.iter().filter(|name| self.config.governs(name)).count();
+            let is_generated = paths::file_name(paths::directory(&path)) == "generated";
+            *path != *config.path
+                && (is_generated || 2 * shared >= own.macros.len().min(config.defines.len()).max(1))
+        })
+    }
+}
+
+fn directories(command: &Command, is_quoted: bool) -> impl Iterator<Item = &String> {
+    command.quote_directories.iter().filter(move |_| is_quoted).chain(&command.include_directories)
+}
+
+/// Whether some search path would lead from this include to `path`.
+pub(super) fn fits(path: &str, include: &Include) -> bool {
+    paths::ends_with(path, include.path.trim_start_matches(['.', '/']))
+        || (is_absolute(&include.path) && paths::ends_with(&include.path, path))
+}

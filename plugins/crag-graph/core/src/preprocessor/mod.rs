@@ -1,0 +1,162 @@
+//! Decides which files and lines are compiled under one config. It knows nothing of calls.
+//!
+//! Nothing is computed ahead of a query. A [`Preprocessor`] evaluates only the files and guards that
+//! an answer touches, and caches them, so switching configs needs no pass over the tree.
+
+mod causes;
+mod enable;
+mod headers;
+mod includes;
+mod macros;
+mod missing;
+mod options;
+mod presence;
+mod unit;
+mod visibility;
+
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
+
+use mortise_conditions::Cond;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::config::Config;
+use crate::config::compiler::Compiler;
+use crate::index::{FileId, GuardId, IndexReader};
+use crate::memo::Memo;
+pub use macros::Standing;
+pub use presence::{Inclusion, Listing};
+pub(crate) use visibility::Includers;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    Active,
+    Maybe,
+    Inactive,
+}
+
+impl State {
+    pub fn of(resolved: &Cond) -> Self {
+        match resolved {
+            Cond::True => Self::Active,
+            Cond::False => Self::Inactive,
+            _ => Self::Maybe,
+        }
+    }
+
+    pub fn is_live(self) -> bool {
+        self != Self::Inactive
+    }
+}
+
+/// How much of the config a condition is resolved with.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// All of it.
+    Configured,
+    /// None of it: macros are expanded and options stay, to find a config that would do.
+    Symbolic,
+}
+
+/// Units are large and cheap to walk again, so only this many are kept.
+const MAX_UNITS: usize = 512;
+
+#[derive(Default)]
+pub struct Preprocessor {
+    pub index: Rc<IndexReader>,
+    pub config: Config,
+    presence: Memo<FileId, Rc<presence::Presence>>,
+    /// What the config leaves open of whether a guard's code is compiled.
+    live: Memo<(FileId, GuardId), Cond>,
+    /// Guards that come out the same in every unit.
+    shared_guards: Memo<(FileId, GuardId, Mode), Cond>,
+    units: Memo<unit::UnitId, Rc<unit::Unit>>,
+    include_targets: Memo<FileId, Rc<[Option<FileId>]>>,
+    search_paths: Memo<usize, Rc<includes::SearchPath>>,
+    top_includes: Memo<(usize, Rc<str>), Option<FileId>>,
+    /// By the command, whether the include is quoted, and its path.
+    command_includes: Memo<(u32, bool, Rc<str>), Option<FileId>>,
+    replaced_headers: Memo<FileId, bool>,
+    generated_headers: Memo<(FileId, Rc<str>), bool>,
+    /// The compiled sources that are not indexed, each with the index of a command.
+    external_sources: OnceCell<Vec<(FileId, u32)>>,
+    /// The indexed sources that those include, as in a unity build.
+    external_inclusions: OnceCell<FxHashMap<FileId, Vec<presence::Inclusion>>>,
+    /// A compiler of which nothing is known, the kernel's, and those of the database's toolchains.
+    any_compiler: Compiler,
+    kernel_compiler: OnceCell<Compiler>,
+    compilers: OnceCell<Vec<Compiler>>,
+    /// Whether a source file that is built defines the name.
+    includer_names: Memo<Rc<str>, bool>,
+    /// The names of the files, other than headers, that something includes.
+    included_sources: OnceCell<FxHashSet<String>>,
+    inclusions: Memo<FileId, Vec<presence::Inclusion>>,
+    /// The headers in one unit of each command of the database, each with such a unit.
+    sampled_headers: OnceCell<FxHashMap<FileId, unit::UnitId>>,
+    dead_headers: Memo<FileId, ()>,
+    includers: Memo<FileId, Includers>,
+    entry_files: Memo<FileId, Rc<[FileId]>>,
+    /// How deep one condition has led into others.
+    nesting: Cell<u32>,
+}
+
+impl Preprocessor {
+    pub fn new(index: Rc<IndexReader>, config: Config) -> Self {
+        Self { index, config, ..Self::default() }
+    }
+
+    /// The state of code in `file` that is under all of these guards.
+    pub fn state(&self, file: FileId, guards: &[GuardId]) -> State {
+        State::of(&self.residual(file, guards))
+    }
+
+    /// What the config leaves open of whether that code is compiled.
+    pub fn residual(&self, file: FileId, guards: &[GuardId]) -> Cond {
+        let of = |guard| self.live.get_or((file, guard), || self.resolved(file, guard));
+        if guards.is_empty() { of(0) } else { Cond::all(guards.iter().map(|&guard| of(guard))) }
+    }
+
+    /// What that code needs of the options that the config leaves open.
+    pub fn still_open(&self, file: FileId, guards: &[GuardId]) -> Cond {
+        match self.state(file, guards) {
+            State::Maybe if self.config.is_blank() => self.symbolic(file, guards),
+            State::Maybe => self.residual(file, guards),
+            decided => decided.is_live().into(),
+        }
+    }
+
+    /// The whole condition of that code, as it is written.
+    pub fn condition(&self, file: FileId, guards: &[GuardId]) -> Cond {
+        let mut parts = vec![self.written_presence(file)];
+        for &guard in guards {
+            let (chain, head) = (self.index.nearest_guards(file, guard), || self.index.head(file));
+            let outer = chain.first().and_then(|&id| Some(head().guard(id)?.parent));
+            parts.extend(outer.filter(|&id| id != 0).map(|_| Cond::Unknown("…".into())));
+            parts.extend(chain.into_iter().map(|guard| self.written(file, guard)));
+        }
+        let is_repeat = |part: &Cond| matches!(part, Cond::AtRunTime(test) if parts.iter().any(|other| other.implies(test)));
+        match Cond::all(parts.iter().filter(|part| !is_repeat(part)).cloned()) {
+            // A name may be redefined between two lines that seem to contradict each other.
+            Cond::False if !parts.contains(&Cond::False) => {
+                Cond::All(parts.into_iter().filter(|part| !part.is_true()).collect())
+            }
+            cond => cond,
+        }
+    }
+
+    /// One guard's own expression. A test in ordinary code counts only if it names a constant.
+    pub fn written(&self, file: FileId, guard: GuardId) -> Cond {
+        let head = self.index.head(file);
+        let cond = head.expression(guard);
+        if !head.guard(guard).is_some_and(|guard| guard.is_branch) {
+            return cond;
+        }
+        cond.map_leaves(&mut |leaf| {
+            let mut is_constant = true;
+            if let Cond::AtRunTime(test) = leaf {
+                test.each_name(&mut |name| is_constant &= self.may_be_constant(file, name));
+            }
+            if is_constant { leaf.clone() } else { Cond::True }
+        })
+    }
+}

@@ -1,0 +1,326 @@
+//! Whether a file is compiled at all, and in which units.
+
+use std::rc::Rc;
+
+use mortise_conditions::Cond;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::includes::fits;
+use super::macros::Reliance;
+use super::unit::{Unit, UnitId};
+use super::{Mode, Preprocessor, State};
+use crate::gaps::Gap;
+use crate::index::build::Listed;
+use crate::index::external::is_external;
+use crate::index::postings::{Included, IncludedSource};
+use crate::index::{FileId, GuardId};
+use crate::paths;
+
+/// A written condition spells out this many of a file's includers, and ends in `…` for the rest.
+/// The file's state takes all of them into account.
+const MAX_INCLUSIONS: usize = 16;
+
+/// The units that may hold a file, each with the condition that it does. None if the file is dead.
+pub type Presence = [(UnitId, Cond)];
+
+/// What the build says of one source file.
+pub enum Listing {
+    /// No build system that we know covers it.
+    Unmanaged,
+    Listed(Rc<Listed>),
+    /// A build system of this name chooses the files, and is not evaluated.
+    Unevaluated(Rc<str>),
+    /// One covers it, and leaves it out. The text stands for that in a condition.
+    LeftOut(&'static str),
+}
+
+/// An `#include` of a source file, or the line that declares a submodule.
+#[derive(Clone, Copy)]
+pub struct Inclusion {
+    pub includer: FileId,
+    pub line: u32,
+    pub guard: GuardId,
+}
+
+impl Preprocessor {
+    pub fn listing(&self, file: FileId) -> Listing {
+        let path = self.index.path(file);
+        let is_cpp = paths::is_cpp_source(&path);
+        if !is_cpp && !path.ends_with(".c") {
+            return Listing::Unmanaged;
+        }
+        match self.config.database() {
+            Some(database) if database.files.contains_key(&*path) => Listing::Unmanaged,
+            Some(_) => Listing::LeftOut("IN_COMPILE_COMMANDS"),
+            None if self.top_of(&path).is_none() => {
+                let build = self.index.build();
+                let other = build.other_builds.iter().find(|(it, _)| paths::is_within(&path, it));
+                let other = other.filter(|_| !self.config.is_blank());
+                other.map_or(Listing::Unmanaged, |(_, name)| {
+                    Listing::Unevaluated(name.as_str().into())
+                })
+            }
+            None if is_cpp => Listing::Unmanaged,
+            None => self
+                .index
+                .listed(file)
+                .map_or(Listing::LeftOut("LISTED_IN_KBUILD"), Listing::Listed),
+        }
+    }
+
+    /// When a source file is compiled by itself.
+    pub(super) fn own_presence(&self, file: FileId, mode: Mode) -> Cond {
+        match self.listing(file) {
+            Listing::Unmanaged => Cond::True,
+            Listing::Listed(listed) => self.resolve_options(&listed.built, mode),
+            // No option changes this, so it is no part of a written condition.
+            Listing::Unevaluated(_) if mode == Mode::Symbolic => Cond::True,
+            Listing::Unevaluated(name) => self.index.gaps.leaf(Gap::BuildSystem(name)),
+            Listing::LeftOut(_) if self.config.file.is_some() => Cond::False,
+            Listing::LeftOut(text) => {
+                self.index.gaps.leaf_named(text.to_owned(), Gap::OpenOption { fragment: None })
+            }
+        }
+    }
+
+    /// The condition of the directory, such as one architecture's, that a header is in.
+    pub fn directory_condition(&self, path: &str) -> Cond {
+        let Some(top) = self.top_of(path) else { return Cond::True };
+        let build = self.index.build();
+        let found = build.tops[top]
+            .exclusive
+            .iter()
+            .find(|(directory, _)| paths::is_within(path, directory));
+        found.map_or(Cond::True, |(_, cond)| cond.clone())
+    }
+
+    pub fn inclusions(&self, file: FileId) -> Vec<Inclusion> {
+        let path = self.index.path(file);
+        let mut inclusions = self.external_inclusions().get(&file).cloned().unwrap_or_default();
+        if !is_external(file) && self.included_sources().contains(paths::file_name(&path)) {
+            inclusions.extend(self.inclusions.get_or(file, || self.find_inclusions(file, &path)));
+        }
+        inclusions
+    }
+
+    /// The sources that the database compiles and the index does not hold, each with a command.
+    pub(crate) fn external_sources(&self) -> &[(FileId, u32)] {
+        self.external_sources.get_or_init(|| {
+            let files = self.config.database().into_iter().flat_map(|database| &database.files);
+            let mut files: Vec<_> =
+                files.filter(|(path, _)| self.index.file_at(path).is_none()).collect();
+            files.sort_unstable();
+            let load = |(path, commands): (&String, &Vec<u32>)| {
+                Some((self.index.externals.load(path)?, *commands.first()?))
+            };
+            files.into_iter().filter_map(load).collect()
+        })
+    }
+
+    fn external_inclusions(&self) -> &FxHashMap<FileId, Vec<Inclusion>> {
+        self.external_inclusions.get_or_init(|| {
+            let mut inclusions = FxHashMap::<FileId, Vec<Inclusion>>::default();
+            for &(includer, command) in self.external_sources() {
+                let (unit, head) =
+                    (self.unit(UnitId { root: includer, command }), self.index.head(includer));
+                for (index, include) in head.includes.iter().enumerate() {
+                    let inclusion =
+                        Inclusion { includer, line: include.line, guard: include.guard };
+                    if !paths::is_header(&include.path) {
+                        for &file in self.included(&unit, includer, index).files() {
+                            inclusions
+                                .entry(file)
+                                .or_default()
+                                .extend((!is_external(file)).then_some(inclusion));
+                        }
+                    }
+                }
+            }
+            inclusions
+        })
+    }
+
+    fn find_inclusions(&self, file: FileId, path: &str) -> Vec<Inclusion> {
+        let name = paths::file_name(path);
+        let includers = self.index.postings::<Included>(name);
+        let inclusion = |&(includer, Included { index }): &(FileId, Included)| {
+            let head = self.index.head(includer);
+            let include = head
+                .includes
+                .get(index as usize)
+                .filter(|include| fits(path, include) && includer != file)?;
+            let is_meant = self
+                .included(&self.unit(self.own_unit(includer)), includer, index as usize)
+                .files()
+                .contains(&file);
+            is_meant.then_some(Inclusion { includer, line: include.line, guard: include.guard })
+        };
+        includers.iter().filter_map(inclusion).collect()
+    }
+
+    fn included_sources(&self) -> &FxHashSet<String> {
+        self.included_sources.get_or_init(|| {
+            self.index
+                .postings::<IncludedSource>("")
+                .iter()
+                .map(|(_, found)| found.file_name.clone())
+                .collect()
+        })
+    }
+
+    /// A file that others include, and that no build file names, is not compiled alone.
+    fn stands_alone(&self, file: FileId, inclusions: &[Inclusion]) -> bool {
+        inclusions.is_empty()
+            || match self.listing(file) {
+                Listing::Unmanaged => !self.commands_of(file).is_empty(),
+                Listing::Listed(_) => true,
+                Listing::LeftOut(_) | Listing::Unevaluated(_) => false,
+            }
+    }
+
+    /// Joins the ways in which a source file comes to be compiled.
+    fn ways(
+        &self,
+        file: FileId,
+        own: impl FnOnce() -> Cond,
+        included: impl Fn(&Inclusion) -> Cond,
+    ) -> Cond {
+        const MAX_DEPTH: u32 = 16;
+        let inclusions = self.inclusions(file);
+        let own = self.stands_alone(file, &inclusions).then(own);
+        if self.nesting.get() >= MAX_DEPTH {
+            return Cond::any(
+                own.into_iter().chain((!inclusions.is_empty()).then(other_includers)),
+            );
+        }
+        // Several ways multiply with each level, so they may not go as deep as a chain of modules.
+        let cost = if inclusions.len() > 1 { 4 } else { 1 };
+        self.nesting.set(self.nesting.get() + cost);
+        let rest = (inclusions.len() > MAX_INCLUSIONS).then(other_includers);
+        let spelled = inclusions.iter().take(MAX_INCLUSIONS).map(included);
+        let cond = Cond::any(own.into_iter().chain(spelled).chain(rest));
+        self.nesting.set(self.nesting.get() - cost);
+        cond
+    }
+
+    pub(super) fn written_presence(&self, file: FileId) -> Cond {
+        let path = self.index.path(file);
+        if paths::is_header(&path) {
+            return self.directory_condition(&path);
+        }
+        let own = || match self.listing(file) {
+            Listing::LeftOut(text) => Cond::Unknown(text.into()),
+            _ => self.own_presence(file, Mode::Symbolic),
+        };
+        self.ways(file, own, |inclusion| self.condition(inclusion.includer, &[inclusion.guard]))
+    }
+
+    /// The condition of code under these guards, in terms of options alone.
+    pub fn symbolic(&self, file: FileId, guards: &[GuardId]) -> Cond {
+        let path = self.index.path(file);
+        let present = if paths::is_header(&path) {
+            self.directory_condition(&path)
+        } else {
+            let own = || self.own_presence(file, Mode::Symbolic);
+            self.ways(file, own, |inclusion| self.symbolic(inclusion.includer, &[inclusion.guard]))
+        };
+        let unit = self.context(file);
+        present.and(Cond::all(
+            guards.iter().map(|&guard| self.guard_in(&unit, file, guard, Mode::Symbolic).0),
+        ))
+    }
+
+    /// As [`Preprocessor::symbolic`], but a dead header also needs a source file that includes it.
+    pub fn needs_to_be_compiled(&self, file: FileId, guards: &[GuardId]) -> Cond {
+        let (own, path) = (self.symbolic(file, guards), self.index.path(file));
+        if !paths::is_header(&path) || !self.presence(file).is_empty() {
+            return own;
+        }
+        let includers = self.index.postings::<Included>(paths::file_name(&path));
+        let way = |&(includer, Included { index }): &(FileId, Included)| {
+            let guard = self.may_include(includer, index as usize, file)?;
+            (self.presence(includer).is_empty() != paths::is_header(&self.index.path(includer))
+                || guard != 0)
+                .then(|| self.symbolic(includer, &[guard]))
+        };
+        own.and(Cond::any(includers.iter().filter_map(way).take(MAX_INCLUSIONS)))
+    }
+
+    /// The unit in which a file is best read: the first that holds it, or else its own.
+    pub(crate) fn context(&self, file: FileId) -> Rc<Unit> {
+        self.unit(self.presence(file).first().map_or_else(|| self.own_unit(file), |(id, _)| *id))
+    }
+
+    /// What is left of a guard and its file's presence under the config.
+    pub(super) fn resolved(&self, file: FileId, guard: GuardId) -> Cond {
+        Cond::any(self.presence(file).iter().map(|(id, present)| {
+            if guard == 0 {
+                return present.clone();
+            }
+            let unit = self.unit(*id);
+            let (holds, reliance) = self.guard_in(&unit, file, guard, Mode::Configured);
+            // One inclusion was read, and another may have set the name differently.
+            let has_others = || {
+                paths::is_header(&self.index.path(file))
+                    || unit.visit(file).is_some_and(|visit| visit.is_repeated)
+            };
+            let may_differ = holds.is_false()
+                && reliance == Reliance::Includer
+                && id.root != file
+                && has_others();
+            let other = || self.index.gaps.leaf(Gap::SharedHeader(self.index.path(file)));
+            present.clone().and(if may_differ { other() } else { holds })
+        }))
+    }
+
+    /// The state of one guard's own expression, whatever those around it say.
+    pub fn own_state(&self, file: FileId, guard: GuardId) -> State {
+        State::of(&self.own_guard_in(&self.context(file), file, guard, Mode::Configured).0)
+    }
+
+    /// The state of a guard in one of the files of the unit in which `file` is read.
+    pub fn state_in_unit_of(&self, file: FileId, (source, guard): (FileId, GuardId)) -> State {
+        State::of(&self.guard_in(&self.context(file), source, guard, Mode::Configured).0)
+    }
+
+    pub(crate) fn presence(&self, file: FileId) -> Rc<Presence> {
+        self.presence.get(&file).unwrap_or_else(|| {
+            // Files that include each other find this while they are being decided.
+            self.presence.set(file, Rc::new([]));
+            let is_header = paths::is_header(&self.index.path(file));
+            let mut units =
+                if is_header { self.header_units(file) } else { self.source_units(file) };
+            units.retain(|(_, present)| !present.is_false());
+            self.presence.set(file, units.into())
+        })
+    }
+
+    fn source_units(&self, file: FileId) -> Vec<(UnitId, Cond)> {
+        let inclusions = self.inclusions(file);
+        let mut units = Vec::new();
+        if self.stands_alone(file, &inclusions) {
+            let (present, commands) =
+                (self.own_presence(file, Mode::Configured), self.commands_of(file));
+            let commands = if commands.is_empty() { &[0] } else { commands };
+            units.extend(
+                commands.iter().map(|&command| (UnitId { root: file, command }, present.clone())),
+            );
+        }
+        let mut places: FxHashMap<UnitId, usize> = FxHashMap::default();
+        for Inclusion { includer, guard, .. } in inclusions {
+            for (id, present) in self.presence(includer).iter() {
+                let holds = self.guard_in(&self.unit(*id), includer, guard, Mode::Configured).0;
+                let place = *places.entry(*id).or_insert_with(|| {
+                    units.push((*id, Cond::False));
+                    units.len() - 1
+                });
+                units[place].1 = units[place].1.clone().or(present.clone().and(holds));
+            }
+        }
+        units
+    }
+}
+
+fn other_includers() -> Cond {
+    Cond::Unknown("…".into())
+}

@@ -1,0 +1,119 @@
+//! A match scored again, with what only its stored outline says.
+
+use super::evidence::Evidence;
+use super::matches::{EXACT_NAME, Match, Matches};
+use super::prior::prior_of;
+use super::query::Query;
+use crate::graph::CallGraph;
+use crate::index::terms::prior::ASIDE;
+use crate::index::terms::{Field, TermKeys, after_name, without_number, words};
+
+/// For a name that has no word beyond those of the question.
+const WHOLE_NAME: f32 = 0.15;
+/// For a name that has the words as they were asked, since stems confuse `typing` with `type`.
+const AS_WRITTEN: f32 = 0.1;
+/// What `lockfile` is worth as `lock`.
+const JOINED: f32 = 0.6;
+/// Only this many of the names that a function uses are read.
+const MAX_USAGES: usize = 400;
+const MAX_SOURCE_WORDS: usize = 2000;
+/// So many mentions in a short source give half of its evidence,
+const MENTIONS_FOR_HALF: f32 = 0.5;
+/// and it takes one more for each so many words.
+const WORDS_FOR_A_MENTION: f32 = 200.0;
+
+pub struct Reader<'a> {
+    graph: &'a CallGraph,
+    query: &'a Query<'a>,
+    matches: &'a Matches<'a>,
+    keys: TermKeys,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(graph: &'a CallGraph, query: &'a Query, matches: &'a Matches) -> Self {
+        Self { graph, query, matches, keys: TermKeys::default() }
+    }
+
+    /// `source` is its text, or empty if that has not been read.
+    pub fn score(&mut self, found: &Match, source: &str) -> f32 {
+        let (graph, function) = (self.graph, found.function);
+        let (body, definition) = (graph.index.body(function.file), graph.definition(function));
+        let name = body.text(definition.name);
+        let used = body.usages_in(function.index).iter().take(MAX_USAGES);
+        let texts = used
+            .map(|usage| (body.text(usage.name), Field::Body))
+            .chain([(after_name(body.text(definition.signature), name), Field::Interface)]);
+        let mut evidence = self.matches.evidence(found);
+        for (text, field) in texts {
+            for &(concept, share) in words(text).filter_map(|word| self.spelled_by(word)).flatten()
+            {
+                evidence[concept].add(field, share);
+            }
+        }
+
+        self.read_source(source, &mut evidence);
+        let as_written = self.read_name(name, &mut evidence);
+
+        let prior = prior_of(graph, function);
+        let is_wanted_aside = self.query.asks_for_tests && prior.is_aside();
+        let is_exact = found.is_exact || name == self.query.text;
+        self.matches.score(&evidence)
+            + AS_WRITTEN * as_written
+            + WHOLE_NAME * self.share_explained(name)
+            + prior.score()
+            - ASIDE / 2.0 * f32::from(is_wanted_aside)
+            + EXACT_NAME * f32::from(is_exact)
+    }
+
+    /// Inner comments and strings often use the words of a question. A long text needs more of them.
+    fn read_source(&mut self, source: &str, evidence: &mut [Evidence]) {
+        let (mut counts, mut length) = (vec![0.0; evidence.len()], 0.0);
+        for word in words(source).take(MAX_SOURCE_WORDS) {
+            length += 1.0;
+            for &(concept, share) in self.spelled_by(word).unwrap_or_default() {
+                counts[concept] += share * share;
+            }
+        }
+        let half = MENTIONS_FOR_HALF + length / WORDS_FOR_A_MENTION;
+        for (evidence, count) in evidence.iter_mut().zip(counts) {
+            evidence.add(Field::Source, count / (count + half));
+        }
+    }
+
+    /// Adds the words that are joined to another in `name`, and returns the weight of those that
+    /// stand in it unchanged.
+    fn read_name(&self, name: &str, evidence: &mut [Evidence]) -> f32 {
+        let mut as_written = 0.0;
+        for part in words(name).map(str::to_lowercase) {
+            for (concept, evidence) in self.query.concepts.iter().zip(&mut *evidence) {
+                let word = concept.word.as_str();
+                let rest = part.strip_prefix(word).or(part.strip_suffix(word));
+                if rest == Some("") {
+                    as_written += concept.weight;
+                } else if word.len() >= 4 && rest.is_some_and(|rest| rest.len() >= 3) {
+                    evidence.add(Field::Name, JOINED);
+                }
+            }
+        }
+        as_written
+    }
+
+    /// None for a word that says nothing.
+    fn spelled_by(&mut self, word: &str) -> Option<&'a [(usize, f32)]> {
+        let spelled = &self.matches.spelled;
+        let found = spelled.get(&self.keys.of(word)?);
+        let found = found.or_else(|| spelled.get(&self.keys.of(without_number(word)?)?));
+        Some(found.map_or(&[], Vec::as_slice))
+    }
+
+    fn share_explained(&mut self, name: &str) -> f32 {
+        let concepts = &self.query.concepts;
+        let (mut explained, mut count) = (0.0, 0.0f32);
+        for spelled in words(name).filter_map(|word| self.spelled_by(word)) {
+            let own = spelled.iter().filter(|&&(concept, _)| !concepts[concept].is_hint);
+            explained += own.map(|&(_, share)| share).fold(0.0, f32::max);
+            count += 1.0;
+        }
+        explained / count.max(1.0)
+    }
+}

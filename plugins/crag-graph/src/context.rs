@@ -1,0 +1,286 @@
+//! One call on one workspace: a fresh index, the right config, and the caches of a warm instance.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use crag_graph_core::config::stored::Store;
+use crag_graph_core::config::{self, Config, ConfigFile, Overrides};
+use crag_graph_core::graph::CallGraph;
+use crag_graph_core::index::{self, IndexReader, Meta};
+use crag_graph_core::paths::{self, join};
+use crag_graph_core::ports::Tables;
+use crag_graph_core::ports::outline::Outline;
+use crag_graph_core::{Error, ErrorKind, Result};
+
+use crate::choice::ConfigChoice;
+use crate::convert;
+use crate::environment::Environment;
+
+const MAX_WORKSPACES: usize = 3;
+const MAX_CONFIGS: usize = 4;
+
+/// The table of the caller's session that holds the workspace of the last answer.
+const LAST_WORKSPACE: &str = "last-workspace";
+
+thread_local! {
+    /// The most recently used last.
+    static WARM: RefCell<Vec<Warm>> = const { RefCell::new(Vec::new()) };
+}
+
+#[derive(Default)]
+struct Warm {
+    root: String,
+    index: Rc<IndexReader>,
+    graphs: RefCell<Vec<(u64, Rc<CallGraph>)>>,
+    files: RefCell<Vec<Rc<ConfigFile>>>,
+}
+
+pub struct ToolContext<'a> {
+    pub workspace: &'a dyn Environment,
+    pub index: &'a Rc<IndexReader>,
+    /// False while the index is still being built.
+    pub is_complete: bool,
+    /// The most items that a page may hold, whatever was asked for.
+    pub page_cap: Rc<Cell<usize>>,
+    /// How many items the last page held.
+    pub page_items: Rc<Cell<usize>>,
+    /// Whether the answer's text is for another program to read.
+    pub is_document: Cell<bool>,
+    warm: &'a Warm,
+    filter: RefCell<Option<Config>>,
+    notes: RefCell<Vec<String>>,
+}
+
+/// Runs `tool` on an up-to-date index. One that proves damaged is built again first.
+pub fn run<T>(
+    workspace: &dyn Environment,
+    rebuild: bool,
+    tool: impl Fn(&ToolContext) -> Result<T>,
+) -> Result<T> {
+    match attempt(workspace, rebuild, &tool) {
+        Err(error) if error.kind == ErrorKind::Damaged => attempt(workspace, true, &|context| {
+            context.note("The index was damaged, and has been built again.".to_owned());
+            tool(context)
+        }),
+        outcome => outcome,
+    }
+}
+
+fn attempt<T>(
+    workspace: &dyn Environment,
+    rebuild: bool,
+    tool: &dyn Fn(&ToolContext) -> Result<T>,
+) -> Result<T> {
+    let (tables, meta, is_complete) = snapshot(workspace, rebuild)?;
+    let partial = (!is_complete).then(|| match meta.unfinished {
+        Some(progress) => format!("{} of {} files are in", progress.done, progress.total),
+        None => "the latest changes are not in".to_owned(),
+    });
+    let partial = partial.map(|extent| {
+        format!("Indexing is still going on ({extent}), so this is partial. Ask again shortly.")
+    });
+    let caveat = partial.or_else(|| meta.languages.is_empty().then(|| no_sources(workspace)));
+
+    let warm = take_warm(workspace.root(), &meta);
+    warm.index.attach(tables, meta);
+    if warm.index.externals.attach(workspace.root(), workspace.files(), scan_directives) {
+        warm.graphs.take();
+    }
+    let outcome = tool(&ToolContext {
+        workspace,
+        index: &warm.index,
+        is_complete,
+        page_cap: Rc::new(Cell::new(usize::MAX)),
+        page_items: Rc::default(),
+        is_document: Cell::new(false),
+        warm: &warm,
+        filter: RefCell::default(),
+        notes: RefCell::new(Vec::from_iter(caveat)),
+    });
+    warm.index.detach()?;
+    WARM.with_borrow_mut(|all| keep_latest(all, warm, MAX_WORKSPACES));
+    outcome
+}
+
+fn scan_directives(content: &[u8]) -> Option<Outline> {
+    // Given no file name, the scanner also accepts C++, whose directives are the same.
+    mortise_c_scanner::parse("", content).ok().map(convert::outline)
+}
+
+fn no_sources(workspace: &dyn Environment) -> String {
+    let languages: Vec<String> =
+        workspace.grammars().unwrap_or_default().into_iter().map(|grammar| grammar.name).collect();
+    format!(
+        "{} has no source file in a known language ({}). Untracked files that git ignores, and those in hidden directories, are left out.",
+        workspace.root(),
+        languages.join(", ")
+    )
+}
+
+/// The index as it is now, and whether it is whole.
+fn snapshot(
+    workspace: &dyn Environment,
+    mut rebuild: bool,
+) -> Result<(Rc<dyn Tables>, Meta, bool)> {
+    // Another process may begin a rebuild between the refresh and the read.
+    for _ in 0..3 {
+        let is_fresh = workspace.refresh(std::mem::take(&mut rebuild))?;
+        let tables = workspace.graph_tables()?;
+        match Meta::read(&*tables)? {
+            meta if !is_fresh => return Ok((tables, meta.unwrap_or_default(), false)),
+            Some(meta) if meta.unfinished.is_none() => return Ok((tables, meta, true)),
+            _ => {}
+        }
+    }
+    Err(index::damaged())
+}
+
+fn take_warm(root: &str, meta: &Meta) -> Warm {
+    let kept = WARM.with_borrow_mut(|all| {
+        all.iter().position(|warm| warm.root == root).map(|at| all.remove(at))
+    });
+    let warm = kept.filter(|warm| warm.index.meta().epoch == meta.epoch);
+    let warm = warm.unwrap_or_else(|| Warm { root: root.to_owned(), ..Warm::default() });
+    if warm.index.meta().generation != meta.generation {
+        warm.graphs.take();
+    }
+    warm
+}
+
+fn keep_latest<T>(all: &mut Vec<T>, latest: T, most: usize) {
+    all.push(latest);
+    all.drain(..all.len().saturating_sub(most));
+}
+
+impl ToolContext<'_> {
+    pub fn note(&self, note: String) {
+        let mut notes = self.notes.borrow_mut();
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    pub fn take_notes(&self) -> Vec<String> {
+        self.notes.take()
+    }
+
+    /// Whether the caller's previous answer was about another workspace.
+    pub fn has_moved(&self) -> Result<bool> {
+        let (tables, root) = (self.workspace.session_tables()?, self.workspace.root().as_bytes());
+        let last = tables.get(LAST_WORKSPACE, b"")?;
+        if last.as_deref() == Some(root) {
+            return Ok(false);
+        }
+        tables.commit(vec![index::put_bytes(LAST_WORKSPACE, b"", root.to_vec())], vec![])?;
+        Ok(last.is_some())
+    }
+
+    /// The config that [`ToolContext::view`] filtered by, if there was one.
+    pub fn filter(&self) -> Option<Config> {
+        self.filter.take().filter(|config| !config.is_blank())
+    }
+
+    /// The graph under the loaded config, or under what this call gives in its place. The answer
+    /// will name that config.
+    pub fn graph(&self, choice: &ConfigChoice) -> Result<Rc<CallGraph>> {
+        let graph = self.unreported_graph(choice)?;
+        self.filter.replace(Some(graph.config().clone()));
+        Ok(graph)
+    }
+
+    /// As [`ToolContext::view`], for a result that states its config itself.
+    pub fn unreported_graph(&self, choice: &ConfigChoice) -> Result<Rc<CallGraph>> {
+        let base = match &choice.config_path {
+            Some(path) => {
+                Config { file: Some(self.config_file(path)?), overrides: Overrides::new() }
+            }
+            None => self.loaded_config()?,
+        };
+        let overrides = choice.overrides()?;
+        self.unused_overrides(&overrides).into_iter().for_each(|warning| self.note(warning));
+        Ok(self.graph_for(base.with_overrides(overrides)))
+    }
+
+    pub fn graph_for(&self, config: Config) -> Rc<CallGraph> {
+        let (fingerprint, mut graphs) = (config.fingerprint(), self.warm.graphs.borrow_mut());
+        let kept = graphs
+            .iter()
+            .position(|(known, _)| *known == fingerprint)
+            .map(|at| graphs.remove(at).1);
+        let graph = kept.unwrap_or_else(|| Rc::new(CallGraph::new(self.index.clone(), config)));
+        keep_latest(&mut graphs, (fingerprint, graph.clone()), MAX_CONFIGS);
+        graph
+    }
+
+    /// The file as it is now.
+    pub fn config_file(&self, path: &str) -> Result<Rc<ConfigFile>> {
+        let root = self.workspace.root();
+        let path = paths::relative_to(root, path).unwrap_or_else(|| join(root, path));
+        match self.current_file(&path) {
+            Some(known) => Ok(known),
+            None => Ok(self.remember(ConfigFile::read(self.workspace, &path)?)),
+        }
+    }
+
+    fn is_current(&self, file: &ConfigFile) -> bool {
+        file.is_current(self.workspace.root(), &*self.workspace.files())
+    }
+
+    fn current_file(&self, path: &str) -> Option<Rc<ConfigFile>> {
+        let files = self.warm.files.borrow();
+        files.iter().rfind(|file| file.path == path).filter(|file| self.is_current(file)).cloned()
+    }
+
+    fn remember(&self, file: ConfigFile) -> Rc<ConfigFile> {
+        let file = Rc::new(file);
+        keep_latest(&mut self.warm.files.borrow_mut(), file.clone(), MAX_CONFIGS);
+        file
+    }
+
+    pub fn save_config(&self, config: &Config) -> Result<()> {
+        Store::open(self.workspace)?.save(config)
+    }
+
+    /// This server's config. Its file is read again when it has changed.
+    pub fn loaded_config(&self) -> Result<Config> {
+        let store = Store::open(self.workspace)?;
+        let choice = store.choice()?;
+        let with = |file| Config { file, overrides: choice.overrides.clone() };
+        let Some((path, stamp)) = &choice.file else { return Ok(with(None)) };
+        if let Some(known) = self.current_file(path).filter(|file| file.stamp == *stamp) {
+            return Ok(with(Some(known)));
+        }
+        let copy = match store.copy()? {
+            Some(copy) if self.is_current(&copy) => return Ok(with(Some(self.remember(copy)))),
+            copy => copy,
+        };
+        match (self.config_file(path), copy) {
+            (Ok(file), _) => {
+                let config = with(Some(file));
+                store.update(&config)?;
+                Ok(config)
+            }
+            (Err(error), Some(copy)) => {
+                self.note(format!(
+                    "The config is used as it was loaded, since it cannot be read now: {error}"
+                ));
+                Ok(with(Some(Rc::new(copy))))
+            }
+            (Err(error), None) => Err(Error::invalid(format!(
+                "The loaded config cannot be read now: {error}. Load another with preprocess_config, or call it with no arguments to clear it."
+            ))),
+        }
+    }
+
+    /// A warning for each override that decides nothing, which is most often a misspelling.
+    pub fn unused_overrides(&self, overrides: &Overrides) -> Vec<String> {
+        let unused = overrides
+            .keys()
+            .filter(|_| self.is_complete)
+            .filter(|name| !config::is_option(self.index, name));
+        let warning = |name: &String| {
+            format!("No condition mentions {name}.{}", config::suggest_options(self.index, name))
+        };
+        unused.map(warning).collect()
+    }
+}

@@ -1,0 +1,25 @@
+//! What the tools need from outside, beyond the core's ports.
+
+use crag_graph_core::Result;
+use crag_graph_core::ports::Workspace;
+use mortise_sdk::http::{Request, Response};
+
+/// A workspace in which tools can run. `host` implements it for the component.
+pub trait Environment: Workspace {
+    /// Brings the index up to date. Returns false if indexing continues in the background.
+    fn refresh(&self, rebuild: bool) -> Result<bool>;
+
+    /// Returns `None` if there is no network at all, as in native tests.
+    fn model_server(&self) -> Option<&dyn ModelServer> {
+        None
+    }
+}
+
+/// The HTTP endpoint of the small language model that helps search.
+pub trait ModelServer {
+    /// The model that the operator has configured.
+    fn default_model(&self) -> Option<String>;
+    /// Returns the base URL without connecting to it. An error says how to grant access.
+    fn address(&self) -> Result<String>;
+    fn send_all(&self, requests: &[Request]) -> Vec<Result<Response>>;
+}

@@ -1,0 +1,41 @@
+//! The model that a workspace has picked, and the terms that it gave for recent questions.
+
+use crag_graph_core::ports::Tables;
+use crag_graph_core::{Result, index};
+use xxhash_rust::xxh3::xxh3_64;
+
+const PICKED: &str = "model";
+const TERMS: &str = "related-terms";
+
+/// Questions share this many places, so that the table cannot grow for ever.
+const PLACES: u64 = 4096;
+
+pub fn pick(tables: &dyn Tables, model: &str) -> Result<()> {
+    tables.commit(vec![index::put_bytes(PICKED, b"", model.into())], vec![])
+}
+
+pub fn picked(tables: &dyn Tables) -> Result<Option<String>> {
+    let name = tables.get(PICKED, b"")?.and_then(|bytes| String::from_utf8(bytes).ok());
+    Ok(name.filter(|name| !name.is_empty()))
+}
+
+pub fn terms(tables: &dyn Tables, model: &str, question: &str) -> Result<Option<Vec<String>>> {
+    let (place, digest) = place(model, question);
+    let kept = tables.get(TERMS, &place)?.and_then(|bytes| index::decode::<(u64, _)>(&bytes).ok());
+    Ok(kept.filter(|(owner, _)| *owner == digest).map(|(_, terms)| terms))
+}
+
+pub fn keep_terms(
+    tables: &dyn Tables,
+    model: &str,
+    question: &str,
+    terms: &[String],
+) -> Result<()> {
+    let (place, digest) = place(model, question);
+    tables.commit(vec![index::put(TERMS, &place, &(digest, terms))], vec![])
+}
+
+fn place(model: &str, question: &str) -> ([u8; 8], u64) {
+    let digest = xxh3_64(format!("{model}\0{question}").as_bytes());
+    ((digest % PLACES).to_be_bytes(), digest)
+}
