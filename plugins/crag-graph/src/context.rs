@@ -1,4 +1,4 @@
-//! One call on one workspace: a fresh index, the right config, and the caches of a warm instance.
+//! The context of one tool call: an up-to-date index, the config, and caches that outlive the call.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -23,18 +23,19 @@ const MAX_CONFIGS: usize = 4;
 const LAST_WORKSPACE: &str = "last-workspace";
 
 thread_local! {
-    /// The most recently used last.
-    static WARM: RefCell<Vec<Warm>> = const { RefCell::new(Vec::new()) };
+    /// The caches of recent workspaces, with the most recently used last.
+    static CACHES: RefCell<Vec<WorkspaceCache>> = const { RefCell::new(Vec::new()) };
 }
 
 #[derive(Default)]
-struct Warm {
+struct WorkspaceCache {
     root: String,
     index: Rc<IndexReader>,
     graphs: RefCell<Vec<(u64, Rc<CallGraph>)>>,
     files: RefCell<Vec<Rc<ConfigFile>>>,
 }
 
+/// What a tool is given for one call.
 pub struct ToolContext<'a> {
     pub workspace: &'a dyn Environment,
     pub index: &'a Rc<IndexReader>,
@@ -46,12 +47,13 @@ pub struct ToolContext<'a> {
     pub page_items: Rc<Cell<usize>>,
     /// Whether the answer's text is for another program to read.
     pub is_document: Cell<bool>,
-    warm: &'a Warm,
+    cache: &'a WorkspaceCache,
     filter: RefCell<Option<Config>>,
     notes: RefCell<Vec<String>>,
 }
 
-/// Runs `tool` on an up-to-date index. One that proves damaged is built again first.
+/// Runs `tool` on an up-to-date index. If the index is damaged, it is rebuilt and the tool runs
+/// again.
 pub fn run<T>(
     workspace: &dyn Environment,
     rebuild: bool,
@@ -81,24 +83,24 @@ fn attempt<T>(
     });
     let caveat = partial.or_else(|| meta.languages.is_empty().then(|| no_sources(workspace)));
 
-    let warm = take_warm(workspace.root(), &meta);
-    warm.index.attach(tables, meta);
-    if warm.index.externals.attach(workspace.root(), workspace.files(), scan_directives) {
-        warm.graphs.take();
+    let cache = take_cache(workspace.root(), &meta);
+    cache.index.attach(tables, meta);
+    if cache.index.externals.attach(workspace.root(), workspace.files(), scan_directives) {
+        cache.graphs.take();
     }
     let outcome = tool(&ToolContext {
         workspace,
-        index: &warm.index,
+        index: &cache.index,
         is_complete,
         page_cap: Rc::new(Cell::new(usize::MAX)),
         page_items: Rc::default(),
         is_document: Cell::new(false),
-        warm: &warm,
+        cache: &cache,
         filter: RefCell::default(),
         notes: RefCell::new(Vec::from_iter(caveat)),
     });
-    warm.index.detach()?;
-    WARM.with_borrow_mut(|all| keep_latest(all, warm, MAX_WORKSPACES));
+    cache.index.detach()?;
+    CACHES.with_borrow_mut(|all| keep_latest(all, cache, MAX_WORKSPACES));
     outcome
 }
 
@@ -117,7 +119,7 @@ fn no_sources(workspace: &dyn Environment) -> String {
     )
 }
 
-/// The index as it is now, and whether it is whole.
+/// Opens the index, and reports whether indexing is complete.
 fn snapshot(
     workspace: &dyn Environment,
     mut rebuild: bool,
@@ -135,16 +137,17 @@ fn snapshot(
     Err(index::damaged())
 }
 
-fn take_warm(root: &str, meta: &Meta) -> Warm {
-    let kept = WARM.with_borrow_mut(|all| {
-        all.iter().position(|warm| warm.root == root).map(|at| all.remove(at))
+fn take_cache(root: &str, meta: &Meta) -> WorkspaceCache {
+    let kept = CACHES.with_borrow_mut(|all| {
+        all.iter().position(|cache| cache.root == root).map(|at| all.remove(at))
     });
-    let warm = kept.filter(|warm| warm.index.meta().epoch == meta.epoch);
-    let warm = warm.unwrap_or_else(|| Warm { root: root.to_owned(), ..Warm::default() });
-    if warm.index.meta().generation != meta.generation {
-        warm.graphs.take();
+    let cache = kept.filter(|cache| cache.index.meta().epoch == meta.epoch);
+    let cache = cache
+        .unwrap_or_else(|| WorkspaceCache { root: root.to_owned(), ..WorkspaceCache::default() });
+    if cache.index.meta().generation != meta.generation {
+        cache.graphs.take();
     }
-    warm
+    cache
 }
 
 fn keep_latest<T>(all: &mut Vec<T>, latest: T, most: usize) {
@@ -175,20 +178,20 @@ impl ToolContext<'_> {
         Ok(last.is_some())
     }
 
-    /// The config that [`ToolContext::view`] filtered by, if there was one.
+    /// The config that [`ToolContext::graph`] filtered by, if there was one.
     pub fn filter(&self) -> Option<Config> {
         self.filter.take().filter(|config| !config.is_blank())
     }
 
-    /// The graph under the loaded config, or under what this call gives in its place. The answer
-    /// will name that config.
+    /// The graph under the loaded config, or under the one that this call chooses. The answer's
+    /// footer will name that config.
     pub fn graph(&self, choice: &ConfigChoice) -> Result<Rc<CallGraph>> {
         let graph = self.unreported_graph(choice)?;
         self.filter.replace(Some(graph.config().clone()));
         Ok(graph)
     }
 
-    /// As [`ToolContext::view`], for a result that states its config itself.
+    /// Like [`ToolContext::graph`], but for a result that names its config itself.
     pub fn unreported_graph(&self, choice: &ConfigChoice) -> Result<Rc<CallGraph>> {
         let base = match &choice.config_path {
             Some(path) => {
@@ -202,7 +205,7 @@ impl ToolContext<'_> {
     }
 
     pub fn graph_for(&self, config: Config) -> Rc<CallGraph> {
-        let (fingerprint, mut graphs) = (config.fingerprint(), self.warm.graphs.borrow_mut());
+        let (fingerprint, mut graphs) = (config.fingerprint(), self.cache.graphs.borrow_mut());
         let kept = graphs
             .iter()
             .position(|(known, _)| *known == fingerprint)
@@ -212,7 +215,7 @@ impl ToolContext<'_> {
         graph
     }
 
-    /// The file as it is now.
+    /// Parses a config file, or returns the cached result if the file is unchanged.
     pub fn config_file(&self, path: &str) -> Result<Rc<ConfigFile>> {
         let root = self.workspace.root();
         let path = paths::relative_to(root, path).unwrap_or_else(|| join(root, path));
@@ -227,13 +230,13 @@ impl ToolContext<'_> {
     }
 
     fn current_file(&self, path: &str) -> Option<Rc<ConfigFile>> {
-        let files = self.warm.files.borrow();
+        let files = self.cache.files.borrow();
         files.iter().rfind(|file| file.path == path).filter(|file| self.is_current(file)).cloned()
     }
 
     fn remember(&self, file: ConfigFile) -> Rc<ConfigFile> {
         let file = Rc::new(file);
-        keep_latest(&mut self.warm.files.borrow_mut(), file.clone(), MAX_CONFIGS);
+        keep_latest(&mut self.cache.files.borrow_mut(), file.clone(), MAX_CONFIGS);
         file
     }
 
@@ -272,7 +275,7 @@ impl ToolContext<'_> {
         }
     }
 
-    /// A warning for each override that decides nothing, which is most often a misspelling.
+    /// A warning for each override that no condition tests, which is usually a misspelling.
     pub fn unused_overrides(&self, overrides: &Overrides) -> Vec<String> {
         let unused = overrides
             .keys()

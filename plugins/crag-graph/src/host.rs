@@ -1,4 +1,4 @@
-//! The workspace as the host's capabilities give it.
+//! Implements the core's ports with the host's capabilities.
 
 use std::rc::Rc;
 
@@ -22,7 +22,7 @@ use crate::model::MODEL_SETTING;
 
 pub const INDEX_JOB: &str = "index";
 
-pub struct Hosted {
+pub struct HostWorkspace {
     root: String,
 }
 
@@ -33,8 +33,8 @@ pub struct IndexJob {
     retry: bool,
 }
 
-/// The index with this epoch had every change up to this token. Tokens mean nothing to another
-/// process, so this is kept in the caller's memory.
+/// Records that the index with this epoch has every change up to this watcher token. A token is
+/// valid only in one process, so this is kept in memory.
 #[derive(Serialize, Deserialize)]
 pub struct Freshness {
     epoch: u64,
@@ -42,7 +42,7 @@ pub struct Freshness {
 }
 
 pub fn index_job(job: IndexJob) -> mortise_sdk::Result<Freshness> {
-    let workspace = Hosted { root: job.root };
+    let workspace = HostWorkspace { root: job.root };
     match workspace.update(job.rebuild, job.retry) {
         Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::Conflict) => {
             workspace.update(true, true)
@@ -52,13 +52,13 @@ pub fn index_job(job: IndexJob) -> mortise_sdk::Result<Freshness> {
     .map_err(convert::error_to_sdk)
 }
 
-impl Hosted {
+impl HostWorkspace {
     fn update(&self, rebuild: bool, retry: bool) -> Result<Freshness> {
         let since = if rebuild { None } else { self.fresh_token(&self.meta()?)? };
         let delta = files::changes(&self.root, since.as_deref()).map_err(convert::error)?;
         let meta = index::update(
             self,
-            index::Request { changed: delta.paths.as_deref(), rebuild, retry },
+            index::UpdateRequest { changed: delta.paths.as_deref(), rebuild, retry },
         )?;
         let freshness = Freshness { epoch: meta.epoch, token: delta.token };
         self.remember(&freshness).map(|()| freshness)
@@ -69,7 +69,8 @@ impl Hosted {
             .commit(vec![index::put("fresh", self.root.as_bytes(), freshness)], vec![])
     }
 
-    /// Blank if there is no index, or if it is damaged: the job then builds one.
+    /// Reads the index's metadata. A missing or damaged index gives the default, and the job
+    /// rebuilds it.
     fn meta(&self) -> Result<Meta> {
         match self.graph_tables().and_then(|tables| Meta::read(&*tables)) {
             Err(error) if error.kind == ErrorKind::Damaged => Ok(Meta::default()),
@@ -85,7 +86,7 @@ impl Hosted {
             .map(|known| known.token))
     }
 
-    /// The root that holds `path`, and the path from there.
+    /// Splits `path` into a granted root and a path from that root.
     fn locate<'a>(&'a self, path: &'a str) -> (&'a str, &'a str) {
         if files::roots().iter().any(|root| root == path) { (path, "") } else { (&self.root, path) }
     }
@@ -95,7 +96,7 @@ fn open(scope: &Scope, name: &str) -> Result<Rc<dyn Tables>> {
     Ok(Rc::new(HostTables(Database::open(scope, name).map_err(convert::error)?)))
 }
 
-impl Workspace for Hosted {
+impl Workspace for HostWorkspace {
     fn root(&self) -> &str {
         &self.root
     }
@@ -171,7 +172,7 @@ impl Workspace for Hosted {
     }
 }
 
-impl Environment for Hosted {
+impl Environment for HostWorkspace {
     fn refresh(&self, rebuild: bool) -> Result<bool> {
         let meta = self.meta()?;
         let retry = index::retry::is_due(self, &meta)?;
@@ -188,7 +189,8 @@ impl Environment for Hosted {
         }
         let job = serde_json::to_string(&IndexJob { root: self.root.clone(), rebuild, retry })?;
         match jobs::run(INDEX_JOB, Some(&self.root), &job, None).map_err(convert::error)? {
-            // The run may have been another caller's, and then it wrote to that caller's store.
+            // Another caller may have started the job, which then recorded this only in that
+            // caller's store.
             Outcome::Finished(json) => self.remember(&serde_json::from_str(&json)?).map(|()| true),
             Outcome::Running(_) => Ok(false),
         }
@@ -218,7 +220,7 @@ impl Files for HostFiles {
     }
 }
 
-impl ModelServer for Hosted {
+impl ModelServer for HostWorkspace {
     fn default_model(&self) -> Option<String> {
         let name: String = serde_json::from_str(&settings::get(MODEL_SETTING)?).ok()?;
         Some(name.trim().to_owned()).filter(|name| !name.is_empty())
@@ -229,7 +231,7 @@ impl ModelServer for Hosted {
             Some(server) => {
                 server.problem.map_or(Ok(server.url), |problem| Err(convert::error(problem)))
             }
-            // The host's refusal names what would allow it.
+            // Sending provokes the host's refusal, which says what to grant.
             None => Ok(http::send(&Request::new("GET", "").to(DEFAULT_SERVER))
                 .map_err(convert::error)?
                 .url),
@@ -272,7 +274,7 @@ impl Tables for HostTables {
     }
 }
 
-impl From<String> for Hosted {
+impl From<String> for HostWorkspace {
     fn from(root: String) -> Self {
         Self { root }
     }

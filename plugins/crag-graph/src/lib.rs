@@ -26,10 +26,10 @@ const INSTRUCTIONS: &str = "For who calls what, use get_callers, get_callees and
     function is not.";
 
 pub fn plugin() -> Plugin {
-    plugin_on::<host::Hosted>().job(host::INDEX_JOB, host::index_job)
+    plugin_on::<host::HostWorkspace>().job(host::INDEX_JOB, host::index_job)
 }
 
-/// The plugin on any kind of workspace, which is made from its root.
+/// Builds the plugin for any [`Environment`] that can be made from a workspace's root.
 pub fn plugin_on<W: Environment + From<String>>() -> Plugin {
     let plugin = Plugin::new(
         env!("CARGO_PKG_NAME"),
@@ -59,7 +59,7 @@ pub fn plugin_on<W: Environment + From<String>>() -> Plugin {
             ..Capabilities::default()
         };
         model::declare(manifest);
-        // An export of a whole kernel is what needs this much.
+        // Exporting a whole kernel needs limits this high.
         manifest.limits = Limits {
             seconds: Some(300),
             memory_mb: Some(2048),

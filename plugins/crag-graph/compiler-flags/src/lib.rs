@@ -1,4 +1,4 @@
-//! The arguments of a C compiler that matter to its preprocessor.
+//! Parses the arguments of a C compiler that affect its preprocessor.
 
 pub use mortise_text::path;
 
@@ -26,12 +26,12 @@ pub enum Search {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Gcc,
-    /// Also takes `/D`, which to any other compiler is a path.
+    /// Also accepts `/D`, which any other compiler reads as a path.
     Msvc,
 }
 
 impl Dialect {
-    /// The compiler may follow a launcher such as ccache.
+    /// Detects the dialect from the compiler's name, which may follow a launcher such as ccache.
     pub fn of(command: &[String]) -> Self {
         let is_msvc = |argument: &String| {
             let program =
@@ -98,7 +98,7 @@ pub fn read<T: AsRef<str>>(arguments: &[T], dialect: Dialect) -> Vec<Flag> {
     flags
 }
 
-/// Whether the argument can begin a flag of gcc's. A quick test, before any unquoting.
+/// Whether the argument may start a gcc preprocessor flag. This is a cheap test, before unquoting.
 pub fn may_be_flag(argument: &str) -> bool {
     let argument = argument.trim_start_matches(['"', '\'']);
     argument.starts_with("-Wp,") || GCC.iter().any(|(option, _)| argument.starts_with(option))
@@ -109,7 +109,7 @@ pub fn wants_value(argument: &str) -> bool {
     GCC.iter().any(|(option, _)| argument == *option)
 }
 
-/// Splits a command as a POSIX shell does. None if a quote is left open.
+/// Splits a command as a POSIX shell does. Returns `None` if a quote is not closed.
 pub fn split_posix(command: &str) -> Option<Vec<String>> {
     shlex::split(command)
 }

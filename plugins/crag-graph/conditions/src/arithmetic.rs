@@ -5,7 +5,7 @@ use crate::tokens;
 
 pub enum Outcome {
     Holds(bool),
-    /// It depends on a name that is still there.
+    /// The result depends on a name that is not resolved.
     Open,
     Invalid,
 }
@@ -18,7 +18,8 @@ enum Value<'a> {
     },
     Text(&'a str),
     Open,
-    /// Such as a division by zero, which is an error only if it is not skipped.
+    /// An undefined result, such as a division by zero. It is an error unless it is
+    /// short-circuited.
     Undefined,
 }
 
@@ -34,7 +35,7 @@ impl Value<'_> {
         }
     }
 
-    /// The result of an operator that cannot be applied to these two.
+    /// The result of an operator when either operand is not an integer.
     fn unusable(self, other: Self) -> Self {
         let is_open = matches!(self, Self::Open) || matches!(other, Self::Open);
         if is_open { Self::Open } else { Self::Undefined }

@@ -1,7 +1,8 @@
 //! Build conditions, such as `IS_ENABLED(CONFIG_A) && CONFIG_N > 8`.
 //!
-//! There is one way to evaluate: [`Cond::resolve`] puts in what is known and simplifies.
-//! A whole config leaves `True` or `False`; a partial one leaves what still matters.
+//! [`Cond::resolve`] is the only evaluator. It substitutes the names that are known, and
+//! simplifies. A complete config gives `True` or `False`, and a partial one gives a residual
+//! condition.
 
 mod arithmetic;
 mod parse;
@@ -29,9 +30,10 @@ pub enum Cond {
     Is(Rc<str>, States),
     /// An integer expression that is not zero. Strings may be compared with `==` and `!=`.
     Test(Rc<str>),
-    /// Something that no config decides, as it was written.
+    /// The source text of something that no config can decide.
     Unknown(Rc<str>),
-    /// A test in ordinary code on names that may be variables: false only if proved so.
+    /// A test in ordinary code, such as `if (X)`. Its names may be variables, so it is false only
+    /// if it is provably the constant 0.
     AtRunTime(Rc<Cond>),
     Not(Rc<Cond>),
     All(Rc<[Cond]>),
@@ -53,9 +55,9 @@ impl States {
     /// Defined as anything else.
     pub const OTHER: Self = Self(8);
 
-    /// `#ifdef`
+    /// The states in which `#ifdef` holds.
     pub const DEFINED: Self = Self::ONE.union(Self::OTHER);
-    /// `IS_ENABLED`
+    /// The states in which `IS_ENABLED` holds.
     pub const ENABLED: Self = Self::ONE.union(Self::MODULE);
     /// Make's `ifdef`, which also holds for a module.
     pub const SET: Self = Self::OFF.complement();
@@ -123,7 +125,7 @@ impl Cond {
         }
     }
 
-    /// The plain requirements among the conjuncts, as a config would state them.
+    /// The conjuncts that simply require one value, as `(name, value)` pairs in config syntax.
     pub fn requirements(&self) -> Vec<(String, String)> {
         self.conjuncts().iter().filter_map(requirement).collect()
     }

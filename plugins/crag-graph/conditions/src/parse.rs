@@ -1,4 +1,4 @@
-//! From the text of an `#if` to its boolean structure. Arithmetic stays text until it is resolved.
+//! Parses the boolean structure of an `#if`. Arithmetic stays as text until it is resolved.
 
 use crate::arithmetic::{self, Outcome};
 use crate::{Cond, States, tokens};
@@ -7,7 +7,7 @@ use crate::{Cond, States, tokens};
 pub const MAX_DEPTH: usize = 100;
 
 impl Cond {
-    /// Reads an expression in the syntax of `#if`. What makes no sense becomes [`Cond::Unknown`].
+    /// Parses an expression in the syntax of `#if`. Invalid input becomes [`Cond::Unknown`].
     pub fn parse(text: &str) -> Self {
         boolean(&tokens::split(text), 0)
     }
@@ -24,7 +24,7 @@ pub fn states_of(operator: &str) -> Option<States> {
     })
 }
 
-/// A test of one name at the start of `tokens`, and how many tokens it takes.
+/// Parses a test of one name at the start of `tokens`. Also returns how many tokens it used.
 pub fn name_test<T: AsRef<str>>(tokens: &[T]) -> Option<(Cond, usize)> {
     let token = |at: usize| tokens.get(at).map(AsRef::as_ref);
     let operator = token(0)?;
@@ -65,7 +65,7 @@ fn boolean(tokens: &[&str], depth: usize) -> Cond {
     }
 }
 
-/// The tokens as one operand, if no binary operator stands among them.
+/// Parses the tokens as one operand, if they contain no top-level binary operator.
 fn operand(tokens: &[&str], depth: usize) -> Option<Cond> {
     let closes_last = |open| tokens::closing(tokens, open) == tokens.len().checked_sub(1);
     if let Some((test, length)) = name_test(tokens) {

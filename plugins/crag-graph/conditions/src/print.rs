@@ -1,4 +1,4 @@
-//! A condition as text, in the syntax of `#if`.
+//! Prints a condition in the syntax of `#if`.
 
 use std::fmt::{self, Display, Formatter};
 

@@ -1,4 +1,4 @@
-//! Putting what is known about names into a condition, macros included.
+//! Substitutes known names into a condition, expanding macros.
 
 use std::rc::Rc;
 
@@ -8,7 +8,8 @@ use crate::{Cond, States, tokens};
 
 /// An expression that can expand in more ways than this is left unknown.
 const MAX_CASES: usize = 64;
-/// So is one that takes more steps, as macros that double at each level do.
+/// An expansion that takes more steps than this is left unknown, since macros can double at each
+/// level.
 const MAX_STEPS: usize = 10_000;
 
 /// What a name stands for.
@@ -21,7 +22,7 @@ pub enum Meaning {
     Function(Rc<str>),
     /// An option that a config could set either way.
     Free,
-    /// Not even whether it is defined can be known.
+    /// It is not even known whether the name is defined.
     Unknown,
 }
 
@@ -40,7 +41,7 @@ impl<F: FnMut(&str) -> Cases> Names for F {
 }
 
 impl Cond {
-    /// What is left of the condition, in terms of free names only.
+    /// Substitutes what `names` knows, and returns the residual condition over the free names.
     pub fn resolve(&self, names: &mut dyn Names) -> Cond {
         Resolver { names, at_run_time: false, steps: 0 }.cond(self)
     }
@@ -48,15 +49,15 @@ impl Cond {
 
 struct Resolver<'a> {
     names: &'a mut dyn Names,
-    /// In ordinary code, a name that is no macro is a variable and not 0.
+    /// Whether this is ordinary code, where a name that is not a macro is a variable rather than 0.
     at_run_time: bool,
     steps: usize,
 }
 
 type Tokens = Vec<Rc<str>>;
 
-/// The ways in which some tokens expand, under conditions that exclude each other.
-/// None where the expansion cannot be known.
+/// The possible expansions of some tokens, under mutually exclusive conditions. `None` marks one
+/// that cannot be known.
 type Expansions = Vec<(Cond, Option<Tokens>)>;
 
 impl Resolver<'_> {
@@ -131,7 +132,8 @@ impl Resolver<'_> {
         }))
     }
 
-    /// `open` holds the macros being expanded, which stand for themselves. None past a limit.
+    /// Expands `rest`. `open` holds the macros that are being expanded, which are not expanded
+    /// again. Returns `None` if a limit is reached.
     fn expand(&mut self, mut rest: &[Rc<str>], open: &mut Tokens) -> Option<Expansions> {
         let mut done: Expansions = vec![(Cond::True, Some(Vec::new()))];
         while !rest.is_empty() {
@@ -212,7 +214,7 @@ impl Resolver<'_> {
     }
 }
 
-/// C computes in 32 bits where `#if` has 64, and the two can differ only for such numbers.
+/// Whether 32-bit arithmetic in C could give another result than the 64-bit arithmetic of `#if`.
 fn may_wrap(tokens: &[Rc<str>]) -> bool {
     let numbers = || tokens.iter().filter_map(|token| Some((token, arithmetic::integer(token)?)));
     let is_extreme = numbers().any(|(_, value)| i32::try_from(value).is_err())
@@ -241,7 +243,7 @@ fn product(heads: Expansions, tails: &Expansions) -> Expansions {
     joined
 }
 
-/// The body of a function-like macro with its arguments put in and its `##` applied.
+/// Substitutes the arguments into the body of a function-like macro, and applies `##`.
 fn substitute(definition: &[Rc<str>], arguments: &[Rc<str>]) -> Option<Tokens> {
     let close = tokens::closing(definition, 0)?;
     let parameters = tokens::split_outside(&definition[1..close], ",");
@@ -269,7 +271,7 @@ fn substitute(definition: &[Rc<str>], arguments: &[Rc<str>]) -> Option<Tokens> {
     Some(body)
 }
 
-/// `CONFIG_A_MODULE` is no option of its own, but one state of `CONFIG_A`.
+/// Tests a free name. `CONFIG_A_MODULE` is treated as a state of `CONFIG_A`, not as its own option.
 fn free_state(name: &Rc<str>, states: States) -> Cond {
     match name.strip_suffix("_MODULE").filter(|option| option.starts_with("CONFIG_")) {
         Some(option) if states == States::DEFINED => Cond::is(option, States::MODULE),
@@ -280,7 +282,8 @@ fn free_state(name: &Rc<str>, states: States) -> Cond {
     }
 }
 
-/// Phrased positively, so that a test and its opposite still contradict each other.
+/// Tests an unknown name. The test is phrased positively, so that it still contradicts its
+/// negation.
 fn unknown_state(name: &Rc<str>, states: States) -> Cond {
     if states.contains(States::OFF) {
         return unknown_state(name, states.complement()).negated();

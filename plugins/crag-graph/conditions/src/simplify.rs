@@ -68,7 +68,7 @@ impl Cond {
         }
     }
 
-    /// Whether `other` plainly follows from this. False may mean only that it is not plain.
+    /// A cheap syntactic check that this condition implies `other`. It may miss a true implication.
     pub fn implies(&self, other: &Cond) -> bool {
         match (self, other) {
             (Self::False, _) | (_, Self::True) => true,
@@ -96,7 +96,7 @@ impl Join {
         if self == Self::All { Self::Any } else { Self::All }
     }
 
-    /// The value of a part that changes nothing.
+    /// The identity element: `True` for `All`, and `False` for `Any`.
     fn neutral(self) -> Cond {
         (self == Self::All).into()
     }
@@ -111,7 +111,8 @@ impl Join {
     /// Stops reading `given` as soon as the outcome is decided.
     fn of(self, given: impl IntoIterator<Item = Cond>) -> Cond {
         let (neutral, decisive) = (self.neutral(), self.dual().neutral());
-        // The first part waits outside the list, since most joins have only one that counts.
+        // The first part is held outside the list, which saves an allocation in the common one-part
+        // case.
         let mut only = neutral.clone();
         let mut parts = Vec::new();
         for cond in given {
@@ -132,7 +133,7 @@ impl Join {
         if parts.is_empty() { only } else { self.reduce(parts) }
     }
 
-    /// Adds one part, and says whether the outcome is still open.
+    /// Adds one part. Returns whether the result is still undecided.
     fn add(self, parts: &mut Vec<Cond>, new: &Cond) -> bool {
         for old in parts.iter_mut().rev().take(MAX_COMPARED) {
             if let (Cond::Is(a, states), Cond::Is(b, more)) = (&mut *old, new)
@@ -168,7 +169,7 @@ impl Join {
         }
     }
 
-    /// `a && (a || b)` is `a`.
+    /// Rewrites `a && (a || b)` to `a`.
     fn absorb(self, parts: &mut Vec<Cond>) -> bool {
         let covers = |kept: &Cond, spare: &Cond| match self {
             Self::All => kept.implies(spare),
@@ -179,7 +180,7 @@ impl Join {
         (0..parts.len()).rfind(|&at| is_spare(at)).map(|at| parts.remove(at)).is_some()
     }
 
-    /// `a && (!a || b)` is `a && b`.
+    /// Rewrites `a && (!a || b)` to `a && b`.
     fn narrow(self, parts: &mut [Cond]) -> bool {
         let leaves = parts.iter().filter(|part| !part.is_compound());
         let facts: Vec<Cond> = leaves
@@ -199,7 +200,7 @@ impl Join {
         changed
     }
 
-    /// `a && b || a && c` is `a && (b || c)`.
+    /// Rewrites `a && b || a && c` to `a && (b || c)`.
     fn factor(self, parts: &mut Vec<Cond>) -> bool {
         let inner = self.dual();
         for second in 1..parts.len() {

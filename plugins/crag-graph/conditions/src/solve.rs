@@ -1,11 +1,11 @@
-//! The fewest changes to a config that make a resolved condition hold.
+//! Finds the fewest changes to a config that make a resolved condition hold.
 
 use std::fmt;
 use std::rc::Rc;
 
 use crate::{Cond, Meaning, States, arithmetic, tokens};
 
-/// The search stops with the best that it has after this many tries.
+/// After this many attempts, the search returns its best solution so far.
 const MAX_TRIES: usize = 5_000;
 
 /// The value of an option, as a config would state it.
@@ -31,12 +31,12 @@ impl fmt::Display for Value {
 pub enum Solution {
     Changes(Vec<(String, Value)>),
     Impossible,
-    /// None was found, but one may exist.
+    /// No solution was found, but one may exist.
     Undecided,
 }
 
-/// `current` gives an option's value now, or none if any value would be a change.
-/// What is [`Cond::Unknown`] is assumed to go as needed.
+/// Finds the fewest changes that satisfy `cond`. `current` returns an option's present value, or
+/// `None` if any value counts as a change. A [`Cond::Unknown`] leaf is assumed to be satisfiable.
 pub fn solve(cond: &Cond, current: &dyn Fn(&str) -> Option<Value>) -> Solution {
     Search { current, tries: 0, is_exhaustive: true, fewest: true, best: None }.run(cond)
 }
@@ -94,7 +94,7 @@ impl Search<'_> {
         }
     }
 
-    /// A value for each way in which the condition can tell values of `name` apart.
+    /// One representative of each class of values of `name` that the condition can distinguish.
     fn candidates(&mut self, cond: &Cond, name: &str) -> Vec<Value> {
         let text = |text: &str| Value::Text(text.into());
         let mut values = vec![text("1"), Value::Off, Value::Module];
@@ -142,8 +142,8 @@ fn is_plain_comparison(tokens: &[&str]) -> bool {
     }
 }
 
-/// A name that is required outright, if there is one, since those prune the most. Else the last:
-/// names are first left as they are, so the change falls on the earliest alternative.
+/// Picks the next name to branch on. A name that is required outright prunes the most. Otherwise
+/// the last name is picked, so that the change falls on the earliest alternative.
 fn next_name(cond: &Cond) -> Option<String> {
     let mut found = None;
     let mut required = cond.conjuncts().iter().filter(|part| !matches!(part, Cond::Any(_)));

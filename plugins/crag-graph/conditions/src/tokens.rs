@@ -40,7 +40,7 @@ pub fn is_name(token: &str) -> bool {
     token.starts_with(|c: char| is_word_char(c) && !c.is_ascii_digit())
 }
 
-/// The tokens as people write them: spaces around binary operators only.
+/// Joins tokens in the usual style, with spaces around binary operators only.
 pub fn join<T: AsRef<str>>(tokens: &[T]) -> String {
     let mut text = String::new();
     let mut glued = true;

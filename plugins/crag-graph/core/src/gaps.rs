@@ -1,7 +1,9 @@
-//! What an answer could not see. Any layer may report a [`Gap`], and `tools::notes` renders them.
+//! The reasons why an answer may be incomplete. Any layer may report a [`Gap`], and the component
+//! renders them as notes.
 //!
-//! A gap that makes a condition unknown travels inside that condition, as a [`Cond::Unknown`] leaf.
-//! So it is cached with the condition, and it vanishes if the rest decides the outcome anyway.
+//! A gap that makes a condition unknown is stored inside that condition, as a [`Cond::Unknown`]
+//! leaf. It is therefore cached with the condition, and disappears if the other terms decide the
+//! result.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -11,7 +13,7 @@ use mortise_conditions::Cond;
 
 use crate::memo::Memo;
 
-/// The leaf of every open condition while no config is loaded.
+/// The text of the unknown leaf that stands for every condition while no config is loaded.
 pub const UNDECIDED: &str = "undecided";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,23 +22,24 @@ pub enum Gap {
     MissingHeaders(Vec<Rc<str>>),
     /// A name that the compiler defines or not, depending on its target.
     CompilerName(Rc<str>),
-    /// An option that this fragment, or the overrides alone, leave open.
+    /// An option that this config fragment, or the overrides alone, leave undecided.
     OpenOption { fragment: Option<Rc<str>> },
     /// A build system that is not evaluated chooses the files.
     BuildSystem(Rc<str>),
-    /// An include that fits several files, or none on the search path.
+    /// An include that matches several files, or none on the search path.
     AmbiguousInclude(Rc<str>),
-    /// A file that is included under several sets of macros, and was read under one.
+    /// A header that is included with different macros defined, and was evaluated for only one
+    /// includer.
     SharedHeader(Rc<str>),
     /// An expression that is not understood, as it is written.
     Unevaluated(Rc<str>),
-    /// A limit of ours, described in a phrase.
+    /// One of mortise's limits was reached. The text describes it.
     Limit(&'static str),
-    /// A name, and the unread files that it occurs in, each with the reason.
+    /// The name occurs in files that were not parsed. Each path comes with the reason.
     Unread { name: Rc<str>, files: Vec<(String, String)> },
-    /// Uses that are known, and that the answer does not follow.
-    HeldBack(HeldBack),
-    /// A macro without parameters, of which only the uses that are written as calls are indexed.
+    /// Uses that are indexed, but that the answer does not follow.
+    Unlinked(Unlinked),
+    /// An object-like macro. Its uses are indexed only where they look like calls.
     ObjectMacro(Rc<str>),
     /// A macro that names the function, and that no indexed code uses.
     UnusedMacro(Rc<str>),
@@ -44,8 +47,9 @@ pub enum Gap {
     MacroCallsLeftOut,
 }
 
+/// Counts of the uses that an answer did not follow as calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct HeldBack {
+pub struct Unlinked {
     /// Places where a function is used as a value.
     pub references: usize,
     /// Calls through function pointers.
@@ -54,7 +58,7 @@ pub struct HeldBack {
     pub unknown_receivers: usize,
 }
 
-impl std::ops::AddAssign for HeldBack {
+impl std::ops::AddAssign for Unlinked {
     fn add_assign(&mut self, other: Self) {
         self.references += other.references;
         self.indirect_calls += other.indirect_calls;
@@ -64,7 +68,7 @@ impl std::ops::AddAssign for HeldBack {
 
 #[derive(Default)]
 pub struct Gaps {
-    /// What each leaf stands for, by its text.
+    /// Maps the text of each unknown leaf to its cause.
     leaves: Memo<Rc<str>, Gap>,
     reported: RefCell<BTreeSet<Gap>>,
 }
@@ -74,7 +78,7 @@ impl Gaps {
         self.reported.borrow_mut().insert(gap);
     }
 
-    /// The gaps that were reported since the last time.
+    /// Removes and returns the gaps that have been reported.
     pub fn take(&self) -> BTreeSet<Gap> {
         self.reported.take()
     }
@@ -98,7 +102,8 @@ impl Gaps {
         self.leaf_named(text, gap)
     }
 
-    /// As [`Gaps::leaf`], for a gap that leaves several things unknown.
+    /// Like [`Gaps::leaf`], but with a given text, so that one gap can have several distinct
+    /// leaves.
     pub fn leaf_named(&self, text: String, gap: Gap) -> Cond {
         let text: Rc<str> = text.into();
         self.leaves.set(text.clone(), gap);

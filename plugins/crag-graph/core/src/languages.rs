@@ -2,7 +2,7 @@
 
 use crate::paths;
 
-/// A language's name, small enough to keep in each posting.
+/// A 16-bit hash of a language's or an owner's name, small enough to store in each posting.
 pub type Tag = u16;
 
 pub fn tag(text: &str) -> Tag {
@@ -38,7 +38,7 @@ pub struct Conventions {
 const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 
 impl Conventions {
-    /// A language that is not named here, such as a user's own, gets the commonest ones.
+    /// The conventions of a language. An unlisted one, such as a user's grammar, gets the defaults.
     pub fn of(language: &str) -> Self {
         let usual = Self {
             ecosystem: tag(language),
@@ -99,7 +99,7 @@ impl Conventions {
     }
 }
 
-/// Whether a file only repeats the signatures of another.
+/// Whether a file only declares signatures, as `.pyi` and `.d.ts` files do.
 pub fn is_declarations(path: &str) -> bool {
     path.ends_with(".pyi") || paths::without_extension(path).ends_with(".d")
 }
@@ -119,7 +119,7 @@ pub fn parent_part(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(parent, _)| parent)
 }
 
-/// `a.b.c`, `a.b` and `a`.
+/// Yields `a.b.c`, `a.b` and `a`, given `a.b.c`.
 pub fn outward_parts(name: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(name), |inner| Some(parent_part(inner)))
         .take_while(|it| !it.is_empty())
@@ -129,7 +129,7 @@ pub fn joined(owner: &str, name: &str) -> String {
     [owner, if owner.is_empty() || name.is_empty() { "" } else { "." }, name].concat()
 }
 
-/// A name as text shows it: after the last part of its owner.
+/// Formats a name with the last part of its owner, such as `Pool.get`.
 pub fn label(owner: Option<&str>, name: &str) -> String {
     joined(last_part(owner.unwrap_or_default()), name)
 }

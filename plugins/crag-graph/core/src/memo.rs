@@ -1,4 +1,4 @@
-//! A cache that the making of one entry may itself consult.
+//! A cache with interior mutability, so that computing one entry may look up others.
 
 use std::borrow::Borrow;
 use std::cell::RefCell;
@@ -44,7 +44,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         self.0.borrow_mut().clear();
     }
 
-    /// Starts afresh once there are too many entries.
+    /// Clears the cache if it has more than `entries` entries.
     pub fn limit(&self, entries: usize) {
         if self.0.borrow().len() > entries {
             self.clear();

@@ -6,17 +6,17 @@ pub use mortise_text::path::{
 };
 
 /// How many directories two paths share from the top.
-pub fn nearness(a: &str, b: &str) -> usize {
+pub fn shared_depth(a: &str, b: &str) -> usize {
     directory(a).split('/').zip(directory(b).split('/')).take_while(|(a, b)| a == b).count()
 }
 
-/// The parts of `file:line`, as replies write a place.
+/// Splits `file:line`.
 pub fn with_line(place: &str) -> Option<(&str, u32)> {
     let (file, line) = place.trim().rsplit_once(':')?;
     Some((file, line.parse().ok()?))
 }
 
-/// A header is compiled only as part of the files that include it.
+/// Whether the file is a C or C++ header, which is compiled only as part of its includers.
 pub fn is_header(path: &str) -> bool {
     path.ends_with(".h")
         || matches!(extension(path), "hpp" | "hh" | "hxx" | "h++" | "inl" | "ipp" | "tcc")

@@ -97,7 +97,8 @@ pub fn predefined() -> Vec<Flag> {
     flags
 }
 
-/// One list from each architecture's. What they all share keeps its place, and its condition.
+/// Merges the architectures' lists. An item that all of them share keeps its position and
+/// condition.
 pub fn merge<T: Clone + PartialEq>(
     lists: &[(&Cond, &[T])],
     under: impl Fn(&T, &Cond) -> T,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use mortise_make::{Makefile, Origin};
-use mortise_text::path;
+use mortise_text::path::{self, is_within};
 use rustc_hash::FxHashMap;
 
 use crate::Tree;
@@ -69,9 +69,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
-        let lossy =
-            |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into();
-        Some(String::from_utf8(self.bytes(path)?).unwrap_or_else(lossy))
+        Some(mortise_text::decode(&self.bytes(path)?).into_owned())
     }
 
     pub fn makefile_in(&self, directory: &str) -> Option<String> {
@@ -90,7 +88,7 @@ impl<'a> Files<'a> {
         Some(makefile)
     }
 
-    /// A file that may be read many times.
+    /// Reads and caches a makefile that may be included many times.
     pub fn included(&self, path: &str) -> Option<Rc<Makefile>> {
         let mut included = self.included.borrow_mut();
         included.entry(path.to_owned()).or_insert_with(|| self.parse(path).map(Rc::new)).clone()
@@ -123,13 +121,7 @@ fn matches(glob: &str, name: &str) -> bool {
     inside.and_then(|inside| middle.split('*').try_fold(inside, after)).is_some()
 }
 
-/// `path` has been through [`path::join`], so any `..` is at its start.
+/// Whether a path stays in the workspace. It must have been normalized by [`path::join`].
 pub fn is_in_tree(path: &str) -> bool {
     !path::is_absolute(path) && !is_within(path, "..")
-}
-
-/// Whether `path` is `directory` or lies in it.
-pub fn is_within(path: &str, directory: &str) -> bool {
-    let is_boundary = |rest: &str| rest.is_empty() || rest.starts_with('/');
-    directory.is_empty() || path.strip_prefix(directory).is_some_and(is_boundary)
 }

@@ -14,7 +14,7 @@ use crate::{ANY_NAME, Effect, Flag, SEPARATE_PROGRAM, unknown};
 pub struct FlagSets(FxHashMap<Vec<Flag>, u32>);
 
 impl FlagSets {
-    /// The set's index, unless it is empty.
+    /// Returns the index of the set, or `None` if it is empty.
     pub fn intern(&mut self, flags: Vec<Flag>) -> Option<u32> {
         let next = self.0.len() as u32;
         (!flags.is_empty()).then(|| *self.0.entry(flags).or_insert(next))
@@ -27,7 +27,7 @@ impl FlagSets {
     }
 }
 
-/// The flags in those of the variables that the makefile set.
+/// Collects the flags from each of these variables that the makefile has set.
 pub fn of_variables(machine: &mut Machine, project: &Project, names: &[&str]) -> Vec<Flag> {
     let mut flags = Vec::new();
     for name in names {
@@ -49,7 +49,7 @@ pub fn of_directory(machine: &mut Machine, project: &Project) -> Vec<Flag> {
     flags
 }
 
-/// The flags of one object. All paths are the workspace's.
+/// The flags of one object. All paths are relative to the workspace.
 pub fn of_object(
     machine: &mut Machine,
     project: &Project,
@@ -81,7 +81,7 @@ pub fn of_object(
     flags
 }
 
-/// The flags of a file that is not linked into the kernel. `object` is the workspace's path.
+/// The flags of a file that is not linked into the kernel. `object` is relative to the workspace.
 pub fn of_separate_program(
     machine: &mut Machine,
     project: &Project,
@@ -97,7 +97,7 @@ pub fn of_separate_program(
     flags
 }
 
-/// Stands for flags that could not be evaluated.
+/// Makes a placeholder for flags that could not be evaluated.
 pub fn unevaluated(condition: Cond, description: String) -> Flag {
     Flag {
         condition: condition.and(Cond::Unknown(description.into())),
@@ -142,8 +142,8 @@ fn of_value(value: &Value, project: &Project) -> Vec<Flag> {
         }
     };
     let (mut flags, mut is_argument) = (Vec::new(), false);
-    for place in value.places() {
-        for word in place.iter().filter(|word| word.text.starts_with("$(") && !is_argument) {
+    for slot in value.slots() {
+        for word in slot.iter().filter(|word| word.text.starts_with("$(") && !is_argument) {
             let option = word.text.strip_prefix("$(CONFIG_");
             let condition = match option {
                 None => word.condition.clone(),
@@ -155,7 +155,7 @@ fn of_value(value: &Value, project: &Project) -> Vec<Flag> {
             };
             flags.push(flag(None, &word.text, &condition, &word.origin));
         }
-        is_argument = place.iter().any(|word| wants_value(&word.text));
+        is_argument = slot.iter().any(|word| wants_value(&word.text));
     }
     for found in compiler_flags(value) {
         let inside = |path: &str| {
@@ -179,7 +179,8 @@ fn of_value(value: &Value, project: &Project) -> Vec<Flag> {
             }
             Some(Argument::Undefine(name)) => Some(Effect::Undefine(name)),
             Some(Argument::ForcedInclude(path)) => inside(&path).map(Effect::ForcedInclude),
-            // A header that lies there will not be found, which is noticed where it is included.
+            // A header in such a directory will not be found, which is reported where it is
+            // included.
             Some(Argument::IncludeDirectory(_, path)) => match inside(&path) {
                 Some(path) => Some(Effect::IncludeDirectory(path)),
                 None => continue,
@@ -190,7 +191,7 @@ fn of_value(value: &Value, project: &Project) -> Vec<Flag> {
     flags
 }
 
-/// `$(CONFIG_N)` is `CONFIG_N` to the preprocessor. Other references stay, and are no expression.
+/// Rewrites `$(CONFIG_N)` as `CONFIG_N`. Any other reference stays, and will fail to parse.
 fn as_macro(body: String) -> String {
     let option = body.strip_prefix("$(").and_then(|rest| rest.strip_suffix(')'));
     match option.filter(|name| name.starts_with("CONFIG_") && is_identifier(name)) {

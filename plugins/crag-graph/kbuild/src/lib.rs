@@ -44,9 +44,9 @@ pub trait Tree {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    /// None lies inside another. There are none if the tree does not use Kbuild.
+    /// The Kbuild trees, none of which is inside another. It is empty if Kbuild is not used.
     pub tops: Vec<Top>,
-    /// By the path of the `.c` file, whether or not it exists.
+    /// The sources, keyed by the path of the `.c` file, whether or not it exists.
     pub sources: BTreeMap<String, Source>,
     pub flag_sets: Vec<Vec<Flag>>,
     pub warnings: Vec<String>,
@@ -54,12 +54,12 @@ pub struct Plan {
     pub reads_sources: bool,
 }
 
-/// Where a build starts.
+/// The top directory of one Kbuild tree, where make starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Top {
     /// A `.c` file under it that is not in [`Plan::sources`] is never built.
     pub directory: String,
-    /// For every file, before its own. Include directories are in search order.
+    /// The flags that precede every file's own. Include directories are in search order.
     pub flags: Vec<Flag>,
     /// Directories, such as `arch/x86`, whose headers exist only under a condition.
     pub exclusive: Vec<(String, Cond)>,

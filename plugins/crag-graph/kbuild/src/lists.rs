@@ -1,4 +1,4 @@
-//! What one directory's lists ask for, by the rules of `scripts/Makefile.lib`.
+//! Reads a directory's object lists, such as `obj-y`, by the rules of `scripts/Makefile.lib`.
 
 use std::rc::Rc;
 
@@ -11,9 +11,9 @@ use crate::programs;
 /// The makefile lines that led to something, each with its condition.
 pub type Lines = Vec<(Origin, Cond)>;
 
-/// A file or directory to build. Its conditions take for granted that the directory is entered.
+/// A file or a directory to build. Its conditions assume that make enters the listing directory.
 pub struct Wanted {
-    /// As written: relative to the directory, and perhaps not fully evaluated.
+    /// The name as written. It is relative to the directory, and may not be fully evaluated.
     pub name: Word,
     pub built: Cond,
     /// Given that it is built: for a file, that it is in a module; for a directory, that its
@@ -22,14 +22,14 @@ pub struct Wanted {
     pub lines: Lines,
 }
 
-/// A name, and when it is in each of `N` lists.
+/// A name, with the condition that it is in each of `N` lists.
 struct Entry<const N: usize> {
     name: Word,
     listed: [Cond; N],
     lines: Lines,
 }
 
-/// `builtin` is when the directory's `obj-y` is built.
+/// Reads the lists. `builtin` is the condition under which the directory's `obj-y` is built.
 pub fn read(machine: &mut Machine, builtin: &Cond) -> Vec<Wanted> {
     let mut wanted = Vec::new();
     for Entry { name, listed: [y, m], lines } in entries(machine, [&["obj-y"], &["obj-m"]]) {
@@ -63,12 +63,12 @@ pub fn is_anything(name: &Word) -> bool {
     !name.is_plain() && name.text.ends_with(')')
 }
 
-/// Whether a name that was not evaluated may be objects, where other files may stand too.
+/// Whether an unevaluated name may expand to objects, in a list that can also hold other files.
 pub fn may_be_objects(name: &Word) -> bool {
     let mut endings =
         name.text.split("*.").skip(1).map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
     let finds_other_files = endings.any(|ending| !matches!(ending, Some("c" | "o")));
-    // An option that names a file names data, such as a key.
+    // An option whose value is a file name refers to data, such as a key.
     let is_data = finds_other_files || name.text.contains("$(CONFIG_");
     is_anything(name) && !is_data && !is_from_compiler(name)
 }
@@ -95,7 +95,7 @@ fn object(
         variable.replace_range(stem.len() + 1.., suffix);
         machine.is_assigned(&variable)
     };
-    // These lists are no object's members, whatever their names suggest.
+    // `obj-y`, `lib-y` and `extra-y` look like the members of an object, but are not.
     if matches!(stem, "obj" | "lib" | "extra") || !["y", "objs", "m", ""].into_iter().any(&mut has)
     {
         return wanted.push(Wanted { name, built: either, module, lines });

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::files::Files;
 
-/// Where architectures disagree, the later one here wins.
+/// An option's type. If architectures declare it differently, the later variant wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Type {
     Bool,
@@ -19,7 +19,7 @@ enum Type {
 }
 
 pub struct Options {
-    /// By name, without `CONFIG_`.
+    /// The types, keyed by option name without `CONFIG_`.
     types: FxHashMap<Box<[u8]>, Type>,
     undeclared: Type,
     y: Rc<str>,
@@ -71,7 +71,7 @@ impl Options {
         self.types.contains_key(name.as_bytes())
     }
 
-    /// None if the variable is no option.
+    /// The symbolic value of a make variable, or `None` if it is not an option.
     pub fn value(&self, variable: &str) -> Option<Value> {
         let name = variable.strip_prefix("CONFIG_")?;
         let option: Rc<str> = variable.into();
@@ -91,7 +91,7 @@ impl Options {
     }
 }
 
-/// That a `bool` is set.
+/// The condition that the option `CONFIG_{name}` is enabled.
 pub fn is_set(name: &str) -> Cond {
     Cond::is(format!("CONFIG_{name}"), States::ENABLED)
 }

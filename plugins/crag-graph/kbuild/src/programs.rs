@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The programs in these lists are built whenever the directory is.
 pub const ALWAYS_BUILT: [&str; 4] =
     ["hostprogs-always-y", "hostprogs-always-m", "userprogs-always-y", "userprogs-always-m"];
-/// Those in these lists are built only if something needs them.
+/// The programs in these lists are built only if a target needs them.
 const ON_DEMAND: [&str; 4] = ["hostprogs", "hostprogs-y", "hostprogs-m", "userprogs"];
 
-/// Paths are the workspace's.
+/// The programs that one makefile declares. Paths are relative to the workspace.
 #[derive(Default)]
 pub struct Programs {
     /// Each program's objects, and when they are part of it.

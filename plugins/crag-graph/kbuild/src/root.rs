@@ -1,18 +1,17 @@
-//! Starts the walk at a top. A root's Makefile is evaluated once for each architecture.
+//! Starts the walk at a tree's top. The top Makefile is evaluated once for each architecture.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
 use mortise_make::{Machine, Value, Word};
-use mortise_text::path;
+use mortise_text::path::{self, is_within};
 
 use crate::architecture::{self, Architecture, merge};
-use crate::files::is_within;
 use crate::options::{Options, is_set};
 use crate::rules::{Action, Rules, Step};
 use crate::scope::{Exports, Project, Scope};
-use crate::sources::Doubt;
+use crate::sources::Unevaluated;
 use crate::tops::{self, Start};
 use crate::walk::{Visit, Walk, exported};
 use crate::{Effect, Flag, Top, flags};
@@ -21,14 +20,14 @@ use crate::{Effect, Flag, Top, flags};
 const LISTS: [&str; 9] =
     ["init-y", "core-y", "core-m", "libs-y", "libs-m", "drivers-y", "drivers-m", "net-y", "virt-y"];
 
-/// What the top Makefile comes to for one architecture.
+/// The result of evaluating the top Makefile for one architecture.
 struct Outcome {
     architecture: Architecture,
     lists: Value,
     flags: Vec<Flag>,
     /// The directories that its default goal builds by rule, such as the boot code's.
     steps: Vec<Step>,
-    doubts: Vec<Doubt>,
+    unevaluated_parts: Vec<Unevaluated>,
 }
 
 pub fn build(start: &Start, walk: &mut Walk) -> Top {
@@ -66,9 +65,11 @@ pub fn build(start: &Start, walk: &mut Walk) -> Top {
         condition: architecture.clone().and(step.condition.clone()),
         ..step.clone()
     });
-    for Outcome { architecture, doubts, .. } in &outcomes {
+    for Outcome { architecture, unevaluated_parts, .. } in &outcomes {
         let visit = Visit { entered: architecture.condition.clone(), ..visit.clone() };
-        doubts.iter().for_each(|doubt| walk.give_up(&visit, doubt));
+        unevaluated_parts
+            .iter()
+            .for_each(|unevaluated_part| walk.mark_uncertain(&visit, unevaluated_part));
     }
     walk.architectures = outcomes.into_iter().map(|outcome| outcome.architecture).collect();
     walk.architectures.retain(|architecture| !architecture.condition.is_true());
@@ -79,7 +80,7 @@ pub fn build(start: &Start, walk: &mut Walk) -> Top {
     if start.has_own_rules {
         let makefile = path::join(top, "Makefile");
         let description = format!("the rules in {makefile} that run the compiler without Kbuild");
-        walk.give_up(&visit, &Doubt::new(&makefile, 0, description));
+        walk.mark_uncertain(&visit, &Unevaluated::new(&makefile, 0, description));
     }
     found
 }
@@ -95,7 +96,7 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
         exports.variables.extend(given.map(|(name, value)| (name.into(), Value::text(value))));
     }
     let condition = option.as_deref().map_or(Cond::True, is_set);
-    let (scope, budget) = (Scope::new(project, &project.top, &exports), walk.allowance());
+    let (scope, budget) = (Scope::new(project, &project.top, &exports), walk.makefile_budget());
     let mut machine = Machine::new(&scope, &budget);
     let top_makefile = project.locate("Makefile");
     project.files.included(&top_makefile).inspect(|makefile| machine.run(makefile));
@@ -108,7 +109,7 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
         }
         lists = Value::text(&format!("arch/{name}/"));
     }
-    // Since Linux 6.1 the top Kbuild file takes in the lists itself.
+    // Since Linux 6.1, the top Kbuild file reads these lists itself.
     let is_left_to_kbuild = machine.is_assigned("ARCH_CORE");
     for list in LISTS.into_iter().filter(|_| !is_left_to_kbuild) {
         lists.append(machine.value(list).map(as_directory));
@@ -136,18 +137,18 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
     let variables = exported(&mut machine);
     // The top Makefile's rules link what the lists have built, and the compiler's own library.
     machine.skipped.truncate(skipped_statements);
-    let mut doubts = walk.settle(&mut machine, &scope, &budget, &top_makefile);
+    let mut unevaluated_parts = walk.settle(&mut machine, &scope, &budget, &top_makefile);
     if !has_lists {
         let description = format!("{top_makefile}, which yields no list of directories");
-        let doubt = Doubt::new(&top_makefile, 1, description);
+        let unevaluated_part = Unevaluated::new(&top_makefile, 1, description);
         let message = "this yields no list of directories, so any file that no other makefile \
                        lists may be built";
-        project.files.warn(&doubt.at, message);
-        doubts.push(doubt);
+        project.files.warn(&unevaluated_part.at, message);
+        unevaluated_parts.push(unevaluated_part);
     }
     exports.variables.extend(variables);
     let architecture = Architecture { directory, condition, exports: Rc::new(exports) };
-    Outcome { architecture, lists, flags, steps, doubts }
+    Outcome { architecture, lists, flags, steps, unevaluated_parts }
 }
 
 /// Whether the top Makefile has to name directories, since the root's `obj-y` is not all.
@@ -173,7 +174,7 @@ fn as_directory(word: &Word) -> Option<Word> {
 fn merged<'a>(outcomes: &'a [Outcome], get: impl Fn(&'a Outcome) -> Option<&'a Value>) -> Value {
     let words = |outcome| get(outcome).map_or(&[][..], Value::words);
     let lists: Vec<_> = outcomes.iter().map(|o| (&o.architecture.condition, words(o))).collect();
-    let is_single = outcomes.iter().filter_map(&get).all(|value| value.places().count() <= 1);
+    let is_single = outcomes.iter().filter_map(&get).all(|value| value.slots().count() <= 1);
     let words = merge(&lists, Word::under);
     if is_single { Value::one_of(words) } else { words.into_iter().collect() }
 }
@@ -251,7 +252,7 @@ fn global_flags(project: &Project, outcomes: &[Outcome]) -> Vec<Flag> {
     all
 }
 
-/// An architecture's headers are there for itself, and for one that borrows them, as UML does.
+/// The condition of each architecture's headers: it is selected, or another uses them, as UML does.
 fn exclusive(outcomes: &[Outcome]) -> Vec<(String, Cond)> {
     let directories = outcomes.iter().map(|outcome| &outcome.architecture.directory);
     let users = |directory: &String| {

@@ -9,13 +9,13 @@ use crate::programs::Programs;
 use crate::scope::{BUILD, Project};
 
 const MAX_DEPTH: usize = 24;
-/// A target needed in more ways than this, as by each of a hundred boot images, may always be.
+/// A target whose condition grows larger than this, as with a hundred boot images, becomes unknown.
 const MAX_LEAVES: usize = 48;
 
-/// Targets, and when each is asked for.
+/// Targets, each with the condition under which it is requested.
 pub type Goals = Vec<(String, Cond)>;
 
-/// Paths are the workspace's.
+/// What a rule does. Paths are relative to the workspace.
 #[derive(Clone, PartialEq)]
 pub enum Action {
     Compile {
@@ -24,7 +24,7 @@ pub enum Action {
         /// The targets that led to it, whose own variables it inherits.
         needed_by: Vec<String>,
     },
-    /// `$(MAKE) $(build)=directory goals…`
+    /// A recursive make: `$(MAKE) $(build)=directory goals…`.
     Descend { directory: String, goals: Goals },
 }
 
@@ -43,7 +43,7 @@ pub struct Rules<'a> {
     /// For each target, its rules and when they hold.
     explicit: FxHashMap<String, Vec<(usize, Cond)>>,
     patterns: Vec<(String, usize, Cond)>,
-    /// When each target is already known to be made.
+    /// The condition under which each target is already known to be made.
     made: FxHashMap<String, Cond>,
     /// The rules that led to the current target. Make uses a pattern only once in a chain.
     chain: Vec<usize>,
@@ -213,7 +213,8 @@ impl<'a> Rules<'a> {
         found
     }
 
-    /// Make passes over a pattern rule whose source is missing. Of assembly, the tree does not tell.
+    /// Whether a pattern rule applies. Make skips one whose source is missing. Assembly files are
+    /// not listed in the tree, so they cannot be checked.
     fn can_start(&self, rule: usize, stem: &str) -> bool {
         !self.chain.contains(&rule)
             && self.rules[rule].prerequisites.words().first().is_none_or(|first| {
@@ -224,7 +225,8 @@ impl<'a> Rules<'a> {
 
     /// The directories that a line of a recipe enters, and when.
     fn sub_makes(&self, machine: &mut Machine, line: &str, target: &str) -> Vec<(Action, Cond)> {
-        // What is passed on as `NAME=value` or `$(bootvars-y)` can be costly, and is no goal.
+        // Arguments such as `NAME=value` and `$(bootvars-y)` are not goals, and can be costly to
+        // expand.
         let is_setting =
             |word: &str| word.contains("vars") || word.contains('=') && !word.contains("$(build)");
         let is_whole = |word: &str| word.matches('(').count() == word.matches(')').count();

@@ -14,23 +14,23 @@ use crate::options::Options;
 /// What `$(build)` expands to, so that a recipe's `$(MAKE) $(build)=dir` can be recognised.
 pub const BUILD: &str = "kbuild-directory";
 
-/// What holds for everything under one top.
+/// The settings that are shared by all makefiles of one Kbuild tree.
 pub struct Project<'a> {
     pub files: &'a Files<'a>,
     pub options: Options,
-    /// Where make runs, and so what the paths in makefiles are relative to.
+    /// The directory in which make runs. The paths in makefiles are relative to it.
     pub base: String,
     pub top: String,
     pub is_busybox: bool,
 }
 
 impl Project<'_> {
-    /// The workspace's path for one of make's.
+    /// Converts a path from a makefile into a workspace-relative one.
     pub fn locate(&self, path: &str) -> String {
         path::join(&self.base, path)
     }
 
-    /// Make's path for one of the workspace's.
+    /// Converts a workspace-relative path into one that is relative to make's directory.
     pub fn relative<'p>(&self, path: &'p str) -> &'p str {
         let rest = path.strip_prefix(&self.base).unwrap_or(path).trim_start_matches('/');
         if rest.is_empty() { "." } else { rest }
@@ -130,7 +130,7 @@ impl Context for Scope<'_> {
     }
 
     fn include(&self, file: &Word, is_optional: bool, at: &Origin) -> Option<Rc<Makefile>> {
-        // The config is what stays symbolic, even in a tree that was built in place.
+        // Keep the config symbolic, even in a tree that was built in place and has a `.config`.
         let name = path::split(&file.text).1;
         if name.starts_with('.') || name.starts_with("auto.conf") || name.starts_with("autoconf.mk")
         {

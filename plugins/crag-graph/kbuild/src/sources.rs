@@ -5,20 +5,21 @@ use std::collections::btree_map::Entry;
 
 use mortise_conditions::Cond;
 use mortise_make::{Budget, Machine, Origin, TOO_BIG, bounded, leaves};
+use mortise_text::path::is_within;
 
-use crate::files::{Files, is_in_tree, is_within};
+use crate::files::{Files, is_in_tree};
 use crate::flags::{self, FlagSets};
 use crate::lists::Lines;
 use crate::scope::Project;
 use crate::walk::Visit;
 use crate::{Flag, Reason, Source, unknown};
 
-/// No one reads more, and a hostile tree could give millions.
+/// The most reasons to keep for one file, since a hostile tree could produce millions.
 const MAX_REASONS: usize = 64;
-/// With a larger condition, a file in doubt may be built under any config.
-const MAX_DOUBTED_LEAVES: usize = 400;
+/// If an uncertain file's condition is larger than this, the file may be built under any config.
+const MAX_UNCERTAIN_LEAVES: usize = 400;
 
-/// The conditions take for granted that the directory is entered.
+/// One compilation of a source file. Its conditions assume that make enters the directory.
 pub struct Compilation {
     pub object: String,
     pub source: String,
@@ -32,23 +33,23 @@ pub struct Compilation {
 }
 
 /// Something in a directory's makefile that could not be evaluated, and may build more files.
-pub struct Doubt {
+pub struct Unevaluated {
     pub at: Origin,
-    /// For a user: what it is, and where.
+    /// Tells the user what it is and where.
     pub description: String,
-    /// When make gets there, given that the directory is entered.
+    /// The condition under which make reaches it, given that the directory is entered.
     pub condition: Cond,
-    /// Whether evaluation broke off, so that even a file that is listed may be listed again.
+    /// Whether evaluation stopped early, so that even a file that is listed may be listed again.
     pub covers_listed: bool,
 }
 
-impl Doubt {
+impl Unevaluated {
     pub fn new(file: &str, line: u32, description: String) -> Self {
         let at = Origin { file: file.into(), line };
         Self { at, description, condition: Cond::True, covers_listed: false }
     }
 
-    /// What holds for a file that may be built because of it.
+    /// The entry for a file that this unevaluated part may build.
     fn source(&self, visit: &Visit) -> Source {
         let unknown = Cond::Unknown(self.description.as_str().into());
         let reached = visit.entered.clone().and(self.condition.clone());
@@ -65,9 +66,9 @@ pub struct Sources {
     pub flag_sets: FlagSets,
     /// By path, and by whether it is borrowed: compiled by some other directory or under another name.
     listed: Vec<((String, bool), Source)>,
-    /// For directories whose lists are not fully known, with [`Doubt::covers_listed`]: what holds
-    /// for the files in them.
-    doubted: BTreeMap<(String, bool), Source>,
+    /// The entry for the files in each directory whose lists are not fully known. The key is the
+    /// directory and [`Unevaluated::covers_listed`].
+    uncertain: BTreeMap<(String, bool), Source>,
 }
 
 impl Sources {
@@ -119,18 +120,23 @@ impl Sources {
         }
     }
 
-    /// Files under the directory may be built.
-    pub fn give_up(&mut self, visit: &Visit, doubt: &Doubt) {
-        let source = doubt.source(visit);
-        match self.doubted.entry((visit.directory.clone(), doubt.covers_listed)) {
+    /// Records that any file under the directory may be built.
+    pub fn mark_uncertain(&mut self, visit: &Visit, unevaluated_part: &Unevaluated) {
+        let source = unevaluated_part.source(visit);
+        match self.uncertain.entry((visit.directory.clone(), unevaluated_part.covers_listed)) {
             Entry::Vacant(entry) => _ = entry.insert(source),
             Entry::Occupied(entry) => entry.into_mut().add_way(&source),
         }
     }
 
-    /// This one file may be built.
-    pub fn give_up_on(&mut self, path: &str, visit: &Visit, doubt: &Doubt) {
-        self.listed.push(((path.to_owned(), true), doubt.source(visit)));
+    /// Records that this one file may be built.
+    pub fn mark_file_uncertain(
+        &mut self,
+        path: &str,
+        visit: &Visit,
+        unevaluated_part: &Unevaluated,
+    ) {
+        self.listed.push(((path.to_owned(), true), unevaluated_part.source(visit)));
     }
 
     pub fn finish(mut self, files: &Files) -> (BTreeMap<String, Source>, Vec<Vec<Flag>>) {
@@ -147,13 +153,13 @@ impl Sources {
         }
         // Each with whether its own directory lists it.
         let mut sources: BTreeMap<_, _> = merged.into_iter().collect();
-        // The innermost directory says most.
-        for ((directory, covers_listed), doubted) in self.doubted.iter().rev() {
+        // The innermost directory is the most specific.
+        for ((directory, covers_listed), uncertain) in self.uncertain.iter().rev() {
             for path in files.under(directory).iter().filter(|path| path.ends_with(".c")) {
                 match sources.get_mut(path) {
-                    None => _ = sources.insert(path.clone(), (doubted.clone(), false)),
+                    None => _ = sources.insert(path.clone(), (uncertain.clone(), false)),
                     Some((_, true)) if !covers_listed => {}
-                    Some((source, _)) => source.add_way(doubted),
+                    Some((source, _)) => source.add_way(uncertain),
                 }
             }
         }
@@ -163,15 +169,16 @@ impl Sources {
 }
 
 impl Source {
-    /// It may also be built as `doubted` says.
-    fn add_way(&mut self, doubted: &Source) {
-        let built = self.built.clone().or(doubted.built.clone());
-        let unknown = || doubted.module.clone();
-        self.built = if leaves(&built) > MAX_DOUBTED_LEAVES { unknown() } else { built };
+    /// Adds `uncertain` as another way in which the file may be built.
+    fn add_way(&mut self, uncertain: &Source) {
+        let built = self.built.clone().or(uncertain.built.clone());
+        let unknown = || uncertain.module.clone();
+        self.built = if leaves(&built) > MAX_UNCERTAIN_LEAVES { unknown() } else { built };
     }
 }
 
-/// A file that several directories build. Flags that not all of them give keep their condition.
+/// Merges the entries of a file that several directories build. A flag that only some of them pass
+/// becomes conditional.
 fn merge(
     path: &str,
     mut ways: Vec<Source>,
@@ -183,7 +190,7 @@ fn merge(
     }
     let (built, module) = either(ways.iter().map(|way| (&way.built, &way.module)));
     let too_many = || format!("the {} ways in which {path} is built", ways.len());
-    // The unknown parts of each way have their places already, but one that is new has none.
+    // Existing unknown leaves already name their location, but a new one does not.
     let describe = |condition: Cond| {
         condition.map_leaves(&mut |leaf| match leaf {
             Cond::Unknown(text) if text.starts_with(TOO_BIG) => Cond::Unknown(too_many().into()),
@@ -193,7 +200,7 @@ fn merge(
     let (built, module) = (describe(built), describe(module));
     let mut conditional = Vec::new();
     if ways.len() > MAX_REASONS
-        || ways.iter().map(|way| leaves(&way.built)).sum::<usize>() > MAX_DOUBTED_LEAVES
+        || ways.iter().map(|way| leaves(&way.built)).sum::<usize>() > MAX_UNCERTAIN_LEAVES
     {
         conditional.push(flags::unevaluated(Cond::True, format!("the flags of {}", too_many())));
     }
@@ -209,7 +216,7 @@ fn merge(
             continue;
         }
         let alone = way.built.clone().and(earlier.negated());
-        if leaves(&alone) > MAX_DOUBTED_LEAVES {
+        if leaves(&alone) > MAX_UNCERTAIN_LEAVES {
             break;
         }
         let own = way.flag_sets.iter().filter(|set| !flag_sets.contains(set));
@@ -229,7 +236,7 @@ fn merge(
     Source { built, module, flag_sets, reasons }
 }
 
-/// When a file is built in any of several ways, and when that is for a module.
+/// Combines several `(built, module)` conditions for one file into one pair.
 fn either<'a>(ways: impl Iterator<Item = (&'a Cond, &'a Cond)> + Clone) -> (Cond, Cond) {
     let built = bounded(Cond::any(ways.clone().map(|(built, _)| built.clone())));
     let first = ways.clone().next().map_or(&Cond::False, |(_, module)| module);

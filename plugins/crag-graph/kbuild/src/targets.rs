@@ -1,4 +1,4 @@
-//! From what a directory's lists ask for to the files it compiles and the directories it enters.
+//! Resolves a directory's lists to the files that it compiles and the directories that it enters.
 
 use mortise_conditions::Cond;
 use mortise_make::{Budget, Kind, Machine, Word, bounded};

@@ -1,11 +1,12 @@
-//! Finds where builds start. A false top would make every file that it does not list dead.
+//! Finds the top directory of each Kbuild tree. A false positive would mark all unlisted files
+//! dead.
 
 use std::collections::BTreeSet;
 
-use mortise_text::path;
+use mortise_text::path::{self, is_within};
 
 use crate::architecture;
-use crate::files::{Files, MAKEFILE_NAMES, is_within};
+use crate::files::{Files, MAKEFILE_NAMES};
 
 pub struct Start {
     pub directory: String,
@@ -36,7 +37,7 @@ pub fn find(files: &Files) -> Vec<Start> {
         let is_root = is_root(files, directory, &makefile, &lists);
         if !is_root && !is_module && (has_own_rules || reads_own_lists(files, directory, &makefile))
         {
-            // It borrows Kbuild's style, and gives the lists in and below it a meaning of its own.
+            // This imitates Kbuild's style, but gives the lists in and below it another meaning.
             imitations.extend(makefile.contains("obj-y").then_some(directory));
         } else if is_root
             || lists_objects(&lists)
@@ -105,7 +106,7 @@ fn runs_compiler(makefile: &str) -> bool {
     recipes.filter_map(|line| line.split_whitespace().next()).any(is_compiler)
 }
 
-/// Kbuild's scripts read `obj-y`. A Makefile with a goal of its own and no Kconfig does without them.
+/// Whether a Makefile consumes `obj-y` itself, as one with its own goal and no Kconfig does.
 fn reads_own_lists(files: &Files, directory: &str, makefile: &str) -> bool {
     let has_goal =
         makefile.lines().any(|line| line.starts_with("all:") || line.starts_with("all :"));

@@ -1,11 +1,11 @@
-//! Words for what could not be evaluated. Answers show them, so each says what it is and where.
+//! Describes what could not be evaluated. Answers show these texts, so each says what and where.
 
 use mortise_conditions::Cond;
 use mortise_make::{Origin, TOO_BIG};
 
 const MAX_QUOTED_BYTES: usize = 80;
 
-/// The text as it was written, or its start, and its place.
+/// Formats the source text, shortened if need be, with its file and line.
 pub fn describe(text: &str, at: &Origin) -> String {
     let place = format!("{}:{}", at.file, at.line);
     if text.contains(TOO_BIG) {
@@ -17,7 +17,7 @@ pub fn describe(text: &str, at: &Origin) -> String {
     }
 }
 
-/// Adds a place to each unknown part: that of the line that has the part, or else `otherwise`.
+/// Adds a location to each unknown leaf: that of the line that has it, or else `otherwise`.
 pub fn locate(condition: &Cond, lines: &[(Origin, Cond)], otherwise: &Origin) -> Cond {
     if !any_unknown(condition, &|_| true) {
         return condition.clone();

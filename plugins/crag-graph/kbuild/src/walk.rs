@@ -4,18 +4,18 @@ use std::rc::Rc;
 
 use mortise_conditions::Cond;
 use mortise_make::{Budget, Machine, Origin, Value, bounded};
-use mortise_text::path;
+use mortise_text::path::{self, is_within};
 use rustc_hash::FxHashMap;
 
 use crate::architecture::Architecture;
-use crate::files::{Files, MAKEFILE_NAMES, is_within};
+use crate::files::{Files, MAKEFILE_NAMES};
 use crate::lists::{self, Lines, is_anything};
 use crate::rules::{Action, Goals, Step};
 use crate::scope::{Exports, Project, Scope};
-use crate::sources::{Doubt, Sources};
+use crate::sources::{Sources, Unevaluated};
 use crate::{Plan, Top, flags, targets, tops, unknown};
 
-/// In the unit of [`Budget`].
+/// The most work for one makefile, counted in words like any [`Budget`].
 const BUDGET_PER_MAKEFILE: usize = 2_000_000;
 const BUDGET_IN_ALL: usize = 30_000_000;
 const COST_OF_VISIT: usize = 200;
@@ -26,9 +26,9 @@ const MAX_DEPTH: usize = 40;
 pub struct Visit {
     pub directory: String,
     pub entered: Cond,
-    /// When its `obj-y` is built, given that it is entered.
+    /// The condition under which its `obj-y` is built, given that it is entered.
     pub builtin: Cond,
-    /// If there are any, they are built in place of its lists.
+    /// Explicit goals. If there are any, they are built instead of the directory's lists.
     pub goals: Goals,
     pub exports: Rc<Exports>,
     pub flag_sets: Vec<u32>,
@@ -85,20 +85,21 @@ impl<'a> Walk<'a> {
     }
 
     /// The budget for one makefile, so that one that blows up does not starve the others.
-    pub fn allowance(&self) -> Budget {
+    pub fn makefile_budget(&self) -> Budget {
         Budget::new(self.budget.left().min(BUDGET_PER_MAKEFILE))
     }
 
-    /// Takes what a makefile used from the whole, and gives what was not evaluated in it.
+    /// Charges a makefile's work to the total budget, and returns the parts that were not
+    /// evaluated.
     pub fn settle(
         &mut self,
         machine: &mut Machine,
         scope: &Scope,
-        allowance: &Budget,
+        makefile_budget: &Budget,
         makefile: &str,
-    ) -> Vec<Doubt> {
-        self.budget.spend(self.allowance().left() - allowance.left());
-        if allowance.is_spent() {
+    ) -> Vec<Unevaluated> {
+        self.budget.spend(self.makefile_budget().left() - makefile_budget.left());
+        if makefile_budget.is_spent() {
             return vec![self.too_much(makefile)];
         }
         let start = Origin { file: makefile.into(), line: 1 };
@@ -107,27 +108,28 @@ impl<'a> Walk<'a> {
         let skipped = std::mem::take(&mut machine.skipped).into_iter().map(|word| {
             (word.origin.clone().unwrap_or_else(|| start.clone()), word, "was not evaluated")
         });
-        let doubts = missing.chain(skipped).map(|(at, word, fault)| {
+        let unevaluated_parts = missing.chain(skipped).map(|(at, word, fault)| {
             self.files.warn(&at, &format!("{} {fault}, and may list more files", word.text));
             let description = format!("the files listed by {}", unknown::describe(&word.text, &at));
-            Doubt { at, description, condition: word.condition, covers_listed: false }
+            Unevaluated { at, description, condition: word.condition, covers_listed: false }
         });
-        doubts.collect()
+        unevaluated_parts.collect()
     }
 
-    fn too_much(&self, makefile: &str) -> Doubt {
-        let doubt = Doubt::new(makefile, 1, format!("{makefile}, which takes too much work"));
+    fn too_much(&self, makefile: &str) -> Unevaluated {
+        let unevaluated_part =
+            Unevaluated::new(makefile, 1, format!("{makefile}, which takes too much work"));
         let message = "too much to evaluate, so any file beside or below it may be built";
-        self.files.warn(&doubt.at, message);
-        Doubt { covers_listed: true, ..doubt }
+        self.files.warn(&unevaluated_part.at, message);
+        Unevaluated { covers_listed: true, ..unevaluated_part }
     }
 
-    /// Files under the directory that no list names may be built.
-    pub fn give_up(&mut self, visit: &Visit, doubt: &Doubt) {
-        self.sources.give_up(visit, doubt);
+    /// Records that files under the directory may be built even if no list names them.
+    pub fn mark_uncertain(&mut self, visit: &Visit, unevaluated_part: &Unevaluated) {
+        self.sources.mark_uncertain(visit, unevaluated_part);
     }
 
-    /// `root_lists` is what a root's Makefile adds to its `obj-y`.
+    /// Visits a directory. `root_lists` is what the top Makefile adds to its `obj-y`.
     pub fn visit(&mut self, project: &Project, visit: &Visit, root_lists: Option<Value>) {
         let key = (visit.directory.clone(), visit.goals.clone());
         if visit.entered.is_false() || self.open.contains(&key) {
@@ -139,7 +141,7 @@ impl<'a> Walk<'a> {
         if self.open.len() >= MAX_DEPTH || !self.budget.spend(COST_OF_VISIT) {
             // Directories that enter each other must not be able to go on for ever.
             self.budget.spend(BUDGET_PER_MAKEFILE);
-            return self.give_up(visit, &self.too_much(&makefile));
+            return self.mark_uncertain(visit, &self.too_much(&makefile));
         }
         self.open.push(key);
         for mut child in self.evaluate(project, visit, &makefile, root_lists) {
@@ -149,7 +151,7 @@ impl<'a> Walk<'a> {
         self.open.pop();
     }
 
-    /// Takes a step that a root's Makefile asked for.
+    /// Runs a recursive make that the top Makefile requested.
     pub fn descend(&mut self, project: &Project, root: &Visit, step: Step) {
         if let Action::Descend { directory, goals } = step.action {
             let mut visit = Visit { goals, ..root.child(directory, step.condition, &step.lines) };
@@ -171,12 +173,12 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// A sparse checkout may lack the makefiles between a directory and those below it.
+    /// Continues below a directory that has no makefile, as can happen in a sparse checkout.
     fn bridge(&mut self, project: &Project, visit: &Visit) {
         let below = self.files.under(&visit.directory);
         let makefile = path::join(&visit.directory, "Makefile");
         if !self.budget.spend(below.len()) {
-            return self.give_up(visit, &self.too_much(&makefile));
+            return self.mark_uncertain(visit, &self.too_much(&makefile));
         }
         let makefiles = below.iter().map(|path| path::split(path));
         let mut directories: Vec<&str> =
@@ -193,10 +195,11 @@ impl<'a> Walk<'a> {
                 );
             }
         }
-        let doubt = Doubt::new(&makefile, 1, format!("{makefile}, which was not found"));
+        let unevaluated_part =
+            Unevaluated::new(&makefile, 1, format!("{makefile}, which was not found"));
         for source in below.iter().filter(|path| path.ends_with(".c") && visit.goals.is_empty()) {
             if !reached.iter().any(|directory| is_within(source, directory)) {
-                self.sources.give_up_on(source, visit, &doubt);
+                self.sources.mark_file_uncertain(source, visit, &unevaluated_part);
             }
         }
     }
@@ -210,7 +213,7 @@ impl<'a> Walk<'a> {
         root_lists: Option<Value>,
     ) -> Vec<Visit> {
         let (scope, budget) =
-            (Scope::new(project, &visit.directory, &visit.exports), self.allowance());
+            (Scope::new(project, &visit.directory, &visit.exports), self.makefile_budget());
         let mut machine = Machine::new(&scope, &budget);
         for list in ["obj-y", "obj-m", "lib-y", "lib-m", "ccflags-y", "EXTRA_CFLAGS"] {
             machine.set(list, Value::default());
@@ -254,18 +257,22 @@ impl<'a> Walk<'a> {
         if !self.files.under(&visit.directory).iter().any(|path| path.ends_with(".c")) {
             machine.skipped.clear();
         }
-        let mut doubts = self.settle(&mut machine, &scope, &budget, makefile);
+        let mut unevaluated_parts = self.settle(&mut machine, &scope, &budget, makefile);
         if !is_read {
-            let doubt = Doubt::new(makefile, 1, format!("{makefile}, which cannot be read"));
-            self.files.warn(&doubt.at, "this file cannot be read");
-            doubts.push(doubt);
+            let unevaluated_part =
+                Unevaluated::new(makefile, 1, format!("{makefile}, which cannot be read"));
+            self.files.warn(&unevaluated_part.at, "this file cannot be read");
+            unevaluated_parts.push(unevaluated_part);
         }
-        doubts.iter().for_each(|doubt| self.give_up(visit, doubt));
+        unevaluated_parts
+            .iter()
+            .for_each(|unevaluated_part| self.mark_uncertain(visit, unevaluated_part));
         children
     }
 }
 
-/// The global flags are left out: each directory's are gathered apart from those that it inherits.
+/// The variables that subdirectories inherit, except the global flags, which are collected
+/// separately.
 pub fn exported(machine: &mut Machine) -> FxHashMap<Rc<str>, Value> {
     let mut names = machine.exported().to_vec();
     names.retain(|name| machine.is_assigned(name) && !flags::is_global(name));

@@ -1,4 +1,4 @@
-//! From an expression to its value: variables, and the functions that steer evaluation.
+//! Expands expressions: variables, and the functions that control evaluation.
 
 use std::rc::Rc;
 
@@ -43,9 +43,9 @@ impl Machine<'_> {
             };
             let new = with_origin(new, &step.origin);
             if step.appends {
-                value.append(self.paid(new.under(&step.condition)));
+                value.append(self.charged(new.under(&step.condition)));
             } else {
-                value = self.paid(Value::choose(&step.condition, new, value));
+                value = self.charged(Value::choose(&step.condition, new, value));
             }
             if self.budget.is_spent() {
                 break;
@@ -55,7 +55,7 @@ impl Machine<'_> {
         value
     }
 
-    /// What the variable held before the makefile set it. That is no use of it at any line.
+    /// The variable's value before the makefile set it. This does not count as a use at any line.
     fn inherited(&self, name: &str) -> Value {
         let nowhere = crate::Origin { line: 0, ..self.at.clone() };
         self.context.variable(name, &nowhere).unwrap_or_default()
@@ -93,7 +93,7 @@ impl Machine<'_> {
                 }
                 Part::Call(call) => self.call(call),
             };
-            current = self.paid(current.glued(next));
+            current = self.charged(current.concatenated(next));
         }
         value.append(current);
         self.depth -= 1;
@@ -101,7 +101,7 @@ impl Machine<'_> {
     }
 
     /// Charges the budget for a value, and keeps its conditions small.
-    fn paid(&self, mut value: Value) -> Value {
+    fn charged(&self, mut value: Value) -> Value {
         let mut cost = 1;
         for word in &mut value.0 {
             let size = leaves(&word.condition);
@@ -133,7 +133,7 @@ impl Machine<'_> {
         let mut values = Vec::new();
         for case in cases {
             let value = self.under(&case.condition, |machine| work(machine, case));
-            values.push(self.paid(value.under(&case.condition)));
+            values.push(self.charged(value.under(&case.condition)));
         }
         functions::side_by_side(values)
     }
@@ -170,7 +170,7 @@ impl Machine<'_> {
             ("or", options) => options.iter().fold(Value::default(), |found, option| {
                 let is_missing = found.is_not_empty().negated();
                 let next = self.under(&is_missing, |machine| machine.expand(option));
-                functions::side_by_side(vec![found, self.paid(next.under(&is_missing))])
+                functions::side_by_side(vec![found, self.charged(next.under(&is_missing))])
             }),
             ("foreach", [name, list, body]) => match name.literal() {
                 Some(name) => self.foreach(name, list, body),
@@ -202,8 +202,8 @@ impl Machine<'_> {
 
     fn foreach(&mut self, name: &Rc<str>, list: &Expression, body: &Expression) -> Value {
         let mut value = Value::default();
-        for place in self.expand(list).places() {
-            value.append(self.by_case(place, |machine, word| {
+        for slot in self.expand(list).slots() {
+            value.append(self.by_case(slot, |machine, word| {
                 let item = Value::one_of([Word { condition: Cond::True, ..word.clone() }]);
                 let result = machine.with_locals([(name.clone(), item)], |m| m.expand(body));
                 word.origin.iter().fold(result, with_origin)
@@ -237,7 +237,8 @@ impl Machine<'_> {
         })
     }
 
-    /// Values keep no line breaks, so the source is run in place of its expansion.
+    /// Implements `$(eval …)`. Values keep no line breaks, so it runs the source instead of its
+    /// expansion.
     fn eval(&mut self, text: &Expression, source: &str) -> Value {
         match &text.0[..] {
             [Part::Call(call)] if call.function == "call" => {

@@ -30,7 +30,7 @@ pub struct Call {
     pub source: Box<str>,
 }
 
-/// A function, and the number of arguments after which a comma is plain text.
+/// Looks up a function, and the number of arguments after which a comma is plain text.
 fn function(name: &str) -> Option<(&'static str, usize)> {
     const BY_ARITY: [(usize, &[&str]); 4] = [
         (1, &["strip", "sort", "words", "firstword", "lastword", "dir", "notdir", "suffix"]),

@@ -10,7 +10,7 @@ const MAX_QUOTED_WORDS: usize = 32;
 
 pub struct ConditionalFlag {
     pub condition: Cond,
-    /// None if it cannot be read, as when its name was not evaluated.
+    /// The flag, or `None` if it cannot be parsed, as when its name was not evaluated.
     pub flag: Option<Flag>,
     pub text: String,
     /// Whether all of `text` was evaluated.
@@ -19,11 +19,11 @@ pub struct ConditionalFlag {
 }
 
 pub fn compiler_flags(value: &Value) -> Vec<ConditionalFlag> {
-    let places: Vec<&[Word]> = value.places().collect();
+    let slots: Vec<&[Word]> = value.slots().collect();
     let mut found = Vec::new();
-    for (index, place) in places.iter().enumerate() {
-        for word in place.iter().filter(|word| flags::may_be_flag(&word.text)) {
-            let following = &places[index + 1..];
+    for (index, slot) in slots.iter().enumerate() {
+        for word in slot.iter().filter(|word| flags::may_be_flag(&word.text)) {
+            let following = &slots[index + 1..];
             read(word, &following[..following.len().min(MAX_QUOTED_WORDS)], &mut found);
         }
     }

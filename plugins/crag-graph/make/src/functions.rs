@@ -10,7 +10,7 @@ use crate::{Budget, Context, Kind, Value, Word};
 /// No function makes a longer word, so that none can double in size again and again.
 const MAX_GROWTH_BYTES: usize = 4096;
 
-/// None if the result cannot be known. The function `:` is a substitution reference.
+/// Applies a function, or returns `None` if the result is unknown. `:` is a substitution reference.
 pub fn apply(
     function: &str,
     arguments: &[Value],
@@ -62,17 +62,17 @@ pub fn stem<'a>(pattern: &str, word: &'a str) -> Option<&'a str> {
     }
 }
 
-/// One value from several, of which at most one is not empty under any config.
+/// Merges values of which at most one is non-empty under any config.
 pub fn side_by_side(mut values: Vec<Value>) -> Value {
     values.retain(|value| !value.0.is_empty());
     if values.len() <= 1 {
         return values.pop().unwrap_or_default();
     }
-    let mut places: Vec<_> = values.iter().map(|value| value.places().peekable()).collect();
+    let mut slots: Vec<_> = values.iter().map(|value| value.slots().peekable()).collect();
     let mut merged = Value::default();
-    while !places.is_empty() {
-        merged.push(places.iter_mut().filter_map(Iterator::next).flatten().cloned());
-        places.retain_mut(|rest| rest.peek().is_some());
+    while !slots.is_empty() {
+        merged.push(slots.iter_mut().filter_map(Iterator::next).flatten().cloned());
+        slots.retain_mut(|rest| rest.peek().is_some());
     }
     merged
 }
@@ -133,8 +133,8 @@ fn substitute(function: &str, from: &Word, to: &Word, list: &Value) -> Option<Va
     let (kind, to) = (to.kind, &*to.text);
     let from = from.is_plain().then_some(&*from.text)?;
     Some(match function {
-        // Only `$(space)` comes to nothing here, and values keep no spaces to replace.
-        "subst" if from.is_empty() => (list.places().count() <= 1).then(|| list.clone())?,
+        // Only `$(space)` expands to nothing here, and values keep no spaces to replace.
+        "subst" if from.is_empty() => (list.slots().count() <= 1).then(|| list.clone())?,
         "subst" => rewrite_with(kind, list, |word| word.replace(from, to)),
         ":" if !from.contains('%') => rewrite_with(kind, list, |word| {
             word.strip_suffix(from).map_or(word.to_owned(), |start| [start, to].concat())
@@ -161,7 +161,7 @@ fn filter(patterns: &Value, list: &Value, keep: fn(Cond) -> Cond) -> Value {
     })
 }
 
-/// The text before and after what was not evaluated often decides.
+/// Matches a partly evaluated word. The text around the unevaluated part often decides the result.
 fn opaque_match(pattern: &str, word: &Word) -> Cond {
     let (start, end) = pattern.split_once('%').unwrap_or((pattern, ""));
     let head = word.text.split("$(").next().unwrap_or("");

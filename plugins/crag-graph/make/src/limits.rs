@@ -1,10 +1,10 @@
-//! What stands in for a value or a condition that has grown past a limit.
+//! Placeholders for values and conditions that exceed a size limit.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mortise_conditions::Cond;
 
-/// A condition with more leaves than this is no use to anyone, and the next would be bigger.
+/// A condition with more leaves than this becomes unknown, which stops exponential growth.
 const MAX_LEAVES: usize = 400;
 
 /// The text of an opaque word that replaces a value.

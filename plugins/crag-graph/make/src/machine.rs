@@ -36,7 +36,7 @@ pub trait Context {
     }
 }
 
-/// The work that is left, counted in words. Machines may share one.
+/// The remaining work, counted in words. Several machines may share one budget.
 pub struct Budget(Cell<usize>);
 
 impl Budget {
@@ -44,7 +44,7 @@ impl Budget {
         Self(Cell::new(words))
     }
 
-    /// Says whether any is left.
+    /// Deducts from the budget. Returns whether any is left.
     pub fn spend(&self, words: usize) -> bool {
         self.0.set(self.0.get().saturating_sub(words));
         !self.is_spent()
@@ -61,7 +61,7 @@ impl Budget {
 
 #[derive(Clone)]
 pub struct Rule {
-    /// Each under the condition of the rule.
+    /// The targets, each of which carries the rule's condition.
     pub targets: Value,
     /// The middle of a static pattern rule.
     pub pattern: Option<Rc<str>>,
@@ -70,7 +70,7 @@ pub struct Rule {
     pub recipe: Vec<(Cond, Rc<str>)>,
 }
 
-/// `targets: name += value`
+/// A target-specific variable: `targets: name += value`.
 pub struct TargetVariable {
     pub targets: Value,
     pub name: Rc<str>,
@@ -113,7 +113,7 @@ pub struct Machine<'a> {
     /// The variables being expanded.
     pub(crate) open: Vec<Rc<str>>,
     pub(crate) depth: usize,
-    /// When the current statement runs.
+    /// The condition under which the current statement runs.
     pub(crate) condition: Cond,
     pub(crate) at: Origin,
     assigned: Vec<Rc<str>>,
@@ -124,7 +124,7 @@ pub struct Machine<'a> {
 /// A conditional that is still open.
 struct Chain {
     outer: Cond,
-    /// When no arm so far was taken.
+    /// The condition that no earlier branch was taken.
     remaining: Cond,
 }
 
@@ -161,8 +161,8 @@ impl<'a> Machine<'a> {
         self.variables.contains_key(name)
     }
 
-    /// A file that includes itself is read once. One that is included too deep spends the budget,
-    /// which is how the caller learns that the result is incomplete.
+    /// Runs a makefile. One that includes itself is read once. One that is nested too deeply
+    /// exhausts the budget, which tells the caller that the result is incomplete.
     pub fn run(&mut self, makefile: &Makefile) {
         if self.running.contains(&makefile.path) {
             return;
@@ -375,7 +375,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// `obj-$(shell …)` and `obj-y$(shell …)` may both be `obj-y`, and nothing tells.
+/// The variables that an unevaluated name may be. For example, `obj-$(shell …)` may be `obj-y`.
 fn possible_names(name: &Word) -> Option<Word> {
     if name.is_plain() {
         return Some(name.clone());

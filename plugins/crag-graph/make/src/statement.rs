@@ -1,4 +1,4 @@
-//! From the text of a makefile to its statements.
+//! Parses a makefile into statements.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -62,7 +62,7 @@ pub(crate) enum Operator {
 
 pub(crate) struct Test {
     pub left: Expression,
-    /// None for `ifdef` and `ifndef`.
+    /// The right operand, or `None` for `ifdef` and `ifndef`.
     pub right: Option<Expression>,
     pub is_negated: bool,
 }
@@ -145,7 +145,8 @@ impl Parser {
         }))
     }
 
-    /// A broken test still opens a conditional, which nothing decides.
+    /// Parses a conditional's test. An invalid one still opens a conditional, whose result is
+    /// unknown.
     fn test(&mut self, line: &str) -> Test {
         read_test(line).unwrap_or_else(|| {
             self.complain(BAD_TEST);
@@ -283,7 +284,7 @@ fn first_word(line: &str) -> (&str, &str) {
     (word, rest.trim_start())
 }
 
-/// Inside a reference, `#` is plain text.
+/// Strips a comment. A `#` inside a reference does not start one.
 fn without_comment(line: &str) -> Cow<'_, str> {
     if !line.contains('#') {
         return line.into();
@@ -299,7 +300,7 @@ fn without_comment(line: &str) -> Cow<'_, str> {
     line[..at].replace("\\#", "#").into()
 }
 
-/// Each line with those that continue it, and its number.
+/// Joins continuation lines, and numbers each logical line.
 fn joined_lines(text: &str) -> impl Iterator<Item = (u32, Cow<'_, str>)> {
     let mut physical = (1..).zip(text.lines());
     std::iter::from_fn(move || {

@@ -6,11 +6,11 @@ use mortise_conditions::Cond;
 
 use crate::limits::{TOO_BIG, leaves, too_big, unknown};
 
-/// A value that can be more different texts than this is not compared or glued exactly.
+/// A value with more possible texts than this is not compared or concatenated exactly.
 const MAX_CASES: usize = 256;
 const MAX_WORD_BYTES: usize = 4096;
-/// With bigger conditions, finding which word is there under which config costs too much.
-const MAX_GLUED_LEAVES: usize = 96;
+/// Words with larger conditions than this are too costly to concatenate exactly.
+const MAX_CONCATENATED_LEAVES: usize = 96;
 
 /// The line that put a word into a variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,11 +36,12 @@ pub struct Word {
     pub kind: Kind,
     pub condition: Cond,
     pub origin: Option<Origin>,
-    /// Stands in the place of the word before it: their conditions exclude each other.
+    /// Whether it shares a slot with the previous word. Their conditions are mutually exclusive.
     pub(crate) is_alternative: bool,
 }
 
-/// A list of places, each filled by at most one word under any config.
+/// A list of slots. Each slot has alternative words, of which at most one is present under any
+/// config.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Value(pub(crate) Vec<Word>);
 
@@ -57,7 +58,7 @@ impl Word {
         Self { condition: condition.clone().and(self.condition.clone()), ..self.clone() }
     }
 
-    /// The word with other text, which no longer is just an option's value.
+    /// Replaces the text. The result is no longer treated as an option's value.
     pub fn with_text(&self, text: impl Into<Rc<str>>) -> Self {
         let kind = if self.is_plain() { Kind::Plain } else { Kind::Opaque };
         Self { text: text.into(), kind, ..self.clone() }
@@ -67,7 +68,7 @@ impl Word {
         self.text.trim_start_matches("$(").trim_end_matches(')')
     }
 
-    /// When the word is `other`, given that it is there.
+    /// The condition that the word equals `other`, given that it is present.
     pub fn equals(&self, other: &Word) -> Cond {
         let literal = other.text.trim_matches('"');
         let test = |text: String| Cond::Test(text.into());
@@ -86,7 +87,7 @@ impl Word {
         }
     }
 
-    fn glued(&self, next: &Word) -> Word {
+    fn concatenated(&self, next: &Word) -> Word {
         let condition = self.condition.clone().and(next.condition.clone());
         if self.text.is_empty() || next.text.is_empty() {
             return Word { condition, ..if self.text.is_empty() { next } else { self }.clone() };
@@ -116,7 +117,7 @@ impl Value {
         Self(vec![Word::new(text, Kind::Opaque, Cond::True)])
     }
 
-    /// One place, from words whose conditions exclude each other.
+    /// Makes one slot from words whose conditions are mutually exclusive.
     pub fn one_of(words: impl IntoIterator<Item = Word>) -> Self {
         let mut value = Self::default();
         value.push(words);
@@ -127,11 +128,11 @@ impl Value {
         &self.0
     }
 
-    pub fn places(&self) -> impl DoubleEndedIterator<Item = &[Word]> {
+    pub fn slots(&self) -> impl DoubleEndedIterator<Item = &[Word]> {
         self.0.chunk_by(|_, next| next.is_alternative)
     }
 
-    /// Adds a place, from words whose conditions exclude each other.
+    /// Adds one slot of words whose conditions are mutually exclusive.
     pub(crate) fn push(&mut self, words: impl IntoIterator<Item = Word>) {
         let start = self.0.len();
         for word in words.into_iter().filter(|w| !w.text.is_empty() && !w.condition.is_false()) {
@@ -149,7 +150,7 @@ impl Value {
 
     pub fn map(&self, mut change: impl FnMut(&Word) -> Option<Word>) -> Value {
         let mut mapped = Value(Vec::with_capacity(self.0.len()));
-        self.places().for_each(|place| mapped.push(place.iter().filter_map(&mut change)));
+        self.slots().for_each(|slot| mapped.push(slot.iter().filter_map(&mut change)));
         mapped
     }
 
@@ -162,7 +163,7 @@ impl Value {
             return then.under(condition);
         }
         let negation = condition.negated();
-        let (mut then, mut otherwise) = (then.places(), otherwise.places());
+        let (mut then, mut otherwise) = (then.slots(), otherwise.slots());
         let mut chosen = Value::default();
         loop {
             match (then.next().unwrap_or(&[]), otherwise.next().unwrap_or(&[])) {
@@ -193,17 +194,17 @@ impl Value {
 
     /// Each text that the whole value can be, the empty one included. They exclude each other.
     pub fn cases(&self) -> Vec<Word> {
-        let mut places = self.places();
-        let mut cases = with_absence(places.next().unwrap_or(&[]));
-        for place in places {
-            if (weight(&cases) + weight(place)) * (place.len() + 1) > 4 * MAX_CASES {
+        let mut slots = self.slots();
+        let mut cases = with_absence(slots.next().unwrap_or(&[]));
+        for slot in slots {
+            if (weight(&cases) + weight(slot)) * (slot.len() + 1) > 4 * MAX_CASES {
                 return Value::opaque(TOO_BIG).0;
             }
-            let options = with_absence(place);
+            let options = with_absence(slot);
             let spaced =
                 |head: &Word, tail: &Word| match head.text.is_empty() || tail.text.is_empty() {
-                    true => head.glued(tail),
-                    false => head.with_text(format!("{} ", head.text)).glued(tail),
+                    true => head.concatenated(tail),
+                    false => head.with_text(format!("{} ", head.text)).concatenated(tail),
                 };
             let pairs = cases.iter().flat_map(|head| options.iter().map(|tail| spaced(head, tail)));
             cases = pairs.filter(|case| !case.condition.is_false()).collect();
@@ -225,40 +226,41 @@ impl Value {
     }
 
     pub(crate) fn reversed(&self) -> Value {
-        Value(self.places().rev().flatten().cloned().collect())
+        Value(self.slots().rev().flatten().cloned().collect())
     }
 
-    /// The first word, whichever place it is in, and the rest. None if that is too hard to tell.
+    /// Splits off the first word, whichever slot it is in. Returns `None` if that is too costly to
+    /// decide.
     pub(crate) fn split_first(&self) -> Option<(Value, Value)> {
         let (mut first, mut rest) = (Vec::new(), Value::default());
         let mut found = Cond::False;
-        for place in self.places() {
+        for slot in self.slots() {
             if found.is_true() {
-                rest.0.extend_from_slice(place);
+                rest.0.extend_from_slice(slot);
                 continue;
             }
-            if weight(&first) + weight(place) > MAX_GLUED_LEAVES {
+            if weight(&first) + weight(slot) > MAX_CONCATENATED_LEAVES {
                 return None;
             }
             let missing = found.negated();
-            first.extend(place.iter().map(|word| word.under(&missing)));
-            rest.push(place.iter().map(|word| word.under(&found)));
-            found = found.or(presence(place));
+            first.extend(slot.iter().map(|word| word.under(&missing)));
+            rest.push(slot.iter().map(|word| word.under(&found)));
+            found = found.or(presence(slot));
         }
         Some((Value::one_of(first), rest))
     }
 
-    /// The two with no space between them.
-    pub(crate) fn glued(self, next: Value) -> Value {
+    /// Joins two values with no space between them.
+    pub(crate) fn concatenated(self, next: Value) -> Value {
         if self.0.is_empty() || next.0.is_empty() {
             return if self.0.is_empty() { next } else { self };
         }
         let too_big = || (Value::opaque(TOO_BIG), Value::default());
         let is_simple = |value: &Value| {
             value.0[1..].iter().all(|word| word.is_alternative)
-                && weight(&value.0) <= MAX_GLUED_LEAVES
+                && weight(&value.0) <= MAX_CONCATENATED_LEAVES
         };
-        let (last, mut glued) = match is_simple(&self) {
+        let (last, mut concatenated) = match is_simple(&self) {
             true => (self, Value::default()),
             false => {
                 let (last, before) = self.reversed().split_first().unwrap_or_else(too_big);
@@ -273,9 +275,10 @@ impl Value {
             return Value::opaque(TOO_BIG);
         }
         let (heads, tails) = (with_absence(&last.0), with_absence(&first.0));
-        glued.push(heads.iter().flat_map(|head| tails.iter().map(|tail| head.glued(tail))));
-        glued.append(after);
-        glued
+        concatenated
+            .push(heads.iter().flat_map(|head| tails.iter().map(|tail| head.concatenated(tail))));
+        concatenated.append(after);
+        concatenated
     }
 }
 
@@ -283,13 +286,13 @@ fn weight(words: &[Word]) -> usize {
     words.iter().map(|word| leaves(&word.condition)).sum()
 }
 
-fn presence(place: &[Word]) -> Cond {
-    Cond::any(place.iter().map(|word| word.condition.clone()))
+fn presence(slot: &[Word]) -> Cond {
+    Cond::any(slot.iter().map(|word| word.condition.clone()))
 }
 
-/// The words of a place, and an empty one for when none of them is there.
-fn with_absence(place: &[Word]) -> Vec<Word> {
-    let absence = presence(place).negated();
+/// The words of a slot, plus an empty word for the configs in which none is present.
+fn with_absence(slot: &[Word]) -> Vec<Word> {
+    let absence = presence(slot).negated();
     let absent = (!absence.is_false()).then(|| Word::new("", Kind::Plain, absence));
-    place.iter().cloned().chain(absent).collect()
+    slot.iter().cloned().chain(absent).collect()
 }

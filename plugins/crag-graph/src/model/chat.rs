@@ -24,7 +24,7 @@ impl<'a> Chat<'a> {
         self.server.address().map(|address| completions_url(&address))
     }
 
-    /// Sends all at once, and gives the text of each reply.
+    /// Sends all prompts concurrently, and returns the text of each reply.
     pub fn ask(&self, prompts: &[Prompt]) -> Vec<Result<String>> {
         let url = match self.endpoint() {
             Ok(url) => url,
@@ -46,7 +46,7 @@ impl<'a> Chat<'a> {
     }
 }
 
-/// People give a server's bare address, its API's, or the whole endpoint.
+/// Accepts a server's bare address, its API's base URL, or the full endpoint.
 fn completions_url(address: &str) -> String {
     let address = address.trim_end_matches('/');
     match address.matches('/').count() {
@@ -75,7 +75,7 @@ fn text_of(outcome: Result<Response>) -> Result<String> {
             "{url} gave no chat completion; CRAG_LLM_URL must name an OpenAI-compatible endpoint"
         ))),
         message => {
-            // What a model thinks aloud comes first, and may use up all its tokens.
+            // A reasoning model's `<think>` block comes first, and may use up all of its tokens.
             let text = message["content"].as_str().unwrap_or_default();
             let answer = text.rsplit("</think>").next().unwrap_or_default().trim();
             if answer.is_empty() || answer.starts_with("<think>") {

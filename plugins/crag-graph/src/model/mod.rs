@@ -1,6 +1,6 @@
-//! The small model: it widens a question, and writes summaries that are kept and searched.
+//! An optional small language model, which expands queries and writes searchable summaries.
 //!
-//! Search never depends on it. Whatever goes wrong here costs a note, and nothing else.
+//! Search never depends on it. Any failure here only adds a note to the answer.
 
 mod chat;
 mod prompts;
@@ -21,11 +21,11 @@ use chat::Chat;
 pub use settings::{MODEL_SETTING, declare};
 use summaries::Summaries;
 
-/// Summaries that one call asks for. A local server writes them one after another.
+/// The most summaries to request in one call, since a local server writes them one at a time.
 const NEW_SUMMARIES: usize = 10;
 const NAME_BYTES: usize = 200;
 
-/// The argument `small_llm`. The empty name goes back to the operator's choice.
+/// Stores the tool argument `small_llm`. An empty name restores the operator's default.
 pub fn pick(context: &ToolContext, model: &str) -> Result<()> {
     let model = model.trim();
     if model.len() > NAME_BYTES || model.contains(char::is_control) {
@@ -49,9 +49,10 @@ pub struct Assistant<'a> {
     graph: &'a CallGraph,
     tables: Rc<dyn Tables>,
     summaries: Summaries<'a>,
-    /// None if no model is chosen. Summaries that were kept still count.
+    /// `None` if no model is chosen. Stored summaries are used even then.
     chat: Option<Chat<'a>>,
-    /// One wait for a slow model is enough.
+    /// After one failure the model is not asked again, so that a call waits for at most one
+    /// timeout.
     has_failed: Cell<bool>,
 }
 
@@ -67,14 +68,16 @@ impl<'a> Assistant<'a> {
         Ok(Self { context, graph, tables, summaries, chat, has_failed: Cell::new(false) })
     }
 
-    /// A later page asks for no terms, since it must be ranked as the first one was.
+    /// Finds related terms and summaries. A later page uses only stored terms, so its ranking
+    /// matches.
     pub fn hints(&self, question: &str, is_first_page: bool) -> Hints {
         let terms = self.or_note(self.related_terms(question, is_first_page));
         let texts = self.or_note(self.summaries.search(&format!("{question} {}", terms.join(" "))));
         Hints { terms, texts }
     }
 
-    /// One for each of `functions`. The best of those that have none get one now.
+    /// Returns a summary for each function, if possible. The first few that lack one get it from
+    /// the model.
     pub fn summaries(&self, functions: &[FunctionId]) -> Vec<Option<String>> {
         let mut found: Vec<_> = functions.iter().map(|&id| self.summaries.of(id)).collect();
         let Some(chat) = self.chat.as_ref().filter(|_| !self.has_failed.get()) else {
@@ -97,7 +100,7 @@ impl<'a> Assistant<'a> {
     }
 
     fn related_terms(&self, question: &str, may_ask: bool) -> Result<Vec<String>> {
-        // The name of a function says all that there is to say.
+        // A query that is exactly a function's name needs no expansion.
         let Some(chat) =
             self.chat.as_ref().filter(|_| self.graph.functions_named(question).is_empty())
         else {

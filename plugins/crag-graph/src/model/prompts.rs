@@ -1,4 +1,4 @@
-//! What the model is asked, and what is taken from its replies, which may be anything.
+//! Builds the model's prompts, and parses its replies, which are untrusted.
 //!
 //! A small model follows an example better than an instruction, so each prompt has some.
 
@@ -11,7 +11,7 @@ const TERM_BYTES: usize = 40;
 const LINE_BYTES: usize = 200;
 
 pub struct Prompt {
-    /// Each has its role.
+    /// The role and the text of each message.
     pub messages: Vec<(&'static str, String)>,
     pub max_tokens: u32,
 }
@@ -45,7 +45,7 @@ pub fn summarize(source: &str) -> Prompt {
     prompt(task, &examples, prefix(source, SOURCE_BYTES), 48)
 }
 
-/// The items of a list, however it is laid out. A sentence is no item.
+/// Extracts the items of a list in any layout, and skips whole sentences.
 pub fn terms(reply: &str) -> Vec<String> {
     let mut terms = Vec::new();
     for item in reply.split([',', ';', ':', '\n']) {
@@ -72,7 +72,7 @@ pub fn summary(reply: &str) -> Result<String> {
     Ok(line)
 }
 
-/// Short, and with nothing that could move a cursor or hide text.
+/// Makes one short line, without control or invisible characters.
 pub fn one_line(text: &str) -> String {
     let is_hidden = |c: char| {
         c.is_control()

@@ -1,4 +1,4 @@
-//! What the manifest says of the model. Without one of these settings, there is no network at all.
+//! Declares the model's settings. Unless one of them is set, the plugin has no network access.
 
 use mortise_sdk::manifest::{Address, Manifest, Servers, Setting, SettingKind};
 use serde_json::json;

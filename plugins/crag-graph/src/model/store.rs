@@ -7,8 +7,8 @@ use xxhash_rust::xxh3::xxh3_64;
 const PICKED: &str = "model";
 const TERMS: &str = "related-terms";
 
-/// Questions share this many places, so that the table cannot grow for ever.
-const PLACES: u64 = 4096;
+/// Questions are hashed into this many slots, which bounds the size of the table.
+const SLOTS: u64 = 4096;
 
 pub fn pick(tables: &dyn Tables, model: &str) -> Result<()> {
     tables.commit(vec![index::put_bytes(PICKED, b"", model.into())], vec![])
@@ -20,8 +20,8 @@ pub fn picked(tables: &dyn Tables) -> Result<Option<String>> {
 }
 
 pub fn terms(tables: &dyn Tables, model: &str, question: &str) -> Result<Option<Vec<String>>> {
-    let (place, digest) = place(model, question);
-    let kept = tables.get(TERMS, &place)?.and_then(|bytes| index::decode::<(u64, _)>(&bytes).ok());
+    let (slot, digest) = slot(model, question);
+    let kept = tables.get(TERMS, &slot)?.and_then(|bytes| index::decode::<(u64, _)>(&bytes).ok());
     Ok(kept.filter(|(owner, _)| *owner == digest).map(|(_, terms)| terms))
 }
 
@@ -31,11 +31,11 @@ pub fn keep_terms(
     question: &str,
     terms: &[String],
 ) -> Result<()> {
-    let (place, digest) = place(model, question);
-    tables.commit(vec![index::put(TERMS, &place, &(digest, terms))], vec![])
+    let (slot, digest) = slot(model, question);
+    tables.commit(vec![index::put(TERMS, &slot, &(digest, terms))], vec![])
 }
 
-fn place(model: &str, question: &str) -> ([u8; 8], u64) {
+fn slot(model: &str, question: &str) -> ([u8; 8], u64) {
     let digest = xxh3_64(format!("{model}\0{question}").as_bytes());
-    ((digest % PLACES).to_be_bytes(), digest)
+    ((digest % SLOTS).to_be_bytes(), digest)
 }

@@ -21,7 +21,8 @@ use crate::context::ToolContext;
 const SUMMARIES: &str = "summaries";
 const TERMS: &str = "summary-terms";
 
-/// The summaries that one search checks against their functions, those with most of its words first.
+/// How many summaries one search checks for staleness, starting with those that match the most
+/// words.
 const SEARCHED: usize = 100;
 const WORDS: usize = 64;
 
@@ -39,7 +40,7 @@ impl<'a> Summaries<'a> {
 
     pub fn of(&self, id: FunctionId) -> Option<String> {
         // Most functions have none, and then their files need not be read.
-        let kept = self.under(id).ok().filter(|kept| !kept.is_empty())?;
+        let kept = self.stored_for(id).ok().filter(|kept| !kept.is_empty())?;
         kept.get(&self.key(id)?).cloned()
     }
 
@@ -68,11 +69,12 @@ impl<'a> Summaries<'a> {
         self.commit(stale).map(|()| found)
     }
 
-    /// Each replaces the summaries of its function's earlier texts.
+    /// Stores summaries, and removes those of earlier versions of the same functions.
     pub fn keep(&self, summaries: &[(FunctionId, String)]) -> Result<()> {
         let mut changes = Vec::new();
         for (id, summary) in summaries {
-            let stale = self.under(*id)?.into_iter().filter(|(key, _)| self.owners(key).is_empty());
+            let stale =
+                self.stored_for(*id)?.into_iter().filter(|(key, _)| self.owners(key).is_empty());
             changes.extend(stale.flat_map(|(key, summary)| removal(&key, &summary)));
             changes.extend(self.key(*id).into_iter().flat_map(|key| cells(&key, summary)));
         }
@@ -83,25 +85,25 @@ impl<'a> Summaries<'a> {
         if changes.is_empty() { Ok(()) } else { self.tables.commit(changes, vec![]) }
     }
 
-    fn place(&self, id: FunctionId) -> String {
+    fn key_prefix(&self, id: FunctionId) -> String {
         format!("{}\0{}\0", self.graph.index.path(id.file), self.graph.name_of(id))
     }
 
     fn key(&self, id: FunctionId) -> Option<String> {
-        Some(format!("{}{:016x}", self.place(id), xxh3_64(self.sources.of(id)?.as_bytes())))
+        Some(format!("{}{:016x}", self.key_prefix(id), xxh3_64(self.sources.of(id)?.as_bytes())))
     }
 
-    /// By key, the summaries of this file's functions of this name.
-    fn under(&self, id: FunctionId) -> Result<BTreeMap<String, String>> {
+    /// The stored summaries of the functions with this file and name, by key.
+    fn stored_for(&self, id: FunctionId) -> Result<BTreeMap<String, String>> {
         let mut kept = BTreeMap::new();
-        self.tables.each_with_prefix(SUMMARIES, self.place(id).as_bytes(), |entry| {
+        self.tables.each_with_prefix(SUMMARIES, self.key_prefix(id).as_bytes(), |entry| {
             kept.insert(utf8(&entry.key), utf8(&entry.value));
             Ok(())
         })?;
         Ok(kept)
     }
 
-    /// The definitions whose text `key` stands for now.
+    /// The definitions whose current text matches `key`.
     fn owners(&self, key: &str) -> Vec<FunctionId> {
         let mut parts = key.split('\0');
         let (Some(file), Some(name)) =

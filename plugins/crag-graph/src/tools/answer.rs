@@ -1,4 +1,4 @@
-//! What every tool's result is wrapped in: the config that filtered it, and what it could not see.
+//! Wraps every tool's result with the config that filtered it and with notes on what is missing.
 
 use crag_graph_core::Result;
 use mortise_sdk::{Audience, Content, View};
@@ -11,7 +11,8 @@ use crate::context::{self, ToolContext};
 use crate::convert;
 use crate::environment::Environment;
 
-/// Clients cut a reply near 50,000 bytes, and the cursor is at its end.
+/// The size limit for a model's text. Clients truncate near 50,000 bytes, which would lose the
+/// cursor.
 const MODEL_BYTES: usize = 40_000;
 
 #[derive(Serialize, JsonSchema)]
@@ -41,7 +42,7 @@ pub fn answer<T: View>(
     tool: impl Fn(&ToolContext) -> Result<T>,
 ) -> mortise_sdk::Result<Answer<T>> {
     context::run(workspace, rebuild, |context| {
-        let outcome = fitted(context, &tool);
+        let outcome = fit_to_budget(context, &tool);
         let notes =
             notes::describe(context.index.gaps.take()).into_iter().chain(context.take_notes());
         let new_workspace = context.has_moved()?.then(|| workspace.root().to_owned());
@@ -71,10 +72,13 @@ pub fn answer<T: View>(
     .map_err(convert::error_to_sdk)
 }
 
-fn fitted<T: View>(context: &ToolContext, tool: &impl Fn(&ToolContext) -> Result<T>) -> Result<T> {
+fn fit_to_budget<T: View>(
+    context: &ToolContext,
+    tool: &impl Fn(&ToolContext) -> Result<T>,
+) -> Result<T> {
     let earlier_notes = context.take_notes();
     loop {
-        // A page that proved too long leaves no note behind.
+        // Discard the notes of an attempt whose page was too long.
         context.take_notes();
         earlier_notes.iter().for_each(|note| context.note(note.clone()));
         let result = tool(context)?;

@@ -29,7 +29,7 @@ pub fn workspace_mark(remember: bool) -> PathMark {
     }
 }
 
-/// The host has filled in the workspace, unless it found none that is safe to assume.
+/// The workspace's root. The host fills it in, unless there is no safe default.
 pub fn required_root(path: &Option<String>) -> mortise_sdk::Result<String> {
     path.clone().ok_or_else(|| {
         mortise_sdk::Error::invalid("No workspace: pass workspace_path, or set CRAG_WORKSPACE.")
@@ -58,7 +58,7 @@ pub struct Page {
     cursor: Option<String>,
 }
 
-/// As a default limit: the whole list.
+/// A page limit that means the whole list.
 pub const WHOLE: usize = usize::MAX;
 
 /// One page of one listing.
@@ -66,9 +66,9 @@ pub struct Window {
     pub start: usize,
     pub limit: usize,
     listing: u32,
-    /// Whether a program asked for all of it.
+    /// Whether a program asked for the whole list.
     is_whole: bool,
-    /// Where it tells how many items it holds.
+    /// Receives the number of items on the page, so that an oversized page can be shrunk.
     items: Rc<Cell<usize>>,
 }
 
@@ -77,8 +77,9 @@ impl Page {
         self.limit.is_some()
     }
 
-    /// `question` is whatever, besides the graph, decides the listing. The sizes are the default
-    /// limits for a model, whose every token counts, for a person and for a program.
+    /// Resolves `limit` and `cursor`. `question` is hashed into the cursor, and must cover the
+    /// arguments that affect the list. The array has the default limits for a model, a person and a
+    /// program.
     pub fn window(
         &self,
         context: &ToolContext,
@@ -99,7 +100,7 @@ impl Page {
         Ok(Window { limit, items: context.page_items.clone(), ..window })
     }
 
-    /// `listing` is the hash that its cursors must carry.
+    /// Parses the cursor, which must carry the hash `listing`.
     pub fn window_of(&self, listing: u32, default: usize) -> Result<Window> {
         let start = match self.cursor.as_deref().filter(|cursor| !cursor.is_empty()) {
             None => 0,
@@ -129,7 +130,8 @@ impl Window {
         self.start.min(total)..self.end().min(total)
     }
 
-    /// Fails if a program asked for all of a list that is too long, which it must not take for all.
+    /// Fails if a program asked for a whole list that is too long, since it must not get a
+    /// truncated one.
     pub fn check(&self, total: usize) -> Result<()> {
         if self.is_whole && total > MAX_WHOLE_LIST {
             let message = format!(
@@ -146,12 +148,13 @@ impl Window {
     }
 }
 
-/// How many items of a side list an answer names: `most` in text, and all of them in a value.
+/// The limit for a secondary list: `most` in text, and none in a program's JSON.
 pub fn listed_at_most(most: usize) -> usize {
     if mortise_sdk::audience() == Audience::Program { WHOLE } else { most }
 }
 
-/// The files whose paths start with one of `prefixes`, or all of them; in order.
+/// The files whose paths start with one of `prefixes`, sorted by path. No prefixes match every
+/// file.
 pub fn files_under(
     graph: &CallGraph,
     root: &str,

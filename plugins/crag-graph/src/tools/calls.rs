@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crag_graph_core::Result;
-use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::gaps::{Gap, Unlinked};
 use crag_graph_core::graph::{CallGraph, Follow, Selection, are_many};
 use crag_graph_core::preprocessor::State;
 use mortise_conditions::Cond;
@@ -15,7 +15,7 @@ use super::schemas::UnlinkedJson;
 use super::shapes::{
     Candidate, Edge, Function, counted, definitions_of, more, shared_conjuncts, shortened,
 };
-use super::walk::{Direction, Reach, Step, Walk};
+use super::walk::{Direction, Step, Walk, WalkOptions};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
 
@@ -53,7 +53,7 @@ pub struct Neighbours {
     hidden: usize,
     /// Uses that only `include_indirect` follows.
     #[serde(with = "UnlinkedJson")]
-    not_linked: HeldBack,
+    not_linked: Unlinked,
     next_cursor: Option<String>,
     #[serde(skip)]
     layout: Layout,
@@ -61,9 +61,9 @@ pub struct Neighbours {
 
 #[derive(Default)]
 struct Layout {
-    /// What to say where there is no definition.
+    /// The heading to show if the name has no definition.
     undefined: String,
-    /// For each edge, the place on this page of the one that it hangs from.
+    /// For each edge, the index of its parent on this page.
     parents: Vec<Option<usize>>,
     lists_hidden: bool,
     /// How many edges on all pages are `maybe` under a config.
@@ -90,10 +90,10 @@ fn neighbours(
     let inactive = arguments.include_inactive == Some(true);
     let follow =
         if arguments.include_indirect == Some(true) { Follow::Indirect } else { Follow::Macros };
-    let reach = Reach { direction, depth: arguments.depth.unwrap_or(1), follow, inactive };
+    let options = WalkOptions { direction, depth: arguments.depth.unwrap_or(1), follow, inactive };
     let window =
-        arguments.page.window(context, graph, (&arguments.func, reach), [50, 1000, WHOLE])?;
-    let walk = Walk::new(graph, &selection, reach);
+        arguments.page.window(context, graph, (&arguments.func, options), [50, 1000, WHOLE])?;
+    let walk = Walk::new(graph, &selection, options);
     walk.report_gaps(context, arguments.page.has_limit())?;
     let (total, range) = (walk.steps.len(), window.of(walk.steps.len()));
     window.check(total)?;
@@ -118,13 +118,13 @@ fn neighbours(
             Direction::Callees => Edge::to_callee(graph, link, *depth),
         };
         if direction == Direction::Callers && *depth == 1 && count > 1 {
-            let meant = graph.definitions_meant(link, is_one_of_many).into_iter();
+            let meant = graph.bound_definitions(link, is_one_of_many).into_iter();
             edge.uses = meant
                 .filter(|id| selection.contains(id))
                 .map(|id| Candidate::new(graph, id))
                 .collect();
         }
-        if direction == Direction::Callees && edge.file.is_none() && link.meaning.is_none() {
+        if direction == Direction::Callees && edge.file.is_none() && link.resolution.is_none() {
             graph.report_unread(&link.callee);
         }
         edge.status.marks_maybe &= maybe < total;
@@ -140,7 +140,7 @@ fn neighbours(
         callees,
         total,
         hidden: walk.hidden,
-        not_linked: walk.held_back,
+        not_linked: walk.unlinked,
         next_cursor: window.next_cursor(total),
         layout: Layout {
             undefined: format!("{}  (not defined in the tree)", selection.name),
@@ -249,10 +249,10 @@ impl mortise_sdk::View for Neighbours {
 
 struct Tree<'a> {
     edges: &'a [Edge],
-    /// By edge, and last for the root.
+    /// The children of each edge. The last entry holds those of the root.
     children: Vec<Vec<usize>>,
     stated: Vec<Cond>,
-    /// By edge, the definitions that it means, unless that goes without saying.
+    /// For each edge, the definitions that it binds to. It is empty if that needs no mention.
     uses: Vec<String>,
     of_callers: bool,
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use crag_graph_core::Result;
-use crag_graph_core::gaps::HeldBack;
+use crag_graph_core::gaps::Unlinked;
 use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link};
 use crag_graph_core::index::{DefinitionKind, FileId, Usage};
 use schemars::JsonSchema;
@@ -149,7 +149,7 @@ fn around_function(
     selection.functions.iter().for_each(|&function| only.add_function(here, there, function));
     let live_sites = |graph: &CallGraph| {
         graph
-            .links_to(selection, Follow::Macros, &mut HeldBack::default())
+            .links_to(selection, Follow::Macros, &mut Unlinked::default())
             .into_iter()
             .filter(|link| link.state.is_live())
     };

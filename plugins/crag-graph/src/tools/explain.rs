@@ -8,7 +8,7 @@ use crag_graph_core::graph::CallGraph;
 use crag_graph_core::index::postings::MacroChange;
 use crag_graph_core::index::{FileId, GuardId, build};
 use crag_graph_core::paths::{self, is_absolute};
-use crag_graph_core::preprocessor::{Listing, Mode, State};
+use crag_graph_core::preprocessor::{BuildStatus, Mode, State};
 use crag_graph_core::{Error, Result};
 use mortise_conditions::Cond;
 use schemars::JsonSchema;
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::WorkspaceArgument;
 use super::schemas::StateJson;
-use super::shapes::{condition_text, shortened, worth_showing};
+use super::shapes::{condition_text, live_or_all, shortened};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
 
@@ -119,7 +119,7 @@ fn locate(
             let selection =
                 graph.select(&file.map_or(func.clone(), |file| format!("{file}:{func}")), root)?;
             let definitions = selection.definitions();
-            let Some(&chosen) = worth_showing(graph, &definitions, false).first() else {
+            let Some(&chosen) = live_or_all(graph, &definitions, false).first() else {
                 let mut constants = graph.constants(&selection);
                 constants
                     .sort_by_key(|(file, event)| graph.preprocessor.state(*file, &[event.guard]));
@@ -162,7 +162,7 @@ fn guards_on_line(graph: &CallGraph, file: FileId, line: u32) -> Vec<GuardId> {
     let regions =
         body.regions.iter().filter(|region| (region.first_line..=region.last_line).contains(&line));
     let mut guards: Vec<GuardId> = regions.map(|region| region.guard).collect();
-    // In `if (IS_ENABLED(A)) a();` the line is asked about for its call.
+    // For `if (IS_ENABLED(A)) a();`, the user is asking about the call.
     let on_line: Vec<GuardId> =
         body.usages.iter().filter(|usage| usage.line == line).map(|usage| usage.guard).collect();
     guards.extend(on_line.first().filter(|first| on_line.iter().all(|guard| guard == *first)));
@@ -189,8 +189,8 @@ fn add_reasons(
     let of_options =
         |cond: &Cond| State::of(&graph.preprocessor.resolve_options(cond, Mode::Configured));
     let inclusions = graph.preprocessor.inclusions(file);
-    match graph.preprocessor.listing(file) {
-        Listing::Listed(_) => {
+    match graph.preprocessor.build_status(file) {
+        BuildStatus::Listed(_) => {
             for line in graph.index.read(|tables| build::reasons(tables, &path)) {
                 reasons.push(reason(
                     ReasonKind::Build,
@@ -201,11 +201,11 @@ fn add_reasons(
                 ));
             }
         }
-        Listing::Unevaluated(system) => {
+        BuildStatus::Unevaluated(system) => {
             let text = format!("{system} chooses the files, and is not evaluated");
             reasons.push(reason(ReasonKind::Build, &path, None, text, State::Maybe));
         }
-        Listing::LeftOut(_) if inclusions.is_empty() => {
+        BuildStatus::LeftOut(_) if inclusions.is_empty() => {
             let text = if graph.config().database().is_some() {
                 "the compile commands leave it out"
             } else {
@@ -272,9 +272,9 @@ fn add_reasons(
         if written.is_true() || reasons.contains(&own) {
             continue;
         }
-        for (name, standing) in graph.preprocessor.macros_behind(file, id) {
-            let is_outside = is_absolute(&graph.index.path(standing.file));
-            let text = match &standing.event.change {
+        for (name, active) in graph.preprocessor.macros_tested_by(file, id) {
+            let is_outside = is_absolute(&graph.index.path(active.file));
+            let text = match &active.event.change {
                 MacroChange::Object(body) | MacroChange::Function(body) if is_outside => {
                     format!("#define {name} {}", without_text(body))
                 }
@@ -282,17 +282,17 @@ fn add_reasons(
                 MacroChange::Function(text) => format!("#define {name}{text}"),
                 MacroChange::Undefine => format!("#undef {name}"),
             };
-            let when = condition_text(&standing.holds)
+            let when = condition_text(&active.holds)
                 .filter(|_| !is_outside)
                 .map_or(String::new(), |holds| format!(", if {holds}"));
             let (source, state) = (
-                graph.index.path(standing.file),
-                graph.preprocessor.state_in_unit_of(file, (standing.file, standing.event.guard)),
+                graph.index.path(active.file),
+                graph.preprocessor.state_in_unit_of(file, (active.file, active.event.guard)),
             );
             reasons.push(reason(
                 ReasonKind::Define,
                 &source,
-                Some(standing.event.line),
+                Some(active.event.line),
                 format!("{}{when}", text.trim_end()),
                 state,
             ));

@@ -1,6 +1,6 @@
 //! `export_graph`: choosing the rows. `formats` writes them.
 
-use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::gaps::{Gap, Unlinked};
 use crag_graph_core::graph::{CallGraph, Follow, FunctionId};
 use crag_graph_core::index::{DefinitionKind, FileId};
 use crag_graph_core::{Error, Result};
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::arguments::{Page, WHOLE, WorkspaceArgument, files_under};
 use super::formats::{Format, Row};
 use super::shapes::more;
-use super::walk::{Direction, Reach, Walk};
+use super::walk::{Direction, Walk, WalkOptions};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
 
@@ -133,18 +133,18 @@ fn rows_around(
     let mut functions: Vec<FunctionId> =
         selection.functions.iter().copied().filter(|&id| graph.state_of(id).is_live()).collect();
     let (mut links, mut seen) = (Vec::new(), FxHashSet::default());
-    let mut held_back = HeldBack::default();
+    let mut unlinked = Unlinked::default();
     for direction in [Direction::Callers, Direction::Callees] {
         let mut walk =
-            Walk::new(graph, &selection, Reach { direction, depth, follow, inactive: false });
-        held_back += std::mem::take(&mut walk.held_back);
+            Walk::new(graph, &selection, WalkOptions { direction, depth, follow, inactive: false });
+        unlinked += std::mem::take(&mut walk.unlinked);
         walk.report_gaps(context, has_limit)?;
         let found = walk.steps.into_iter().map(|step| step.link);
         links.extend(found.filter(|link| {
             seen.insert((link.caller, link.line, link.kind, link.callee.clone(), link.through))
         }));
     }
-    graph.index.gaps.report(Gap::HeldBack(held_back));
+    graph.index.gaps.report(Gap::Unlinked(unlinked));
     for link in &links {
         functions.extend(link.caller_is_function.then_some(link.caller));
         functions.extend(graph.targets(link).first());

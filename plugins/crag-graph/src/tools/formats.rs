@@ -27,7 +27,7 @@ pub enum Row {
 }
 
 impl Row {
-    /// For a call, the caller.
+    /// The function of this row. For a call, it is the caller.
     pub fn function(&self) -> FunctionId {
         match self {
             Self::Function(function) => *function,
@@ -67,7 +67,7 @@ fn tsv(graph: &CallGraph, rows: Rows) -> String {
     })
 }
 
-/// One item on each line.
+/// Writes JSON with one item on each line.
 fn json(graph: &CallGraph, rows: Rows) -> String {
     let (mut functions, mut calls) = (String::new(), String::new());
     for row in rows {

@@ -1,4 +1,4 @@
-//! The tools. Each module has a tool's arguments, its result and the result's view.
+//! The tools. Each module has one tool's arguments, its result, and the text form of that result.
 
 mod answer;
 pub mod arguments;
@@ -48,7 +48,7 @@ pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
             "Loads the build configuration that later answers are filtered by: a Kconfig .config, C header, Makefile, JSON or compile_commands.json, and overrides. With neither argument, clears it. Nothing is parsed again."
         ).harmless(),
         tool!(
-            "query_graph", search::search, search::Search,
+            "query_graph", search::search, search::Arguments,
             "Finds live functions by name or by plain words, from their names, comments, paths and config options. Best first."
         ).read_only(),
         tool!(
@@ -60,7 +60,7 @@ pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
             "What a function calls under the loaded config, with each call's place and condition."
         ).read_only(),
         tool!(
-            "get_call_path", path::path, path::Ends,
+            "get_call_path", path::path, path::Arguments,
             "A shortest chain of live calls from function A to function B. If only another config has one, says what it needs."
         ).read_only(),
         tool!(

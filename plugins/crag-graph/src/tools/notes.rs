@@ -1,8 +1,8 @@
-//! The one place where gaps become sentences. Each kind is said once, with the step that removes it.
+//! Renders gaps as notes. Each kind gets one sentence, with the step that would remove it.
 
 use std::collections::BTreeSet;
 
-use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::gaps::{Gap, Unlinked};
 
 use super::shapes::{counted, shortened};
 
@@ -20,7 +20,7 @@ pub fn describe(gaps: BTreeSet<Gap>) -> Vec<String> {
     kinds.filter_map(sentence).collect()
 }
 
-/// `gaps` are all of one kind.
+/// Renders gaps that are all of one kind.
 fn sentence(gaps: &[Gap]) -> Option<String> {
     let mut seen = BTreeSet::new();
     let subjects: Vec<String> =
@@ -53,8 +53,8 @@ fn sentence(gaps: &[Gap]) -> Option<String> {
         Gap::Unevaluated(_) => format!("Not seen: the value of {named}, which could not be evaluated."),
         Gap::Limit(_) => format!("Not seen: what lies past a limit of mortise ({named}). Check it in the source."),
         Gap::Unread { .. } => format!("Not read: {}. Search the text there.", subjects[..subjects.len().min(MAX_NAMED)].join("; ") + &rest(subjects.len(), "name")),
-        Gap::HeldBack(_) if subjects.is_empty() => return None,
-        Gap::HeldBack(_) => format!("Not linked: {named}. include_indirect follows them."),
+        Gap::Unlinked(_) if subjects.is_empty() => return None,
+        Gap::Unlinked(_) => format!("Not linked: {named}. include_indirect follows them."),
         Gap::ObjectMacro(_) => format!(
             "Not linked: the uses of {named}, since a macro without parameters is indexed only where it is written as a call. Search the text."
         ),
@@ -82,7 +82,7 @@ fn subjects(gap: &Gap) -> Vec<String> {
                 .collect();
             vec![format!("{name} may also be in {}", listed(&files))]
         }
-        Gap::HeldBack(HeldBack { references, indirect_calls, unknown_receivers }) => {
+        Gap::Unlinked(Unlinked { references, indirect_calls, unknown_receivers }) => {
             let counts = [
                 (references, "reference", ""),
                 (indirect_calls, "indirect call", ""),
@@ -95,7 +95,7 @@ fn subjects(gap: &Gap) -> Vec<String> {
     }
 }
 
-/// `a`, `a and b`, `a, b and c`, or `a, b, c and 4 more`.
+/// Formats a list as `a`, `a and b`, `a, b and c`, or `a, b, c and 4 more`.
 fn listed(items: &[String]) -> String {
     match items {
         [] | [_] => items.concat(),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crag_graph_core::Result;
 use crag_graph_core::config::Config;
-use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::gaps::{Gap, Unlinked};
 use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link, Selection};
 use crag_graph_core::index::postings::{Mentioned, Used};
 use crag_graph_core::index::{DefinitionKind, UsageKind};
@@ -21,17 +21,17 @@ use super::shapes::{Edge, condition_text, counted};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
 
-/// The search gives up, and says so, after going on from this many functions.
+/// The search stops, and adds a note, after expanding this many functions.
 const MAX_EXPANDED: usize = 30_000;
 /// A function is reached under at most this many different conditions.
-const MAX_WAYS: usize = 6;
+const MAX_CONDITIONS: usize = 6;
 /// The uses that were not followed are counted in this many of the functions nearest to A.
 const MAX_COUNTED: usize = 200;
-/// Looking backward from B is given up once it has met this many calls.
+/// The backward search from B is abandoned after this many calls.
 const MAX_BACKWARD_CALLS: usize = 5_000;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Ends {
+pub struct Arguments {
     /// The function to start from.
     #[serde(rename = "A")]
     from: String,
@@ -59,7 +59,7 @@ pub struct Path {
     inactive_path: Vec<Edge>,
     /// Uses near A and of B that only `include_indirect` follows.
     #[serde(with = "UnlinkedJson")]
-    not_linked: HeldBack,
+    not_linked: Unlinked,
     #[serde(skip)]
     ends: (String, String),
 }
@@ -67,7 +67,7 @@ pub struct Path {
 /// A link, and the definition that it was followed to.
 type Hop = (Link, Option<FunctionId>);
 
-pub fn path(context: &ToolContext, arguments: &Ends) -> Result<Path> {
+pub fn path(context: &ToolContext, arguments: &Arguments) -> Result<Path> {
     let graph = context.graph(&arguments.choice)?;
     let root = context.workspace.root();
     let (from, to) = (graph.select(&arguments.from, root)?, graph.select(&arguments.to, root)?);
@@ -76,17 +76,17 @@ pub fn path(context: &ToolContext, arguments: &Ends) -> Result<Path> {
     let is_c = from.functions.iter().all(|id| !graph.index.head(id.file).has_scope);
     let leading = (is_c && !indirect).then(|| names_leading_to(&graph, &to.name)).flatten();
     let search = |graph: &CallGraph| {
-        let mut search = Search {
+        let mut search = PathSearch {
             graph,
             to: &to,
             follow,
             leading: leading.as_ref(),
             nodes: Vec::new(),
-            is_cut_short: false,
+            hit_limit: false,
             has_chain: false,
         };
         let hops = search.run(&from);
-        if hops.is_none() && search.is_cut_short {
+        if hops.is_none() && search.hit_limit {
             context.note(
                 "The search reached its limit, so a path may still exist. Try get_callers from B."
                     .to_owned(),
@@ -109,15 +109,15 @@ pub fn path(context: &ToolContext, arguments: &Ends) -> Result<Path> {
         condition: None,
         needs: None,
         inactive_path: Vec::new(),
-        not_linked: HeldBack::default(),
+        not_linked: Unlinked::default(),
         ends: (label(&from), label(&to)),
     };
     let (hops, searched) = search(&graph);
     if !indirect {
-        // A path that was found is told of what could shorten it: the uses at its own functions.
+        // If there is a path, count only the unlinked uses on it, since those could shorten it.
         let on_path = hops.as_ref().map(|hops| hops.iter().map(|(link, _)| link.caller).collect());
-        result.not_linked = held_back(&graph, &on_path.unwrap_or(searched), &to);
-        graph.index.gaps.report(Gap::HeldBack(result.not_linked));
+        result.not_linked = unlinked(&graph, &on_path.unwrap_or(searched), &to);
+        graph.index.gaps.report(Gap::Unlinked(result.not_linked));
     }
     if let Some(hops) = hops {
         (result.found, result.path, result.condition) =
@@ -127,7 +127,7 @@ pub fn path(context: &ToolContext, arguments: &Ends) -> Result<Path> {
     {
         for (link, target) in &mut hops {
             let places =
-                link.places().chain(target.map(|id| (id.file, graph.definition(id).guard)));
+                link.locations().chain(target.map(|id| (id.file, graph.definition(id).guard)));
             link.residual =
                 Cond::all(places.map(|(file, guard)| graph.preprocessor.residual(file, &[guard])));
         }
@@ -141,14 +141,14 @@ pub fn path(context: &ToolContext, arguments: &Ends) -> Result<Path> {
     Ok(result)
 }
 
-/// The uses that were not followed: those in the first of these functions, and those of the target.
-fn held_back(graph: &CallGraph, functions: &[FunctionId], to: &Selection) -> HeldBack {
-    let mut held_back = HeldBack::default();
-    graph.links_to(to, Follow::Macros, &mut held_back);
+/// Counts the unlinked uses in the first of these functions, and the unlinked uses of the target.
+fn unlinked(graph: &CallGraph, functions: &[FunctionId], to: &Selection) -> Unlinked {
+    let mut unlinked = Unlinked::default();
+    graph.links_to(to, Follow::Macros, &mut unlinked);
     for &function in functions.iter().take(MAX_COUNTED) {
-        held_back += graph.held_back_from(function);
+        unlinked += graph.unlinked_from(function);
     }
-    held_back
+    unlinked
 }
 
 fn edges(graph: &CallGraph, hops: &[Hop]) -> Vec<Edge> {
@@ -165,8 +165,8 @@ fn condition(graph: &CallGraph, hops: &[Hop]) -> Cond {
     Cond::all(hops.iter().map(|(link, _)| graph.link_condition(link)).chain(last))
 }
 
-/// Every name from which calls in C may lead to `name`, unless there are very many. Most functions
-/// have few such ancestors, and then the search need look at nothing else.
+/// Finds every name from which C calls may lead to `name`, or `None` if there are too many. Most
+/// functions have few such ancestors, which lets the forward search skip everything else.
 fn names_leading_to(graph: &CallGraph, name: &str) -> Option<FxHashSet<Rc<str>>> {
     let (mut names, mut queue) =
         (FxHashSet::from_iter([Rc::from(name)]), vec![Rc::<str>::from(name)]);
@@ -197,24 +197,25 @@ fn names_leading_to(graph: &CallGraph, name: &str) -> Option<FxHashSet<Rc<str>>>
 
 struct Node {
     function: FunctionId,
-    /// What the way here needs of the options that are still open.
+    /// The residual condition of the path to this node.
     needs: Cond,
     arrival: Option<(usize, Link)>,
 }
 
-struct Search<'a> {
+struct PathSearch<'a> {
     graph: &'a CallGraph,
     to: &'a Selection,
     follow: Follow,
     leading: Option<&'a FxHashSet<Rc<str>>>,
     nodes: Vec<Node>,
-    is_cut_short: bool,
+    hit_limit: bool,
     /// Whether there is a chain of calls, if conditions are ignored.
     has_chain: bool,
 }
 
-impl Search<'_> {
-    /// The first pass ignores conditions, since the shortest path nearly always holds up.
+impl PathSearch<'_> {
+    /// Finds a path. The first pass ignores conditions, since the shortest path is nearly always
+    /// feasible.
     fn run(&mut self, from: &Selection) -> Option<Vec<Hop>> {
         let hops = self.breadth_first(from, false)?;
         self.has_chain = true;
@@ -227,7 +228,7 @@ impl Search<'_> {
             self.graph.preprocessor.still_open(id.file, &[self.graph.definition(id).guard])
         });
         Cond::all(
-            link.places()
+            link.locations()
                 .map(|(file, guard)| self.graph.preprocessor.still_open(file, &[guard]))
                 .chain(arrives),
         )
@@ -244,7 +245,7 @@ impl Search<'_> {
         let mut queue: VecDeque<usize> = (0..self.nodes.len()).collect();
         while let Some(at) = queue.pop_front() {
             if at > MAX_EXPANDED {
-                self.is_cut_short = true;
+                self.hit_limit = true;
                 break;
             }
             let function = self.nodes[at].function;
@@ -254,7 +255,7 @@ impl Search<'_> {
             };
             if let Some(link) = graph.macro_use_in(function, self.to) {
                 let target = graph
-                    .definitions_meant(&link, false)
+                    .bound_definitions(&link, false)
                     .into_iter()
                     .find(|id| self.to.contains(id));
                 return Some(self.hops_to(at, (link, target)));
@@ -267,7 +268,7 @@ impl Search<'_> {
                 let targets = graph.targets(&link);
                 let is_undefined_end = targets.is_empty()
                     && (self.to.functions.is_empty()
-                        || (self.to.is_whole_name && link.meaning.is_none()))
+                        || (self.to.is_whole_name && link.resolution.is_none()))
                     && *link.callee == *self.to.name;
                 // Nothing that the search leaves out can lead to the target.
                 if self.leading.is_some_and(|names| !names.contains(&link.callee)) {
@@ -290,8 +291,8 @@ impl Search<'_> {
                     };
                     let known = ways.entry(function).or_default();
                     if !known.iter().any(|way| needs.implies(way)) {
-                        self.is_cut_short |= known.len() == MAX_WAYS;
-                        if known.len() < MAX_WAYS {
+                        self.hit_limit |= known.len() == MAX_CONDITIONS;
+                        if known.len() < MAX_CONDITIONS {
                             known.push(needs.clone());
                             queue.push_back(self.nodes.len());
                             self.nodes.push(Node {

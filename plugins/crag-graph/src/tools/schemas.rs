@@ -2,7 +2,7 @@
 //!
 //! The doc comments on fields become descriptions in `manifest.json`.
 
-use crag_graph_core::gaps::HeldBack;
+use crag_graph_core::gaps::Unlinked;
 use crag_graph_core::graph::LinkKind;
 use crag_graph_core::preprocessor::State;
 use schemars::JsonSchema;
@@ -26,7 +26,7 @@ pub enum LinkKindJson {
 }
 
 #[derive(Serialize, JsonSchema)]
-#[serde(remote = "HeldBack")]
+#[serde(remote = "Unlinked")]
 pub struct UnlinkedJson {
     /// Places where a function is used as a value.
     references: usize,

@@ -3,7 +3,8 @@
 use crag_graph_core::graph::{CallGraph, FunctionId, SourceText};
 use crag_graph_core::index::segment::NameList;
 use crag_graph_core::search::{self, Ranking};
-use crag_graph_core::{Error, Result, near};
+use crag_graph_core::{Error, Result};
+use mortise_text::suggest::similar_symbols;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,7 @@ use crate::context::ToolContext;
 use crate::model::Assistant;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Search {
+pub struct Arguments {
     /// A name, part of one, or plain words.
     query: String,
     /// Default 10. The same as `limit`.
@@ -59,7 +60,7 @@ impl Summarized {
     }
 }
 
-pub fn search(context: &ToolContext, arguments: &Search) -> Result<Results> {
+pub fn search(context: &ToolContext, arguments: &Arguments) -> Result<Results> {
     let query = arguments.query.trim();
     if query.is_empty() {
         return Err(Error::invalid("query is empty; give a function's name or a few words"));
@@ -69,13 +70,13 @@ pub fn search(context: &ToolContext, arguments: &Search) -> Result<Results> {
         (arguments.include_inactive == Some(true), arguments.max_results.unwrap_or(10));
     let window = arguments.page.window(context, graph, (query, inactive), [count; 3])?;
 
-    // A file's state needs no outline, and settles most of a kernel.
+    // Checking the file first needs no outline, and rules out most of a kernel.
     let is_shown = |function: FunctionId| {
         inactive
             || (graph.preprocessor.state(function.file, &[]).is_live()
                 && graph.state_of(function).is_live())
     };
-    // Otherwise its live lookalikes would pass for the answer.
+    // Say so if the exact match is not listed, or a similar live name could be mistaken for it.
     let named = graph.functions_named(query);
     let live_macro = graph.macros_named(query).into_iter().find(|&id| graph.state_of(id).is_live());
     if let Some(id) = live_macro {
@@ -113,7 +114,7 @@ pub fn search(context: &ToolContext, arguments: &Search) -> Result<Results> {
     })
 }
 
-/// A misspelt name, or a stretch of one, shares no term with it.
+/// Adds functions with similar names, since a misspelling or a substring shares no term with them.
 fn add_near_names(
     graph: &CallGraph,
     typed: &str,

@@ -37,7 +37,7 @@ pub fn condition_text(cond: &Cond) -> Option<String> {
 }
 
 impl Status {
-    /// Whatever shows a state comes through here, and so reports why it is `maybe`.
+    /// Also reports the gaps behind a `maybe`, so that no result can show one without its cause.
     fn new(graph: &CallGraph, cond: Cond, residual: &Cond) -> Self {
         graph.preprocessor.report_causes(residual);
         let active_conditions = cond.requirements().into_iter().collect();
@@ -50,7 +50,7 @@ impl Status {
         }
     }
 
-    /// The end of a line of text, without the conjuncts that were already stated.
+    /// Formats the state and condition for the end of a line, without the conjuncts already stated.
     pub fn suffix(&self, stated: &[Cond]) -> String {
         let state = match self.state {
             State::Maybe if self.marks_maybe => "  (maybe)",
@@ -71,7 +71,7 @@ impl Status {
     }
 }
 
-/// For text, where one file that forty options build would drown the answer.
+/// Truncates a long condition at an operator, such as that of a file that forty options can build.
 pub fn shortened(text: &impl ToString) -> String {
     const MOST: usize = 200;
     let text = text.to_string();
@@ -156,8 +156,8 @@ impl Function {
     }
 }
 
-/// The live ones, or all if none is, so that a dead name still gets its answer.
-pub fn worth_showing(
+/// The live functions, or all of them if none is live, so that a dead name still gets an answer.
+pub fn live_or_all(
     graph: &CallGraph,
     functions: &[FunctionId],
     include_inactive: bool,
@@ -264,7 +264,12 @@ impl Edge {
         far: Option<FunctionId>,
     ) -> Self {
         let outside = || {
-            link.meaning.as_ref()?.outside.as_deref().filter(|it| !it.is_empty()).map(str::to_owned)
+            link.resolution
+                .as_ref()?
+                .outside
+                .as_deref()
+                .filter(|it| !it.is_empty())
+                .map(str::to_owned)
         };
         Self {
             name: far.map_or_else(|| link.callee.to_string(), |id| graph.name_of(id)),
@@ -279,12 +284,12 @@ impl Edge {
             macro_name: link.macro_name.as_deref().map(str::to_owned),
             uses: Vec::new(),
             alternatives: link
-                .meaning
+                .resolution
                 .as_ref()
                 .map_or(0, |it| it.functions.len().saturating_sub(usize::from(far.is_some()))),
             candidates: Vec::new(),
             guessed: far.is_some()
-                && link.meaning.as_ref().is_some_and(|it| it.certainty != Certainty::Resolved),
+                && link.resolution.as_ref().is_some_and(|it| it.certainty != Certainty::Resolved),
             status: Status::new(graph, graph.link_condition(link), &link.residual),
         }
     }
@@ -297,7 +302,7 @@ impl Edge {
         Self::to_one_callee(graph, link, depth, None)
     }
 
-    /// `chosen` takes the place of the likeliest.
+    /// Like [`Edge::to_callee`], but the edge ends at `chosen` rather than at the likeliest target.
     pub fn to_one_callee(
         graph: &CallGraph,
         link: &Link,

@@ -92,7 +92,8 @@ pub fn source(context: &ToolContext, arguments: &Arguments) -> Result<Sources> {
     Ok(Sources { definitions, next_cursor: window.next_cursor(total) })
 }
 
-/// Sorted stretches that neither touch nor overlap.
+/// The line ranges of a function that are not compiled. They are sorted, and merged where they
+/// touch.
 fn dead_lines(graph: &CallGraph, id: FunctionId) -> Vec<[u32; 2]> {
     let (body, definition) = (graph.index.body(id.file), graph.definition(id));
     let inside = body.regions.iter().filter(|region| {
@@ -115,7 +116,7 @@ fn dead_lines(graph: &CallGraph, id: FunctionId) -> Vec<[u32; 2]> {
     stretches
 }
 
-/// `wanted` is sorted.
+/// Formats the lines in `wanted`, which must be sorted, each with its number.
 fn numbered(content: &[u8], wanted: &[u32]) -> String {
     let source = mortise_text::decode_source(content);
     let lines =

@@ -125,7 +125,7 @@ pub fn stats(context: &ToolContext, arguments: &Arguments) -> Result<Stats> {
 
 pub fn under(context: &ToolContext, graph: &CallGraph) -> Result<Stats> {
     let mut files = graph.index.known_files("");
-    // A walk of one source file settles hundreds of headers, so sources go first.
+    // Walking one source file decides hundreds of headers, so sources go first.
     files.sort_by_key(|(path, _)| paths::is_header(path));
     let with_functions = files
         .iter()

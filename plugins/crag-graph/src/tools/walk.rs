@@ -1,17 +1,18 @@
 //! Following calls from a function, level by level.
 
-use crag_graph_core::gaps::{Gap, HeldBack};
+use crag_graph_core::gaps::{Gap, Unlinked};
 use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link, LinkKind, Selection};
 use crag_graph_core::preprocessor::State;
 use crag_graph_core::{Error, ErrorKind, Result};
 use mortise_sdk::Audience;
 use rustc_hash::FxHashSet;
 
-use super::shapes::worth_showing;
+use super::shapes::live_or_all;
 use crate::context::ToolContext;
 
-/// No deeper level is begun once a walk has this many edges, or has spread to this many functions.
+/// A walk starts no deeper level once it has this many edges.
 const MAX_EDGES: usize = 100_000;
+/// A walk starts no deeper level once it has reached this many functions.
 const MAX_EXPANDED: usize = 3_000;
 
 #[derive(Clone, Copy, PartialEq, Hash)]
@@ -23,7 +24,7 @@ pub enum Direction {
 pub struct Step {
     pub link: Link,
     pub depth: u32,
-    /// The step that led to this one's near end.
+    /// The index of the step that led to this one.
     pub parent: Option<usize>,
 }
 
@@ -31,13 +32,13 @@ pub struct Step {
 pub struct Walk {
     pub steps: Vec<Step>,
     pub hidden: usize,
-    pub held_back: HeldBack,
+    pub unlinked: Unlinked,
     /// The depth past which it grew too large.
     stopped_at: Option<u32>,
 }
 
 #[derive(Clone, Copy, Hash)]
-pub struct Reach {
+pub struct WalkOptions {
     pub direction: Direction,
     pub depth: u32,
     pub follow: Follow,
@@ -45,23 +46,23 @@ pub struct Reach {
 }
 
 impl Walk {
-    /// Breadth first, going on from each function once. It reports what it could not see.
-    pub fn new(graph: &CallGraph, start: &Selection, reach: Reach) -> Self {
+    /// Walks breadth first, expanding each function once, and reports the gaps that it meets.
+    pub fn new(graph: &CallGraph, start: &Selection, options: WalkOptions) -> Self {
         let mut walk = Self::default();
         let mut seen: FxHashSet<FunctionId> = start.functions.iter().copied().collect();
         let mut level = vec![(None, start.clone())];
-        for depth in 1..=reach.depth {
+        for depth in 1..=options.depth {
             let first = walk.steps.len();
             for (parent, near) in std::mem::take(&mut level) {
-                let links = walk.links_of(graph, &near, reach);
+                let links = walk.links_of(graph, &near, options);
                 walk.steps.extend(links.into_iter().map(|link| Step { link, depth, parent }));
             }
             for (index, Step { link, .. }) in walk.steps.iter().enumerate().skip(first) {
                 graph.preprocessor.report_causes(&link.residual);
-                if depth == reach.depth || walk.stopped_at.is_some() {
+                if depth == options.depth || walk.stopped_at.is_some() {
                     continue;
                 }
-                let mut functions = match reach.direction {
+                let mut functions = match options.direction {
                     Direction::Callers => {
                         Vec::from_iter(link.caller_is_function.then_some(link.caller))
                     }
@@ -81,40 +82,41 @@ impl Walk {
         walk
     }
 
-    fn links_of(&mut self, graph: &CallGraph, near: &Selection, reach: Reach) -> Vec<Link> {
+    fn links_of(&mut self, graph: &CallGraph, near: &Selection, options: WalkOptions) -> Vec<Link> {
         let mut links = Vec::new();
-        if reach.direction == Direction::Callers {
+        if options.direction == Direction::Callers {
             graph.report_unread(&near.name);
-            links = graph.links_to(near, reach.follow, &mut self.held_back);
+            links = graph.links_to(near, options.follow, &mut self.unlinked);
         } else {
-            for caller in worth_showing(graph, &near.definitions(), reach.inactive) {
-                links.extend(graph.links_from(caller, reach.follow));
-                if reach.follow < Follow::Indirect {
-                    self.held_back += graph.held_back_from(caller);
+            for caller in live_or_all(graph, &near.definitions(), options.inactive) {
+                links.extend(graph.links_from(caller, options.follow));
+                if options.follow < Follow::Indirect {
+                    self.unlinked += graph.unlinked_from(caller);
                 }
             }
         }
         self.hidden += links.iter().filter(|link| link.state == State::Inactive).count();
-        links.retain(|link| reach.inactive || link.state.is_live());
+        links.retain(|link| options.inactive || link.state.is_live());
         // What a function's macros call comes after what it calls itself.
         let is_last =
-            |link: &Link| reach.direction == Direction::Callees && link.kind == LinkKind::Macro;
+            |link: &Link| options.direction == Direction::Callees && link.kind == LinkKind::Macro;
         links.sort_by_cached_key(|link| {
             (is_last(link), graph.index.path(link.caller.file), link.line, link.kind)
         });
         links.dedup_by(|a, b| {
             (a.caller, a.line, a.kind, a.through) == (b.caller, b.line, b.kind, b.through)
                 && a.callee == b.callee
-                && a.meaning.as_ref().map(|it| &it.functions)
-                    == b.meaning.as_ref().map(|it| &it.functions)
+                && a.resolution.as_ref().map(|it| &it.functions)
+                    == b.resolution.as_ref().map(|it| &it.functions)
                 && a.guards == b.guards
         });
         links
     }
 
-    /// Says what the walk left out. A program that asked for everything gets an error instead.
+    /// Adds notes on what the walk left out. A program that asked for everything gets an error
+    /// instead.
     pub fn report_gaps(&self, context: &ToolContext, has_limit: bool) -> Result<()> {
-        context.index.gaps.report(Gap::HeldBack(self.held_back));
+        context.index.gaps.report(Gap::Unlinked(self.unlinked));
         let Some(depth) = self.stopped_at else { return Ok(()) };
         if mortise_sdk::audience() == Audience::Program && !has_limit {
             return Err(Error::new(

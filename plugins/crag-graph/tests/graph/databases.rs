@@ -62,6 +62,17 @@ fn response_files_are_read_in_order_and_again_when_they_change() {
 }
 
 #[test]
+fn a_response_file_may_have_a_byte_order_mark_and_any_line_ending() {
+    let tree = built(&branch("A == 1 && B == 2"), &["cc @a.rsp"]);
+    for ending in ["\n", "\r\n", "\r"] {
+        tree.write("/out/a.rsp", &format!("\u{feff}-DA=1{ending}-DB=2{ending}"));
+        assert_eq!(tree.arms(), "on", "{ending:?}");
+    }
+    tree.write("/out/a.rsp", "-DA=1 -DB=2\0\0binary");
+    assert_eq!(tree.arms(), "on? off?");
+}
+
+#[test]
 fn each_entry_of_a_file_counts() {
     assert_eq!(built(&branch("FAST"), &["cc -DFAST", "cc"]).arms(), "on off");
     assert_eq!(built(&branch("AT_LEAST(2)"), &["cc '-DAT_LEAST(n)=(n<3)'"]).arms(), "on");

@@ -442,7 +442,7 @@ impl Environment for Tree {
         let changed: Vec<_> = unseen.iter().filter(|it| !it.starts_with('/')).cloned().collect();
         let meta = index::Meta::read(&*self.0.graph)?.unwrap_or_default();
         let retry = index::retry::is_due(self, &meta)?;
-        index::update(self, index::Request { changed: Some(&changed), rebuild, retry })
+        index::update(self, index::UpdateRequest { changed: Some(&changed), rebuild, retry })
             .map(|_| true)
     }
 }

@@ -1,7 +1,7 @@
-//! The loaded config's path and overrides, as a plain file beside the index.
+//! Backs up the loaded config's path and overrides in a plain file beside the index.
 //!
-//! The host empties a workspace's stores when the workspace has moved or their stamps are damaged.
-//! This file outlives that. It may also have come with the repository, so it holds nothing else.
+//! The host empties a workspace's stores if the workspace moves or their stamps are damaged, and
+//! this file survives that. A repository could also ship the file, so it holds no parsed data.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -34,7 +34,7 @@ pub fn write(
     workspace.write_own_file(PATH, (serde_json::to_string_pretty(&backup)? + "\n").as_bytes())
 }
 
-/// Its format, the config's path and the overrides. None if there is no such file.
+/// Returns the backup's format, config path and overrides, or `None` if there is no backup.
 pub fn read(workspace: &dyn Workspace) -> Result<Option<(u8, Option<String>, Overrides)>> {
     let Ok(bytes) = workspace.read_start(PATH, MAX_BYTES) else { return Ok(None) };
     let text = mortise_text::decode(&bytes);

@@ -1,10 +1,10 @@
-//! The macros that a C compiler defines by itself.
+//! The macros that a C compiler predefines.
 
 use std::rc::Rc;
 
 use super::toolchain::{Family, Toolchain};
 
-/// What is known of one name before the first line of a unit.
+/// What is known about one predefined macro.
 #[derive(Debug, PartialEq)]
 pub enum Predefined {
     Defined(Rc<str>),
@@ -17,13 +17,13 @@ pub enum Predefined {
 }
 
 struct Architecture {
-    /// How its triples start.
+    /// The prefixes of its target triples.
     triples: &'static str,
-    /// The option that picks it in Linux.
+    /// The Linux option that selects it, without `CONFIG_`.
     option: &'static str,
-    /// The names that are always 1.
+    /// The macros that are always defined as 1.
     names: &'static str,
-    /// How the names of its variants and features start.
+    /// The prefixes of the macros for its variants and features.
     prefixes: &'static str,
     /// The size of a pointer, or 0 if it varies.
     bytes: u8,
@@ -65,7 +65,7 @@ const SYSTEMS: [[&str; 3]; 9] = [
     ["-elf", "__ELF__", ""],
 ];
 
-/// How the names start that gcc and clang may define for any target.
+/// The prefixes of the macros that gcc and clang may define for any target.
 const GNU_PREFIXES: &str = "__GNUC __GNUG __GCC_ __GXX_ __clang __llvm __STDC __SIZEOF_ __has_ __is_ __cpp_ \
     __INT __UINT __FLT __DBL __LDBL __DEC __BFLT __ATOMIC_ __WCHAR_ __WINT_ __PTRDIFF_ __SIZE_ __SIG_ATOMIC_ \
     __CHAR __SCHAR_ __SHRT_ __LONG_ __BOOL_ __BITINT __POINTER_ __BIGGEST_ __FINITE_ __FLOAT_ __FP_FAST __SSP \
@@ -112,9 +112,10 @@ pub struct Compiler {
     system: Option<&'static [&'static str; 3]>,
     bytes: u8,
     is_little_endian: Option<bool>,
-    /// Whether the options are all that the command has, so that one that is absent is off.
+    /// Whether the command line is fully known, so that an absent option is off.
     knows_options: bool,
-    /// Whether it is gcc or clang with a known target, so that every name not listed here is off.
+    /// Whether this is gcc or clang with a known target, so that any macro not listed here is
+    /// undefined.
     is_complete: bool,
 }
 
@@ -172,12 +173,13 @@ impl Compiler {
         self.is_complete
     }
 
-    /// None for a name that we know of no compiler to define.
+    /// Looks up a predefined macro. Returns `None` if no known compiler defines the name.
     pub fn predefined(&self, name: &str) -> Option<Predefined> {
         if !is_reserved(name) && !has("linux unix i386 WIN32 WIN64 WINNT", name) {
             return None;
         }
-        // Programs define the latter two kinds, to ask the library for more.
+        // Programs, not compilers, define `__STDC_WANT_*` and `*_MACROS`, to request library
+        // features.
         if NEVER.contains(&name) || name.starts_with("__STDC_WANT_") || name.ends_with("_MACROS") {
             return Some(Predefined::Undefined);
         }

@@ -15,7 +15,7 @@ use crate::paths::{self, is_absolute, join};
 use crate::ports::{Files, ParsedUnit};
 use crate::{Error, Result};
 
-/// The most response files that one command may name, nested ones included. It stops a cycle.
+/// The most response files that one command may name, including nested ones. This stops cycles.
 const MAX_RESPONSE_FILES: usize = 64;
 /// How many sources are read to see whether a database of generated files belongs to the workspace.
 const SAMPLED_SOURCES: usize = 16;
@@ -24,12 +24,13 @@ const SAMPLED_SOURCES: usize = 16;
 pub struct Database {
     /// The distinct commands. Files that are compiled alike share one.
     pub commands: Vec<Command>,
-    /// The indexes of each file's commands, by its path: relative inside the workspace, else absolute.
+    /// Maps each source path to its indexes in `commands`. A path is relative if it is in the
+    /// workspace.
     pub files: FxHashMap<String, Vec<u32>>,
     pub toolchains: Vec<Toolchain>,
     /// The names that any command defines or undefines.
     pub flag_names: FxHashSet<String>,
-    /// Where the workspace lay when the commands were written, as in a container.
+    /// The workspace's path at the time of the build, which differs if it ran in a container.
     written_root: String,
 }
 
@@ -37,12 +38,12 @@ pub struct Database {
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Command {
     pub directory: String,
-    /// In order; a later one wins.
+    /// The `-D` and `-U` flags in order. A later one wins.
     pub defines: Vec<(String, MacroChange)>,
-    /// Searched for `#include "…"` only, before the others.
+    /// The `-iquote` directories, which are searched first and only for `#include "…"`.
     pub quote_directories: Vec<String>,
     pub include_directories: Vec<String>,
-    /// As `-include` and `-imacros` write them.
+    /// The arguments of `-include` and `-imacros`, as written.
     pub forced_includes: Vec<String>,
     /// The response files that could not be read, whose flags are therefore missing.
     pub unread_files: Vec<String>,
@@ -51,23 +52,23 @@ pub struct Command {
 }
 
 impl Database {
-    /// A path that the build wrote, as this workspace names it.
+    /// Translates a path from the build into a workspace-relative one, if it is in the workspace.
     pub fn locate(&self, root: &str, path: &str) -> String {
         let inside = |root| paths::relative_to(root, path).filter(|_| is_absolute(path));
         inside(root).or_else(|| inside(&self.written_root)).unwrap_or_else(|| path.to_owned())
     }
 }
 
-/// One entry, as it is written.
-pub struct Entry {
+/// One entry of `compile_commands.json`.
+pub struct CompileEntry {
     directory: String,
     file: String,
     arguments: Vec<String>,
     is_for_windows: bool,
 }
 
-/// None unless the content is a sound database with entries. `base` is the directory that it is in.
-pub fn entries(content: &[u8], base: &str) -> Option<Vec<Entry>> {
+/// Parses a compilation database in the directory `base`. Returns `None` if it is invalid or empty.
+pub fn entries(content: &[u8], base: &str) -> Option<Vec<CompileEntry>> {
     let text = mortise_text::decode_source(content);
     if !text.trim_start().starts_with(['[', '/']) {
         return None;
@@ -87,7 +88,7 @@ pub fn entries(content: &[u8], base: &str) -> Option<Vec<Entry>> {
             Some(words) => words.into_iter().map(word).collect(),
             None => split(&object.take_string("command")?, is_for_windows),
         };
-        let mut entry = Entry {
+        let mut entry = CompileEntry {
             directory: base.to_owned(),
             file: String::new(),
             arguments: arguments?,
@@ -104,8 +105,8 @@ fn split(command: &str, is_for_windows: bool) -> Option<Vec<String>> {
     if is_for_windows { flags::split_windows(command) } else { flags::split_posix(command) }
 }
 
-impl Entry {
-    /// An entry for a compiler that is not known.
+impl CompileEntry {
+    /// Makes an entry from flags alone, for an unknown compiler.
     pub(super) fn with_flags(
         file: String,
         defines: impl Iterator<Item = (String, Setting)>,
@@ -138,8 +139,8 @@ impl Entry {
     }
 }
 
-/// What another plugin read from a format of its own.
-impl From<ParsedUnit> for Entry {
+/// Converts a unit that a config parser plugin read from another format.
+impl From<ParsedUnit> for CompileEntry {
     fn from(unit: ParsedUnit) -> Self {
         let paths = [unit.include_directories, unit.forced_includes];
         Self::with_flags(unit.file, unit.defines.into_iter().map(file::setting), paths)
@@ -152,7 +153,8 @@ pub struct Loaded {
     pub warnings: Vec<String>,
 }
 
-/// Follows the entries' arguments to the files and compilers that they name. It runs nothing.
+/// Builds a [`Database`] by reading the response files and toolchains that entries name. It never
+/// runs a program.
 pub struct Loader<'a> {
     root: &'a str,
     files: &'a dyn Files,
@@ -171,7 +173,7 @@ impl<'a> Loader<'a> {
         Self { root, files, database, commands, toolchains, responses, inputs, warnings }
     }
 
-    pub fn load(mut self, path: &str, entries: Vec<Entry>) -> Result<Loaded> {
+    pub fn load(mut self, path: &str, entries: Vec<CompileEntry>) -> Result<Loaded> {
         let root = self.root;
         let written_root = self.written_root(&entries).ok_or_else(|| {
             Error::invalid(format!(
@@ -196,13 +198,13 @@ impl<'a> Loader<'a> {
         Ok(Loaded { database: self.database, inputs: self.inputs, warnings: self.warnings })
     }
 
-    fn written_root(&self, entries: &[Entry]) -> Option<String> {
+    fn written_root(&self, entries: &[CompileEntry]) -> Option<String> {
         let exists = |path: &str| self.files.stat(&join(self.root, path)).is_ok();
-        let is_inside = |entry: &Entry| {
+        let is_inside = |entry: &CompileEntry| {
             paths::relative_to(self.root, &entry.file).is_some_and(|it| exists(&it))
         };
         // A unity build outside the tree lists only generated files, which include the sources.
-        let names_root = |entry: &Entry| {
+        let names_root = |entry: &CompileEntry| {
             let content = self.files.read_referenced(&entry.file).unwrap_or_default();
             let included = content.split(|&byte| byte == b'"').skip(1).step_by(2);
             included.filter_map(|path| std::str::from_utf8(path).ok()).any(|path| {
@@ -213,13 +215,13 @@ impl<'a> Loader<'a> {
         if entries.iter().any(is_inside) || entries.iter().take(SAMPLED_SOURCES).any(names_root) {
             return Some(self.root.to_owned());
         }
-        entries.iter().find_map(|Entry { file, .. }| {
+        entries.iter().find_map(|CompileEntry { file, .. }| {
             let (cut, _) = file.match_indices('/').find(|(at, _)| exists(&file[at + 1..]))?;
             Some(file[..cut].to_owned())
         })
     }
 
-    fn command(&mut self, entry: &Entry) -> u32 {
+    fn command(&mut self, entry: &CompileEntry) -> u32 {
         let mut command = Command::default();
         let arguments = self.expand_response_files(entry, &mut command.unread_files);
         let locate = |path: &str| self.database.locate(self.root, &entry.absolute(path));
@@ -266,7 +268,11 @@ impl<'a> Loader<'a> {
     }
 
     /// The arguments with each `@file` replaced by what that file holds.
-    fn expand_response_files(&mut self, entry: &Entry, unread: &mut Vec<String>) -> Vec<String> {
+    fn expand_response_files(
+        &mut self,
+        entry: &CompileEntry,
+        unread: &mut Vec<String>,
+    ) -> Vec<String> {
         let mut pending: Vec<String> = entry.arguments.iter().rev().cloned().collect();
         let (mut arguments, mut count) = (Vec::new(), 0);
         while let Some(argument) = pending.pop() {
@@ -299,7 +305,7 @@ impl<'a> Loader<'a> {
         self.inputs.push((absolute, stamp));
         match &mut arguments {
             None => self.warnings.push(format!("the response file {path} cannot be read")),
-            // No `#if` can test a string, and one from outside the workspace must never be shown.
+            // A string from outside the workspace must never be shown, and no `#if` can test one.
             Some(arguments) if is_absolute(path) => {
                 for argument in arguments {
                     if let Some(at) = argument.find("=\"") {
@@ -320,7 +326,7 @@ fn response_text(content: &[u8]) -> Option<String> {
     (!text.contains('\0')).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// The index in `values` of what `make` gives for `key`. It is made once for each key.
+/// Returns the index of `key`'s value in `values`, and calls `make` only for a new key.
 fn intern<K: Hash + Eq, V>(
     known: &mut FxHashMap<K, u32>,
     values: &mut Vec<V>,

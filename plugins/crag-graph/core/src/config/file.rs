@@ -30,17 +30,18 @@ const OPTION_PREFIXES: [&str; 2] = ["CONFIG_", "HAVE_"];
 /// A parsed config file.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ConfigFile {
-    /// Relative to the workspace if it lies there, else absolute.
+    /// The path is relative if the file is in the workspace, and otherwise absolute.
     pub path: String,
     pub stamp: u64,
-    /// The other files that it was made from, such as response files, by absolute path. The
-    /// stamp of one that was missing is 0.
+    /// The absolute path and stamp of each other file that it depends on, such as a response file.
+    /// A missing file has the stamp 0.
     pub inputs: Vec<(String, u64)>,
     pub format: String,
     /// Whether it names only some options, as a `defconfig` does, and leaves the rest to Kconfig.
     pub is_fragment: bool,
     pub defines: FxHashMap<String, Setting>,
-    /// The prefixes of the options that it governs, whether or not it names each one.
+    /// Prefixes such as `CONFIG_`. The file decides every name that has one, even a name that it
+    /// omits.
     option_prefixes: BTreeSet<String>,
     pub database: Option<Database>,
     pub warnings: Vec<String>,
@@ -51,13 +52,15 @@ pub(super) fn setting((name, value): (String, Value)) -> (String, Setting) {
 }
 
 impl ConfigFile {
-    /// `path` is relative to the workspace, or absolute if it lies outside.
+    /// Reads and parses a config. `path` is relative to the workspace, or absolute if it is
+    /// outside.
     pub fn read(workspace: &dyn Workspace, path: &str) -> Result<Self> {
         secrets::refuse_environment(path)?;
         let (files, absolute) = (&*workspace.files(), join(workspace.root(), path));
         let (stamp, content) = (files.stat(&absolute)?.stamp, files.read(&absolute)?);
         let mut file = Self { path: path.to_owned(), stamp, ..Self::default() };
-        // A parser plugin sees one file and no disk, so it cannot follow a command's arguments.
+        // A parser plugin has no file access, so it could not follow response files or find a
+        // toolchain.
         let entries = match database::entries(&content, paths::directory(&absolute)) {
             Some(entries) => {
                 file.format = "json".to_owned();
@@ -82,7 +85,7 @@ impl ConfigFile {
                 file.format = format;
                 file.warnings = warnings.into_iter().map(located).collect();
                 file.set_defines(defines.into_iter().map(setting).collect(), &content);
-                units.into_iter().map(database::Entry::from).collect()
+                units.into_iter().map(database::CompileEntry::from).collect()
             }
         };
         if !entries.is_empty() {
@@ -103,7 +106,8 @@ impl ConfigFile {
         self.is_fragment =
             is_kconfig && is_named_like_fragment(&self.path) && !is_generated(content);
         self.defines = defines;
-        // Under a fragment, a condition stays open with the values put in, and an answer may show it.
+        // A fragment leaves conditions partly evaluated, and answers print those. So secrets are
+        // masked now.
         let is_private = self.is_private();
         for (name, setting) in self.defines.iter_mut().filter(|_| self.is_fragment) {
             let has_text = matches!(setting, Setting::Text(text) if secrets::is_text(text));
@@ -121,12 +125,12 @@ impl ConfigFile {
         is_absolute(&self.path)
     }
 
-    /// Whether none of its text may be shown.
+    /// Whether the file may hold secrets, so that no answer may quote it.
     pub fn is_private(&self) -> bool {
         self.is_outside_workspace() || secrets::is_secret_name(paths::file_name(&self.path))
     }
 
-    /// Whether reading it again would give the same.
+    /// Whether the file and its inputs are unchanged since it was read.
     pub fn is_current(&self, root: &str, files: &dyn Files) -> bool {
         let stamp = |path: &str| files.stat(path).map_or(0, |entry| entry.stamp);
         stamp(&join(root, &self.path)) == self.stamp

@@ -1,12 +1,13 @@
 //! The names that the standard headers and Kbuild's generated headers may define.
 //!
-//! Nearly every unit includes some of them, and they are seldom in the tree. A missing one makes
-//! only its own names unknown, where any other missing header makes all names unknown.
+//! Nearly every translation unit includes some of these headers, and they are seldom in the tree. A
+//! missing one makes only its own macros unknown, whereas any other missing header makes all
+//! unknown.
 
 use super::compiler::is_reserved;
 use crate::paths;
 
-/// Each header of the C standard, and how the names of its macros start.
+/// Each header of the C standard, with the prefixes of its macros.
 const STANDARD: [(&str, &str); 31] = [
     ("assert", "assert static_assert"),
     ("complex", "complex imaginary CMPLX"),
@@ -53,7 +54,7 @@ const STANDARD: [(&str, &str); 31] = [
     ("wctype", "WEOF"),
 ];
 
-/// The headers of the C++ standard that are no C header with a `c` in front.
+/// The C++ standard headers, except wrappers of C headers such as `<cstdio>`.
 const CPP_STANDARD: &str = "algorithm any array atomic barrier bit bitset charconv chrono codecvt compare \
     complex concepts condition_variable coroutine deque exception execution expected filesystem format \
     forward_list fstream functional future initializer_list iomanip ios iosfwd iostream istream iterator \
@@ -62,7 +63,7 @@ const CPP_STANDARD: &str = "algorithm any array atomic barrier bit bitset charco
     sstream stack stdexcept stop_token streambuf string string_view system_error thread tuple \
     type_traits typeindex typeinfo unordered_map unordered_set utility valarray variant vector version";
 
-/// The headers that Kbuild generates, and how the names start that conditions test in them.
+/// The headers that Kbuild generates, with the prefixes of the macros that conditions test.
 const GENERATED: [(&str, &str); 5] = [
     ("version.h", "LINUX_VERSION_ KERNEL_VERSION"),
     ("utsrelease.h", "UTS_RELEASE"),
@@ -78,7 +79,7 @@ fn starts(prefixes: &str, name: &str) -> bool {
     prefixes.split_whitespace().any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether a standard header may define `name`. None if it is no header of C's or C++'s standard.
+/// Whether a standard C or C++ header may define `name`. Returns `None` for any other header.
 pub fn standard_header_defines(header: &str, name: &str) -> Option<bool> {
     let is_error_number = || {
         name.len() > 2
@@ -91,7 +92,7 @@ pub fn standard_header_defines(header: &str, name: &str) -> Option<bool> {
     let stem = header.strip_suffix(".h").or_else(|| header.strip_prefix('c'));
     let is_own = match STANDARD.iter().find(|(known, _)| Some(*known) == stem) {
         Some(standard) => defines(standard),
-        // The C++ library includes the C library's headers as it pleases.
+        // A C++ standard header may include any header of the C library.
         None if CPP_STANDARD.split_whitespace().any(|it| it == header) => {
             STANDARD.iter().any(defines)
         }

@@ -64,7 +64,7 @@ impl From<Value> for Setting {
     }
 }
 
-/// Reads the argument `define_overrides`.
+/// Parses the tool argument `define_overrides`.
 pub fn overrides(given: &serde_json::Map<String, serde_json::Value>) -> Result<Overrides> {
     use serde_json::Value as Json;
     let read = |(name, value): (&String, &Json)| {
@@ -97,12 +97,13 @@ pub fn overrides(given: &serde_json::Map<String, serde_json::Value>) -> Result<O
 }
 
 impl Config {
-    /// With no config at all, everything shows.
+    /// Whether there is neither a file nor an override, in which case nothing is filtered out.
     pub fn is_blank(&self) -> bool {
         self.file.is_none() && self.overrides.is_empty()
     }
 
-    /// Whether a name that nothing defines is off. Under a fragment or overrides alone it is unknown.
+    /// Whether the closed-world assumption holds: a name that nothing defines is off. Under a
+    /// fragment, or overrides alone, such a name is unknown.
     pub fn is_closed(&self) -> bool {
         self.file.as_ref().is_some_and(|file| !file.is_fragment)
     }
@@ -111,12 +112,12 @@ impl Config {
         self.file.as_ref()?.database.as_ref()
     }
 
-    /// Whether the config has the last word on `name`, so that no missing header can define it.
+    /// Whether the config decides `name`, so that no missing header can define it.
     pub fn governs(&self, name: &str) -> bool {
         self.setting(name).is_some() || self.file.as_ref().is_some_and(|file| file.has_family(name))
     }
 
-    /// Later overrides win, however each spells the option.
+    /// Adds overrides. A new `WIFI` replaces an earlier `WIFI` or `CONFIG_WIFI`.
     pub fn with_overrides(&self, more: Overrides) -> Self {
         let mut config = self.clone();
         config
@@ -126,7 +127,7 @@ impl Config {
         config
     }
 
-    /// An override `WIFI` also sets `CONFIG_WIFI`.
+    /// The override for `name`, if there is one. An override of `WIFI` also sets `CONFIG_WIFI`.
     pub fn overridden(&self, name: &str) -> Option<Setting> {
         find(name, |name| {
             self.overrides.get(name).or_else(|| self.overrides.get(name.strip_prefix("CONFIG_")?))
@@ -137,7 +138,7 @@ impl Config {
         find(name, |name| self.file.as_ref()?.defines.get(name))
     }
 
-    /// Whether the file gives `name` a text that no answer may show.
+    /// Whether the value of `name` may be a secret, so that no answer may show it.
     pub fn is_hidden(&self, name: &str) -> bool {
         let is_private = self.file.as_ref().is_some_and(|file| file.is_private());
         let has_text =
@@ -149,14 +150,14 @@ impl Config {
         self.overridden(name).or_else(|| self.in_file(name))
     }
 
-    /// Tells configs apart without reading them.
+    /// A cheap hash that identifies this config, for use as a cache key.
     pub fn fingerprint(&self) -> u64 {
         let file = self.file.as_ref().map(|file| (&file.path, file.stamp, &file.inputs));
         xxhash_rust::xxh3::xxh3_64(&crate::index::encode(&(file, &self.overrides)))
     }
 }
 
-/// A setting of `A` also says whether `A_MODULE` is defined.
+/// Looks up `name`, or derives it: `A=m` defines `A_MODULE`, and `GOOS=linux` defines `unix`.
 fn find<'a>(name: &str, look_up: impl Fn(&str) -> Option<&'a Setting>) -> Option<Setting> {
     look_up(name).cloned().or_else(|| {
         let is_set = match name.strip_suffix("_MODULE") {

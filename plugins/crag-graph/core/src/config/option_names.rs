@@ -7,7 +7,8 @@ use crate::index::postings::Tested;
 use crate::index::segment::NameList;
 use crate::index::{IndexReader, build};
 
-/// Whether an override of this name could decide anything.
+/// Whether any condition in the workspace tests this name, so that overriding it could have an
+/// effect.
 pub fn is_option(index: &IndexReader, name: &str) -> bool {
     let bare = name.strip_prefix("CONFIG_").unwrap_or(name);
     let spellings = [
@@ -24,7 +25,7 @@ pub fn is_option(index: &IndexReader, name: &str) -> bool {
             .any(|option| spellings[..2].iter().any(|name| name == option))
 }
 
-/// A sentence with the options that `name` may be a misspelling of, or nothing.
+/// A "Did you mean" sentence with the options that resemble `name`. It may be empty.
 pub fn suggest_options(index: &IndexReader, name: &str) -> String {
     let mut lists = index.names(NameList::Tested);
     lists.push(index.read(build::options));

@@ -22,7 +22,7 @@ const NEVER_CONFIGS: [&str; 16] = [
     ".my.cnf",
 ];
 
-/// A file or an option with one of these in its name has no text that may be shown.
+/// If the name of a file or an option contains one of these, its string values are never shown.
 const SECRET_WORDS: [&str; 11] = [
     "access_key",
     "api_key",
@@ -68,7 +68,7 @@ pub fn without_text(value: &str) -> &str {
 
 pub const HIDDEN: &str = "(not shown)";
 
-/// A parser's message may quote the file, so only its line is kept.
+/// Reduces a parser's error to its line number, since the message may quote the file.
 pub fn without_quotation(error: Error, path: &str) -> Error {
     let after_name = error.message.strip_prefix(paths::file_name(path)).unwrap_or_default();
     if error.kind != ErrorKind::Invalid || !after_name.starts_with(':') {

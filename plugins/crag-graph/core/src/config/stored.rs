@@ -1,15 +1,15 @@
 //! Where a loaded config is kept.
 //!
-//! Each running server has its own, in its session's memory, so that one agent never changes
-//! another's answers. The workspace's store holds the one that was loaded last, which a new server
-//! starts from, and [`backup`] makes up for the loss of that store.
+//! Each running server keeps its own in memory, so that one agent never changes another's answers.
+//! The workspace's store holds the last one loaded, which a new server starts from. [`backup`]
+//! covers the loss of that store.
 
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::database::{Entry, Loader};
+use super::database::{CompileEntry, Loader};
 use super::{Config, ConfigFile, Overrides, Setting, backup, secrets};
 use crate::paths::is_absolute;
 use crate::ports::{Tables, Workspace};
@@ -18,19 +18,20 @@ use crate::{Error, ErrorKind, Result, index};
 const TABLE: &str = "config";
 const CHOICE: &str = "loaded";
 const COPY: &str = "file";
-/// In the user's own store: each config outside a workspace that they have loaded, by its path.
-/// It has a copy only if format 1 kept one.
+/// The table in the user's store that lists the configs they have loaded from outside a workspace.
+/// The key is the path. The value holds a parsed copy only if it was migrated from format 1.
 const OUTSIDE: &str = "outside";
-/// Raise it, and migrate, with each change to [`Choice`] or [`ConfigFile`].
+/// The version of the stored format. Raise it and add a migration when [`StoredChoice`] or
+/// [`ConfigFile`] changes.
 const FORMAT: u8 = 2;
 /// The stamp of a copy from format 1.
 const MIGRATED: u64 = u64::MAX;
 
-/// What the user asked for. A parsed copy of the file is kept beside it.
+/// The config that the user loaded. A parsed copy of its file is stored under another key.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Choice {
+pub struct StoredChoice {
     format: u8,
-    /// The path and the stamp.
+    /// The file's path and stamp.
     pub file: Option<(String, u64)>,
     pub overrides: Overrides,
 }
@@ -49,8 +50,8 @@ impl<'a> Store<'a> {
         format!("{name}:{}", self.workspace.root()).into_bytes()
     }
 
-    /// What this server has loaded.
-    pub fn choice(&self) -> Result<Choice> {
+    /// Returns the config that this server has loaded.
+    pub fn choice(&self) -> Result<StoredChoice> {
         if let Some(choice) = index::get(&*self.session, TABLE, &self.session_key(CHOICE))? {
             return Ok(choice);
         }
@@ -73,10 +74,10 @@ impl<'a> Store<'a> {
         Ok(index::get(&*self.session, TABLE, &self.session_key(COPY))?.flatten())
     }
 
-    /// Loads the config in this server, and in those that start later.
+    /// Makes this the config of this server, and of servers that start later.
     pub fn save(&self, config: &Config) -> Result<()> {
-        let choice = Choice::of(config);
-        // A damaged store has been emptied, and what it held was about to be replaced.
+        let choice = StoredChoice::of(config);
+        // The host has emptied the damaged store, and its content was being replaced anyway.
         self.write(&choice, config.file.as_deref()).or_else(|error| match error.kind {
             ErrorKind::Damaged => self.write(&choice, config.file.as_deref()),
             _ => Err(error),
@@ -84,9 +85,9 @@ impl<'a> Store<'a> {
         self.keep_in_session(&choice, config.file.as_deref())
     }
 
-    /// Keeps a file that was read again, without undoing what another server has loaded since.
+    /// Stores a file that was parsed again, without undoing what another server has loaded since.
     pub fn update(&self, config: &Config) -> Result<()> {
-        let choice = Choice::of(config);
+        let choice = StoredChoice::of(config);
         let has_copy = config.file.as_ref().is_some_and(|file| !file.is_outside_workspace());
         if has_copy
             && let Ok((stored, _)) = self.last_stored()
@@ -97,7 +98,7 @@ impl<'a> Store<'a> {
         self.keep_in_session(&choice, config.file.as_deref())
     }
 
-    fn keep_in_session(&self, choice: &Choice, copy: Option<&ConfigFile>) -> Result<()> {
+    fn keep_in_session(&self, choice: &StoredChoice, copy: Option<&ConfigFile>) -> Result<()> {
         let changes = [
             index::put(TABLE, &self.session_key(CHOICE), choice),
             index::put(TABLE, &self.session_key(COPY), &copy),
@@ -105,9 +106,9 @@ impl<'a> Store<'a> {
         self.session.commit(changes.into(), vec![])
     }
 
-    fn write(&self, choice: &Choice, file: Option<&ConfigFile>) -> Result<()> {
+    fn write(&self, choice: &StoredChoice, file: Option<&ConfigFile>) -> Result<()> {
         let Some(tables) = self.tables()? else { return Ok(()) };
-        // What lies outside the workspace is not copied into it.
+        // A file from outside the workspace is never copied into it.
         let copy = file.filter(|file| !file.is_outside_workspace());
         if let Some(path) = choice.path().filter(|path| is_absolute(path)) {
             self.keep_outside(path, file.filter(|file| file.stamp == MIGRATED))?;
@@ -126,16 +127,17 @@ impl<'a> Store<'a> {
             .commit(vec![index::put(OUTSIDE, path.as_bytes(), &copy)], vec![])
     }
 
-    /// None if the user has never loaded this path.
+    /// Looks up a config from outside the workspace. Returns `None` if the user has never loaded
+    /// it.
     fn outside(&self, path: &str) -> Result<Option<Option<ConfigFile>>> {
         index::get(&*self.workspace.user_tables()?, OUTSIDE, path.as_bytes())
     }
 
-    fn restore(&self) -> Result<Option<Choice>> {
+    fn restore(&self) -> Result<Option<StoredChoice>> {
         let backup = if self.workspace.is_shared() { None } else { backup::read(self.workspace)? };
         let Some((format, path, overrides)) = backup else { return Ok(None) };
         check_format(format)?;
-        // A repository cannot choose one of the user's other files.
+        // A repository must not be able to select one of the user's other files.
         if let Some(path) = path
             .as_ref()
             .filter(|it| is_absolute(it) || it.split(['/', '\\']).any(|part| part == ".."))
@@ -147,11 +149,11 @@ impl<'a> Store<'a> {
                 backup::PATH
             )));
         }
-        Ok(Some(Choice { format, file: path.map(|path| (path, 0)), overrides }))
+        Ok(Some(StoredChoice { format, file: path.map(|path| (path, 0)), overrides }))
     }
 
-    /// None on a host that serves several people. The user chose the stored config, so one of a
-    /// later format is neither misread nor replaced.
+    /// Opens the workspace's config store, or returns `None` on a multi-user server. It fails if
+    /// the store has a newer format, so that the user's choice is neither misread nor overwritten.
     fn tables(&self) -> Result<Option<Rc<dyn Tables>>> {
         if self.workspace.is_shared() {
             return Ok(None);
@@ -162,16 +164,17 @@ impl<'a> Store<'a> {
         Ok(Some(tables))
     }
 
-    /// The format of the choice is 0 if none is stored.
-    fn last_stored(&self) -> Result<(Choice, Option<ConfigFile>)> {
+    /// Reads the config that was stored last. Its `format` is 0 if there is none.
+    fn last_stored(&self) -> Result<(StoredChoice, Option<ConfigFile>)> {
         let Some(tables) = self.tables()? else { return Ok(Default::default()) };
-        let choice: Choice = index::get(&*tables, TABLE, CHOICE.as_bytes())?.unwrap_or_default();
+        let choice: StoredChoice =
+            index::get(&*tables, TABLE, CHOICE.as_bytes())?.unwrap_or_default();
         if choice.format == 1 {
             let old: Option<FileOfFormat1> =
                 index::get(&*tables, TABLE, COPY.as_bytes())?.flatten();
             let old = old.filter(|old| secrets::refuse_environment(&old.path).is_ok());
             let copy = old.map(|old| old.migrate(self.workspace));
-            let choice = Choice { format: FORMAT, ..choice };
+            let choice = StoredChoice { format: FORMAT, ..choice };
             self.write(&choice, copy.as_ref())?;
             return Ok((choice, copy));
         }
@@ -193,7 +196,7 @@ fn check_format(format: u8) -> Result<()> {
     }
 }
 
-impl Choice {
+impl StoredChoice {
     fn path(&self) -> Option<&str> {
         self.file.as_ref().map(|(path, _)| path.as_str())
     }
@@ -223,14 +226,15 @@ struct CommandOfFormat1 {
 }
 
 impl FileOfFormat1 {
-    /// No file has the stamp of the result, so it is used only if the file cannot be read again.
+    /// Converts to the current format. The stamp matches no real file, so the result is used only
+    /// if the file cannot be read again.
     fn migrate(self, workspace: &dyn Workspace) -> ConfigFile {
         let mut file = ConfigFile::default();
         (file.path, file.format, file.warnings) = (self.path, self.format, self.warnings);
         file.stamp = MIGRATED;
         file.set_defines(self.defines, &[]);
         let entry = |(path, command): (String, CommandOfFormat1)| {
-            Entry::with_flags(path, command.defines.into_iter(), command.paths)
+            CompileEntry::with_flags(path, command.defines.into_iter(), command.paths)
         };
         let entries = self.commands.into_iter().map(entry).collect::<Vec<_>>();
         if !entries.is_empty() {

@@ -58,7 +58,7 @@ pub fn is_predefined(name: &str) -> bool {
         || ["target_", "go1_", "goexperiment_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether `name` is set, if the value of some key decides that.
+/// Whether `name` is set by a key such as `GOOS`. Returns `None` if no key with a value decides it.
 pub fn implies<'a>(name: &str, value_of: impl Fn(&str) -> Option<&'a str>) -> Option<bool> {
     if name.starts_with(|c: char| c.is_ascii_uppercase()) {
         return None;

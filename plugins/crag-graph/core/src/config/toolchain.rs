@@ -18,20 +18,20 @@ pub enum Family {
     Msvc,
 }
 
-/// What is known of a compiler. The default knows nothing.
+/// What is known about a compiler. The default value stands for an unknown one.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Toolchain {
     pub family: Option<Family>,
     /// The leading parts of its version, as far as they are known.
     pub version: Vec<u32>,
-    /// Such as `x86_64-linux-gnu`, or empty.
+    /// The target triple, such as `x86_64-linux-gnu`. It is empty if unknown.
     pub triple: String,
     pub is_cpp: bool,
     /// The options that change what it predefines, such as `-mavx2`, `-O2` and `-std=c11`.
     pub options: Vec<String>,
-    /// The directories that it searches by itself, in order.
+    /// The compiler's built-in include directories, in search order.
     pub system_directories: Vec<String>,
-    /// Whether those were found, and hold the C library's headers.
+    /// Whether the system directories were found and hold the C library's headers.
     pub has_system_headers: bool,
 }
 
@@ -77,7 +77,7 @@ impl Invocation {
         }
     }
 
-    /// Adds the files that the result rests on to `inputs`.
+    /// Identifies the toolchain, and adds the files that the result depends on to `inputs`.
     pub fn toolchain(&self, files: &dyn Files, inputs: &mut Vec<(String, u64)>) -> Toolchain {
         let mut toolchain = Toolchain {
             is_cpp: self.is_cpp,
@@ -90,7 +90,7 @@ impl Invocation {
             toolchain.triple = "unknown-windows-msvc".to_owned();
             return toolchain;
         }
-        // Such as `arm-none-eabi-gcc-12`.
+        // A name may have a triple and a version, as in `arm-none-eabi-gcc-12`.
         let (name, suffix) = (name.rsplit_once('-'))
             .filter(|(_, suffix)| !version(suffix).is_empty())
             .unwrap_or((name, ""));
@@ -212,7 +212,8 @@ impl Installation<'_> {
         in_prefix(prefix).or_else(|| in_prefix("/usr").filter(|it| it.contains("linux")))
     }
 
-    /// Such as `/usr/lib/gcc/x86_64-linux-gnu/12`: the version that is meant, else the latest.
+    /// Finds a directory such as `/usr/lib/gcc/x86_64-linux-gnu/12`, for the wanted or the latest
+    /// version.
     fn gcc_directory(&self, triple: &str, is_meant: impl Fn(&str) -> bool) -> Option<String> {
         let parents = ["lib/gcc", "lib64/gcc", "lib/gcc-cross"];
         let found =

@@ -1,4 +1,4 @@
-//! Which definition, macro or function, a name means at one place under C's rules.
+//! Binds a use of a name to its definition, which may be a macro or a function, under C's rules.
 
 use std::rc::Rc;
 
@@ -8,10 +8,10 @@ use rustc_hash::FxHashSet;
 use super::{CallGraph, FunctionId, Link, LinkKind, Selection};
 use crate::index::postings::{Defined, MacroChange, MacroEvent};
 use crate::index::{DefinitionKind, FileId};
-use crate::preprocessor::{Includers, Mode, Standing, State};
+use crate::preprocessor::{ActiveMacro, Includers, Mode, State};
 
-/// Reading a unit's includes takes milliseconds. An answer with more files than this first tries
-/// to bind each use by elimination.
+/// Walking a translation unit's includes takes milliseconds. An answer that spans more files than
+/// this first tries to bind each use by elimination.
 const MANY_FILES: usize = 100;
 
 /// A place where a name is used.
@@ -19,11 +19,11 @@ const MANY_FILES: usize = 100;
 pub struct Site {
     pub file: FileId,
     pub line: u32,
-    /// Whether it is one of very many in this answer.
+    /// Whether the answer spans so many files that binding by elimination is worth trying.
     pub is_one_of_many: bool,
 }
 
-/// A live definition of a name.
+/// A definition that the config does not rule out.
 pub struct LiveDefinition {
     id: FunctionId,
     kind: DefinitionKind,
@@ -46,7 +46,7 @@ impl CallGraph {
         defined.map(|(file, defined)| FunctionId { file, index: defined.index }).collect()
     }
 
-    /// The `#define`s of a bare name that are only constants, and so have no definition of their own.
+    /// The selected name's constant `#define`s, such as `#define N 4`. They have no [`FunctionId`].
     pub fn constants(&self, selection: &Selection) -> Vec<(FileId, MacroEvent)> {
         if !selection.is_whole_name {
             return Vec::new();
@@ -61,7 +61,7 @@ impl CallGraph {
         events
     }
 
-    /// Whether a macro is used without parentheses: it has no parameters, and is no alias of a name.
+    /// Whether this is an object-like macro, other than a plain alias such as `#define old new`.
     pub fn is_object_macro(&self, id: FunctionId) -> bool {
         let line = self.definition(id).line;
         self.index.postings::<MacroEvent>(&self.name_of(id)).iter().any(|(file, event)| {
@@ -71,21 +71,21 @@ impl CallGraph {
         })
     }
 
-    /// The macros and functions that a link's name means where it is written, likeliest first.
-    pub fn definitions_meant(&self, link: &Link, is_one_of_many: bool) -> Vec<FunctionId> {
-        if link.meaning.is_some() || !matches!(link.kind, LinkKind::Call | LinkKind::Macro) {
+    /// The macros and functions that a link's name binds to where it is written, likeliest first.
+    pub fn bound_definitions(&self, link: &Link, is_one_of_many: bool) -> Vec<FunctionId> {
+        if link.resolution.is_some() || !matches!(link.kind, LinkKind::Call | LinkKind::Macro) {
             return self.targets(link);
         }
         let site = Site { file: link.caller.file, line: link.line, is_one_of_many };
-        // Dead code may mean a dead definition of its own, and elimination sees only live ones.
+        // Elimination sees only live definitions, but dead code may use a dead one in its own file.
         let has_own =
             || self.index.postings::<Defined>(&link.callee).iter().any(|it| it.0 == site.file);
         if (link.state.is_live() || !has_own())
-            && let Some(found) = self.by_elimination(site, &link.callee)
+            && let Some(found) = self.bind_by_elimination(site, &link.callee)
         {
             return found.into_iter().map(|(id, ..)| id).collect();
         }
-        let macros = self.macros_in_force(site, &link.callee).into_iter();
+        let macros = self.active_definitions(site, &link.callee).into_iter();
         let mut found: Vec<FunctionId> = macros.map(|(id, _)| id).collect();
         if !self.is_macro_use(site.file, site.line, &link.callee) {
             found.extend(self.targets(link));
@@ -93,19 +93,20 @@ impl CallGraph {
         found
     }
 
-    /// The definitions that the macro `name` may have at a site, each with the condition that it has.
+    /// The definitions that the macro `name` may have at a site, each with the condition that it
+    /// applies.
     pub(super) fn macros_at(&self, site: Site, name: &str) -> Vec<(FunctionId, Cond)> {
-        match self.by_elimination(site, name) {
+        match self.bind_by_elimination(site, name) {
             Some(found) => {
                 let macros =
                     found.into_iter().filter(|(_, kind, _)| *kind == DefinitionKind::Macro);
                 macros.map(|(id, _, residual)| (id, residual)).collect()
             }
-            None => self.macros_in_force(site, name),
+            None => self.active_definitions(site, name),
         }
     }
 
-    fn macros_in_force(
+    fn active_definitions(
         &self,
         Site { file, line, .. }: Site,
         name: &str,
@@ -114,25 +115,26 @@ impl CallGraph {
         if macros.is_empty() {
             return Vec::new();
         }
-        let standing = self.preprocessor.standing(
-            &self.preprocessor.context(file),
+        let active = self.preprocessor.active_macros(
+            &self.preprocessor.unit_for(file),
             file,
             line,
             name,
             Mode::Configured,
         );
-        let definition = |found: Standing| {
+        let definition = |found: ActiveMacro| {
             let is_it = |id: &&FunctionId| {
                 id.file == found.file && self.definition(**id).line == found.event.line
             };
             Some((*macros.iter().find(is_it)?, found.holds))
         };
-        standing.into_iter().filter_map(definition).collect()
+        active.into_iter().filter_map(definition).collect()
     }
 
-    /// A Kbuild tree uses no library, so code that compiles means the one live definition that it
-    /// may see. While options are open, any of those may be meant. None if the includes must be read.
-    fn by_elimination(
+    /// Binds a name without walking includes. A Kbuild tree uses no libraries, so if only one live
+    /// definition is visible, it is the one. Under a partial config any visible one may be. Returns
+    /// `None` if the includes must be walked after all.
+    fn bind_by_elimination(
         &self,
         site: Site,
         name: &str,
@@ -141,17 +143,16 @@ impl CallGraph {
             return None;
         }
         let candidates = self.live_candidates(name);
-        let in_sight: Vec<&LiveDefinition> = candidates
+        let visible: Vec<&LiveDefinition> = candidates
             .iter()
             .filter(|it| self.preprocessor.is_among(site.file, &it.includers))
             .collect();
-        let is_settled = match in_sight[..] {
+        let is_settled = match visible[..] {
             [] => true,
             [only] if only.includers.is_none() && only.residual.is_true() => true,
-            _ => !self.config().is_closed() && in_sight.iter().all(|it| it.includers.is_none()),
+            _ => !self.config().is_closed() && visible.iter().all(|it| it.includers.is_none()),
         };
-        is_settled
-            .then(|| in_sight.iter().map(|it| (it.id, it.kind, it.residual.clone())).collect())
+        is_settled.then(|| visible.iter().map(|it| (it.id, it.kind, it.residual.clone())).collect())
     }
 
     pub(super) fn may_eliminate(&self, site: Site) -> bool {

@@ -1,18 +1,18 @@
-//! One step along the graph, towards callers or callees.
+//! Finds the direct callers and callees of a function.
 
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::gaps::{Gap, HeldBack};
-use crate::index::{DefinitionKind, FileId, GuardId, Usage, UsageKind};
-use crate::index::postings::{Mentioned, Used};
-use crate::preprocessor::State;
-use super::{CallGraph, Certainty, FunctionId, Meaning, Selection};
 use super::binding::{Site, are_many};
+use super::{CallGraph, Certainty, FunctionId, Resolution, Selection};
+use crate::gaps::{Gap, Unlinked};
+use crate::index::postings::{Mentioned, Used};
+use crate::index::{DefinitionKind, FileId, GuardId, Usage, UsageKind};
+use crate::preprocessor::State;
 
-/// How many answers about callers a view keeps.
+/// How many selections have their uses cached.
 const MAX_KEPT_ANSWERS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,7 +23,7 @@ pub enum LinkKind {
     Reference,
 }
 
-/// Which links to follow. Each includes those before it.
+/// Which kinds of link to follow. Each variant includes the ones before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Follow {
     WrittenCalls,
@@ -41,30 +41,32 @@ impl Follow {
     }
 }
 
-/// One place where a function leads to a name.
+/// An edge of the graph: one place where a function calls or refers to a name.
 #[derive(Clone)]
 pub struct Link {
     pub caller: FunctionId,
-    /// A table or an initializer can hold a reference, and has no callers.
+    /// False for a table or an initializer, which can hold a reference but has no callers.
     pub caller_is_function: bool,
     pub line: u32,
-    /// Of the caller, and of the place itself.
+    /// The guard of the caller's definition, and the guard of the call site.
     pub guards: [GuardId; 2],
     pub kind: LinkKind,
     pub state: State,
-    /// What the config leaves open of whether it exists.
+    /// The condition for the link to exist, after the config is applied.
     pub residual: Cond,
     pub callee: Rc<str>,
-    /// Where `callee` is written, if not on that line: in a macro's body, or where it is stored.
-    pub through: Option<Place>,
-    /// The macro that is written on that line, if it leads to `callee`.
+    /// Where `callee` is written if not on `line`: in a macro's body, or where it is stored in a
+    /// member.
+    pub through: Option<GuardedCode>,
+    /// The macro on `line` whose body leads to `callee`.
     pub macro_name: Option<Rc<str>>,
-    /// None under C's rules, where it is worked out only if it is needed.
-    pub meaning: Option<Rc<Meaning>>,
+    /// The resolved callee, in a language with scopes. It is `None` in C, where binding is done on
+    /// demand.
+    pub resolution: Option<Rc<Resolution>>,
 }
 
 /// Code in a file, under a guard.
-pub type Place = (FileId, GuardId);
+pub type GuardedCode = (FileId, GuardId);
 
 /// Every use of a selection under C's rules, and what is known to be missing from them.
 pub struct Uses {
@@ -73,30 +75,30 @@ pub struct Uses {
 }
 
 impl Link {
-    /// All that must be compiled for the link to exist.
-    pub fn places(&self) -> impl Iterator<Item = Place> {
+    /// The code that must all be compiled for the link to exist.
+    pub fn locations(&self) -> impl Iterator<Item = GuardedCode> {
         self.guards.map(|guard| (self.caller.file, guard)).into_iter().chain(self.through)
     }
 
-    /// The place whose view of `callee` counts. A macro's body means what it means to its user.
-    fn naming_place(&self) -> Place {
+    /// Where `callee` is looked up. A name in a macro's body is looked up where the macro is used.
+    fn lookup_location(&self) -> GuardedCode {
         let own = (self.caller.file, self.guards[0].max(self.guards[1]));
         self.through.filter(|_| self.kind == LinkKind::Indirect).unwrap_or(own)
     }
 
-    /// The link, which now also needs this resolved condition.
-    pub(super) fn needing(self, more: Cond) -> Self {
+    /// Adds a resolved condition to the link.
+    pub(super) fn requiring(self, more: Cond) -> Self {
         let residual = self.residual.and(more);
         Self { state: State::of(&residual), residual, ..self }
     }
 }
 
-impl HeldBack {
+impl Unlinked {
     fn count(&mut self, link: &Link) {
         match link.kind {
             _ if !link.state.is_live() => {}
             LinkKind::Reference => self.references += 1,
-            LinkKind::Indirect if link.meaning.is_some() => self.unknown_receivers += 1,
+            LinkKind::Indirect if link.resolution.is_some() => self.unknown_receivers += 1,
             LinkKind::Indirect => self.indirect_calls += 1,
             LinkKind::Call | LinkKind::Macro => {}
         }
@@ -106,12 +108,12 @@ impl HeldBack {
 impl CallGraph {
     /// The functions that a link may lead to, likeliest first.
     pub fn targets(&self, link: &Link) -> Vec<FunctionId> {
-        if let Some(meaning) = &link.meaning {
+        if let Some(resolution) = &link.resolution {
             let is_followed =
-                meaning.certainty != Certainty::Open || link.kind == LinkKind::Indirect;
-            return if is_followed { meaning.functions.clone() } else { Vec::new() };
+                resolution.certainty != Certainty::Open || link.kind == LinkKind::Indirect;
+            return if is_followed { resolution.functions.clone() } else { Vec::new() };
         }
-        let (file, guard) = link.naming_place();
+        let (file, guard) = link.lookup_location();
         self.resolve(file, guard, &link.callee)
     }
 
@@ -136,25 +138,25 @@ impl CallGraph {
             callee: callee.clone(),
             through: None,
             macro_name: None,
-            meaning: None,
+            resolution: None,
         }
     }
 
-    /// The link, which now also needs `place`.
-    pub(super) fn passing(&self, link: Link, place: Place) -> Link {
+    /// Marks the link as passing through `location`, and adds that code's condition.
+    pub(super) fn linked_through(&self, link: Link, location: GuardedCode) -> Link {
         Link {
-            through: Some(place),
-            ..link.needing(self.preprocessor.residual(place.0, &[place.1]))
+            through: Some(location),
+            ..link.requiring(self.preprocessor.residual(location.0, &[location.1]))
         }
     }
 
-    /// The links that `follow` asks for, dead ones included. The live ones that it leaves out are
-    /// added to `held_back`.
+    /// Finds the links to a selection that `follow` includes, even dead ones. The live links that
+    /// `follow` excludes are counted in `unlinked`.
     pub fn links_to(
         &self,
         selection: &Selection,
         follow: Follow,
-        held_back: &mut HeldBack,
+        unlinked: &mut Unlinked,
     ) -> Vec<Link> {
         let mut links = self.scoped_links_to(selection, true);
         let for_c = self.defined(&selection.name, DefinitionKind::Function);
@@ -168,7 +170,7 @@ impl CallGraph {
         {
             let uses = self.cached_uses(selection);
             uses.gaps.iter().for_each(|gap| self.index.gaps.report(gap.clone()));
-            // In C++, a name in capitals is indexed under both sets of rules.
+            // In C++, an upper-case name is indexed under both C's rules and the scoped ones.
             let known: FxHashSet<_> = links.iter().map(|link| (link.caller, link.line)).collect();
             let is_new = |link: &&Link| {
                 link.macro_name.is_some() || !known.contains(&(link.caller, link.line))
@@ -177,26 +179,27 @@ impl CallGraph {
                 if follow.includes(link.kind) {
                     links.push(link.clone())
                 } else {
-                    self.hold_back(link, held_back)
+                    self.count_unlinked(link, unlinked)
                 }
             }
         }
-        // Whatever is called on an unknown receiver is a call of a name that the tree does not define.
+        // If the tree does not define the name, a call on an unknown receiver counts as a direct
+        // call.
         let is_undefined = selection.functions.is_empty();
         links.retain_mut(|link| {
             if is_undefined && link.kind == LinkKind::Indirect && follow < Follow::Indirect {
                 link.kind = LinkKind::Call;
             }
             if !follow.includes(link.kind) {
-                self.hold_back(link, held_back);
+                self.count_unlinked(link, unlinked);
             }
             follow.includes(link.kind)
         });
         links
     }
 
-    fn hold_back(&self, link: &Link, held_back: &mut HeldBack) {
-        held_back.count(link);
+    fn count_unlinked(&self, link: &Link, unlinked: &mut Unlinked) {
+        unlinked.count(link);
         if link.kind == LinkKind::Macro && link.state.is_live() {
             self.index.gaps.report(Gap::MacroCallsLeftOut);
         }
@@ -224,12 +227,12 @@ impl CallGraph {
         let through_macros = self.macro_users(&name);
         links.extend(through_macros.links);
         self.add_member_callers(&name, &mut links);
-        self.keep_those_that_mean(selection, &mut links);
+        self.retain_links_to(selection, &mut links);
         Uses { links, gaps: through_macros.gaps }
     }
 
-    /// The places outside macros where `name(…)` is written. C++ posts only names in capitals under
-    /// C's rules, so for a macro its other files are searched too.
+    /// Finds each `name(…)` outside macro bodies. C++ files index only upper-case names under C's
+    /// rules, so for any other macro their outlines are searched too.
     pub(super) fn written_calls(&self, name: &str, is_macro: bool) -> Vec<(FileId, Used)> {
         let is_call = |used: &Used| {
             matches!(used.kind, UsageKind::Call | UsageKind::Macro)
@@ -266,7 +269,7 @@ impl CallGraph {
         Used { kind, line, guard, within, within_kind: holder.kind, within_guard: holder.guard }
     }
 
-    fn keep_those_that_mean(&self, selection: &Selection, links: &mut Vec<Link>) {
+    fn retain_links_to(&self, selection: &Selection, links: &mut Vec<Link>) {
         let is_one_of_many = are_many(links.iter().map(|link| link.caller.file));
         let is_macro_name = self.preprocessor.is_macro_name(&selection.name);
         let is_selected = |found: Vec<FunctionId>| found.iter().any(|id| selection.contains(id));
@@ -274,35 +277,36 @@ impl CallGraph {
         links.retain_mut(|link| {
             let is_call = matches!(link.kind, LinkKind::Call | LinkKind::Macro);
             if selection.is_whole_name {
-                // Any variable may share a function's name, so a reference needs the function in sight.
+                // A variable may share a function's name, so a reference counts only if the
+                // function is visible.
                 return is_call
                     || (link.macro_name.is_some() && link.state.is_live())
                     || !self.targets(link).is_empty();
             }
-            let key = (link.naming_place(), if is_macro_name { link.line } else { 0 }, is_call);
+            let key = (link.lookup_location(), if is_macro_name { link.line } else { 0 }, is_call);
             if *meant
                 .entry(key)
-                .or_insert_with(|| is_selected(self.definitions_meant(link, is_one_of_many)))
+                .or_insert_with(|| is_selected(self.bound_definitions(link, is_one_of_many)))
             {
                 return true;
             }
-            // Where the config puts a macro in the function's place, that function is not called.
+            // If the config replaces the function with a macro, the link stays but is marked dead.
             let is_hidden = is_macro_name
                 && is_call
                 && !self.config().is_blank()
                 && !is_one_of_many
                 && is_selected(self.targets(link));
-            *link = link.clone().needing(Cond::False);
+            *link = link.clone().requiring(Cond::False);
             is_hidden
         });
     }
 
-    /// Dead links are included.
+    /// Finds the links out of a function, including dead ones.
     pub fn links_from(&self, caller: FunctionId, follow: Follow) -> Vec<Link> {
         self.links_from_where(caller, follow, &|_| true)
     }
 
-    /// Only the usages that pass `wanted` are looked at.
+    /// Like [`CallGraph::links_from`], but only for the usages that `wanted` accepts.
     pub fn links_from_where(
         &self,
         caller: FunctionId,
@@ -334,10 +338,10 @@ impl CallGraph {
                     links.push(Link { kind: LinkKind::Reference, ..link });
                 }
                 UsageKind::MemberCall if indirect => {
-                    links.extend(self.stored_in(&name).into_iter().map(|(callee, place)| {
-                        self.passing(
+                    links.extend(self.stored_in(&name).into_iter().map(|(callee, location)| {
+                        self.linked_through(
                             Link { kind: LinkKind::Indirect, callee, ..link.clone() },
-                            place,
+                            location,
                         )
                     }));
                 }
@@ -347,7 +351,7 @@ impl CallGraph {
         links
     }
 
-    /// Adds what `name(…)` calls: that function, or those that the macro leads to.
+    /// Adds the links for `name(…)`: the function itself, or those that the macro's body reaches.
     fn add_callees(&self, link: Link, usage: &Usage, follow: Follow, links: &mut Vec<Link>) {
         // A macro's body may use macros that are defined after it.
         let line = if self.is_macro(link.caller) { u32::MAX } else { link.line };
@@ -365,7 +369,7 @@ impl CallGraph {
         }
     }
 
-    /// A live use, in `caller`, of one of the selection's macros.
+    /// Finds a live use of one of the selection's macros in `caller`.
     pub fn macro_use_in(&self, caller: FunctionId, selection: &Selection) -> Option<Link> {
         if selection.macros.is_empty() {
             return None;
@@ -375,17 +379,17 @@ impl CallGraph {
                 && link.kind <= LinkKind::Macro
                 && link.state.is_live()
                 && self
-                    .definitions_meant(link, false)
+                    .bound_definitions(link, false)
                     .iter()
                     .any(|id| selection.macros.contains(id))
         };
         self.cached_uses(selection).links.iter().find(is_macro_use).cloned()
     }
 
-    /// The live uses in a function that only [`Follow::Indirect`] follows.
-    pub fn held_back_from(&self, caller: FunctionId) -> HeldBack {
-        self.held_back.get_or(caller, || {
-            let (body, mut held_back) = (self.index.body(caller.file), HeldBack::default());
+    /// Counts the live uses in a function that only [`Follow::Indirect`] follows.
+    pub fn unlinked_from(&self, caller: FunctionId) -> Unlinked {
+        self.unlinked.get_or(caller, || {
+            let (body, mut unlinked) = (self.index.body(caller.file), Unlinked::default());
             let is_live =
                 |usage: &Usage| self.preprocessor.state(caller.file, &[usage.guard]).is_live();
             // A call through a pointer counts once, however many functions it may reach.
@@ -397,11 +401,11 @@ impl CallGraph {
                     && is_live(usage)
             };
             let links = self.links_from_where(caller, Follow::Indirect, &is_other);
-            links.iter().for_each(|link| held_back.count(link));
+            links.iter().for_each(|link| unlinked.count(link));
             let usages = body.usages_in(caller.index).iter();
-            held_back.indirect_calls +=
+            unlinked.indirect_calls +=
                 usages.filter(|it| is_pointer_call(it) && is_live(it)).count();
-            held_back
+            unlinked
         })
     }
 }

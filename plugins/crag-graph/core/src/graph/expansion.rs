@@ -8,7 +8,7 @@ use mortise_conditions::Cond;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::binding::{Site, are_many};
-use super::calls::Place;
+use super::calls::GuardedCode;
 use super::{CallGraph, FunctionId, Link, LinkKind};
 use crate::gaps::Gap;
 use crate::index::postings::Used;
@@ -17,21 +17,22 @@ use crate::preprocessor::{Mode, State};
 
 /// A name in a macro's body.
 #[derive(Clone)]
-pub struct Inner {
+pub struct MacroReference {
     pub name: Rc<str>,
-    pub place: Place,
-    /// `Macro` if it is called there or handed to another macro, else `Reference`.
+    pub location: GuardedCode,
+    /// [`LinkKind::Macro`] if the name is called or passed to another macro, and otherwise a
+    /// reference.
     pub kind: LinkKind,
-    /// Whether it is written as a call. Any other name may as well be a variable's.
+    /// Whether it is written as a call. Any other name could equally be a variable.
     is_called: bool,
-    /// What the config leaves open of whether it is reached.
+    /// The condition for reaching it, after the config is applied.
     pub residual: Cond,
 }
 
-/// The macros that may lead to one name, by their names.
-struct Leads {
+/// The macros whose bodies may lead to `callee`, grouped by macro name.
+struct MacrosReaching {
     callee: Rc<str>,
-    macros: FxHashMap<Rc<str>, Vec<(FunctionId, Inner)>>,
+    macros: FxHashMap<Rc<str>, Vec<(FunctionId, MacroReference)>>,
 }
 
 /// The uses of a name through macros, and what is known to be missing from them.
@@ -42,7 +43,7 @@ pub struct MacroUsers {
 }
 
 impl CallGraph {
-    fn macro_body(&self, id: FunctionId) -> Rc<[Inner]> {
+    fn macro_body(&self, id: FunctionId) -> Rc<[MacroReference]> {
         self.macro_bodies.get_or(id, || {
             let (body, own_guard) = (self.index.body(id.file), self.definition(id).guard);
             let usages =
@@ -52,12 +53,13 @@ impl CallGraph {
                     && self.preprocessor.is_macro_name(body.text(it.name))
             });
             let inner = |usage: &crate::index::Usage| {
-                // The guards around the `#define` are judged in its user's unit.
+                // The guards around the `#define` are evaluated later, in the unit that uses the
+                // macro.
                 let chain = self.index.guard_chain(id.file, usage.guard);
                 let branches = chain.into_iter().filter(|&guard| guard > own_guard).map(|guard| {
                     self.preprocessor
                         .own_guard_in(
-                            &self.preprocessor.context(id.file),
+                            &self.preprocessor.unit_for(id.file),
                             id.file,
                             guard,
                             Mode::Configured,
@@ -65,9 +67,9 @@ impl CallGraph {
                         .0
                 });
                 let is_called = usage.kind != UsageKind::Reference;
-                Inner {
+                MacroReference {
                     name: body.text(usage.name).into(),
-                    place: (id.file, usage.guard),
+                    location: (id.file, usage.guard),
                     kind: if is_called || uses_macro {
                         LinkKind::Macro
                     } else {
@@ -81,10 +83,15 @@ impl CallGraph {
         })
     }
 
-    /// Every name that a use of the macro `name` leads to. With `leads`, only the ways to one name
-    /// are followed, and so are the definitions that the config rules out.
-    fn reached_from(&self, site: Site, name: &Rc<str>, leads: Option<&Leads>) -> Vec<Inner> {
-        let mut reached: Vec<Inner> = Vec::new();
+    /// Finds every name that a use of the macro `name` reaches. With `leads`, it follows only the
+    /// paths to one callee, and includes definitions that the config rules out.
+    fn reached_from(
+        &self,
+        site: Site,
+        name: &Rc<str>,
+        leads: Option<&MacrosReaching>,
+    ) -> Vec<MacroReference> {
+        let mut reached: Vec<MacroReference> = Vec::new();
         let mut best = FxHashMap::from_iter([(name.clone(), State::Active)]);
         let mut pending = vec![(name.clone(), Cond::True)];
         while let Some((outer, outer_residual)) = pending.pop() {
@@ -109,41 +116,46 @@ impl CallGraph {
                         best.insert(inner.name.clone(), state);
                         pending.push((inner.name.clone(), residual.clone()));
                     }
-                    reached.extend(is_end.then(|| Inner { residual, ..inner.clone() }));
+                    reached.extend(is_end.then(|| MacroReference { residual, ..inner.clone() }));
                 }
             }
         }
         reached.sort_by_key(|inner| State::of(&inner.residual));
-        let (mut places, mut live) = (FxHashSet::default(), FxHashSet::default());
+        let (mut locations, mut live) = (FxHashSet::default(), FxHashSet::default());
         reached.retain(|inner| match inner.residual.is_false() {
             true => live.insert(inner.name.clone()),
             false => {
                 live.insert(inner.name.clone());
-                places.insert((inner.name.clone(), inner.place))
+                locations.insert((inner.name.clone(), inner.location))
             }
         });
         reached
     }
 
-    fn leading_macros_at(&self, site: Site, name: &str, leads: &Leads) -> Vec<(FunctionId, Cond)> {
+    fn leading_macros_at(
+        &self,
+        site: Site,
+        name: &str,
+        leads: &MacrosReaching,
+    ) -> Vec<(FunctionId, Cond)> {
         let ids = leads.macros[name].iter().map(|(id, _)| *id);
-        let in_sight: Vec<FunctionId> =
+        let visible: Vec<FunctionId> =
             ids.clone().filter(|id| self.preprocessor.may_see(site.file, id.file)).collect();
-        if in_sight.is_empty() && self.may_eliminate(site) {
+        if visible.is_empty() && self.may_eliminate(site) {
             return Vec::new();
         }
         let mut found = self.macros_at(site, name);
         found.retain(|(id, _)| ids.clone().any(|lead| lead == *id));
-        let dead = in_sight.into_iter().filter(|&id| !self.state_of(id).is_live());
+        let dead = visible.into_iter().filter(|&id| !self.state_of(id).is_live());
         found.extend(dead.map(|id| (id, Cond::False)));
         found
     }
 
     /// The live functions that a use of the macro `name` calls or refers to.
-    pub(super) fn macro_callees(&self, site: Site, name: &Rc<str>) -> Vec<Inner> {
-        let is_function = |inner: &Inner| {
+    pub(super) fn macro_callees(&self, site: Site, name: &Rc<str>) -> Vec<MacroReference> {
+        let is_function = |inner: &MacroReference| {
             let is_defined = || !self.defined(&inner.name, DefinitionKind::Function).is_empty();
-            // Builtins, attributes and the pieces of pasted names all start so.
+            // Skip builtins, attributes and the fragments of pasted names.
             let may_be_outside =
                 inner.is_called && !inner.name.starts_with("__") && !inner.name.ends_with('_');
             match inner.is_called {
@@ -161,9 +173,9 @@ impl CallGraph {
         reached
     }
 
-    fn leads_to(&self, callee: &Rc<str>) -> Leads {
-        let mut leads = Leads { callee: callee.clone(), macros: FxHashMap::default() };
-        let mut pending: Vec<(Rc<str>, Option<Inner>)> = vec![(callee.clone(), None)];
+    fn leads_to(&self, callee: &Rc<str>) -> MacrosReaching {
+        let mut leads = MacrosReaching { callee: callee.clone(), macros: FxHashMap::default() };
+        let mut pending: Vec<(Rc<str>, Option<MacroReference>)> = vec![(callee.clone(), None)];
         while let Some((inner, origin)) = pending.pop() {
             let is_in_macro = |used: &Used| {
                 used.within_kind == DefinitionKind::Macro && used.kind != UsageKind::MemberCall
@@ -201,7 +213,8 @@ impl CallGraph {
             );
         }
         let is_one_of_many = are_many(uses.iter().map(|&(_, file, _)| file));
-        // Uses in one file share its unit, and only so many units are kept.
+        // Sorting by file keeps each file's translation unit in the bounded cache while it is
+        // needed.
         uses.sort_by_key(|&(name, file, used)| (file, used.line, name));
         let mut users = MacroUsers::default();
         for (name, file, used) in uses {
@@ -213,10 +226,10 @@ impl CallGraph {
                     Some(&leads),
                 )
             } else {
-                let in_sight = leads.macros[name]
+                let visible = leads.macros[name]
                     .iter()
                     .find(|(id, _)| self.preprocessor.may_see(file, id.file));
-                Vec::from_iter(in_sight.map(|(_, origin)| origin.clone()))
+                Vec::from_iter(visible.map(|(_, origin)| origin.clone()))
             };
             for inner in reached {
                 let link = self.through_macro(link.clone(), name, &inner);
@@ -241,19 +254,19 @@ impl CallGraph {
     }
 
     fn means_function(&self, link: &Link, is_one_of_many: bool) -> bool {
-        !self.definitions_meant(link, is_one_of_many).is_empty()
+        !self.bound_definitions(link, is_one_of_many).is_empty()
     }
 
     /// The link for a use of the macro `name`, which leads to `inner`.
-    pub(super) fn through_macro(&self, link: Link, name: &Rc<str>, inner: &Inner) -> Link {
-        // Outside all functions, a macro that is handed a function mostly puts it in a table.
+    pub(super) fn through_macro(&self, link: Link, name: &Rc<str>, inner: &MacroReference) -> Link {
+        // At file scope, a macro that takes a function usually stores it in a table.
         let is_stored = !inner.is_called && !link.caller_is_function;
         Link {
             kind: if is_stored { LinkKind::Reference } else { inner.kind },
             callee: inner.name.clone(),
-            through: Some(inner.place),
+            through: Some(inner.location),
             macro_name: Some(name.clone()),
-            ..link.needing(inner.residual.clone())
+            ..link.requiring(inner.residual.clone())
         }
     }
 }

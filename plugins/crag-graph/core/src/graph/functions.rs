@@ -7,7 +7,7 @@ use crate::index::external::is_external;
 use crate::index::postings::{Defined, MacroChange};
 use crate::index::scope::Role;
 use crate::index::{Definition, DefinitionKind, FileId, GuardId};
-use crate::preprocessor::{Mode, Standing, State};
+use crate::preprocessor::{ActiveMacro, Mode, State};
 use crate::{languages, paths};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,7 +43,7 @@ impl CallGraph {
             .filter(|owner| !owner.is_empty())
     }
 
-    /// Its name, after that of its type.
+    /// The name with its type, such as `Pool.get`.
     pub fn label_of(&self, function: FunctionId) -> String {
         languages::label(self.owner_of(function).as_deref(), &self.name_of(function))
     }
@@ -69,7 +69,7 @@ impl CallGraph {
         found
     }
 
-    /// In the order of their lines.
+    /// The functions of a file, in line order.
     pub fn functions_in(&self, file: FileId) -> Vec<FunctionId> {
         let body = self.index.body(file);
         let functions = (0..)
@@ -81,7 +81,8 @@ impl CallGraph {
         functions
     }
 
-    /// Whatever has code that runs outside all functions: variables, classes and the file itself.
+    /// The definitions whose code runs outside any function: variables, classes and the file
+    /// itself.
     pub fn other_callers_in(&self, file: FileId) -> Vec<FunctionId> {
         if !self.index.head(file).has_scope {
             return Vec::new();
@@ -91,59 +92,66 @@ impl CallGraph {
         others.map(|(index, _)| FunctionId { file, index }).collect()
     }
 
-    /// The functions that `name` may mean in `file` under `guard`, likeliest first: the file's
-    /// own, else those of its unit, else public ones. For live code, only live ones count.
+    /// Resolves `name` as used in `file` under `guard`, likeliest first. It tries the file, then
+    /// its translation unit, then external linkage. Live code resolves only to live functions.
     pub fn resolve(&self, file: FileId, guard: GuardId, name: &str) -> Vec<FunctionId> {
         let mut candidates = self.defined(name, DefinitionKind::Function);
-        candidates.retain(|(place, defined)| {
-            *place == file
+        candidates.retain(|(location, defined)| {
+            *location == file
                 || !defined.is_private
-                || paths::is_header(&self.index.path(*place))
-                || self.preprocessor.may_share_unit(file, *place)
+                || paths::is_header(&self.index.path(*location))
+                || self.preprocessor.may_share_unit(file, *location)
         });
         let is_live = self.preprocessor.state(file, &[guard]).is_live();
-        let counts = |(place, defined): &&Candidate| {
-            !is_live || self.preprocessor.state(*place, &[defined.guard]).is_live()
+        let counts = |(location, defined): &&Candidate| {
+            !is_live || self.preprocessor.state(*location, &[defined.guard]).is_live()
         };
 
-        let mut found: Vec<Candidate> =
-            candidates.iter().filter(|(place, _)| *place == file).filter(counts).copied().collect();
-        if found.iter().all(|(_, defined)| !defined.is_weak) && self.covers(file, guard, &found) {
+        let mut found: Vec<Candidate> = candidates
+            .iter()
+            .filter(|(location, _)| *location == file)
+            .filter(counts)
+            .copied()
+            .collect();
+        if found.iter().all(|(_, defined)| !defined.is_weak)
+            && self.always_defines(file, guard, &found)
+        {
             return found.iter().map(id).collect();
         }
         found.retain(|(_, defined)| !defined.is_weak);
         let private =
-            candidates.iter().filter(|(place, defined)| *place != file && defined.is_private);
+            candidates.iter().filter(|(location, defined)| *location != file && defined.is_private);
         let mut unit = None;
-        for &(place, defined) in private.clone() {
-            if is_live && self.preprocessor.is_ruled_out(place, defined.guard) {
+        for &(location, defined) in private.clone() {
+            if is_live && self.preprocessor.is_ruled_out(location, defined.guard) {
                 continue;
             }
-            let unit = unit.get_or_insert_with(|| self.preprocessor.context(file));
+            let unit = unit.get_or_insert_with(|| self.preprocessor.unit_for(file));
             self.preprocessor.walk(unit);
-            if unit.contains(place)
+            if unit.contains(location)
                 && (!is_live
                     || !self
                         .preprocessor
-                        .guard_in(unit, place, defined.guard, Mode::Configured)
+                        .guard_in(unit, location, defined.guard, Mode::Configured)
                         .0
                         .is_false())
             {
-                found.push((place, defined));
+                found.push((location, defined));
             }
         }
-        if !self.covers(file, guard, &found) {
+        if !self.always_defines(file, guard, &found) {
             let mut public: Vec<Candidate> = candidates
                 .iter()
-                .filter(|(place, defined)| {
-                    !defined.is_private && (*place != file || defined.is_weak)
+                .filter(|(location, defined)| {
+                    !defined.is_private && (*location != file || defined.is_weak)
                 })
                 .filter(counts)
-                .filter(|(place, _)| self.may_be_linked(file, *place))
+                .filter(|(location, _)| self.may_be_linked(file, *location))
                 .copied()
                 .collect();
-            let state =
-                |(place, defined): &Candidate| self.preprocessor.state(*place, &[defined.guard]);
+            let state = |(location, defined): &Candidate| {
+                self.preprocessor.state(*location, &[defined.guard])
+            };
             if public
                 .iter()
                 .any(|candidate| !candidate.1.is_weak && state(candidate) == State::Active)
@@ -153,19 +161,20 @@ impl CallGraph {
             let from = self.index.path(file);
             public.sort_by_cached_key(|candidate| {
                 let path = self.index.path(candidate.0);
-                (state(candidate), std::cmp::Reverse(paths::nearness(&from, &path)), path)
+                (state(candidate), std::cmp::Reverse(paths::shared_depth(&from, &path)), path)
             });
-            // A real function says more than the empty stub that stands in for it.
+            // List a real function before an inline stub that replaces it in some configs.
             found.splice(0..0, public);
         }
         if found.is_empty() && !self.config().is_closed() {
-            // With the architecture open, the walk has seen none of its headers.
-            let is_exclusive = |(place, _): &&Candidate| {
-                !self.preprocessor.directory_condition(&self.index.path(*place)).is_true()
+            // If no architecture is chosen, the walk has entered none of the architectures'
+            // headers.
+            let is_exclusive = |(location, _): &&Candidate| {
+                !self.preprocessor.directory_condition(&self.index.path(*location)).is_true()
             };
             found.extend(
                 private
-                    .filter(|(place, _)| paths::is_header(&self.index.path(*place)))
+                    .filter(|(location, _)| paths::is_header(&self.index.path(*location)))
                     .filter(is_exclusive)
                     .filter(counts),
             );
@@ -174,7 +183,7 @@ impl CallGraph {
     }
 
     /// Whether one of these definitions is compiled whenever the call is.
-    fn covers(&self, file: FileId, guard: GuardId, found: &[Candidate]) -> bool {
+    fn always_defines(&self, file: FileId, guard: GuardId, found: &[Candidate]) -> bool {
         if found.is_empty() || found.iter().any(|(_, defined)| defined.guard == 0) {
             return !found.is_empty();
         }
@@ -186,10 +195,10 @@ impl CallGraph {
                     .map(|id| self.preprocessor.written(file, id)),
             )
         };
-        found.iter().any(|(place, defined)| {
-            self.preprocessor.state(*place, &[defined.guard]) == State::Active
+        found.iter().any(|(location, defined)| {
+            self.preprocessor.state(*location, &[defined.guard]) == State::Active
         }) || written(file, guard).implies(&Cond::any(
-            found.iter().map(|(place, defined)| written(*place, defined.guard)),
+            found.iter().map(|(location, defined)| written(*location, defined.guard)),
         ))
     }
 
@@ -202,28 +211,28 @@ impl CallGraph {
         if !is_function && !name.bytes().any(|byte| byte.is_ascii_lowercase()) {
             return true;
         }
-        let mut standing = self.preprocessor.standing(
-            &self.preprocessor.context(file),
+        let mut active = self.preprocessor.active_macros(
+            &self.preprocessor.unit_for(file),
             file,
             line,
             name,
             Mode::Configured,
         );
-        // The bodies of macros from outside the index are not known, so their uses count as calls.
-        standing.retain(|standing| !is_external(standing.file));
-        let hides = |standing: &Standing| match standing.event.change {
+        // The bodies of macros in external headers are not indexed, so their uses count as calls.
+        active.retain(|active| !is_external(active.file));
+        let hides = |active: &ActiveMacro| match active.event.change {
             MacroChange::Undefine => false,
             // `#define old new` renames the definition too.
             MacroChange::Object(_) if is_function && !self.resolve(file, 0, name).is_empty() => {
                 false
             }
-            _ => !self.passes_through(standing.file, standing.event.line, name),
+            _ => !self.passes_through(active.file, active.event.line, name),
         };
-        let is_certain =
-            Cond::any(standing.iter().map(|standing| standing.holds.clone())).is_true();
-        // With options open, a macro under `#if` and `#else` is never certain, yet always there.
+        let is_certain = Cond::any(active.iter().map(|active| active.holds.clone())).is_true();
+        // Under a partial config, neither the `#if` nor the `#else` definition is certain, but one
+        // applies.
         let is_likely = !is_function && !self.config().is_closed();
-        !standing.is_empty() && (is_certain || is_likely) && standing.iter().all(hides)
+        !active.is_empty() && (is_certain || is_likely) && active.iter().all(hides)
     }
 
     /// Whether the macro defined on this line uses its own name, as `#define f f` does.
@@ -231,7 +240,7 @@ impl CallGraph {
         let mut own = self
             .defined(name, DefinitionKind::Macro)
             .into_iter()
-            .filter(|(place, _)| *place == file);
+            .filter(|(location, _)| *location == file);
         own.any(|(_, defined)| {
             let body = self.index.body(file);
             self.definition(FunctionId { file, index: defined.index }).line == line

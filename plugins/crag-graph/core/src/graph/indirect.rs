@@ -1,19 +1,19 @@
-//! Links that pass through a member that holds a function.
+//! Links through a struct member that holds a function pointer.
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::calls::Place;
+use super::calls::GuardedCode;
 use super::{CallGraph, Link, LinkKind};
 use crate::index::postings::{Stored, StoredIn, Used};
 use crate::index::{DefinitionKind, UsageKind};
 
 impl CallGraph {
-    /// The calls through each member in which `callee` is stored.
+    /// Adds the calls through each member in which `callee` is stored.
     pub(super) fn add_member_callers(&self, callee: &Rc<str>, links: &mut Vec<Link>) {
         let mut stores = self.index.postings::<StoredIn>(callee).to_vec();
-        // One store stands for all of a member, so the livest goes first.
+        // Only one assignment to each member is used, so try the active ones first.
         stores.sort_by_key(|(file, stored)| self.preprocessor.state(*file, &[stored.guard]));
         let mut seen = FxHashSet::default();
         for (storer, StoredIn { member, guard }) in stores {
@@ -24,7 +24,7 @@ impl CallGraph {
                 if (used.kind, used.within_kind)
                     == (UsageKind::MemberCall, DefinitionKind::Function)
                 {
-                    links.push(self.passing(
+                    links.push(self.linked_through(
                         self.link(*file, used, LinkKind::Indirect, callee),
                         (storer, guard),
                     ));
@@ -34,7 +34,7 @@ impl CallGraph {
     }
 
     /// The live functions that are stored in a member, each with a place that stores it.
-    pub(super) fn stored_in(&self, member: &str) -> Vec<(Rc<str>, Place)> {
+    pub(super) fn stored_in(&self, member: &str) -> Vec<(Rc<str>, GuardedCode)> {
         let mut seen = FxHashSet::default();
         let mut stores = self.index.postings::<Stored>(member).to_vec();
         stores.retain(|(file, Stored { name, guard })| {

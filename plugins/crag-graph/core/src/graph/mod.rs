@@ -17,14 +17,14 @@ mod unread;
 use std::rc::Rc;
 
 use crate::config::Config;
-use crate::gaps::HeldBack;
+use crate::gaps::Unlinked;
 use crate::index::IndexReader;
 use crate::memo::Memo;
 use crate::preprocessor::Preprocessor;
 pub use binding::are_many;
 pub use calls::{Follow, Link, LinkKind};
 pub use functions::FunctionId;
-pub use scoped::{Certainty, Meaning};
+pub use scoped::{Certainty, Resolution};
 pub use selection::Selection;
 pub use source_text::SourceText;
 
@@ -34,12 +34,12 @@ pub struct CallGraph {
     pub index: Rc<IndexReader>,
     pub preprocessor: Preprocessor,
     live_definitions: Memo<Rc<str>, Rc<[binding::LiveDefinition]>>,
-    macro_bodies: Memo<FunctionId, Rc<[expansion::Inner]>>,
+    macro_bodies: Memo<FunctionId, Rc<[expansion::MacroReference]>>,
     uses: Memo<Selection, Rc<calls::Uses>>,
-    held_back: Memo<FunctionId, HeldBack>,
+    unlinked: Memo<FunctionId, Unlinked>,
     /// For each name, the unparsed files that contain it, with the reason for each.
     unread: Memo<Rc<str>, Vec<(String, String)>>,
-    scoped: scoped::Memos,
+    scoped: scoped::Caches,
 }
 
 impl CallGraph {

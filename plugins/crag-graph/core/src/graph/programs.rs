@@ -6,7 +6,7 @@ use super::CallGraph;
 use crate::index::FileId;
 
 impl CallGraph {
-    /// Whether some program holds both files.
+    /// Whether both files can be part of the same program.
     pub(super) fn may_be_linked(&self, a: FileId, b: FileId) -> bool {
         if !self.index.build().flag_names.contains(SEPARATE_PROGRAM) {
             return true;
@@ -15,7 +15,7 @@ impl CallGraph {
         of_a.iter().any(|program| of_b.contains(program))
     }
 
-    /// The directories of the programs that hold a file. None stands for the kernel.
+    /// The directories of the programs that contain a file. `None` stands for the kernel.
     fn programs(&self, file: FileId) -> Vec<Option<String>> {
         let directory = |flag: &Flag| match &flag.effect {
             Effect::Define { name, body } if name == SEPARATE_PROGRAM => {

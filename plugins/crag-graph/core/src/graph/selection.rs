@@ -1,22 +1,25 @@
-//! Which functions or file a user means.
+//! Resolves a tool's arguments to the functions or the file that they name.
+
+use mortise_text::suggest::similar_symbols;
 
 use super::{CallGraph, FunctionId};
+use crate::error::did_you_mean;
 use crate::index::postings::{Mentioned, Named, Used};
 use crate::index::scope::Role;
 use crate::index::segment::NameList;
 use crate::index::{DefinitionKind, FileId, UsageKind};
 use crate::languages::{Conventions, ends_with_parts, joined, last_part};
-use crate::{Error, ErrorKind, Result, near, paths};
+use crate::{Error, ErrorKind, Result, paths};
 
-/// What the argument `func` stands for.
+/// The definitions that the tool argument `func` names.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Selection {
     pub name: String,
-    /// Live or not, in the order of their paths.
+    /// The functions, live or dead, sorted by path.
     pub functions: Vec<FunctionId>,
-    /// The macros of that name, likewise.
+    /// The macros, live or dead, sorted by path.
     pub macros: Vec<FunctionId>,
-    /// Whether it is every definition of that name, so that any call of the name counts.
+    /// Whether the name was given without a file or an owner, so that any call of it counts.
     pub is_whole_name: bool,
     /// For a function from outside the tree, its module or type.
     pub outside: Option<String>,
@@ -34,7 +37,8 @@ impl Selection {
 }
 
 impl CallGraph {
-    /// Reads `name`, `Type.method`, `Type::method`, `module.function`, `file:name` or `file:line`.
+    /// Looks up `name`, `Type.method`, `Type::method`, `module.function`, `file:name` or
+    /// `file:line`.
     pub fn select(&self, func: &str, root: &str) -> Result<Selection> {
         if let Some((file, line)) = paths::with_line(func) {
             return self.select_line(self.select_file(file, root)?, line);
@@ -144,7 +148,7 @@ impl CallGraph {
         ends_with_parts(&scope.fold(&whole), &scope.fold(wanted.trim_start_matches("crate.")))
     }
 
-    /// The file at this path, or the only one whose path ends so.
+    /// Finds the file at this path, or the only one whose path ends with it.
     pub fn select_file(&self, given: &str, root: &str) -> Result<FileId> {
         let path = paths::relative_to(root, given).unwrap_or_default();
         if let Some(file) = self.index.file_at(&path) {
@@ -174,23 +178,23 @@ impl CallGraph {
     }
 
     fn no_match(&self, func: &str, name: &str) -> Error {
-        let place =
+        let location =
             |&id: &FunctionId| format!("{}:{}", self.index.path(id.file), self.label_of(id));
-        let mut places: Vec<String> = self
+        let mut locations: Vec<String> = self
             .functions_named(name)
             .iter()
             .chain(&self.macros_named(name))
             .take(64)
-            .map(place)
+            .map(location)
             .collect();
-        if places.is_empty() {
+        if locations.is_empty() {
             return self.unknown_name(name);
         }
-        places.sort_unstable();
-        let places: Vec<&str> = places.iter().take(8).map(String::as_str).collect();
+        locations.sort_unstable();
+        let locations: Vec<&str> = locations.iter().take(8).map(String::as_str).collect();
         Error::new(
             ErrorKind::NotFound,
-            format!("No function matches `{func}`.{}", did_you_mean(&places)),
+            format!("No function matches `{func}`.{}", did_you_mean(&locations)),
         )
     }
 

@@ -1,4 +1,4 @@
-//! The files that name a function and whose calls are not in the graph.
+//! Reports files that mention a function but were not parsed, so that their calls are missing.
 
 use super::CallGraph;
 use crate::gaps::Gap;
@@ -6,7 +6,7 @@ use crate::index::unread::unread_with;
 use crate::preprocessor::Mode;
 
 impl CallGraph {
-    /// Reports the unread files in which `name` occurs.
+    /// Reports a gap for the unparsed files in which `name` occurs.
     pub fn report_unread(&self, name: &str) {
         let files = self.unread.get(name).unwrap_or_else(|| {
             let in_tree = self.index.read(|tables| unread_with(tables, &self.index.meta(), name));

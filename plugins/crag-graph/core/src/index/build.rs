@@ -35,7 +35,7 @@ pub struct Summary {
 #[derive(Serialize, Deserialize)]
 pub struct Listed {
     pub built: Cond,
-    /// Given that it is built.
+    /// The condition that it is built as a module, given that it is built.
     pub module: Cond,
     pub flag_sets: Vec<u32>,
 }
@@ -65,7 +65,7 @@ pub fn flag_set(tables: &dyn Tables, id: u32) -> Result<Vec<Flag>> {
     Ok(get(tables, BUILD, &key("flags", &id.to_string()))?.unwrap_or_default())
 }
 
-/// The options that decide anything in the plan, one on each line.
+/// The options that the build plan tests, one on each line.
 pub fn options(tables: &dyn Tables) -> Result<String> {
     Ok(get(tables, BUILD, OPTIONS)?.unwrap_or_default())
 }
@@ -74,14 +74,14 @@ fn key(kind: &str, name: &str) -> Vec<u8> {
     format!("{kind}:{name}").into_bytes()
 }
 
-struct Files<'a> {
+struct BuildTree<'a> {
     workspace: &'a dyn Workspace,
     paths: Vec<String>,
-    /// The build files whose read failed for a reason that may pass.
+    /// The build files that could not be read because of a transient error.
     failed: RefCell<BTreeSet<String>>,
 }
 
-impl Tree for Files<'_> {
+impl Tree for BuildTree<'_> {
     fn paths(&self) -> &[String] {
         &self.paths
     }
@@ -95,7 +95,7 @@ impl Tree for Files<'_> {
     }
 }
 
-/// Plans afresh, and writes what differs. Gives the build files to try again, in order.
+/// Evaluates the build files again, and writes the differences. Returns the sorted files to retry.
 pub(super) fn replan(
     workspace: &dyn Workspace,
     tables: &dyn Tables,
@@ -104,7 +104,7 @@ pub(super) fn replan(
 ) -> Result<Vec<String>> {
     paths.sort_unstable();
     paths.dedup();
-    let files = Files { workspace, paths, failed: RefCell::default() };
+    let files = BuildTree { workspace, paths, failed: RefCell::default() };
     let plan = mortise_kbuild::plan(&files);
     let mut entries = BTreeMap::new();
     let (mut options, mut flag_names) = (BTreeSet::new(), BTreeSet::new());

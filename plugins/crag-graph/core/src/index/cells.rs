@@ -1,4 +1,4 @@
-//! Records to and from the bytes of a table.
+//! Encodes and decodes stored records.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -50,7 +50,7 @@ impl postcard::ser_flavors::Flavor for Append<'_> {
 
     #[inline(always)]
     fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        // Most are numbers of a few bytes, for which a call to copy memory is slow.
+        // Most writes are varints of a few bytes, for which calling `memcpy` is slow.
         match *bytes {
             [only] => self.0.push(only),
             [first, second] => self.0.extend([first, second]),

@@ -1,11 +1,11 @@
-//! How the files differ from what the index holds.
+//! Compares the files on disk with the index.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::links::{self, Followed, Follower, Target};
-use super::update::Request;
+use super::update::UpdateRequest;
 use super::{
-    Known, Meta, OTHER_PATHS, PATHS, build, decode, get, other_builds, packages, retry, unread,
+    FileRecord, Meta, OTHER_PATHS, PATHS, build, decode, get, other_builds, packages, retry, unread,
 };
 use crate::ports::{FileEntry, FileKind, Tables, WalkProblem, Workspace};
 use crate::{Result, paths};
@@ -22,39 +22,39 @@ pub const CONFIG_PATTERNS: [&str; 8] = [
     "config.mk",
 ];
 
-/// What the index wants of a file.
+/// How the index treats a file.
 #[derive(PartialEq)]
-pub enum Role {
+pub enum FileRole {
     /// A source, a build file, a package's manifest or a config.
     Listed,
-    /// Only its words.
+    /// Any other file. Only the words in it are indexed.
     Unknown,
     BehindLink,
-    /// Something that the walk could not take in, and that may hold any code.
+    /// A path that the walk could not read, and that may hold any code.
     Unsearched {
         reason: String,
-        may_pass: bool,
+        is_transient: bool,
     },
-    /// The same, but it holds no code of its own.
+    /// A path that the walk could not read, and that holds no code of its own.
     Empty,
 }
 
 pub struct Changed {
     pub entry: FileEntry,
-    /// It is removed in the step that brings the new record.
-    pub old: Option<Known>,
-    pub role: Role,
-    /// What `graph_stats` says of it.
+    /// The previous record, which is removed in the same commit that adds the new one.
+    pub old: Option<FileRecord>,
+    pub role: FileRole,
+    /// The reason that `graph_stats` gives for skipping it.
     pub skipped: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Changes {
-    /// The files for a grammar.
+    /// The changed files that a grammar will parse.
     pub sources: BTreeMap<String, Changed>,
     pub others: BTreeMap<String, Changed>,
-    pub gone: BTreeMap<String, Known>,
-    /// Given if they differ from the stored ones.
+    pub gone: BTreeMap<String, FileRecord>,
+    /// The followed symlinks, if they differ from the stored ones.
     pub links: Option<Vec<Followed>>,
 }
 
@@ -63,7 +63,7 @@ impl Changes {
         workspace: &dyn Workspace,
         tables: &dyn Tables,
         meta: &Meta,
-        request: Request,
+        request: UpdateRequest,
         source_patterns: &[String],
     ) -> Result<Self> {
         let old_links = links::stored(tables, meta)?;
@@ -90,11 +90,11 @@ impl Changes {
             let Some(mut file) = changes.compare(entry, request.retry) else { continue };
             let path = file.entry.path.clone();
             if paths::matches_any(&path, source_patterns) {
-                changes.sources.insert(path, Changed { role: Role::Listed, ..file });
+                changes.sources.insert(path, Changed { role: FileRole::Listed, ..file });
                 continue;
             }
             if paths::matches_any(&path, &listed_patterns) {
-                file.role = Role::Listed;
+                file.role = FileRole::Listed;
             }
             changes.others.insert(path, file);
         }
@@ -108,33 +108,34 @@ impl Changes {
         Ok(changes)
     }
 
-    /// None if the index has the file as it is.
+    /// Compares a file with its record. Returns `None` if it is unchanged.
     fn compare(&mut self, entry: FileEntry, retry: bool) -> Option<Changed> {
         let old = self.gone.remove(&entry.path);
-        let is_current = |old: &Known| old.stamp == entry.stamp && !(old.is_failing && retry);
+        let is_current = |old: &FileRecord| old.stamp == entry.stamp && !(old.is_failing && retry);
         (!old.as_ref().is_some_and(is_current)).then_some(Changed {
             entry,
             old,
-            role: Role::Unknown,
+            role: FileRole::Unknown,
             skipped: None,
         })
     }
 
-    /// The host applies the project's `[sources] endings`. A walk for the grammars' patterns then
-    /// gives a mapped file too, and its stamp changes when the mapping does.
+    /// Finds the files that the project's `[sources] endings` map to a language. The host includes
+    /// them in a walk for the grammars' patterns, and changes their stamps when the mapping
+    /// changes.
     fn find_mapped_sources(
         &mut self,
         workspace: &dyn Workspace,
         patterns: &[String],
     ) -> Result<()> {
-        // To a walk, no patterns mean every file.
+        // A walk with no patterns would match every file.
         if self.others.is_empty() || patterns.is_empty() {
             return Ok(());
         }
         let candidates: Vec<String> = self.others.keys().cloned().collect();
         for FileEntry { path, .. } in workspace.walk(&candidates, patterns)?.entries {
             if let Some(file) = self.others.remove(&path) {
-                self.sources.insert(path, Changed { role: Role::Listed, ..file });
+                self.sources.insert(path, Changed { role: FileRole::Listed, ..file });
             }
         }
         Ok(())
@@ -148,40 +149,42 @@ impl Changes {
         retry: bool,
     ) -> Result<()> {
         let WalkProblem { path, reason: message } = &problem;
-        // A walk also reports what bars its way to a start, and that lies above the start.
+        // A walk also reports an obstacle above its starting point, whose record is not loaded yet.
         if !self.gone.contains_key(path) {
             self.gone.extend(known(tables, path)?.map(|known| (path.clone(), known)));
         }
         let role = if message.ends_with("symlink loop") {
-            Role::Empty
+            FileRole::Empty
         } else if links::is_link(&problem) {
             match follower.follow(path) {
                 Target::Data => return Ok(()),
-                Target::Unsearched { reason, may_pass } => Role::Unsearched { reason, may_pass },
+                Target::Unsearched { reason, is_transient } => {
+                    FileRole::Unsearched { reason, is_transient }
+                }
                 Target::Files(entries) => {
                     let is_one_file = entries.iter().any(|entry| entry.path == *path);
                     for entry in entries {
                         let skipped = is_one_file.then(|| message.clone());
                         // The stamp must differ from that of the same file reached directly.
                         let entry = FileEntry { stamp: !entry.stamp, ..entry };
-                        self.add_other(entry, Role::BehindLink, skipped, retry);
+                        self.add_other(entry, FileRole::BehindLink, skipped, retry);
                     }
                     if is_one_file {
                         return Ok(());
                     }
-                    Role::Empty
+                    FileRole::Empty
                 }
             }
         } else if message.contains("cannot be read") {
             let cause = message.split(':').next().unwrap_or(message).trim_start_matches("it ");
-            Role::Unsearched { reason: cause.to_owned(), may_pass: true }
+            FileRole::Unsearched { reason: cause.to_owned(), is_transient: true }
         } else if unread::is_data(path) {
-            Role::Empty
+            FileRole::Empty
         } else {
-            Role::Unsearched { reason: message.clone(), may_pass: false }
+            FileRole::Unsearched { reason: message.clone(), is_transient: false }
         };
         let verdict = match &role {
-            Role::Unsearched { reason, .. } => reason.as_str(),
+            FileRole::Unsearched { reason, .. } => reason.as_str(),
             _ => "",
         };
         let stamp = xxhash_rust::xxh3::xxh3_64([message, verdict].concat().as_bytes());
@@ -190,22 +193,28 @@ impl Changes {
         Ok(())
     }
 
-    fn add_other(&mut self, entry: FileEntry, role: Role, skipped: Option<String>, retry: bool) {
+    fn add_other(
+        &mut self,
+        entry: FileEntry,
+        role: FileRole,
+        skipped: Option<String>,
+        retry: bool,
+    ) {
         if let Some(file) = self.compare(entry, retry) {
             self.others.insert(file.entry.path.clone(), Changed { role, skipped, ..file });
         }
     }
 
-    /// Has these build files recorded again, though they did not change.
+    /// Forces these build files to be recorded again, although they did not change.
     pub fn add_build_files(&mut self, tables: &dyn Tables, files: &[String]) -> Result<()> {
         for path in files {
             if !self.others.contains_key(path)
                 && !self.gone.contains_key(path)
-                && let Some(old) = get::<Known>(tables, PATHS, path.as_bytes())?
+                && let Some(old) = get::<FileRecord>(tables, PATHS, path.as_bytes())?
             {
                 let (path, stamp) = (path.clone(), old.stamp);
                 let entry = FileEntry { path, kind: FileKind::File, size: 0, stamp };
-                let file = Changed { entry, old: Some(old), role: Role::Listed, skipped: None };
+                let file = Changed { entry, old: Some(old), role: FileRole::Listed, skipped: None };
                 self.others.insert(file.entry.path.clone(), file);
             }
         }
@@ -214,14 +223,14 @@ impl Changes {
 
     pub fn affect_plan(&self, tables: &dyn Tables) -> Result<bool> {
         let is_input = |path: &String| build::is_input(path) || other_builds::is_input(path);
-        let loses_source = |known: &Known| known.outlined.is_some();
+        let loses_source = |known: &FileRecord| known.outlined.is_some();
         let sources_changed = !self.sources.is_empty() || self.gone.values().any(loses_source);
         Ok(self.gone.keys().chain(self.others.keys()).any(is_input)
             || self.sources.keys().any(|path| other_builds::is_input(path))
             || (sources_changed && build::reads_sources(tables)?))
     }
 
-    /// Every path that `paths` will hold once these changes are in.
+    /// Every key that the `paths` table will have once these changes are applied.
     pub fn paths(&self, tables: &dyn Tables) -> Result<Vec<String>> {
         let mut all = BTreeSet::new();
         tables.each_with_prefix(PATHS, b"", |entry| {
@@ -230,19 +239,19 @@ impl Changes {
         })?;
         all.retain(|path| !self.gone.contains_key(path) && !self.others.contains_key(path));
         let changed = self.sources.iter().chain(&self.others);
-        let listed = changed.filter(|(_, file)| file.role == Role::Listed);
+        let listed = changed.filter(|(_, file)| file.role == FileRole::Listed);
         Ok(all.into_iter().chain(listed.map(|(path, _)| path.clone())).collect())
     }
 }
 
-fn known(tables: &dyn Tables, path: &str) -> Result<Option<Known>> {
+fn known(tables: &dyn Tables, path: &str) -> Result<Option<FileRecord>> {
     match get(tables, PATHS, path.as_bytes())? {
         None => get(tables, OTHER_PATHS, path.as_bytes()),
         listed => Ok(listed),
     }
 }
 
-fn known_files(tables: &dyn Tables, starts: &[String]) -> Result<BTreeMap<String, Known>> {
+fn known_files(tables: &dyn Tables, starts: &[String]) -> Result<BTreeMap<String, FileRecord>> {
     let mut files = Vec::new();
     for start in starts {
         files.extend(known(tables, start)?.map(|entry| (start.clone(), entry)));

@@ -1,4 +1,4 @@
-//! One outline into its stored records and postings.
+//! Encodes one outline as stored records and postings.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use super::postings::{
     Defined, Included, IncludedSource, MacroChange, MacroEvent, Named, Posting, Stored, StoredIn,
     Tested, Used,
 };
-use super::segment::{Builder, NameList};
+use super::segment::{NameList, SegmentBuilder};
 use super::terms::{TermKeys, post_terms};
 use super::{
     Body, Definition, DefinitionKind, FileId, Guard, Head, Include, IncludeKind, Region, Text,
@@ -23,17 +23,17 @@ pub struct Encoded {
     pub calls: u32,
 }
 
-/// A grammar is a stranger's code, so every index in its outline is checked first.
+/// Encodes an outline. A grammar is untrusted, so this returns `None` if any index is out of range.
 pub fn encode(
     path: &str,
     file: FileId,
     (language, outline): (&str, &Outline),
     is_generated: bool,
-    postings: &mut Builder,
+    postings: &mut SegmentBuilder,
     terms: &mut TermKeys,
 ) -> Option<Encoded> {
     let texts = outline.texts();
-    if !is_sound(outline, texts.len()) {
+    if !is_valid(outline, texts.len()) {
         return None;
     }
     let mut encoder = Encoder { file, outline, texts, postings };
@@ -61,7 +61,7 @@ pub fn encode(
     })
 }
 
-fn is_sound(outline: &Outline, texts: usize) -> bool {
+fn is_valid(outline: &Outline, texts: usize) -> bool {
     let fits = |used: &[u32], guard: u32| {
         used.iter().all(|&text| (text as usize) < texts) && guard as usize <= outline.guards.len()
     };
@@ -90,7 +90,7 @@ struct Encoder<'a> {
     file: FileId,
     outline: &'a Outline,
     texts: Vec<&'a str>,
-    postings: &'a mut Builder,
+    postings: &'a mut SegmentBuilder,
 }
 
 impl<'a> Encoder<'a> {
@@ -98,7 +98,8 @@ impl<'a> Encoder<'a> {
         self.texts[text as usize]
     }
 
-    /// A usage outside every definition belongs to one more, which stands for the file.
+    /// The index of a usage's definition. Usages at file scope get an extra one that stands for the
+    /// file.
     fn within(&self, usage: &outline::Usage) -> u32 {
         usage.within.checked_sub(1).unwrap_or(self.outline.definitions.len() as u32)
     }
@@ -260,7 +261,7 @@ impl<'a> Encoder<'a> {
     }
 }
 
-/// The directives of a file that is not indexed, from an outline that our own scanner made.
+/// Extracts the directives of a file that is not indexed. The outline is trusted to be valid.
 pub fn directives(outline: &Outline) -> (Head, Vec<(&str, MacroEvent)>) {
     let texts = outline.texts();
     let event = |event: &outline::MacroEvent| {

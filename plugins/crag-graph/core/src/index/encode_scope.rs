@@ -1,4 +1,4 @@
-//! The part of an outline that C does not have, into its record and postings.
+//! Encodes the parts of an outline that only languages with scopes have.
 
 use std::collections::BTreeMap;
 
@@ -6,13 +6,13 @@ use rustc_hash::FxHashSet;
 
 use super::postings::{Aliased, Declared, Extends, Mentioned, Module};
 use super::scope::{CONSTRUCTOR, DEFAULT, Detail, Import, Reach, Role, Scope};
-use super::segment::{Builder, NameList};
+use super::segment::{NameList, SegmentBuilder};
 use super::{Body, FileId, Text};
 use crate::languages::last_part;
 use crate::paths;
 use crate::ports::outline::{self, DefinitionKind as Kind, DependencyKind, Outline, Scoping};
 
-/// `keep` stores a text in the body. `usages` are in the body's order.
+/// Builds the [`Scope`] record. `keep` stores a string in the body, and `usages` are in body order.
 pub fn scope(
     (outline, texts): (&Outline, &[&str]),
     (language, scoping): (&str, Scoping),
@@ -32,7 +32,7 @@ pub fn scope(
     let details = outline.definitions.iter().map(detail).collect();
     let imports = (outline.dependencies.iter())
         .filter(|item| matches!(item.kind, DependencyKind::Import | DependencyKind::Submodule));
-    let functions = Functions::of(outline);
+    let functions = FunctionSpans::of(outline);
     let import = |item: &outline::Dependency| Import {
         path: keep(item.path),
         name: keep(item.name),
@@ -57,10 +57,10 @@ pub fn scope(
     }
 }
 
-/// The functions' spans, by their first lines.
-struct Functions(Vec<(u32, u32, u32)>);
+/// The first line, index and last line of each function, sorted.
+struct FunctionSpans(Vec<(u32, u32, u32)>);
 
-impl Functions {
+impl FunctionSpans {
     /// An import is rarely further than this many closures from the start of its function.
     const LOOK_BACK: usize = 64;
 
@@ -88,7 +88,7 @@ pub struct Poster<'a> {
     pub file: FileId,
     pub body: &'a Body,
     pub scope: &'a Scope,
-    pub postings: &'a mut Builder,
+    pub postings: &'a mut SegmentBuilder,
 }
 
 impl Poster<'_> {

@@ -10,15 +10,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::postings::{MacroEvent, Named};
 use super::reader::ParsedHead;
-use super::{FileId, IndexReader};
-use crate::index;
+use super::{FileId, IndexReader, directives};
 use crate::memo::Memo;
 use crate::paths::{self, join};
 use crate::ports::{DirectiveScanner, Files};
 
 /// The index never gives out ids this high.
 const FIRST_ID: FileId = 1 << 31;
-/// A unit reads hundreds of the system's headers, so not every query checks them for changes.
+/// A translation unit reads hundreds of system headers, so they are checked for changes only this
+/// often.
 const SYSTEM_CHECK_INTERVAL: Duration = Duration::from_secs(10);
 const SYSTEM_DIRECTORIES: [&str; 3] = ["/usr/include", "/usr/lib", "/usr/lib64"];
 
@@ -27,7 +27,7 @@ pub fn is_external(file: FileId) -> bool {
 }
 
 pub struct ExternalFile {
-    /// Relative to the workspace if it lies there, else absolute.
+    /// The path is relative if the file is in the workspace, and otherwise absolute.
     pub path: Rc<str>,
     pub head: Rc<ParsedHead>,
     pub macros: FxHashSet<Box<str>>,
@@ -45,7 +45,7 @@ pub struct Externals {
     scanner: Cell<Option<DirectiveScanner>>,
     files: RefCell<Vec<Rc<ExternalFile>>>,
     events: RefCell<FxHashMap<Box<str>, Vec<(FileId, MacroEvent)>>>,
-    // By absolute path.
+    // Both of these are keyed by absolute path.
     ids: Memo<String, Probe<FileId>>,
     listings: Memo<String, Probe<Names>>,
     system_checked: Cell<Option<Instant>>,
@@ -82,7 +82,7 @@ impl Externals {
         self.files.borrow()[(id - FIRST_ID) as usize].clone()
     }
 
-    /// The `#define`s and `#undef`s of `name` in the files that have been read and that pass.
+    /// The `#define`s and `#undef`s of `name` in the loaded files that `is_wanted` accepts.
     pub fn events(
         &self,
         name: &str,
@@ -118,7 +118,7 @@ impl Externals {
 
     fn add(&self, path: &str, content: &[u8]) -> Option<FileId> {
         let outline = self.scanner.get()?(content)?;
-        let (head, events) = index::directives(&outline);
+        let (head, events) = directives(&outline);
         let (id, texts) = (FIRST_ID + self.files.borrow().len() as FileId, outline.texts());
         let used = outline.usages.iter().map(|usage| usage.name);
         let names = used.chain(outline.definitions.iter().map(|definition| definition.name));

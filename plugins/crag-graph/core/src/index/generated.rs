@@ -1,12 +1,12 @@
-//! Recognises the notice with which a generator starts its files.
+//! Recognises generated files by the notice at their start.
 
 use mortise_text::decode_source;
 
-/// The notice may come after a licence.
+/// How much of a file is searched for a notice, which may follow a licence.
 pub const NOTICE_BYTES: u32 = 4096;
 const NOTICE_LINES: usize = 40;
 
-/// `head` is the start of the file.
+/// Whether `head`, the start of a file, says that it was generated.
 pub fn has_notice(head: &[u8]) -> bool {
     let head = decode_source(head);
     let mentions = |word: &[u8]| memchr::memmem::find(head.as_bytes(), word).is_some();

@@ -1,7 +1,7 @@
 //! The files behind the symlinks that a walk does not follow.
 //!
-//! They are not outlined, only searched for words. No watcher covers them, so each query compares
-//! their stamps, and that is why their number is bounded.
+//! These files are not parsed, and only their words are indexed. No watcher covers them, so every
+//! query compares their stamps, which is why their number is limited.
 
 use std::collections::BTreeSet;
 
@@ -12,9 +12,9 @@ use super::{META, Meta, get, unread};
 use crate::ports::{FileEntry, FileKind, Files, Tables, WalkProblem, Workspace};
 use crate::{ErrorKind, Result, paths};
 
-/// For all the links of a workspace together.
+/// The most directory entries to visit behind all of a workspace's symlinks.
 const MAX_ENTRIES: usize = 2000;
-/// After this many links have passed the bound, no more are tried.
+/// After this many symlinks have exceeded the limit, no more are followed.
 const MAX_OVERFLOWS: usize = 8;
 
 pub(super) const KEY: &[u8] = b"links";
@@ -27,13 +27,13 @@ pub(super) struct Followed {
 }
 
 pub(super) enum Target {
-    /// With paths that lead through the link.
+    /// The files behind the symlink, with paths that go through it.
     Files(Vec<FileEntry>),
     /// Prose or data, which is not worth a mention.
     Data,
     Unsearched {
         reason: String,
-        may_pass: bool,
+        is_transient: bool,
     },
 }
 
@@ -86,9 +86,9 @@ impl<'a> Follower<'a> {
             }
             Err(error) => Err(error),
         };
-        let unsearched = |reason: &str, may_pass| Target::Unsearched {
+        let unsearched = |reason: &str, is_transient| Target::Unsearched {
             reason: format!("a symlink {reason}"),
-            may_pass,
+            is_transient,
         };
         match found {
             Ok(Some(entries)) => {
@@ -111,14 +111,14 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// The files at or below `top` that may hold code. None if that takes more than `left` entries.
+/// Lists the files at or below `top` that may hold code. Returns `None` after `left` entries.
 fn gather(
     files: &dyn Files,
     root: &str,
     top: FileEntry,
     left: &mut usize,
 ) -> Result<Option<Vec<FileEntry>>> {
-    // A directory's stamp tells when a link leads in a circle, or back into the workspace.
+    // A repeated directory stamp reveals a symlink cycle, or a link back into the workspace.
     let mut entered = BTreeSet::new();
     if top.kind == FileKind::Directory {
         entered.insert(files.stat(root)?.stamp);

@@ -1,10 +1,11 @@
-//! The index: what is stored for a workspace, and how it is kept current. No config touches it.
+//! The index: what is stored for a workspace, and how it is updated. It is independent of any
+//! config.
 //!
 //! | Table | Key | Value |
 //! |---|---|---|
 //! | `meta` | | [`Meta`]; under `links`, the symlinks that were followed |
-//! | `paths` | path | [`Known`], for each source, build file, manifest and config |
-//! | `other_paths` | path | [`Known`], for whatever else the walk gave |
+//! | `paths` | path | [`FileRecord`], for each source, build file, manifest and config |
+//! | `other_paths` | path | [`FileRecord`], for whatever else the walk gave |
 //! | `unread` | file id | the path and the reason, for a file that has words and no outline |
 //! | `unsearched` | path | why not even its words are known |
 //! | `failing` | path | nothing; the file is to be tried again |
@@ -15,7 +16,7 @@
 //! | `build` | | see `build` |
 //! | `packages` | path | the roots of imports that a manifest declares |
 //!
-//! A file id is never used again, so whatever is keyed by one stays true or is plainly gone.
+//! A file id is never reused, so an entry that is keyed by one is either current or absent.
 
 pub mod build;
 mod cells;
@@ -43,7 +44,7 @@ pub use changes::CONFIG_PATTERNS;
 use encode::{directives, names_in};
 pub use reader::IndexReader;
 pub use records::*;
-pub use update::{Request, update};
+pub use update::{UpdateRequest, update};
 
 pub const META: &str = "meta";
 pub const PATHS: &str = "paths";

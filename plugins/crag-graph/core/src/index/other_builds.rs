@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::paths;
 
-/// Of several in one directory, the first is named.
+/// Each build system with its file names. If a directory has several, the first is reported.
 const SYSTEMS: [(&str, &[&str]); 17] = [
     ("CMake", &["CMakeLists.txt"]),
     ("Meson", &["meson.build"]),

@@ -11,11 +11,11 @@ pub const TABLE: &str = "packages";
 pub const FILE_PATTERNS: [&str; 5] =
     ["go.mod", "Cargo.toml", "package.json", "tsconfig*.json", "jsconfig.json"];
 
-/// An import that is `name`, or starts with it and a slash, continues in `target`.
+/// Maps an import prefix to a directory: `name/rest` resolves to `target/rest`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Root {
     pub ecosystem: Tag,
-    /// Empty for every import.
+    /// The import prefix. An empty one matches every import.
     pub name: String,
     pub target: String,
     /// The directory whose files may use it.
@@ -35,7 +35,7 @@ pub fn all(tables: &dyn Tables) -> Result<Vec<Root>> {
     Ok(roots)
 }
 
-/// A manifest that makes no sense has no roots: its own tools will say what is wrong with it.
+/// Reads the import roots from a manifest. An invalid one has none, and is not reported.
 pub fn roots(path: &str, content: &[u8]) -> Vec<Root> {
     let content = mortise_text::decode_source(content);
     let (text, here) = (&*content, paths::directory(path));

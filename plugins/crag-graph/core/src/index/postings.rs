@@ -1,4 +1,4 @@
-//! What can be looked up by name. Each kind of posting is a record and the role of its key.
+//! The postings of the inverted index. Each type is one kind of record that is looked up by name.
 
 use std::rc::Rc;
 
@@ -10,31 +10,31 @@ use super::{DefinitionKind, GuardId, UsageKind};
 use crate::languages::Tag;
 use crate::paths;
 
-/// 48 bits of a hash. Among ten million names, one look-up in thirty million meets another's.
+/// 48 bits of a name's hash. With ten million names, one lookup in thirty million collides.
 pub type Key = u64;
 
 pub trait Posting: Serialize + DeserializeOwned + 'static {
-    /// Sets its keys apart from those of other kinds.
+    /// Distinguishes the keys of this kind of posting from those of the others.
     const ROLE: u64;
 
     fn key(name: &str) -> Key {
-        // Not as a seed: for short names, XXH3 lets another seed cancel against another letter.
+        // The role is not used as a seed: for short names, XXH3 can cancel a seed against a letter.
         (xxhash_rust::xxh3::xxh3_64(name.as_bytes()) >> 16) ^ Self::ROLE
     }
 }
 
-/// A function that C can call, or a macro that is more than a constant; by its name.
+/// A function with C linkage, or a macro that uses other names. The key is its name.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Defined {
     pub kind: DefinitionKind,
     pub index: u32,
     pub guard: GuardId,
     pub is_private: bool,
-    /// It gives way to any other definition.
+    /// Whether it is a weak symbol, which any other definition overrides.
     pub is_weak: bool,
 }
 
-/// A use of a name under C's rules. It holds all that counting live callers needs.
+/// A use of a name under C's rules. It has enough to count live callers without reading the file.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Used {
     pub kind: UsageKind,
@@ -45,21 +45,21 @@ pub struct Used {
     pub within_guard: GuardId,
 }
 
-/// A name that is stored in a member; by the member's name.
+/// A function that is stored in a struct member. The key is the member's name.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Stored {
     pub name: Rc<str>,
     pub guard: GuardId,
 }
 
-/// The member in which a name is stored; by that name.
+/// A struct member in which a function is stored. The key is the function's name.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StoredIn {
     pub member: Rc<str>,
     pub guard: GuardId,
 }
 
-/// A `#define` or `#undef`; by the macro's name. Written with a borrowed body.
+/// A `#define` or an `#undef`. The key is the macro's name. `S` lets the writer borrow the body.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MacroEvent<S = Rc<str>> {
     pub change: MacroChange<S>,
@@ -74,34 +74,35 @@ pub enum MacroChange<S = Rc<str>> {
     Undefine,
 }
 
-/// An `#include`; by the file name that it ends with.
+/// An `#include`. The key is the included file's name, without its directory.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Included {
     /// An index into the includer's `Head::includes`.
     pub index: u32,
 }
 
-/// An `#include` of something other than a header; all under the empty name.
+/// An `#include` of something other than a header. The key is always the empty string.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct IncludedSource {
     pub file_name: String,
 }
 
-/// A file; by its name without the directory.
+/// A file. The key is its name, without its directory.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Named;
 
-/// A file with a condition that tests a name; by that name.
+/// A file that tests a name in a condition. The key is that name.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Tested;
 
-/// A definition in a file with a scope; by its name as that scope folds it.
+/// A definition in a language with scopes. The key is its name, case-folded if the language does
+/// so.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Declared {
     pub index: u32,
     pub role: Role,
     pub language: Tag,
-    /// Of the last part of its owner.
+    /// The hash of the last part of its owner.
     pub owner: Tag,
     pub is_member: bool,
     pub is_nested: bool,
@@ -109,7 +110,7 @@ pub struct Declared {
     pub ignores_case: bool,
 }
 
-/// A file with a scope that uses a name; by that name.
+/// A file that uses a name, in a language with scopes. The key is that name.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Mentioned {
     pub count: u32,
@@ -117,26 +118,26 @@ pub struct Mentioned {
     pub links_with_c: bool,
 }
 
-/// Another name that a file gives to something; by the first name.
+/// An alias that an import or an assignment creates. The key is the original name.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Aliased {
     pub alias: Rc<str>,
 }
 
 impl Aliased {
-    /// Stands for a module's default export.
+    /// The name that stands for a module's default export.
     pub fn default_of(module: &str) -> String {
         format!("default {}", paths::file_name(module))
     }
 }
 
-/// A class; by the name of each of its bases.
+/// A subclass. The key is the name of a base class.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Extends {
     pub index: u32,
 }
 
-/// A file of a module; by the module's path, and by its last part.
+/// A file of a module. It is posted under both the module's path and the last part of that.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Module {
     pub ecosystem: Tag,
@@ -148,20 +149,21 @@ impl Module {
     }
 }
 
-/// A function or type that a search term describes; by the term.
+/// A function or a type that contains a search term. The key is the term.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Described {
     pub index: u32,
-    /// A bit for each field that has the term, below four for the function's standing.
+    /// The low four bits mark the fields that have the term, and the high four hold the prior
+    /// score.
     pub marks: u8,
 }
 
-/// A file whose path holds a search term; by the term.
+/// A file whose path contains a search term. The key is the term.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct PathTerm;
 
-/// A word in a file that has no outline; by the word in lower case. It holds a hash of the word
-/// as it is spelt, so that one look-up serves languages that ignore case and those that do not.
+/// A word in a file that was not parsed. The key is the word in lower case. The value hashes the
+/// exact spelling, so that one lookup serves both case-sensitive and case-insensitive languages.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Occurs(u8);
 

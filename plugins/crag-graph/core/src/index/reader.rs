@@ -1,4 +1,4 @@
-//! Reading the index, with caches that outlive a call and, where they can, an edit.
+//! Reads the index, with caches that survive between calls and, where possible, across edits.
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, Ref, RefCell};
@@ -12,7 +12,7 @@ use super::build::{self, Listed, Summary};
 use super::external::{Externals, is_external};
 use super::postings::{Key, Posting};
 use super::segment::{self, NameList};
-use super::{Body, FileId, Guard, GuardId, Head, Known, Meta};
+use super::{Body, FileId, FileRecord, Guard, GuardId, Head, Meta};
 use crate::gaps::Gaps;
 use crate::memo::Memo;
 use crate::ports::Tables;
@@ -23,23 +23,23 @@ pub const MAX_TERMS: usize = 48;
 const MAX_BODIES: usize = 1024;
 const MAX_CACHED_POSTINGS: usize = 2_000_000;
 
-/// A failed read gives an empty result and is kept as the fault, so that evaluation deep in
-/// the graph needs no error path. Whoever attaches the tables must ask for it afterwards.
+/// A caching reader of the index. A failed read returns an empty result and records the error, so
+/// that evaluation needs no error path. The caller must check for it with [`IndexReader::detach`].
 #[derive(Default)]
 pub struct IndexReader {
     tables: RefCell<Option<Rc<dyn Tables>>>,
-    fault: RefCell<Option<Error>>,
+    first_error: RefCell<Option<Error>>,
     meta: RefCell<Meta>,
     pub externals: Externals,
     pub gaps: Gaps,
-    // These hold for one generation.
+    // These are valid until the next commit.
     paths: Memo<FileId, Option<Rc<str>>>,
     ids: Memo<String, Option<FileId>>,
-    // These hold for one build plan.
+    // These are valid until the build plan changes.
     summary: RefCell<Option<Rc<Summary>>>,
     listed: Memo<FileId, Option<Rc<Listed>>>,
     flag_sets: Memo<u32, Rc<[Flag]>>,
-    // These hold for one epoch.
+    // These are valid until the index is rebuilt.
     heads: Memo<FileId, Rc<ParsedHead>>,
     bodies: Memo<FileId, Rc<Body>>,
     postings: Memo<Key, CachedPostings>,
@@ -54,7 +54,7 @@ struct CachedPostings {
     list: Rc<dyn Any>,
 }
 
-/// A head whose expressions are parsed when they are first needed.
+/// A [`Head`] whose guard expressions are parsed on first use.
 pub struct ParsedHead {
     head: Head,
     expressions: Vec<OnceCell<Cond>>,
@@ -88,7 +88,8 @@ impl ParsedHead {
 }
 
 impl IndexReader {
-    /// Reads from `tables` until [`IndexReader::detach`]. They must be of this graph's epoch.
+    /// Reads from `tables` until [`IndexReader::detach`]. After a rebuild, use a new reader
+    /// instead.
     pub fn attach(&self, tables: Rc<dyn Tables>, meta: Meta) {
         if meta.generation != self.meta().generation {
             self.paths.clear();
@@ -103,10 +104,10 @@ impl IndexReader {
         self.tables.replace(Some(tables));
     }
 
-    /// Fails if any read since [`IndexReader::attach`] did. The caches are then not to be trusted.
+    /// Fails if any read since [`IndexReader::attach`] failed. The reader must then be discarded.
     pub fn detach(&self) -> Result<()> {
         self.tables.take();
-        self.fault.take().map_or(Ok(()), Err)
+        self.first_error.take().map_or(Ok(()), Err)
     }
 
     pub fn meta(&self) -> Ref<'_, Meta> {
@@ -114,12 +115,13 @@ impl IndexReader {
     }
 
     pub fn read<T: Default>(&self, read: impl FnOnce(&dyn Tables) -> Result<T>) -> T {
-        let Some(tables) = self.tables.borrow().clone().filter(|_| self.fault.borrow().is_none())
+        let Some(tables) =
+            self.tables.borrow().clone().filter(|_| self.first_error.borrow().is_none())
         else {
             return T::default();
         };
         read(&*tables).unwrap_or_else(|error| {
-            self.fault.replace(Some(error));
+            self.first_error.replace(Some(error));
             T::default()
         })
     }
@@ -139,7 +141,7 @@ impl IndexReader {
 
     pub fn file_at(&self, path: &str) -> Option<FileId> {
         self.ids.get(path).unwrap_or_else(|| {
-            let known: Option<Known> =
+            let known: Option<FileRecord> =
                 self.read(|tables| index::get(tables, index::PATHS, path.as_bytes()));
             self.ids
                 .set(path.to_owned(), known.and_then(|known| known.outlined).map(|file| file.id))
@@ -153,12 +155,12 @@ impl IndexReader {
             .is_empty()
     }
 
-    /// The paths of the walk that start with `prefix`, in order.
-    pub fn known_files(&self, prefix: &str) -> Vec<(Rc<str>, Known)> {
+    /// The recorded files whose paths start with `prefix`, in order.
+    pub fn known_files(&self, prefix: &str) -> Vec<(Rc<str>, FileRecord)> {
         self.read(|tables| {
             let mut files = Vec::new();
             tables.each_with_prefix(index::PATHS, prefix.as_bytes(), |entry| {
-                let (path, known): (Rc<str>, Known) =
+                let (path, known): (Rc<str>, FileRecord) =
                     (String::from_utf8_lossy(&entry.key).into(), index::decode(&entry.value)?);
                 if let Some(file) = &known.outlined {
                     self.paths.set(file.id, Some(path.clone()));
@@ -196,14 +198,15 @@ impl IndexReader {
         self.guards_until(file, guard, |_| false)
     }
 
-    /// The inner end of that chain. Each `#elif` lengthens it, so reading all of it for every
-    /// branch would take quadratic time.
+    /// The innermost [`MAX_TERMS`] guards around `guard`, outermost first. Each `#elif` lengthens
+    /// the chain, so reading all of it for every branch would take quadratic time.
     pub fn nearest_guards(&self, file: FileId, guard: GuardId) -> Vec<GuardId> {
         let mut counts = 0..MAX_TERMS;
         self.guards_until(file, guard, |_| counts.next().is_none())
     }
 
-    /// The guards of the chain that are inside the innermost one that `is_end`.
+    /// The guards around `guard`, outermost first, stopping before the nearest one that `is_end`
+    /// accepts.
     pub fn guards_until(
         &self,
         file: FileId,
@@ -266,7 +269,7 @@ impl IndexReader {
         list
     }
 
-    /// One name on each line. Some may repeat, or be gone from the tree.
+    /// Each segment's list of names, one on each line. Names may repeat, or no longer exist.
     pub fn names(&self, list: NameList) -> Vec<String> {
         self.meta()
             .segments

@@ -11,19 +11,19 @@ use super::segment::Segment;
 use crate::Result;
 use crate::ports::Tables;
 
-/// An index in any other format is built again. Raise it with each change to what is stored.
+/// The version of the stored format. An index with any other version is rebuilt.
 const FORMAT: u8 = 6;
 
 pub type FileId = u32;
-/// One more than an index into [`Head::guards`]; 0 is unconditional.
+/// A 1-based index into [`Head::guards`]. 0 means unconditional.
 pub type GuardId = u32;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Meta {
     format: u8,
-    /// Random, and new with each rebuild.
+    /// A random number that changes with each rebuild.
     pub epoch: u64,
-    /// Counts commits.
+    /// The number of commits since the last rebuild.
     pub generation: u64,
     /// The generation in which the build plan last changed.
     pub plan_generation: u64,
@@ -34,13 +34,13 @@ pub struct Meta {
     pub segments: Vec<Segment>,
     pub functions: u64,
     pub calls: u64,
-    /// Files by language.
+    /// The number of files in each language.
     pub languages: BTreeMap<String, u64>,
-    /// A digest of the files that are to be tried again. 0 if there are none.
+    /// A digest of the files that need a retry, or 0 if there are none.
     pub failing: u64,
     /// Whether any symlink was followed.
     pub has_links: bool,
-    /// Set from the first step of a long update to its last.
+    /// The progress of an update that takes several commits, until its last one.
     pub unfinished: Option<Progress>,
 }
 
@@ -56,7 +56,7 @@ impl Meta {
         Self { format: FORMAT, epoch, grammars, ..Self::default() }
     }
 
-    /// None if there is no index that this version can read.
+    /// Returns `None` if there is no index, or if it has another format.
     pub fn read(tables: &dyn Tables) -> Result<Option<Self>> {
         let bytes = tables.get(META, b"")?.filter(|bytes| bytes.first() == Some(&FORMAT));
         Ok(bytes.and_then(|bytes| super::decode(&bytes).ok()))
@@ -65,31 +65,32 @@ impl Meta {
 
 /// A file that the last update saw.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Known {
+pub struct FileRecord {
     pub stamp: u64,
-    pub outlined: Option<Outlined>,
-    /// The id under which its words are posted, if it is unread.
+    pub outlined: Option<OutlineSummary>,
+    /// The id under which its words are posted, if it was not parsed.
     pub words: Option<FileId>,
-    /// Whether it failed for a reason that may pass.
+    /// Whether it had a transient failure, and needs a retry.
     pub is_failing: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Outlined {
+pub struct OutlineSummary {
     pub id: FileId,
     pub language: String,
     pub functions: u32,
     pub calls: u32,
 }
 
-/// What deciding conditions needs of a file. It is small, since one answer may read thousands.
+/// The part of a file's outline that the preprocessor needs. It is small, since one answer may read
+/// thousands.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Head {
     pub guards: Vec<Guard>,
     pub includes: Vec<Include>,
     /// How many functions each guard has.
     pub functions: Vec<(GuardId, u32)>,
-    /// Whether its body has one.
+    /// Whether its language has scopes, so that [`Body::scope`] is set.
     pub has_scope: bool,
     /// Whether it starts with a generator's notice.
     pub is_generated: bool,
@@ -115,23 +116,23 @@ pub struct Include {
 pub enum IncludeKind {
     System,
     Quoted,
-    /// One place where a submodule's file may be. It is looked for nowhere else.
+    /// One possible path of a submodule's file. The include path is not searched for it.
     Submodule,
 }
 
-/// The rest of a file's outline.
+/// The part of a file's outline that holds its definitions and usages.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Body {
     pub strings: String,
     pub definitions: Vec<Definition>,
-    /// Sorted by `within`.
+    /// The usages, sorted by `within`.
     pub usages: Vec<Usage>,
     pub regions: Vec<Region>,
-    /// None for C.
+    /// Scope information, which every language but C has.
     pub scope: Option<Scope>,
 }
 
-/// A stretch of [`Body::strings`].
+/// A slice of [`Body::strings`].
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Text {
     pub start: u32,

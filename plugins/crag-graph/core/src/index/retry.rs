@@ -1,6 +1,6 @@
-//! When to try again the files whose failure may pass, such as a failed read or a lack of memory.
+//! Schedules retries after transient failures, such as a read error or a lack of memory.
 //!
-//! The count of queries is kept in the session, so a new process always tries at once.
+//! The backoff is kept in memory, so a new process always retries at once.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::Result;
 use crate::ports::{Tables, Workspace};
 
 const TABLE: &str = "retries";
-const LONGEST_PAUSE: u64 = 256;
+const MAX_INTERVAL: u64 = 256;
 
 /// How many queries have met the same failing files.
 #[derive(Serialize, Deserialize)]
@@ -18,7 +18,8 @@ struct Backoff {
     queries: u64,
 }
 
-/// Call it once for each query. It is true for the 1st, 2nd, 4th, 8th and so on after a failure.
+/// Whether to retry now. Call it once for each query: it is true on the 1st, 2nd, 4th, 8th and so
+/// on.
 pub fn is_due(workspace: &dyn Workspace, meta: &Meta) -> Result<bool> {
     if meta.failing == 0 {
         return Ok(false);
@@ -27,22 +28,22 @@ pub fn is_due(workspace: &dyn Workspace, meta: &Meta) -> Result<bool> {
     let before = get::<Backoff>(&*session, TABLE, key)?.filter(|it| it.failing == meta.failing);
     let queries = before.map_or(1, |it| it.queries + 1);
     session.commit(vec![put(TABLE, key, &Backoff { failing: meta.failing, queries })], vec![])?;
-    Ok(queries.is_power_of_two() || queries.is_multiple_of(LONGEST_PAUSE))
+    Ok(queries.is_power_of_two() || queries.is_multiple_of(MAX_INTERVAL))
 }
 
-/// Lets the next failure start with no pause, even if it is of the same files.
+/// Resets the backoff, so that the next failure is retried at once.
 pub(super) fn reset(workspace: &dyn Workspace) -> Result<()> {
     workspace
         .session_tables()?
         .commit(vec![super::delete(TABLE, workspace.root().as_bytes())], vec![])
 }
 
-/// Where a walk must start to meet the failing files again.
+/// The paths from which a walk will reach the failed files again.
 pub(super) fn starts(tables: &dyn Tables) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     tables.each_with_prefix(FAILING, b"", |entry| {
         let path = &*String::from_utf8_lossy(&entry.key);
-        // Git's index bears on the whole working tree.
+        // Git's index affects the whole working tree.
         let is_git = crate::paths::file_name(path) == ".git";
         paths.push(if is_git { crate::paths::directory(path) } else { path }.to_owned());
         Ok(())

@@ -1,4 +1,4 @@
-//! What is stored of a file whose names have scopes, as in every language but C.
+//! The extra records of a file in a language with scopes, which is every language but C.
 
 use std::borrow::Cow;
 
@@ -19,9 +19,9 @@ pub struct Scope {
     pub reach: Reach,
     pub has_implicit_self: bool,
     pub ignores_case: bool,
-    /// One for each of the body's definitions.
+    /// One entry for each of the body's definitions.
     pub details: Vec<Detail>,
-    /// One for each of its usages.
+    /// The route to the receiver of each of the body's usages.
     pub receivers: Vec<Text>,
     pub imports: Vec<Import>,
 }
@@ -35,7 +35,7 @@ impl Scope {
         Conventions::of(&self.language)
     }
 
-    /// The form in which a name is compared and looked up.
+    /// Lowers the case of a name if the language ignores case.
     pub fn fold<'n>(&self, name: &'n str) -> Cow<'n, str> {
         if self.ignores_case { name.to_lowercase().into() } else { name.into() }
     }
@@ -56,7 +56,7 @@ impl Scope {
     }
 }
 
-/// As `reach` in `wit/outline.wit`.
+/// Where an unqualified name is looked up. See `reach` in `wit/outline.wit`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Reach {
     File,
@@ -85,7 +85,7 @@ impl Role {
         let header = signature.split('(').next().unwrap_or_default();
         let extends =
             || header.split([' ', '<']).take(3).any(|word| matches!(word, "impl" | "extension"));
-        // `@property def size`, or `get size`.
+        // A getter is written `@property def size` or `get size`.
         let marks_getter =
             |word: &str| word == "get" || (word.starts_with('@') && word.ends_with("property"));
         match kind {

@@ -1,4 +1,4 @@
-//! Postings, in sorted runs that never change once written.
+//! Postings, stored in sorted, immutable segments, as in an LSM tree.
 //!
 //! Ten million keys inserted one by one would rewrite the B-tree's pages many times over. So each
 //! step of an update sorts its postings and writes them as one segment, in page-sized blocks.
@@ -26,12 +26,12 @@ const BLOCK_BYTES: usize = 4040;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Segment {
     pub id: u32,
-    /// Its files have ids below this, and no lower than the previous segment's bound.
+    /// An exclusive upper bound on its file ids. The previous segment's bound is the lower one.
     pub file_bound: FileId,
     pub bytes: u64,
     pub files: u32,
     pub removed_files: u32,
-    /// Whether it has the words of any unread file.
+    /// Whether it has the words of any file that was not parsed.
     pub has_words: bool,
 }
 
@@ -43,7 +43,7 @@ pub enum NameList {
 }
 
 #[derive(Default)]
-pub struct Builder {
+pub struct SegmentBuilder {
     /// The key, and where its group is in `groups`.
     entries: Vec<(Key, u32, u32)>,
     groups: Vec<u8>,
@@ -53,7 +53,7 @@ pub struct Builder {
     names: [Vec<u8>; 2],
 }
 
-impl Builder {
+impl SegmentBuilder {
     /// Records of one key and file share a group if they are added one after the other.
     pub fn add(&mut self, key: Key, file: FileId, record: &impl Serialize) {
         if self.open != Some((key, file)) {
@@ -85,7 +85,7 @@ impl Builder {
         self.entries.push((key, start as u32, self.groups.len() as u32));
     }
 
-    /// Takes in what a stored segment has for the files that are kept, and deletes the segment.
+    /// Copies a stored segment's postings for the files that still exist, and deletes that segment.
     pub fn absorb(
         &mut self,
         tables: &dyn Tables,
@@ -121,7 +121,7 @@ impl Builder {
         Ok(())
     }
 
-    /// Writes all that was added as the segment `id`, and starts afresh. Gives the size.
+    /// Writes everything as the segment `id`, and resets the builder. Returns the size in bytes.
     pub fn flush(&mut self, id: u32, changes: &mut Vec<Cell>) -> u64 {
         self.close_group();
         sort_by_key(&mut self.entries);
@@ -218,7 +218,7 @@ pub fn look_up<P: Posting>(
     Ok(())
 }
 
-/// One name on each line. Some may be gone from the tree.
+/// A segment's list of names, one on each line. Some may no longer exist.
 pub fn names(tables: &dyn Tables, segment: u32, list: NameList) -> Result<String> {
     String::from_utf8(tables.get(NAMES, &names_key(segment, list))?.unwrap_or_default())
         .map_err(|_| damaged())

@@ -1,30 +1,30 @@
-//! Making the index agree with the files.
+//! Updates the index to match the files.
 
-use super::changes::{Changed, Changes, Role};
-use super::unread::{self, Search};
+use super::changes::{Changed, Changes, FileRole};
+use super::unread::{self, WordScan};
 use super::writer::{Unoutlined, Writer};
 use super::{Meta, Progress, build, generated, links, packages, put, retry};
 use crate::ports::{FileEntry, ParsedFile, Workspace};
 use crate::{Error, ErrorKind, Result};
 
-/// What an update is to look at.
+/// The options of one update.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
-    /// Given if the caller knows that nothing else has changed.
+pub struct UpdateRequest<'a> {
+    /// The paths to check, if the caller knows that nothing else has changed.
     pub changed: Option<&'a [String]>,
     pub rebuild: bool,
-    /// Whether to try again the files whose failure may have passed.
+    /// Whether to retry the files that had a transient failure.
     pub retry: bool,
 }
 
-pub fn update(workspace: &dyn Workspace, request: Request) -> Result<Meta> {
+pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta> {
     let tables = &*workspace.graph_tables()?;
     let grammars = workspace.grammars()?;
     let digests: String = grammars.iter().map(|grammar| grammar.digest.as_str()).collect();
     let digest = xxhash_rust::xxh3::xxh3_64(digests.as_bytes());
     let meta = Meta::read(tables)?.filter(|meta| meta.grammars == digest && !request.rebuild);
     let is_whole = meta.as_ref().is_some_and(|meta| meta.unfinished.is_none());
-    let request = Request { changed: request.changed.filter(|_| is_whole), ..request };
+    let request = UpdateRequest { changed: request.changed.filter(|_| is_whole), ..request };
     let mut writer = Writer::open(tables, meta, digest)?;
     let was_failing = writer.meta.failing != 0;
 
@@ -34,7 +34,8 @@ pub fn update(workspace: &dyn Workspace, request: Request) -> Result<Meta> {
     let mut next_files = workspace.outline(&changes.sources.keys().cloned().collect::<Vec<_>>())?;
     let progress = Progress { done: 0, total: changes.sources.len() as u64 };
 
-    // The plan goes into the first step, so that no step records a build file that it lacks.
+    // The plan goes into the first commit, so that no commit records a build file that the plan
+    // lacks.
     let mut unread_build_files = Vec::new();
     if changes.affect_plan(tables)? {
         workspace.progress(0, progress.total, "reading build files");
@@ -96,12 +97,12 @@ impl Update<'_> {
         Ok(())
     }
 
-    /// The old outline goes even if no new one comes. It describes text that has since changed,
-    /// so its lines and calls would be wrong, and answers would state them as facts.
+    /// Replaces a file's outline. The old one is removed even if parsing failed, since it would
+    /// give wrong lines and calls.
     fn add_source(&mut self, file: &Changed, parsed: ParsedFile) {
         let Changed { entry, old, .. } = file;
         old.iter().for_each(|old| self.writer.remove(&entry.path, old));
-        let may_pass = parsed.stamp == 0;
+        let is_transient = parsed.stamp == 0;
         let (reason, message) = match parsed.outcome {
             Ok(source) => {
                 // It only lowers a rank in search, so a failed read is no reason to drop the outline.
@@ -115,7 +116,7 @@ impl Update<'_> {
                 let message = format!("the {language} grammar gave an outline that makes no sense");
                 ("failed to parse", message)
             }
-            Err(error) if may_pass => ("failed, and will be tried again", error.message),
+            Err(error) if is_transient => ("failed, and will be tried again", error.message),
             Err(error) if error.message.contains("larger than") => ("too large", error.message),
             Err(error) if error.message == "minified" => ("minified", error.message),
             Err(error) => ("failed to parse", error.message),
@@ -124,7 +125,7 @@ impl Update<'_> {
         self.writer.add_unoutlined(Unoutlined {
             is_listed: true,
             skipped: Some(message),
-            is_failing: found.is_failing || may_pass,
+            is_failing: found.is_failing || is_transient,
             ..found
         });
     }
@@ -134,24 +135,26 @@ impl Update<'_> {
         let path = &entry.path;
         old.iter().for_each(|old| self.writer.remove(path, old));
         let mut found = match role {
-            Role::BehindLink => self.search(entry, "behind a symlink".to_owned(), true),
-            Role::Unsearched { reason, may_pass } => Unoutlined {
+            FileRole::BehindLink => self.search(entry, "behind a symlink".to_owned(), true),
+            FileRole::Unsearched { reason, is_transient } => Unoutlined {
                 reason: reason.clone(),
                 words: None,
-                is_failing: *may_pass,
+                is_failing: *is_transient,
                 ..Unoutlined::without_words(entry)
             },
-            Role::Empty => Unoutlined::without_words(entry),
-            Role::Listed | Role::Unknown => self.search(entry, unread::unknown_kind(path), false),
+            FileRole::Empty => Unoutlined::without_words(entry),
+            FileRole::Listed | FileRole::Unknown => {
+                self.search(entry, unread::unknown_kind(path), false)
+            }
         };
-        if *role == Role::Listed && packages::is_manifest(path) {
+        if *role == FileRole::Listed && packages::is_manifest(path) {
             let content = self.workspace.read(path);
-            found.is_failing |= content.as_ref().is_err_and(may_pass);
+            found.is_failing |= content.as_ref().is_err_and(is_transient);
             let roots = packages::roots(path, &content.unwrap_or_default());
             self.writer.changes.push(put(packages::TABLE, path.as_bytes(), &roots));
         }
         self.writer.add_unoutlined(Unoutlined {
-            is_listed: *role == Role::Listed,
+            is_listed: *role == FileRole::Listed,
             skipped: skipped.clone(),
             is_failing: found.is_failing || plan_lacks_it,
             ..found
@@ -163,15 +166,15 @@ impl Update<'_> {
         let linked = is_linked.then(|| format!("{}/{}", workspace.root(), entry.path));
         let read = |length| workspace.read_start(linked.as_ref().unwrap_or(&entry.path), length);
         let (words, reason, is_failing) = match unread::search(&entry.path, entry.size, read) {
-            Ok(Search::Words(words)) => (Some(words), reason, false),
-            Ok(Search::TooLarge) => (None, "too large to search".to_owned(), false),
-            Err(error) => (None, "cannot be read".to_owned(), may_pass(&error)),
+            Ok(WordScan::Words(words)) => (Some(words), reason, false),
+            Ok(WordScan::TooLarge) => (None, "too large to search".to_owned(), false),
+            Err(error) => (None, "cannot be read".to_owned(), is_transient(&error)),
         };
         Unoutlined { words, reason, is_failing, ..Unoutlined::without_words(entry) }
     }
 }
 
-/// The other kinds of error judge the file, and not the moment.
-pub(super) fn may_pass(error: &Error) -> bool {
+/// Whether a retry may succeed. The other kinds of error will recur until the file changes.
+pub(super) fn is_transient(error: &Error) -> bool {
     matches!(error.kind, ErrorKind::Failed | ErrorKind::NotFound)
 }

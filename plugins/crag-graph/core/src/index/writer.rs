@@ -1,36 +1,36 @@
-//! Changing the index in steps, each of which leaves it whole.
+//! Writes to the index in steps. Each step is one commit, and leaves the index consistent.
 
 use std::hash::{BuildHasher, RandomState};
 
 use rustc_hash::FxHashMap;
 
 use super::postings::{Key, Occurs};
-use super::segment::{Builder, Segment};
+use super::segment::{Segment, SegmentBuilder};
 use super::terms::TermKeys;
-use super::unread::Unread;
+use super::unread::UnreadFile;
 use super::{
-    BODIES, FAILING, FILES, FileId, HEADS, Known, META, Meta, OTHER_PATHS, Outlined, PATHS,
-    SKIPPED, UNREAD, UNSEARCHED, delete, packages, put, put_bytes,
+    BODIES, FAILING, FILES, FileId, FileRecord, HEADS, META, Meta, OTHER_PATHS, OutlineSummary,
+    PATHS, SKIPPED, UNREAD, UNSEARCHED, delete, packages, put, put_bytes,
 };
 use crate::Result;
 use crate::ports::{Cell, FileEntry, ParsedSource, Tables};
 
-/// A step ends at this many bytes of postings. A look-up reads each step's segment, and a
-/// kill loses the step in hand.
+/// A step ends at this many bytes of postings. Smaller steps mean more segments for each lookup,
+/// and larger ones lose more work if the process is killed.
 const STEP_BYTES: usize = 20 << 20;
-/// Segments are merged once this many of like size have piled up.
+/// Segments are merged once there are this many of similar size.
 const MERGE_COUNT: usize = 4;
 
 /// A file that gets no outline.
 pub struct Unoutlined<'a> {
     pub entry: &'a FileEntry,
-    /// Whether it belongs in `paths`.
+    /// Whether it belongs in the `paths` table, rather than `other_paths`.
     pub is_listed: bool,
-    /// None if it could not be searched, and so may hold any word.
+    /// Its words, or `None` if it could not be searched and so may hold any word.
     pub words: Option<Vec<(Key, Occurs)>>,
-    /// What an answer says of it.
+    /// The reason that an answer's note gives for not parsing it.
     pub reason: String,
-    /// What `graph_stats` says of it.
+    /// The reason that `graph_stats` gives for skipping it.
     pub skipped: Option<String>,
     pub is_failing: bool,
 }
@@ -48,14 +48,14 @@ pub struct Writer<'a> {
     /// The stored form of `meta` at the last commit, which the next one expects to find.
     committed: Option<Vec<u8>>,
     pub changes: Vec<Cell>,
-    postings: Builder,
+    postings: SegmentBuilder,
     added_files: u32,
     added_words: bool,
     terms: TermKeys,
 }
 
 impl<'a> Writer<'a> {
-    /// Goes on from `meta`, or empties the store if there is none.
+    /// Continues from `meta`, or empties the store if that is `None`.
     pub fn open(tables: &'a dyn Tables, meta: Option<Meta>, grammars: u64) -> Result<Self> {
         let committed = meta.as_ref().map(super::encode);
         if meta.is_none() {
@@ -76,7 +76,7 @@ impl<'a> Writer<'a> {
         })
     }
 
-    pub fn remove(&mut self, path: &str, known: &Known) {
+    pub fn remove(&mut self, path: &str, known: &FileRecord) {
         let tables = [PATHS, OTHER_PATHS, SKIPPED, UNSEARCHED, FAILING];
         let tables = if known.outlined.is_some() { &tables[..1] } else { &tables };
         self.changes.extend(tables.iter().map(|table| delete(table, path.as_bytes())));
@@ -118,7 +118,7 @@ impl<'a> Writer<'a> {
         let Unoutlined { entry, is_listed, words, reason, skipped, is_failing } = file;
         let FileEntry { path, stamp, .. } = entry;
         let key = path.as_bytes();
-        let mut known = Known { stamp: *stamp, outlined: None, words: None, is_failing };
+        let mut known = FileRecord { stamp: *stamp, outlined: None, words: None, is_failing };
         match words {
             None => self.changes.push(put(UNSEARCHED, key, &reason)),
             Some(words) if words.is_empty() => {}
@@ -129,7 +129,7 @@ impl<'a> Writer<'a> {
                 self.added_words = true;
                 known.words = Some(id);
                 words.iter().for_each(|(word, spelling)| self.postings.add(*word, id, spelling));
-                let unread = Unread { path: path.clone(), reason };
+                let unread = UnreadFile { path: path.clone(), reason };
                 self.changes.push(put(UNREAD, &id.to_be_bytes(), &unread));
             }
         }
@@ -141,7 +141,7 @@ impl<'a> Writer<'a> {
         self.changes.push(put(if is_listed { PATHS } else { OTHER_PATHS }, key, &known));
     }
 
-    /// False, with nothing added, if the outline makes no sense.
+    /// Adds a parsed file. Returns false, and adds nothing, if its outline is invalid.
     pub fn add(
         &mut self,
         path: &str,
@@ -167,8 +167,8 @@ impl<'a> Writer<'a> {
         self.meta.functions += u64::from(functions);
         self.meta.calls += u64::from(calls);
         *self.meta.languages.entry(language.clone()).or_default() += 1;
-        let outlined = Some(Outlined { id, language: language.clone(), functions, calls });
-        let known = Known { stamp, outlined, words: None, is_failing: false };
+        let outlined = Some(OutlineSummary { id, language: language.clone(), functions, calls });
+        let known = FileRecord { stamp, outlined, words: None, is_failing: false };
         self.changes.extend([
             put(PATHS, path.as_bytes(), &known),
             put(FILES, &key, &path),
@@ -182,7 +182,7 @@ impl<'a> Writer<'a> {
         self.postings.bytes() >= STEP_BYTES
     }
 
-    /// Does nothing if nothing changed, so that readers keep their caches.
+    /// Commits the pending changes. With none it writes nothing, so that readers keep their caches.
     pub fn commit(&mut self) -> Result<()> {
         if self.added_files > 0 {
             let files = std::mem::take(&mut self.added_files);
@@ -212,7 +212,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Keeps the segments few, and mostly alive. Call it with everything committed.
+    /// Merges small segments, and drops the postings of removed files. Commit before calling it.
     pub fn merge_segments(&mut self) -> Result<()> {
         while let Some(range) = worth_merging(&self.meta.segments) {
             let old: Vec<Segment> = self.meta.segments.drain(range.clone()).collect();
@@ -234,7 +234,7 @@ impl<'a> Writer<'a> {
                 let merged = self.flush_segment(old[old.len() - 1].file_bound, files);
                 self.meta.segments.insert(range.start, merged);
             } else {
-                self.postings = Builder::default();
+                self.postings = SegmentBuilder::default();
             }
             self.commit()?;
         }
@@ -242,7 +242,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// A segment that is mostly dead, or the newest ones if they have grown as large as the one before.
+/// Picks a segment whose files are mostly removed, or a run of the newest segments of similar size.
 fn worth_merging(segments: &[Segment]) -> Option<std::ops::Range<usize>> {
     if let Some(at) = segments.iter().position(|segment| segment.removed_files * 2 > segment.files)
     {

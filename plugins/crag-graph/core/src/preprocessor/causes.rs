@@ -6,7 +6,7 @@ use super::Preprocessor;
 use crate::gaps::Gap;
 
 impl Preprocessor {
-    /// Reports why a condition that was resolved under this config is still open.
+    /// Reports a gap for each reason why a residual condition is still undecided.
     pub fn report_causes(&self, residual: &Cond) {
         if self.config.is_blank() || matches!(residual, Cond::True | Cond::False) {
             return;
@@ -28,7 +28,7 @@ impl Preprocessor {
             has_cause |= matches!(gap, Gap::MissingHeaders(_) | Gap::CompilerName(_));
             gaps.report(gap);
         });
-        // A test of an unknown name is unknown too, and its cause has been given.
+        // An expression that uses an unknown macro is unknown too, and needs no gap of its own.
         if !has_cause {
             unexplained.into_iter().for_each(|text| gaps.report(Gap::Unevaluated(text)));
         }

@@ -6,7 +6,8 @@ use super::{Preprocessor, State};
 use crate::config::Overrides;
 use crate::index::{FileId, GuardId};
 
-/// A change can bring in other headers, so a solution is checked, and mended this many times.
+/// A change can pull in other headers, so each solution is checked and refined up to this many
+/// times.
 const MAX_ROUNDS: usize = 3;
 
 impl Preprocessor {

@@ -1,4 +1,4 @@
-//! Whether a header is compiled: it is if a live unit includes it.
+//! Decides whether a header is compiled, which it is if a live translation unit includes it.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -15,11 +15,13 @@ use crate::index::postings::Included;
 use crate::index::{FileId, GuardId, IncludeKind};
 use crate::paths;
 
-/// A header that this many units seem to include, and do not, is left as `maybe`.
+/// The search for an includer stops after this many candidates fail, and the header is left as
+/// `maybe`.
 const MAX_FAILED_UNITS: usize = 12;
 
 impl Preprocessor {
-    /// Looks upward through the includers for one live unit that holds the header.
+    /// Searches upward through the includers for one live translation unit that contains the
+    /// header.
     pub(super) fn header_units(&self, header: FileId) -> Vec<(UnitId, Cond)> {
         let (path, own) = (self.index.path(header), self.own_unit(header));
         let allowed = self.resolve_options(&self.directory_condition(&path), Mode::Configured);
@@ -38,7 +40,7 @@ impl Preprocessor {
                     true => self.dead_headers.get(&includer).is_some(),
                     false => self.presence(includer).is_empty(),
                 };
-                // Most includers are in dead files, so that is asked before any head is read.
+                // Most includers are dead, so check that before loading their outlines.
                 if seen.contains(&includer) || (is_ever_compiled && is_dead()) {
                     continue;
                 }
@@ -72,10 +74,10 @@ impl Preprocessor {
                     let unit = self.unit(*id);
                     self.walk(&unit);
                     if unit.contains(header) {
-                        self.note_headers(&unit, present);
+                        self.mark_headers_live(&unit, present);
                         let included = self.inclusion(&unit, header, Mode::Configured);
                         let found = (*id, present.clone().and(included));
-                        // Another unit may surely include it, so a few more are tried.
+                        // Another unit may include it unconditionally, so try a few more.
                         if found.1.is_true() || !self.config.is_closed() || !present.is_true() {
                             return vec![found];
                         }
@@ -111,9 +113,9 @@ impl Preprocessor {
         Vec::new()
     }
 
-    /// A unit of the database that reaches the header in a way that the index does not show: by a
-    /// forced include, or from a file that is not indexed. Units with one command are much alike
-    /// in that, so one of each is tried.
+    /// Finds a unit of the compilation database that reaches the header by a forced include, or
+    /// through a file that is not indexed. Units that share a command behave alike, so one of each
+    /// is tried.
     fn unlisted_includer(&self, header: FileId) -> Option<UnitId> {
         let database = self.config.database()?;
         let units = self.sampled_headers.get_or_init(|| {
@@ -141,7 +143,7 @@ impl Preprocessor {
         units.get(&header).copied()
     }
 
-    /// The guard of an include, if it may mean `target`.
+    /// Returns the guard of one of `includer`'s includes, if that may resolve to `target`.
     pub(super) fn may_include(
         &self,
         includer: FileId,
@@ -165,9 +167,9 @@ impl Preprocessor {
         self.presence(source).iter().any(leads_there)
     }
 
-    /// One walk proves hundreds of headers live.
-    fn note_headers(&self, unit: &Unit, present: &Cond) {
-        if !present.is_true() || unit.is_noted.replace(true) {
+    /// Caches the presence of every header that a walked unit certainly includes, often hundreds.
+    fn mark_headers_live(&self, unit: &Unit, present: &Cond) {
+        if !present.is_true() || unit.has_marked_headers.replace(true) {
             return;
         }
         let presence: Rc<Presence> = Rc::new([(unit.id, Cond::True)]);

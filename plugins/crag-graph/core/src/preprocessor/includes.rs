@@ -1,4 +1,4 @@
-//! Which file an `#include` means.
+//! Resolves each `#include` to a file.
 
 use std::rc::Rc;
 
@@ -23,14 +23,14 @@ pub struct SearchPath {
     forced: Vec<String>,
 }
 
-/// The files that an include may mean.
-pub enum Targets {
+/// The files that an include may resolve to.
+pub enum IncludeTargets {
     Found(FileId),
-    /// It is not on a search path, and these are the nearest files that fit. There may be none.
+    /// The search path does not have it, and these are the nearest files with that name, if any.
     Nearest(Vec<FileId>),
 }
 
-impl Targets {
+impl IncludeTargets {
     pub fn files(&self) -> &[FileId] {
         match self {
             Self::Found(file) => std::slice::from_ref(file),
@@ -56,14 +56,14 @@ impl Preprocessor {
                     }
                 }
             };
-            // A file that seems to include itself may mean the next one of that name.
+            // A file that seems to include itself may be using `#include_next`.
             let is_itself = |found: &FileId| *found == file && self.config.database().is_some();
             let includes = &self.index.head(file).includes;
             includes.iter().map(|include| target(include).filter(|it| !is_itself(it))).collect()
         })
     }
 
-    /// The Kbuild tree whose flags hold for this path. A compilation database overrules it.
+    /// The Kbuild tree whose flags apply to this path. There is none under a compilation database.
     pub(crate) fn kbuild_top(&self, path: &str) -> Option<usize> {
         self.config.database().map_or_else(|| self.top_of(path), |_| None)
     }
@@ -76,7 +76,7 @@ impl Preprocessor {
     fn top_search_path(&self, top: usize) -> Rc<SearchPath> {
         self.search_paths.get_or(top, || {
             let mut search = SearchPath::default();
-            // While the architecture is open, following every one would mix their macros.
+            // If no architecture is chosen, following all of them would mix their macros.
             self.extend_search(&mut search, &self.index.build().tops[top].flags, true);
             Rc::new(search)
         })
@@ -116,7 +116,7 @@ impl Preprocessor {
         self.config.database()?.commands.get(unit.command as usize)
     }
 
-    /// The headers that the command line puts before the unit's first line, found or not.
+    /// The headers that `-include` puts before the unit's first line, each with its file if found.
     pub(super) fn forced_includes(&self, unit: &Unit) -> Vec<(Rc<str>, Option<FileId>)> {
         if let Some(command) = self.command(unit.id) {
             let find = |path: &String| {
@@ -145,7 +145,8 @@ impl Preprocessor {
         }
     }
 
-    /// Only a compilation database says that the generated files on the disk belong to this config.
+    /// Finds `path` relative to `directory`. Files outside the index count only under a compilation
+    /// database, since otherwise generated headers on disk may belong to another config.
     pub(super) fn file_in(&self, directory: &str, path: &str) -> Option<FileId> {
         match self.config.database() {
             Some(database) if is_absolute(path) => {
@@ -180,18 +181,18 @@ impl Preprocessor {
         all.into_iter().find(|&next| next != found).or(Some(found))
     }
 
-    /// The files that one of `file`'s includes may mean in this unit.
-    pub(super) fn included(&self, unit: &Unit, file: FileId, index: usize) -> Targets {
+    /// The files that one of `file`'s includes may resolve to in this unit.
+    pub(super) fn included(&self, unit: &Unit, file: FileId, index: usize) -> IncludeTargets {
         if let Some(target) = self.include_targets(file)[index] {
-            return Targets::Found(target);
+            return IncludeTargets::Found(target);
         }
         let head = self.index.head(file);
         let include = &head.includes[index];
         if include.kind == IncludeKind::Submodule {
-            return Targets::Nearest(Vec::new());
+            return IncludeTargets::Nearest(Vec::new());
         }
         if let Some(found) = self.find_by_command(unit.id, file, include) {
-            return Targets::Found(found);
+            return IncludeTargets::Found(found);
         }
         let named = self.index.postings::<Named>(paths::file_name(&include.path));
         let (from, has_database) = (self.index.path(file), self.config.database().is_some());
@@ -199,25 +200,25 @@ impl Preprocessor {
             && !named.is_empty()
             && let Some(found) = self.find_on(self.own_search_path(unit), &include.path)
         {
-            return Targets::Found(found);
+            return IncludeTargets::Found(found);
         }
         if include.kind == IncludeKind::System && (has_database || self.top_of(&from).is_some()) {
-            return Targets::Nearest(Vec::new());
+            return IncludeTargets::Nearest(Vec::new());
         }
         let files = named.iter().map(|&(other, _)| (other, self.index.path(other)));
         let fitting = files.filter(|(other, path)| *other != file && fits(path, include));
         let ranked: Vec<(usize, FileId)> =
-            fitting.map(|(other, path)| (paths::nearness(&from, &path), other)).collect();
-        let best = ranked.iter().map(|(nearness, _)| *nearness).max();
-        let nearest = ranked.iter().filter(|(nearness, _)| Some(*nearness) == best);
+            fitting.map(|(other, path)| (paths::shared_depth(&from, &path), other)).collect();
+        let best = ranked.iter().map(|(shared_depth, _)| *shared_depth).max();
+        let nearest = ranked.iter().filter(|(shared_depth, _)| Some(*shared_depth) == best);
         match nearest.map(|(_, other)| *other).collect::<Vec<_>>()[..] {
             // With no flags to go by, the one nearest file is the best that can be known.
-            [only] if !has_database => Targets::Found(only),
-            ref several => Targets::Nearest(several.to_vec()),
+            [only] if !has_database => IncludeTargets::Found(only),
+            ref several => IncludeTargets::Nearest(several.to_vec()),
         }
     }
 
-    /// Whether the loaded config stands in for a header of this name, if it is not found.
+    /// Whether the loaded config replaces a missing header of this name, such as `autoconf.h`.
     pub(super) fn is_config_header_name(&self, included: &str) -> bool {
         let (name, file) = (paths::file_name(included), self.config.file.as_ref());
         file.filter(|file| file.database.is_none()).is_some_and(|file| {
@@ -225,8 +226,9 @@ impl Preprocessor {
         })
     }
 
-    /// Whether `header` was made for another config, so that the loaded one stands in for it. A
-    /// header that only shares its name, such as a library's own `config.h`, defines other names.
+    /// Whether `header` was generated for another config, and so is replaced by the loaded one. A
+    /// header that merely shares the name, such as a library's own `config.h`, defines different
+    /// macros.
     pub(super) fn is_replaced_by_config(&self, header: FileId) -> bool {
         let path = self.index.path(header);
         let Some(config) = self.config.file.as_ref().filter(|_| self.is_config_header_name(&path))
@@ -250,7 +252,7 @@ fn directories(command: &Command, is_quoted: bool) -> impl Iterator<Item = &Stri
     command.quote_directories.iter().filter(move |_| is_quoted).chain(&command.include_directories)
 }
 
-/// Whether some search path would lead from this include to `path`.
+/// Whether the include could resolve to `path`, given a suitable search path.
 pub(super) fn fits(path: &str, include: &Include) -> bool {
     paths::ends_with(path, include.path.trim_start_matches(['.', '/']))
         || (is_absolute(&include.path) && paths::ends_with(&include.path, path))

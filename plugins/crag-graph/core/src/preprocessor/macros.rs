@@ -1,4 +1,4 @@
-//! Deciding a guard in a unit, with the macros that stand at its line.
+//! Evaluates a guard in a translation unit, using the macros that are defined at its line.
 
 use std::cell::Cell;
 
@@ -13,14 +13,14 @@ use crate::index::reader::MAX_TERMS;
 use crate::index::{FileId, GuardId};
 use crate::paths;
 
-/// A condition that leads this deep into other conditions is left unknown.
+/// Evaluating one condition may need others. Past this depth, the result is unknown.
 const MAX_NESTING: u32 = 60;
-/// So is a name that may mean more things than this.
+/// A macro that may have more definitions than this at one line is unknown.
 const MAX_MEANINGS: usize = 32;
 
-/// What a result rests on besides the config.
+/// What a guard's value depends on besides the config, which decides how widely it can be cached.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reliance {
+pub enum DependsOn {
     Nothing,
     /// Macros of headers, which are much the same wherever they are included.
     Headers,
@@ -28,11 +28,11 @@ pub enum Reliance {
     Includer,
 }
 
-/// A `#define` or `#undef` that may be in force.
-pub struct Standing {
+/// A `#define` or an `#undef` that may be in effect at some line.
+pub struct ActiveMacro {
     pub file: FileId,
     pub event: MacroEvent,
-    /// When it takes place.
+    /// The condition under which the directive is executed.
     pub holds: Cond,
 }
 
@@ -41,45 +41,47 @@ fn undecided() -> Cond {
 }
 
 impl Preprocessor {
-    /// A guard with those around it.
+    /// Evaluates a guard together with the guards around it.
     pub(crate) fn guard_in(
         &self,
         unit: &Unit,
         file: FileId,
         guard: GuardId,
         mode: Mode,
-    ) -> (Cond, Reliance) {
+    ) -> (Cond, DependsOn) {
         let known = |guard: GuardId| match guard {
-            0 => Some((Cond::True, Reliance::Nothing)),
-            _ => {
-                (self.shared_guards.get(&(file, guard, mode)).map(|cond| (cond, Reliance::Nothing)))
-                    .or_else(|| unit.guards.get(&(file, guard, mode)))
-            }
+            0 => Some((Cond::True, DependsOn::Nothing)),
+            _ => (self
+                .shared_guards
+                .get(&(file, guard, mode))
+                .map(|cond| (cond, DependsOn::Nothing)))
+            .or_else(|| unit.guards.get(&(file, guard, mode))),
         };
         if let Some(known) = known(guard) {
             return known;
         }
         let undecided = self.index.guards_until(file, guard, |id| known(id).is_some());
         let outer = self.index.head(file).guard(undecided[0]).map_or(0, |guard| guard.parent);
-        let (mut cond, mut reliance) = known(outer).unwrap_or((Cond::True, Reliance::Nothing));
+        let (mut cond, mut depends_on) = known(outer).unwrap_or((Cond::True, DependsOn::Nothing));
         for id in undecided {
-            (cond, reliance) = known(id).unwrap_or_else(|| {
+            (cond, depends_on) = known(id).unwrap_or_else(|| {
                 if !cond.is_false() {
-                    let (own, own_reliance) = self.own_guard_in(unit, file, id, mode);
-                    (cond, reliance) = (self.bounded(&cond).and(own), reliance.max(own_reliance));
+                    let (own, own_depends_on) = self.own_guard_in(unit, file, id, mode);
+                    (cond, depends_on) =
+                        (self.bounded(&cond).and(own), depends_on.max(own_depends_on));
                 }
-                match reliance {
-                    Reliance::Nothing => {
-                        (self.shared_guards.set((file, id, mode), cond.clone()), reliance)
+                match depends_on {
+                    DependsOn::Nothing => {
+                        (self.shared_guards.set((file, id, mode), cond.clone()), depends_on)
                     }
-                    _ => unit.guards.set((file, id, mode), (cond.clone(), reliance)),
+                    _ => unit.guards.set((file, id, mode), (cond.clone(), depends_on)),
                 }
             });
         }
-        (cond, reliance)
+        (cond, depends_on)
     }
 
-    /// The same open condition, with an unknown in place of its later terms if it has too many.
+    /// Truncates a condition that has too many terms, replacing the rest with an unknown leaf.
     fn bounded(&self, cond: &Cond) -> Cond {
         if cond.conjuncts().len() < MAX_TERMS {
             return cond.clone();
@@ -88,40 +90,41 @@ impl Preprocessor {
         Cond::all(cond.conjuncts()[..MAX_TERMS / 2].iter().cloned().chain([rest]))
     }
 
-    /// One guard's own expression.
+    /// Evaluates one guard's expression, ignoring the guards around it.
     pub(crate) fn own_guard_in(
         &self,
         unit: &Unit,
         file: FileId,
         guard: GuardId,
         mode: Mode,
-    ) -> (Cond, Reliance) {
+    ) -> (Cond, DependsOn) {
         let written = self.written(file, guard);
         if matches!(written, Cond::True | Cond::False) {
-            return (written, Reliance::Nothing);
+            return (written, DependsOn::Nothing);
         }
         if mode == Mode::Configured && self.config.is_blank() {
-            return (undecided(), Reliance::Nothing);
+            return (undecided(), DependsOn::Nothing);
         }
         if self.nesting.get() > MAX_NESTING {
             let gap = Gap::Limit("conditions lead through more than 60 other conditions");
-            return (self.index.gaps.leaf(gap), Reliance::Headers);
+            return (self.index.gaps.leaf(gap), DependsOn::Headers);
         }
         let line = self.index.head(file).guard(guard).map_or(0, |guard| guard.line);
-        let reliance = Cell::new(Reliance::Nothing);
+        let depends_on = Cell::new(DependsOn::Nothing);
         self.nesting.set(self.nesting.get() + 1);
         let resolved = written.resolve(&mut |name: &str| {
-            reliance.set(reliance.get().max(self.reliance_of(name)));
+            depends_on.set(depends_on.get().max(self.dependence_of(name)));
             self.meanings(unit, file, line, name, mode)
         });
         self.nesting.set(self.nesting.get() - 1);
-        (resolved, reliance.get())
+        (resolved, depends_on.get())
     }
 
-    /// Whether a guard fails in every unit, as far as that shows without walking one.
+    /// Whether a guard is false in every unit. This cheap check walks no includes, and may miss a
+    /// case.
     pub(super) fn fails_everywhere(&self, file: FileId, guard: GuardId) -> bool {
-        let mut names = |name: &str| match self.reliance_of(name) {
-            Reliance::Nothing => self.initial_meanings(
+        let mut names = |name: &str| match self.dependence_of(name) {
+            DependsOn::Nothing => self.initial_meanings(
                 &self.unit(self.own_unit(file)),
                 (file, 0),
                 name,
@@ -140,26 +143,27 @@ impl Preprocessor {
         !self.index.postings::<MacroEvent>(name).is_empty()
     }
 
-    /// Whether a definition is dead in a way that shows without a walk.
+    /// Whether code is certainly not compiled. This cheap check walks no includes, and may miss a
+    /// case.
     pub(crate) fn is_ruled_out(&self, file: FileId, guard: GuardId) -> bool {
         self.resolve_options(&self.directory_condition(&self.index.path(file)), Mode::Configured)
             .is_false()
             || (!self.config.is_blank() && self.fails_everywhere(file, guard))
     }
 
-    fn reliance_of(&self, name: &str) -> Reliance {
+    fn dependence_of(&self, name: &str) -> DependsOn {
         if self.is_always_defined(name) {
-            return Reliance::Nothing;
+            return DependsOn::Nothing;
         }
         if self.is_flag(name) {
-            return Reliance::Includer;
+            return DependsOn::Includer;
         }
         let events = self.index.postings::<MacroEvent>(name);
         if events.is_empty() {
             // Each unit has its own missing headers, and under a database its own compiler.
             let may_vary =
                 self.config.database().is_some() || self.may_come_from_missing_header(name);
-            return if may_vary { Reliance::Headers } else { Reliance::Nothing };
+            return if may_vary { DependsOn::Headers } else { DependsOn::Nothing };
         }
         let is_set_by_source = self.includer_names.get(name).unwrap_or_else(|| {
             let is_built_source = |&(file, _): &(FileId, _)| {
@@ -168,14 +172,16 @@ impl Preprocessor {
             };
             self.includer_names.set(name.into(), events.iter().any(is_built_source))
         });
-        if is_set_by_source { Reliance::Includer } else { Reliance::Headers }
+        if is_set_by_source { DependsOn::Includer } else { DependsOn::Headers }
     }
 
     fn meanings(&self, unit: &Unit, file: FileId, line: u32, name: &str, mode: Mode) -> Cases {
         let mut cases = Cases::new();
-        for Standing { file: source, event, holds } in self.standing(unit, file, line, name, mode) {
-            let imposed =
-                (mode == Mode::Configured && source != file).then(|| self.imposed_on(source, name));
+        for ActiveMacro { file: source, event, holds } in
+            self.active_macros(unit, file, line, name, mode)
+        {
+            let imposed = (mode == Mode::Configured && source != file)
+                .then(|| self.config_override_in(source, name));
             let meaning = match (event.change, imposed.flatten()) {
                 (MacroChange::Undefine, _) => Meaning::Undefined,
                 (_, Some(meaning)) => meaning,
@@ -208,11 +214,11 @@ impl Preprocessor {
         }
     }
 
-    /// What the user's config puts in place of a header's `#define`. An override asks "what if", so
-    /// no header may undo it, and a loaded file stands in for the project's own `config.h`.
-    fn imposed_on(&self, header: FileId, name: &str) -> Option<Meaning> {
+    /// The value that the config substitutes for a header's `#define`. An override is a "what if",
+    /// so no header may undo it, and a loaded file replaces the project's own `config.h`.
+    fn config_override_in(&self, header: FileId, name: &str) -> Option<Meaning> {
         let path = self.index.path(header);
-        // A namesake of the loaded file that is read at all belongs to something else.
+        // A header with the loaded file's name was not replaced if we got here, so it is unrelated.
         let in_file = || {
             self.config
                 .in_file(name)
@@ -226,15 +232,16 @@ impl Preprocessor {
             .map(|setting| setting.meaning())
     }
 
-    /// The events for `name` before a line, latest first, back to one that surely takes place.
-    pub(crate) fn standing(
+    /// The `#define`s and `#undef`s of `name` that may be in effect at a line. They are listed
+    /// latest first, back to one that is certainly executed.
+    pub(crate) fn active_macros(
         &self,
         unit: &Unit,
         file: FileId,
         line: u32,
         name: &str,
         mode: Mode,
-    ) -> Vec<Standing> {
+    ) -> Vec<ActiveMacro> {
         let events = self.index.postings::<MacroEvent>(name);
         let external = self.external_events(unit, name);
         let is_own = external.is_empty() && events.iter().all(|(source, _)| *source == file);
@@ -251,22 +258,22 @@ impl Preprocessor {
             placed.filter(|(position, _)| *position < here).collect()
         };
         earlier.sort_by(|a, b| a.0.cmp(&b.0));
-        // Oldest first, so that each guard finds those before it already decided.
-        let mut standing = Vec::new();
+        // Go oldest first, so that each guard finds the earlier ones already cached.
+        let mut active = Vec::new();
         for (_, (source, event)) in earlier {
             let mut holds = self.guard_in(unit, *source, event.guard, mode).0;
             if *source != file && !holds.is_false() {
                 holds = self.inclusion(unit, *source, mode).and(holds);
             }
             if holds.is_true() {
-                standing.clear();
+                active.clear();
             }
             if !holds.is_false() {
-                standing.push(Standing { file: *source, event: event.clone(), holds });
+                active.push(ActiveMacro { file: *source, event: event.clone(), holds });
             }
         }
-        standing.reverse();
-        standing
+        active.reverse();
+        active
     }
 
     /// The `#define`s and `#undef`s of `name` in those files of the unit that are not indexed.
@@ -278,7 +285,8 @@ impl Preprocessor {
         self.index.externals.events(name, |source| unit.contains(source))
     }
 
-    /// When a file of the unit is included. Only a file included from one place has an exact answer.
+    /// The condition under which the unit includes `file`. It is exact only if there is one
+    /// `#include`.
     pub(super) fn inclusion(&self, unit: &Unit, mut file: FileId, mode: Mode) -> Cond {
         let (mut parts, mut repeated) = (Vec::new(), None);
         while let Some(visit) = unit.visit(file).filter(|_| file != unit.id.root) {
@@ -296,24 +304,23 @@ impl Preprocessor {
             parts.push(self.guard_in(unit, visit.includer, visit.guard, mode).0);
             file = visit.includer;
         }
-        // The first include that may take place stands for the others, and carries the cause.
+        // The first possible include represents the others, and carries the gap.
         let Some((at, path)) = repeated else { return Cond::all(parts) };
         let first = Cond::all(parts.split_off(at));
         Cond::all(parts).and(first.or(Cond::Unknown(format!("also_included({path})").into())))
     }
 
-    /// The `#define`s and `#undef`s that a guard's own expression sees, with their names.
-    pub fn macros_behind(&self, file: FileId, guard: GuardId) -> Vec<(String, Standing)> {
-        let (unit, mut found) = (self.context(file), Vec::new());
+    /// The `#define`s and `#undef`s that a guard's expression depends on, with their names.
+    pub fn macros_tested_by(&self, file: FileId, guard: GuardId) -> Vec<(String, ActiveMacro)> {
+        let (unit, mut found) = (self.unit_for(file), Vec::new());
         let line = self.index.head(file).guard(guard).map_or(0, |guard| guard.line);
         let mut names = Vec::new();
         self.written(file, guard).each_name(&mut |name| names.push(name.to_owned()));
         names.dedup();
         for name in names {
-            let standing = self.standing(&unit, file, line, &name, Mode::Symbolic);
-            found.extend(
-                standing.into_iter().take(MAX_MEANINGS).map(|standing| (name.clone(), standing)),
-            );
+            let active = self.active_macros(&unit, file, line, &name, Mode::Symbolic);
+            found
+                .extend(active.into_iter().take(MAX_MEANINGS).map(|active| (name.clone(), active)));
         }
         found
     }

@@ -11,7 +11,7 @@ use crate::paths;
 #[derive(Clone)]
 pub struct MissingHeader {
     pub includer: FileId,
-    /// 0 for one that the command line names.
+    /// The line of the `#include`, or 0 for a header that the command line names.
     pub line: u32,
     pub path: Rc<str>,
     pub is_system: bool,
@@ -71,7 +71,7 @@ impl Preprocessor {
             let has_architectures = !build.tops[top].exclusive.is_empty();
             if path.split('/').any(|part| part == "generated")
                 || path == "linux/version.h"
-                // A header of tracepoints includes itself again through this macro.
+                // A tracepoint header includes itself again through this macro.
                 || path == "TRACE_INCLUDE"
                 || (has_architectures
                     && (path.starts_with("asm/") || path.starts_with("uapi/asm/")))

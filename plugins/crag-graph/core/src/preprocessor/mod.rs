@@ -24,13 +24,15 @@ use crate::config::Config;
 use crate::config::compiler::Compiler;
 use crate::index::{FileId, GuardId, IndexReader};
 use crate::memo::Memo;
-pub use macros::Standing;
-pub use presence::{Inclusion, Listing};
+pub use macros::ActiveMacro;
+pub use presence::{BuildStatus, Inclusion};
 pub(crate) use visibility::Includers;
 
+/// Whether code is compiled under a config. Code that is not `Inactive` is called "live".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Active,
+    /// The config does not decide it.
     Maybe,
     Inactive,
 }
@@ -49,54 +51,57 @@ impl State {
     }
 }
 
-/// How much of the config a condition is resolved with.
+/// Whether a condition is evaluated with the config's values.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Mode {
-    /// All of it.
+    /// The config's values are substituted.
     Configured,
-    /// None of it: macros are expanded and options stay, to find a config that would do.
+    /// Macros are expanded but options stay symbolic, in order to solve for a config.
     Symbolic,
 }
 
-/// Units are large and cheap to walk again, so only this many are kept.
+/// The most translation units to cache. They are large, and cheap to walk again.
 const MAX_UNITS: usize = 512;
 
+/// Evaluates `#if` guards and build conditions under one config. It is valid for one generation of
+/// the index.
 #[derive(Default)]
 pub struct Preprocessor {
     pub index: Rc<IndexReader>,
     pub config: Config,
     presence: Memo<FileId, Rc<presence::Presence>>,
-    /// What the config leaves open of whether a guard's code is compiled.
+    /// The residual condition of the code under each guard.
     live: Memo<(FileId, GuardId), Cond>,
-    /// Guards that come out the same in every unit.
+    /// The guards whose value is the same in every unit.
     shared_guards: Memo<(FileId, GuardId, Mode), Cond>,
     units: Memo<unit::UnitId, Rc<unit::Unit>>,
     include_targets: Memo<FileId, Rc<[Option<FileId>]>>,
     search_paths: Memo<usize, Rc<includes::SearchPath>>,
     top_includes: Memo<(usize, Rc<str>), Option<FileId>>,
-    /// By the command, whether the include is quoted, and its path.
+    /// Resolved includes, keyed by the command, whether the include is quoted, and its path.
     command_includes: Memo<(u32, bool, Rc<str>), Option<FileId>>,
     replaced_headers: Memo<FileId, bool>,
     generated_headers: Memo<(FileId, Rc<str>), bool>,
     /// The compiled sources that are not indexed, each with the index of a command.
     external_sources: OnceCell<Vec<(FileId, u32)>>,
-    /// The indexed sources that those include, as in a unity build.
+    /// The indexed sources that external sources include, as in a unity build.
     external_inclusions: OnceCell<FxHashMap<FileId, Vec<presence::Inclusion>>>,
-    /// A compiler of which nothing is known, the kernel's, and those of the database's toolchains.
+    /// The compiler to assume when nothing is known about it.
     any_compiler: Compiler,
     kernel_compiler: OnceCell<Compiler>,
     compilers: OnceCell<Vec<Compiler>>,
-    /// Whether a source file that is built defines the name.
+    /// Whether any compiled source file, as opposed to a header, defines each name.
     includer_names: Memo<Rc<str>, bool>,
     /// The names of the files, other than headers, that something includes.
     included_sources: OnceCell<FxHashSet<String>>,
     inclusions: Memo<FileId, Vec<presence::Inclusion>>,
-    /// The headers in one unit of each command of the database, each with such a unit.
+    /// The headers found by walking one unit for each command of the database, each with such a
+    /// unit.
     sampled_headers: OnceCell<FxHashMap<FileId, unit::UnitId>>,
     dead_headers: Memo<FileId, ()>,
     includers: Memo<FileId, Includers>,
     entry_files: Memo<FileId, Rc<[FileId]>>,
-    /// How deep one condition has led into others.
+    /// The current depth of nested evaluation.
     nesting: Cell<u32>,
 }
 
@@ -110,13 +115,13 @@ impl Preprocessor {
         State::of(&self.residual(file, guards))
     }
 
-    /// What the config leaves open of whether that code is compiled.
+    /// The condition for the code under these guards to be compiled, after the config is applied.
     pub fn residual(&self, file: FileId, guards: &[GuardId]) -> Cond {
         let of = |guard| self.live.get_or((file, guard), || self.resolved(file, guard));
         if guards.is_empty() { of(0) } else { Cond::all(guards.iter().map(|&guard| of(guard))) }
     }
 
-    /// What that code needs of the options that the config leaves open.
+    /// Like [`Preprocessor::residual`], but with no config loaded it gives the symbolic condition.
     pub fn still_open(&self, file: FileId, guards: &[GuardId]) -> Cond {
         match self.state(file, guards) {
             State::Maybe if self.config.is_blank() => self.symbolic(file, guards),
@@ -125,7 +130,8 @@ impl Preprocessor {
         }
     }
 
-    /// The whole condition of that code, as it is written.
+    /// The full condition of the code under these guards as written, including the build system's
+    /// part.
     pub fn condition(&self, file: FileId, guards: &[GuardId]) -> Cond {
         let mut parts = vec![self.written_presence(file)];
         for &guard in guards {
@@ -144,7 +150,8 @@ impl Preprocessor {
         }
     }
 
-    /// One guard's own expression. A test in ordinary code counts only if it names a constant.
+    /// One guard's expression as written. A test in ordinary code counts only if its names are
+    /// constants.
     pub fn written(&self, file: FileId, guard: GuardId) -> Cond {
         let head = self.index.head(file);
         let cond = head.expression(guard);

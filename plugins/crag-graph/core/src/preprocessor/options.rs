@@ -1,4 +1,5 @@
-//! What a name means before the first line of a unit: the config, the flags and the compiler.
+//! The macros that are defined before a unit's first line, by the config, the flags and the
+//! compiler.
 
 use mortise_conditions::{Cases, Cond, Meaning};
 use mortise_kbuild::{Effect, Flag};
@@ -16,7 +17,7 @@ use crate::paths;
 const FEATURE_TESTS: [&str; 6] = ["_SOURCE", "_BITS", "_H", "_H_", "_H__", "DEBUG"];
 
 impl Preprocessor {
-    /// The place, in the build plan, of the tree that holds this path.
+    /// The index, in the build plan, of the Kbuild tree that contains this path.
     pub fn top_of(&self, path: &str) -> Option<usize> {
         let build = self.index.build();
         let tops =
@@ -75,7 +76,7 @@ impl Preprocessor {
             || self.aliased_option(file, name).is_some()
             || !self.index.postings::<MacroEvent>(name).is_empty()
             || (self.config.database().is_some()
-                && !self.external_events(&self.context(file), name).is_empty())
+                && !self.external_events(&self.unit_for(file), name).is_empty())
     }
 
     /// BusyBox defines `ENABLE_X` as 1 or 0, as `CONFIG_X` is set.
@@ -92,7 +93,7 @@ impl Preprocessor {
             .map(|option| format!("CONFIG_{option}"))
     }
 
-    /// The meanings of `name` where no `#define` of the unit is in force, as a line of `file` asks.
+    /// The possible values of `name`, as seen from a line of `file`, if no `#define` is in effect.
     pub(super) fn initial_meanings(
         &self,
         unit: &Unit,
@@ -162,7 +163,8 @@ impl Preprocessor {
         })
     }
 
-    /// What the compiler of `file` makes of a name by itself. None if the name is not the compiler's.
+    /// How the compiler of `file` predefines a name. Returns `None` if it is not a compiler's
+    /// macro.
     fn predefined(&self, unit: UnitId, file: FileId, name: &str) -> Option<Predefined> {
         let has_scope = self.index.head(file).has_scope;
         if has_scope && !self.is_cpp(file) {
@@ -175,7 +177,7 @@ impl Preprocessor {
         }
         let compiler = self.compiler(unit);
         compiler.predefined(name).or_else(|| {
-            // Compilers that we do not know have names that we do not know, such as `__VMS`.
+            // An unknown compiler may predefine any reserved name, such as `__VMS`.
             let may_be_its_own = !compiler.is_complete()
                 && compiler::is_reserved(name)
                 && !FEATURE_TESTS.iter().any(|end| name.ends_with(end))
@@ -211,7 +213,7 @@ impl Preprocessor {
                     .collect()
             }
             Predefined::SomeValue | Predefined::OneOf(_) => only(Meaning::Object("?".into())),
-            // To find a config that would do, the target is one more thing to choose.
+            // When solving for a config, the target is one more free choice.
             _ if mode == Mode::Symbolic
                 && !compiler::is_built_in(name)
                 && name != "__cplusplus" =>

@@ -6,7 +6,7 @@ use mortise_conditions::Cond;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::includes::fits;
-use super::macros::Reliance;
+use super::macros::DependsOn;
 use super::unit::{Unit, UnitId};
 use super::{Mode, Preprocessor, State};
 use crate::gaps::Gap;
@@ -20,17 +20,18 @@ use crate::paths;
 /// The file's state takes all of them into account.
 const MAX_INCLUSIONS: usize = 16;
 
-/// The units that may hold a file, each with the condition that it does. None if the file is dead.
+/// The translation units that may contain a file, each with its condition. It is empty for a dead
+/// file.
 pub type Presence = [(UnitId, Cond)];
 
-/// What the build says of one source file.
-pub enum Listing {
+/// What the build system says about one source file.
+pub enum BuildStatus {
     /// No build system that we know covers it.
     Unmanaged,
     Listed(Rc<Listed>),
     /// A build system of this name chooses the files, and is not evaluated.
     Unevaluated(Rc<str>),
-    /// One covers it, and leaves it out. The text stands for that in a condition.
+    /// A build system covers the file and omits it. The text represents that in a condition.
     LeftOut(&'static str),
 }
 
@@ -43,41 +44,41 @@ pub struct Inclusion {
 }
 
 impl Preprocessor {
-    pub fn listing(&self, file: FileId) -> Listing {
+    pub fn build_status(&self, file: FileId) -> BuildStatus {
         let path = self.index.path(file);
         let is_cpp = paths::is_cpp_source(&path);
         if !is_cpp && !path.ends_with(".c") {
-            return Listing::Unmanaged;
+            return BuildStatus::Unmanaged;
         }
         match self.config.database() {
-            Some(database) if database.files.contains_key(&*path) => Listing::Unmanaged,
-            Some(_) => Listing::LeftOut("IN_COMPILE_COMMANDS"),
+            Some(database) if database.files.contains_key(&*path) => BuildStatus::Unmanaged,
+            Some(_) => BuildStatus::LeftOut("IN_COMPILE_COMMANDS"),
             None if self.top_of(&path).is_none() => {
                 let build = self.index.build();
                 let other = build.other_builds.iter().find(|(it, _)| paths::is_within(&path, it));
                 let other = other.filter(|_| !self.config.is_blank());
-                other.map_or(Listing::Unmanaged, |(_, name)| {
-                    Listing::Unevaluated(name.as_str().into())
+                other.map_or(BuildStatus::Unmanaged, |(_, name)| {
+                    BuildStatus::Unevaluated(name.as_str().into())
                 })
             }
-            None if is_cpp => Listing::Unmanaged,
+            None if is_cpp => BuildStatus::Unmanaged,
             None => self
                 .index
                 .listed(file)
-                .map_or(Listing::LeftOut("LISTED_IN_KBUILD"), Listing::Listed),
+                .map_or(BuildStatus::LeftOut("LISTED_IN_KBUILD"), BuildStatus::Listed),
         }
     }
 
-    /// When a source file is compiled by itself.
+    /// The condition under which a source file is compiled as its own translation unit.
     pub(super) fn own_presence(&self, file: FileId, mode: Mode) -> Cond {
-        match self.listing(file) {
-            Listing::Unmanaged => Cond::True,
-            Listing::Listed(listed) => self.resolve_options(&listed.built, mode),
-            // No option changes this, so it is no part of a written condition.
-            Listing::Unevaluated(_) if mode == Mode::Symbolic => Cond::True,
-            Listing::Unevaluated(name) => self.index.gaps.leaf(Gap::BuildSystem(name)),
-            Listing::LeftOut(_) if self.config.file.is_some() => Cond::False,
-            Listing::LeftOut(text) => {
+        match self.build_status(file) {
+            BuildStatus::Unmanaged => Cond::True,
+            BuildStatus::Listed(listed) => self.resolve_options(&listed.built, mode),
+            // No option affects this, so it is left out of a symbolic condition.
+            BuildStatus::Unevaluated(_) if mode == Mode::Symbolic => Cond::True,
+            BuildStatus::Unevaluated(name) => self.index.gaps.leaf(Gap::BuildSystem(name)),
+            BuildStatus::LeftOut(_) if self.config.file.is_some() => Cond::False,
+            BuildStatus::LeftOut(text) => {
                 self.index.gaps.leaf_named(text.to_owned(), Gap::OpenOption { fragment: None })
             }
         }
@@ -168,18 +169,19 @@ impl Preprocessor {
         })
     }
 
-    /// A file that others include, and that no build file names, is not compiled alone.
-    fn stands_alone(&self, file: FileId, inclusions: &[Inclusion]) -> bool {
+    /// Whether a file is its own translation unit. An included file is not, unless the build lists
+    /// it.
+    fn is_compiled_alone(&self, file: FileId, inclusions: &[Inclusion]) -> bool {
         inclusions.is_empty()
-            || match self.listing(file) {
-                Listing::Unmanaged => !self.commands_of(file).is_empty(),
-                Listing::Listed(_) => true,
-                Listing::LeftOut(_) | Listing::Unevaluated(_) => false,
+            || match self.build_status(file) {
+                BuildStatus::Unmanaged => !self.commands_of(file).is_empty(),
+                BuildStatus::Listed(_) => true,
+                BuildStatus::LeftOut(_) | BuildStatus::Unevaluated(_) => false,
             }
     }
 
-    /// Joins the ways in which a source file comes to be compiled.
-    fn ways(
+    /// The disjunction of the ways to compile a source file: by itself, or through each includer.
+    fn any_inclusion(
         &self,
         file: FileId,
         own: impl FnOnce() -> Cond,
@@ -187,13 +189,14 @@ impl Preprocessor {
     ) -> Cond {
         const MAX_DEPTH: u32 = 16;
         let inclusions = self.inclusions(file);
-        let own = self.stands_alone(file, &inclusions).then(own);
+        let own = self.is_compiled_alone(file, &inclusions).then(own);
         if self.nesting.get() >= MAX_DEPTH {
             return Cond::any(
                 own.into_iter().chain((!inclusions.is_empty()).then(other_includers)),
             );
         }
-        // Several ways multiply with each level, so they may not go as deep as a chain of modules.
+        // Several includers multiply the work at each level, so they get less depth than a chain of
+        // modules.
         let cost = if inclusions.len() > 1 { 4 } else { 1 };
         self.nesting.set(self.nesting.get() + cost);
         let rest = (inclusions.len() > MAX_INCLUSIONS).then(other_includers);
@@ -208,11 +211,13 @@ impl Preprocessor {
         if paths::is_header(&path) {
             return self.directory_condition(&path);
         }
-        let own = || match self.listing(file) {
-            Listing::LeftOut(text) => Cond::Unknown(text.into()),
+        let own = || match self.build_status(file) {
+            BuildStatus::LeftOut(text) => Cond::Unknown(text.into()),
             _ => self.own_presence(file, Mode::Symbolic),
         };
-        self.ways(file, own, |inclusion| self.condition(inclusion.includer, &[inclusion.guard]))
+        self.any_inclusion(file, own, |inclusion| {
+            self.condition(inclusion.includer, &[inclusion.guard])
+        })
     }
 
     /// The condition of code under these guards, in terms of options alone.
@@ -222,9 +227,11 @@ impl Preprocessor {
             self.directory_condition(&path)
         } else {
             let own = || self.own_presence(file, Mode::Symbolic);
-            self.ways(file, own, |inclusion| self.symbolic(inclusion.includer, &[inclusion.guard]))
+            self.any_inclusion(file, own, |inclusion| {
+                self.symbolic(inclusion.includer, &[inclusion.guard])
+            })
         };
-        let unit = self.context(file);
+        let unit = self.unit_for(file);
         present.and(Cond::all(
             guards.iter().map(|&guard| self.guard_in(&unit, file, guard, Mode::Symbolic).0),
         ))
@@ -246,26 +253,28 @@ impl Preprocessor {
         own.and(Cond::any(includers.iter().filter_map(way).take(MAX_INCLUSIONS)))
     }
 
-    /// The unit in which a file is best read: the first that holds it, or else its own.
-    pub(crate) fn context(&self, file: FileId) -> Rc<Unit> {
+    /// The translation unit in which to evaluate a file: the first that contains it, or else its
+    /// own.
+    pub(crate) fn unit_for(&self, file: FileId) -> Rc<Unit> {
         self.unit(self.presence(file).first().map_or_else(|| self.own_unit(file), |(id, _)| *id))
     }
 
-    /// What is left of a guard and its file's presence under the config.
+    /// Computes the residual condition of a guard and its file. [`Preprocessor::residual`] caches
+    /// it.
     pub(super) fn resolved(&self, file: FileId, guard: GuardId) -> Cond {
         Cond::any(self.presence(file).iter().map(|(id, present)| {
             if guard == 0 {
                 return present.clone();
             }
             let unit = self.unit(*id);
-            let (holds, reliance) = self.guard_in(&unit, file, guard, Mode::Configured);
-            // One inclusion was read, and another may have set the name differently.
+            let (holds, depends_on) = self.guard_in(&unit, file, guard, Mode::Configured);
+            // Only one includer was evaluated, and another may define the macro differently.
             let has_others = || {
                 paths::is_header(&self.index.path(file))
                     || unit.visit(file).is_some_and(|visit| visit.is_repeated)
             };
             let may_differ = holds.is_false()
-                && reliance == Reliance::Includer
+                && depends_on == DependsOn::Includer
                 && id.root != file
                 && has_others();
             let other = || self.index.gaps.leaf(Gap::SharedHeader(self.index.path(file)));
@@ -273,19 +282,19 @@ impl Preprocessor {
         }))
     }
 
-    /// The state of one guard's own expression, whatever those around it say.
+    /// The state of one guard's expression, ignoring the guards around it.
     pub fn own_state(&self, file: FileId, guard: GuardId) -> State {
-        State::of(&self.own_guard_in(&self.context(file), file, guard, Mode::Configured).0)
+        State::of(&self.own_guard_in(&self.unit_for(file), file, guard, Mode::Configured).0)
     }
 
-    /// The state of a guard in one of the files of the unit in which `file` is read.
+    /// The state of a guard in `source`, evaluated in the translation unit of `file`.
     pub fn state_in_unit_of(&self, file: FileId, (source, guard): (FileId, GuardId)) -> State {
-        State::of(&self.guard_in(&self.context(file), source, guard, Mode::Configured).0)
+        State::of(&self.guard_in(&self.unit_for(file), source, guard, Mode::Configured).0)
     }
 
     pub(crate) fn presence(&self, file: FileId) -> Rc<Presence> {
         self.presence.get(&file).unwrap_or_else(|| {
-            // Files that include each other find this while they are being decided.
+            // This placeholder ends the recursion if files include each other.
             self.presence.set(file, Rc::new([]));
             let is_header = paths::is_header(&self.index.path(file));
             let mut units =
@@ -298,7 +307,7 @@ impl Preprocessor {
     fn source_units(&self, file: FileId) -> Vec<(UnitId, Cond)> {
         let inclusions = self.inclusions(file);
         let mut units = Vec::new();
-        if self.stands_alone(file, &inclusions) {
+        if self.is_compiled_alone(file, &inclusions) {
             let (present, commands) =
                 (self.own_presence(file, Mode::Configured), self.commands_of(file));
             let commands = if commands.is_empty() { &[0] } else { commands };

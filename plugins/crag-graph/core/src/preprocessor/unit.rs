@@ -1,4 +1,4 @@
-//! A compilation unit: a source file and all that it includes, in the preprocessor's order.
+//! A translation unit: a source file and everything that it includes, in the preprocessor's order.
 //!
 //! The walk follows includes only. Macros are looked up by name when a condition tests one.
 
@@ -8,8 +8,8 @@ use std::rc::Rc;
 use mortise_conditions::Cond;
 use rustc_hash::FxHashMap;
 
-use super::includes::{SearchPath, Targets};
-use super::macros::Reliance;
+use super::includes::{IncludeTargets, SearchPath};
+use super::macros::DependsOn;
 use super::missing::MissingHeader;
 use super::{MAX_UNITS, Mode, Preprocessor};
 use crate::index::{FileId, GuardId, IncludeKind};
@@ -29,12 +29,12 @@ pub struct UnitId {
 pub struct Unit {
     pub id: UnitId,
     is_started: Cell<bool>,
-    /// Whether its headers have been noted as live.
-    pub is_noted: Cell<bool>,
+    /// Whether its headers have been cached as live.
+    pub has_marked_headers: Cell<bool>,
     visits: RefCell<FxHashMap<FileId, Visit>>,
     pub missing: RefCell<Vec<MissingHeader>>,
     pub search: OnceCell<SearchPath>,
-    pub guards: Memo<(FileId, GuardId, Mode), (Cond, Reliance)>,
+    pub guards: Memo<(FileId, GuardId, Mode), (Cond, DependsOn)>,
 }
 
 /// Where a file is first included.
@@ -46,9 +46,9 @@ pub struct Visit {
     /// Its place among all visits, which orders the includes that share a line.
     order: u32,
     pub is_certain: bool,
-    /// Whether that one line does not tell when the file is included.
+    /// Whether the file may also be included elsewhere, so that this line alone does not decide it.
     pub is_repeated: bool,
-    /// Whether the include may mean another file.
+    /// Whether the include may resolve to another file.
     pub is_guess: bool,
 }
 
@@ -70,7 +70,7 @@ impl Unit {
             .collect()
     }
 
-    /// The includes that lead from the root to a line, which sort as the preprocessor reads them.
+    /// The chain of includes from the root to a line. Positions sort in preprocessing order.
     pub fn position(&self, mut file: FileId, line: u32) -> Option<Vec<(u32, u32)>> {
         let visits = self.visits.borrow();
         let mut position = vec![(line, 0)];
@@ -102,8 +102,8 @@ impl Preprocessor {
         commands.map_or(&[], Vec::as_slice)
     }
 
-    /// During the walk this returns at once, with the files seen so far. Those are all that a
-    /// condition met by the walk can depend on.
+    /// Follows the unit's includes, once. A recursive call returns at once, since a condition can
+    /// depend only on the files that were seen before it.
     pub(crate) fn walk(&self, unit: &Unit) {
         if unit.is_started.replace(true) {
             return;
@@ -155,10 +155,10 @@ impl Preprocessor {
             }
             let targets = self.included(unit, file, index);
             let (is_guess, is_reached) =
-                (matches!(targets, Targets::Nearest(_)), is_certain && holds.is_true());
+                (matches!(targets, IncludeTargets::Nearest(_)), is_certain && holds.is_true());
             let is_missing = match self.command(unit.id) {
                 _ if include.kind == IncludeKind::Submodule => false,
-                // With the whole search path known, a build that works cannot reach a missing header.
+                // If the whole search path is known, a working build cannot reach a missing header.
                 Some(_) => is_guess && (is_reached || !self.compiler(unit.id).has_system_headers()),
                 None => targets.files().is_empty(),
             };
@@ -185,7 +185,7 @@ impl Preprocessor {
         let is_certain = visit.is_certain;
         let mut visits = unit.visits.borrow_mut();
         visit.order = visits.len() as u32;
-        let is_news = match visits.get_mut(&file) {
+        let is_new = match visits.get_mut(&file) {
             Some(first) => {
                 first.is_repeated = true;
                 is_certain && !std::mem::replace(&mut first.is_certain, true)
@@ -193,7 +193,7 @@ impl Preprocessor {
             None => visits.insert(file, visit).is_none(),
         };
         drop(visits);
-        if is_news && depth < MAX_INCLUDE_DEPTH {
+        if is_new && depth < MAX_INCLUDE_DEPTH {
             self.follow_includes(unit, file, is_certain, depth);
         }
     }

@@ -14,14 +14,14 @@ use crate::paths;
 /// A header that more files than this include is taken to be visible everywhere.
 const MANY_INCLUDERS: usize = 200;
 
-/// The files that include a definition's file, directly or not. None if there are very many.
+/// The files that include a file, directly or not. It is `None` if there are too many to list.
 pub type Includers = Option<Rc<FxHashSet<FileId>>>;
 
 impl Preprocessor {
     /// Whether a private definition in `other` can be in the same translation unit as `file`.
     pub(crate) fn may_share_unit(&self, file: FileId, other: FileId) -> bool {
         !self.inclusions(other).is_empty()
-            || (self.context(file).id.root == other && !paths::is_header(&self.index.path(file)))
+            || (self.unit_for(file).id.root == other && !paths::is_header(&self.index.path(file)))
     }
 
     /// False only if no chain of includes leads from `user` to `header`.
@@ -35,10 +35,10 @@ impl Preprocessor {
             || self.entry_files(user).iter().any(|file| includers.contains(file))
     }
 
-    /// The root of the unit in which `file` is read, and the headers that are forced on it.
+    /// The root of `file`'s translation unit, and that unit's forced includes.
     fn entry_files(&self, file: FileId) -> Rc<[FileId]> {
         self.entry_files.get_or(file, || {
-            let unit = self.context(file);
+            let unit = self.unit_for(file);
             let forced = self.forced_includes(&unit).into_iter().filter_map(|(_, file)| file);
             forced.chain([unit.id.root]).collect()
         })

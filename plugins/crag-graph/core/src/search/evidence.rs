@@ -1,4 +1,4 @@
-//! Where a term can be found, and how much that says about a definition.
+//! Combines a concept's matches in several fields into one score.
 
 use crate::index::terms::Field;
 
@@ -14,7 +14,8 @@ impl Evidence {
         self.0[field as usize] = self.0[field as usize].max(share);
     }
 
-    /// Each field removes part of the doubt that is left, so no one word can outweigh the others.
+    /// Combines the fields as a noisy-OR. The result is below 1, so no one word can outweigh the
+    /// others.
     pub fn strength(&self) -> f32 {
         let doubts = self.0.iter().zip(WEIGHTS).map(|(share, weight)| 1.0 - share * weight);
         1.0 - doubts.product::<f32>()

@@ -1,4 +1,5 @@
-//! Every definition that shares a term with the question, scored from postings alone.
+//! The first pass: scores every definition that shares a term with the question, from postings
+//! alone.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
@@ -15,11 +16,11 @@ use crate::index::postings::{Described, Key, PathTerm, Posting};
 use crate::index::terms::prior::Prior;
 use crate::index::terms::{Field, TermKeys, words};
 
-/// Puts a function whose name is the question before all others.
+/// The bonus that ranks an exact match of the name above everything else.
 pub const EXACT_NAME: f32 = 10.0;
 /// The functions of this many files match by their path alone.
 const FILES_BY_PATH: usize = 10;
-/// A file in which this many definitions match a concept is half about it.
+/// The number of matching definitions in a file at which [`Field::Neighbours`] reaches one half.
 const HALF_TOPIC: f32 = 4.0;
 
 /// One spelling of one concept in one definition.
@@ -28,7 +29,7 @@ struct Hit {
     function: FunctionId,
     share: f32,
     concept: u8,
-    /// As in a posting.
+    /// The fields and the prior, packed as in [`Described::marks`].
     marks: u8,
     is_close: bool,
 }
@@ -43,11 +44,11 @@ pub struct Match {
 
 pub struct Matches<'a> {
     query: &'a Query<'a>,
-    /// In the order of their functions.
+    /// The hits, sorted by function.
     hits: Vec<Hit>,
     /// How well a file's path matches each concept.
     in_paths: FxHashMap<FileId, Vec<f32>>,
-    /// The concepts that a term spells, and its share in each.
+    /// For each term, the concepts that it can spell and its share in each.
     pub spelled: FxHashMap<Key, Vec<(usize, f32)>>,
     named: Vec<FunctionId>,
 }
@@ -58,7 +59,7 @@ impl<'a> Matches<'a> {
         let mut matches = Self { query, hits, in_paths, spelled, named: named(graph, query.text) };
         matches.look_up(graph);
         matches.search_texts(graph, texts);
-        // These need no hit of their own to be scored.
+        // These are scored even without a matching term.
         let by_path = matches.best_paths().into_iter().flat_map(|file| graph.functions_in(file));
         for function in by_path.chain(matches.named.clone()) {
             matches.add_unposted(graph, function, 0, 0.0);

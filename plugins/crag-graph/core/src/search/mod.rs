@@ -1,8 +1,8 @@
 //! Ranking functions and types by the words of a question.
 //!
-//! `describe` posts the terms of each definition when its file is indexed. A search turns each
-//! word into a concept with several spellings (`query`), scores every definition that the postings
-//! name (`matches`), and reads the best of them to weigh what postings do not hold (`reading`).
+//! The index posts each definition's terms. A search turns each word into a concept with several
+//! spellings (`query`), scores every definition in their postings (`matches`), and then loads the
+//! best to weigh what postings do not hold (`rescore`).
 //!
 //! The weights are tuned on `tests/bench/questions/tuning.tsv`, with `./dev bench tuning`.
 
@@ -16,13 +16,14 @@ mod vocabulary;
 use crate::graph::{CallGraph, FunctionId, SourceText};
 use matches::{Match, Matches};
 use query::Query;
-use rescore::Reader;
+use rescore::Rescorer;
 
-/// This many of the best matches are read.
+/// How many of the best matches are rescored from their outlines.
 const READ: usize = 200;
-/// Under a config that hides most matches, the search for more to read ends at this many.
+/// If the config hides most matches, stop looking for more to rescore after this many hidden ones.
 const MAX_HIDDEN: usize = 600;
-/// The best of those are weighed by their source, and by how much they are used.
+/// How many of the best matches are rescored again, from their source text and their number of
+/// uses.
 const READ_WHOLE: usize = 40;
 
 /// What a model may add to a search.
@@ -44,9 +45,9 @@ pub struct Search<'a> {
 }
 
 pub struct Ranking {
-    /// Best first. It has more than `count` if more exist.
+    /// The results, best first. There are more than `count` if more exist.
     pub shown: Vec<FunctionId>,
-    /// How many that are not shown match as well as the first `count`.
+    /// How many hidden matches score as well as the first `count` results.
     pub hidden: usize,
 }
 
@@ -68,12 +69,12 @@ pub fn rank(graph: &CallGraph, search: &Search) -> Ranking {
     let last = shown.get(search.count.saturating_sub(1)).filter(|_| shown.len() > search.count);
     let cutoff = last.map_or(f32::MIN, |last| last.score);
 
-    let mut reader = Reader::new(graph, &query, &matches);
-    rescore(graph, &mut shown[..to_read], |found| reader.score(found, ""));
+    let mut rescorer = Rescorer::new(graph, &query, &matches);
+    rescore(graph, &mut shown[..to_read], |found| rescorer.score(found, ""));
     let best = &mut shown[..to_read.min(READ_WHOLE)];
     rescore(graph, best, |found| {
         let source = search.sources.of(found.function).unwrap_or_default();
-        reader.score(found, &source) + prior::centrality(graph, found.function)
+        rescorer.score(found, &source) + prior::centrality(graph, found.function)
     });
     Ranking {
         shown: shown.iter().map(|found| found.function).collect(),
@@ -81,7 +82,7 @@ pub fn rank(graph: &CallGraph, search: &Search) -> Ranking {
     }
 }
 
-/// Ties go by place, since file ids depend on the order of edits.
+/// Scores and sorts. Ties are broken by path, since file ids depend on the order of edits.
 fn rescore(graph: &CallGraph, matches: &mut [Match], mut score: impl FnMut(&Match) -> f32) {
     matches.iter_mut().for_each(|found| found.score = score(found));
     let place = |found: &Match| (graph.index.path(found.function.file), found.function.index);

@@ -5,7 +5,7 @@ use crate::index::DefinitionKind;
 use crate::index::postings::{Mentioned, Used};
 use crate::index::terms::prior::{FilePrior, Prior, is_for_tests};
 
-/// For each doubling of its uses, and again of the files that they are in.
+/// The bonus for each doubling of its uses, and for each doubling of the files that use it.
 const USE: f32 = 0.012;
 const MAX_USES: f32 = 50.0;
 const MAX_USING_FILES: f32 = 500.0;
@@ -24,7 +24,8 @@ pub fn prior_of(graph: &CallGraph, function: FunctionId) -> Prior {
     }
 }
 
-/// Goes by name, with the uses shared among its definitions: resolving each would take too long.
+/// Scores how widely a function is used. Resolving each use would be slow, so the uses of a name
+/// are divided evenly among its definitions.
 pub fn centrality(graph: &CallGraph, function: FunctionId) -> f32 {
     let name = graph.name_of(function);
     let used = graph.index.postings::<Used>(&name);

@@ -1,4 +1,4 @@
-//! A question as concepts: for each word, the ways in which code may spell it.
+//! Turns a question into concepts: for each word, the ways in which code may spell it.
 
 use std::rc::Rc;
 
@@ -12,9 +12,9 @@ use crate::index::terms::{Field, stem, words};
 const MAX_WORDS: usize = 32;
 /// Longer words are not taken apart.
 const MAX_COMPOUND: usize = 24;
-/// Below 1, a common word still counts beside a rare one.
+/// The exponent on inverse document frequency. It is below 1, so that common words still count.
 const RARITY_POWER: f32 = 0.75;
-/// What all the words of hints are worth, where the question's own are worth 1.
+/// The total weight of the hints. The question's own words total 1.
 const HINTS: f32 = 0.35;
 
 /// How a term is related to a word of the question.
@@ -52,16 +52,16 @@ pub struct Query<'a> {
 }
 
 pub struct Concept {
-    /// Those of the question's own words add up to 1.
+    /// The concept's weight. The weights of the question's own words add up to 1.
     pub weight: f32,
     pub is_hint: bool,
-    /// As it was written, in lower case.
+    /// The word as it was written, in lower case.
     pub word: String,
     pub spellings: Vec<Spelling>,
 }
 
 pub struct Spelling {
-    /// None if it is two terms in one name.
+    /// The term, or `None` if the spelling is two terms in one name.
     pub term: Option<String>,
     /// How much of the concept a match is worth, up to 1.
     pub share: f32,
@@ -146,7 +146,7 @@ fn with_short_forms(word: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Word {
-    /// None for a word that says nothing.
+    /// Returns `None` for a stop word.
     fn new(text: &str) -> Option<Self> {
         let own = stem(text)?;
         let mut word = Self { text: text.to_owned(), terms: vec![(own.clone(), Relation::Same)] };
@@ -156,17 +156,17 @@ impl Word {
         for synonym in synonyms(&own) {
             word.add_term(synonym.clone(), Relation::Synonym);
         }
-        // The stemmer keeps most doers apart from what they do: `parser`, `scanner`, `visitor`.
+        // The stemmer does not relate a verb to its agent noun, such as `parse` to `parser`.
         let root = own.trim_end_matches('e');
         let doubled = root.chars().next_back().unwrap_or_default();
-        for doer in [format!("{root}er"), format!("{root}or"), format!("{root}{doubled}er")] {
-            word.add(&doer, Relation::Abbreviation);
+        for agent_noun in [format!("{root}er"), format!("{root}or"), format!("{root}{doubled}er")] {
+            word.add(&agent_noun, Relation::Abbreviation);
         }
-        let deed = own.strip_suffix("er").or(own.strip_suffix("or"));
-        if let Some(deed) = deed.filter(|deed| deed.len() > 3) {
-            word.add(&format!("{deed}ing"), Relation::Abbreviation);
+        let verb = own.strip_suffix("er").or(own.strip_suffix("or"));
+        if let Some(verb) = verb.filter(|verb| verb.len() > 3) {
+            word.add(&format!("{verb}ing"), Relation::Abbreviation);
         }
-        // It also keeps `cyclic` apart from `cycle`.
+        // The stemmer does not relate `cyclic` to `cycle` either.
         let noun = text.strip_suffix("ical").or(text.strip_suffix("ic"));
         if let Some(noun) = noun.filter(|noun| noun.len() > 3) {
             word.add(&format!("{noun}e"), Relation::Abbreviation);
@@ -207,7 +207,7 @@ impl Word {
         let rarity = |matches: usize| (1.0 + functions / (3.0 + matches as f32)).ln();
         let own_rarity = rarity(forms.map(|(.., postings)| postings.len()).sum());
         let spelling = |(term, relation, postings): (_, Relation, Rc<Vec<_>>)| {
-            // A stand-in that is commoner than the word says less than the word.
+            // A substitute that is more common than the word itself carries less information.
             let scale = if is_form(relation) { 1.0 } else { rarity(postings.len()) / own_rarity };
             let is_close = relation <= Relation::Abbreviation;
             Spelling { term, share: relation.share() * scale.min(1.0), is_close, postings }
@@ -221,7 +221,8 @@ impl Word {
         }
     }
 
-    /// For each way to cut the word, the names that have both parts: `goaway` finds `onGoAway`.
+    /// For each way to split the word, the names that have both parts, so `goaway` finds
+    /// `onGoAway`.
     fn in_two_parts(&self, graph: &CallGraph) -> impl Iterator<Item = Vec<(FileId, Described)>> {
         let length = self.text.len();
         let cuts =

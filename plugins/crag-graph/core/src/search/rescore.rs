@@ -1,40 +1,40 @@
-//! A match scored again, with what only its stored outline says.
+//! The second pass: rescores a match from its stored outline and its source text.
 
 use super::evidence::Evidence;
 use super::matches::{EXACT_NAME, Match, Matches};
 use super::prior::prior_of;
 use super::query::Query;
 use crate::graph::CallGraph;
-use crate::index::terms::prior::ASIDE;
+use crate::index::terms::prior::PERIPHERAL;
 use crate::index::terms::{Field, TermKeys, after_name, without_number, words};
 
-/// For a name that has no word beyond those of the question.
+/// The bonus for a name whose words are all in the question.
 const WHOLE_NAME: f32 = 0.15;
-/// For a name that has the words as they were asked, since stems confuse `typing` with `type`.
+/// The bonus for a name that has the exact words, since stemming confuses `typing` with `type`.
 const AS_WRITTEN: f32 = 0.1;
-/// What `lockfile` is worth as `lock`.
+/// The share of a word that is joined to another, such as `lock` in `lockfile`.
 const JOINED: f32 = 0.6;
 /// Only this many of the names that a function uses are read.
 const MAX_USAGES: usize = 400;
 const MAX_SOURCE_WORDS: usize = 2000;
-/// So many mentions in a short source give half of its evidence,
+/// In a short function, this many mentions give half of the evidence from its source.
 const MENTIONS_FOR_HALF: f32 = 0.5;
-/// and it takes one more for each so many words.
+/// A function needs one more mention for each this many words of its source.
 const WORDS_FOR_A_MENTION: f32 = 200.0;
 
-pub struct Reader<'a> {
+pub struct Rescorer<'a> {
     graph: &'a CallGraph,
     query: &'a Query<'a>,
     matches: &'a Matches<'a>,
     keys: TermKeys,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Rescorer<'a> {
     pub fn new(graph: &'a CallGraph, query: &'a Query, matches: &'a Matches) -> Self {
         Self { graph, query, matches, keys: TermKeys::default() }
     }
 
-    /// `source` is its text, or empty if that has not been read.
+    /// Rescores a match. `source` is its text, or empty if that has not been read.
     pub fn score(&mut self, found: &Match, source: &str) -> f32 {
         let (graph, function) = (self.graph, found.function);
         let (body, definition) = (graph.index.body(function.file), graph.definition(function));
@@ -55,13 +55,13 @@ impl<'a> Reader<'a> {
         let as_written = self.read_name(name, &mut evidence);
 
         let prior = prior_of(graph, function);
-        let is_wanted_aside = self.query.asks_for_tests && prior.is_aside();
+        let wants_peripheral = self.query.asks_for_tests && prior.is_peripheral();
         let is_exact = found.is_exact || name == self.query.text;
         self.matches.score(&evidence)
             + AS_WRITTEN * as_written
             + WHOLE_NAME * self.share_explained(name)
             + prior.score()
-            - ASIDE / 2.0 * f32::from(is_wanted_aside)
+            - PERIPHERAL / 2.0 * f32::from(wants_peripheral)
             + EXACT_NAME * f32::from(is_exact)
     }
 
@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
         as_written
     }
 
-    /// None for a word that says nothing.
+    /// The concepts that a word can spell, or `None` for a stop word.
     fn spelled_by(&mut self, word: &str) -> Option<&'a [(usize, f32)]> {
         let spelled = &self.matches.spelled;
         let found = spelled.get(&self.keys.of(word)?);

@@ -1,4 +1,4 @@
-//! The words that programmers use for one another, by their stems.
+//! Common abbreviations and synonyms in code, keyed by stem.
 
 use std::sync::LazyLock;
 
@@ -6,13 +6,13 @@ use rustc_hash::FxHashMap;
 
 use crate::index::terms::stem;
 
-type Relation = FxHashMap<String, Vec<String>>;
+type RelatedWords = FxHashMap<String, Vec<String>>;
 
 /// Each line is a word and then its short forms. They are related to it, not to each other.
-static ABBREVIATIONS: LazyLock<Relation> =
+static ABBREVIATIONS: LazyLock<RelatedWords> =
     LazyLock::new(|| relate(include_str!("abbreviations.txt"), |a, b| a == 0 || b == 0));
 /// Each line is a group of words for one thing.
-static SYNONYMS: LazyLock<Relation> =
+static SYNONYMS: LazyLock<RelatedWords> =
     LazyLock::new(|| relate(include_str!("synonyms.txt"), |_, _| true));
 
 /// The short forms of a word, or the long ones of an abbreviation.
@@ -24,8 +24,8 @@ pub fn synonyms(stem: &str) -> &'static [String] {
     SYNONYMS.get(stem).map_or(&[], Vec::as_slice)
 }
 
-fn relate(lines: &str, are_related: fn(usize, usize) -> bool) -> Relation {
-    let mut relation = Relation::default();
+fn relate(lines: &str, are_related: fn(usize, usize) -> bool) -> RelatedWords {
+    let mut relation = RelatedWords::default();
     for line in lines.lines() {
         let stems: Vec<String> = line.split(' ').filter_map(stem).collect();
         for (a, from) in stems.iter().enumerate() {

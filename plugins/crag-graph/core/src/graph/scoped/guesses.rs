@@ -1,4 +1,4 @@
-//! A method whose receiver is unknown is guessed at only where few could be meant.
+//! Guesses the method that is called on an unknown receiver, if there are few candidates.
 
 use std::rc::Rc;
 
@@ -24,8 +24,8 @@ const COMMON: &str = "add addall all and any append apply as asref asstr at back
     start startswith stop store str string strip sub substr sum swap take tell test then toarray \
     tostring trim tryfrom type unlock unwrap update upper value values wait warn write writestring zip";
 
-/// A method, by its name.
-pub struct Namesake {
+/// One of the methods that share a name.
+pub struct Method {
     pub id: Id,
     pub owner: Tag,
     is_private: bool,
@@ -36,34 +36,36 @@ fn plain(name: &str) -> String {
 }
 
 impl Resolver<'_> {
-    pub(super) fn namesakes(self, language: Tag, name: &str) -> Rc<[Namesake]> {
-        self.graph.scoped.namesakes.get_or((language, name.into()), || {
+    pub(super) fn methods_named(self, language: Tag, name: &str) -> Rc<[Method]> {
+        self.graph.scoped.same_name.get_or((language, name.into()), || {
             let postings = self.graph.index.postings::<Declared>(name);
             let methods = postings
                 .iter()
                 .filter(|(_, it)| it.language == language && it.is_member && it.role.is_function());
-            let namesake =
-                |&(file, Declared { index, owner, is_private, .. }): &(FileId, Declared)| {
-                    Namesake { id: Id { file, index }, owner, is_private }
+            let method =
+                |&(file, Declared { index, owner, is_private, .. }): &(FileId, Declared)| Method {
+                    id: Id { file, index },
+                    owner,
+                    is_private,
                 };
-            methods.map(namesake).collect()
+            methods.map(method).collect()
         })
     }
 
-    /// The methods that `receiver.name` may be, and whether they are few enough to go by.
+    /// Returns the methods that `receiver.name` may be, and whether there are few enough to trust.
     pub(super) fn guess(self, file: FileId, receiver: &str, name: &str) -> (Vec<Id>, Certainty) {
-        let (symbols, graph) = (self.symbols(file), &self.graph.index);
-        let is_test = paths::is_test(&graph.path(file));
-        let is_in_sight = |it: &&Namesake| {
-            let path = graph.path(it.id.file);
+        let (symbols, reader) = (self.symbols(file), &self.graph.index);
+        let is_test = paths::is_test(&reader.path(file));
+        let is_visible = |it: &&Method| {
+            let path = reader.path(it.id.file);
             it.id.file == file
                 || ((!it.is_private || paths::is_header(&path))
                     && (is_test || !paths::is_test(&path)))
         };
-        let namesakes = self.namesakes(symbols.language, name);
+        let same_name = self.methods_named(symbols.language, name);
         let mut all: Vec<Id> =
-            self.in_order(namesakes.iter().filter(is_in_sight).map(|it| it.id).collect());
-        prefer(&mut all, |id| !languages::is_declarations(&graph.path(id.file)));
+            self.in_order(same_name.iter().filter(is_visible).map(|it| it.id).collect());
+        prefer(&mut all, |id| !languages::is_declarations(&reader.path(id.file)));
         prefer(&mut all, |&id| self.graph.state_of(id).is_live());
 
         let hint = plain(last_part(receiver));

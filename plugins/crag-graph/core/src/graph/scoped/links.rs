@@ -1,11 +1,11 @@
-//! The links of files that have a scope, and what a user's name for a function means there.
+//! Finds links in languages that have scopes, and looks up functions by name there.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::meaning::{BASE_CLASS, OWN_CLASS};
+use super::resolution::{BASE_CLASS, OWN_CLASS};
 use super::{Certainty, Id, Name, Resolver};
 use crate::graph::{CallGraph, Link, LinkKind, Selection};
 use crate::index::postings::{Aliased, Declared, Mentioned};
@@ -18,7 +18,8 @@ impl CallGraph {
         Resolver { graph: self }
     }
 
-    /// None for a usage that is no link, or one that only `indirect` asks for.
+    /// Makes the link for one usage. Returns `None` if it has none, or only an indirect one that is
+    /// not wanted.
     pub(in crate::graph) fn scoped_link(
         &self,
         file: FileId,
@@ -32,11 +33,11 @@ impl CallGraph {
         if usage.kind == UsageKind::Macro || (is_reference && !indirect && !has_receiver) {
             return None;
         }
-        let meaning = resolver.meaning(file, index);
-        let is_open = meaning.certainty == Certainty::Open;
-        let first = meaning.functions.first().copied().filter(|_| !is_open);
+        let resolution = resolver.resolution(file, index);
+        let is_open = resolution.certainty == Certainty::Open;
+        let first = resolution.functions.first().copied().filter(|_| !is_open);
         let kind = match first {
-            _ if is_open && indirect && !meaning.functions.is_empty() => LinkKind::Indirect,
+            _ if is_open && indirect && !resolution.functions.is_empty() => LinkKind::Indirect,
             _ if !is_reference => LinkKind::Call,
             Some(function) if resolver.is_getter(function) => LinkKind::Call,
             Some(_) if indirect => LinkKind::Reference,
@@ -45,10 +46,11 @@ impl CallGraph {
         let callee =
             first.map_or_else(|| body.text(usage.name).into(), |id| self.name_of(id).into());
         let link = self.link(file, &self.used(file, usage), kind, &callee);
-        Some(Link { meaning: Some(Rc::new(meaning)), ..link })
+        Some(Link { resolution: Some(Rc::new(resolution)), ..link })
     }
 
-    /// Whether C's preprocessor has the say about this usage in a file that has a scope.
+    /// Whether this usage in a C++ file is in a macro's body or uses a macro, and so follows C's
+    /// rules.
     pub(in crate::graph) fn is_preprocessed(&self, file: FileId, index: usize) -> bool {
         let body = self.index.body(file);
         let Some(scope) = body.scope.as_ref().filter(|scope| scope.reach == Reach::Linker) else {
@@ -74,15 +76,15 @@ impl CallGraph {
         }
         let selected: FxHashSet<&Id> = selection.functions.iter().collect();
         let is_meant = |link: &Link| {
-            let Some(meaning) = &link.meaning else { return false };
+            let Some(resolution) = &link.resolution else { return false };
             if selection.functions.is_empty() {
                 let is_of = |owner: &String| {
-                    meaning.outside.as_ref().is_some_and(|it| ends_with_parts(it, owner))
+                    resolution.outside.as_ref().is_some_and(|it| ends_with_parts(it, owner))
                 };
                 return selection.outside.as_ref().is_none_or(is_of);
             }
             let meant = self.targets(link);
-            meant.iter().chain(&meaning.classes).any(|function| selected.contains(function))
+            meant.iter().chain(&resolution.classes).any(|function| selected.contains(function))
         };
         let mut links = Vec::new();
         for (file, names) in self.mentions(selection) {
@@ -102,7 +104,8 @@ impl CallGraph {
     fn mentions(&self, selection: &Selection) -> BTreeMap<FileId, FxHashSet<Name>> {
         let (resolver, mut files) = (self.resolver(), BTreeMap::<FileId, FxHashSet<Name>>::new());
         let own = [selection.name.as_str().into(), selection.name.to_lowercase().into()];
-        // Loading a body to learn that it is C would double the cost of most questions on a kernel.
+        // Loading an outline just to learn that it is C would double the cost of most queries on a
+        // kernel.
         let declared = self.declared_as(&selection.name, |_| true);
         let is_scoped =
             |function: &&Id| !declared.is_empty() && self.index.body(function.file).scope.is_some();
@@ -127,7 +130,7 @@ impl CallGraph {
         files
     }
 
-    /// These names, and all that imports and assignments make of them.
+    /// These names, and every alias that imports and assignments give them.
     pub(super) fn names_for(&self, mut names: Vec<Name>) -> Vec<Name> {
         names.sort_unstable();
         names.dedup();
@@ -143,7 +146,7 @@ impl CallGraph {
         names
     }
 
-    /// The definitions that a user may mean by a name, in whichever case their language allows.
+    /// The definitions of a name, ignoring case in the languages that do.
     pub(in crate::graph) fn declared_as(
         &self,
         name: &str,
@@ -157,7 +160,7 @@ impl CallGraph {
         wanted.map(|&(file, Declared { index, .. })| Id { file, index }).collect()
     }
 
-    /// What a class's name stands for as a function: its own constructors, or else itself.
+    /// The constructors that a class declares, or the class itself if it has none.
     pub(in crate::graph) fn constructors_or_class(&self, class: Id) -> Vec<Id> {
         super::or_else(self.resolver().declared_in(class, CONSTRUCTOR), || vec![class])
     }
@@ -173,7 +176,7 @@ impl CallGraph {
 }
 
 impl Resolver<'_> {
-    /// The names by which a function may be called, before any is given another.
+    /// The names by which a function may be called, not counting aliases.
     fn call_names(self, function: Id) -> Vec<Name> {
         let symbols = self.symbols(function.file);
         let mut names: Vec<Name> = vec![symbols.name(function).into()];

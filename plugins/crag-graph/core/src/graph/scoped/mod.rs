@@ -1,13 +1,14 @@
-//! What a name means in a language with scopes, imports and types: every language but C.
+//! Resolves names in languages with scopes, imports and types, which is every language but C.
 //!
-//! A grammar gives each use of a name a route to its receiver. `routes` follows that to a
-//! [`Value`], with `names`, `modules` and `types` for the steps. `guesses` is for what is left.
+//! A grammar describes each receiver as a route, such as `@self.pool.get()`. `routes` evaluates
+//! that to a [`Value`], using `names`, `modules` and `types` for the steps. `guesses` handles the
+//! rest.
 
 mod guesses;
 mod links;
-mod meaning;
 mod modules;
 mod names;
+mod resolution;
 mod routes;
 mod symbols;
 mod types;
@@ -22,31 +23,31 @@ use crate::index::packages::Root;
 use crate::index::postings::Declared;
 use crate::languages::Tag;
 use crate::memo::Memo;
-pub use meaning::{Certainty, Meaning};
+pub use resolution::{Certainty, Resolution};
 use symbols::Symbols;
 
-/// One question leads to others at most this deep.
+/// The deepest that subqueries may nest.
 const MAX_DEPTH: u32 = 48;
 const MAX_ANSWERS: usize = 300_000;
 const MAX_SYMBOL_TABLES: usize = 2048;
 
 type Name = Rc<str>;
-/// Any definition, and not only a function's.
+/// Identifies any definition, not only a function.
 type Id = FunctionId;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Value {
     Function(Id),
     Type(Id),
-    /// Of this class or of one that extends it.
+    /// An instance of this class or of a subclass.
     Instance(Id),
-    /// What this class inherits.
+    /// The base classes of this class, as in `super`.
     Super(Id),
     /// The files of an ecosystem that have this path, without an extension.
     Module(Tag, Name),
-    /// What a file defines with this owner. Its top level, if that is empty.
+    /// The definitions in one file that have this owner. An empty owner is the top level.
     Local(FileId, Name),
-    /// What any file of a language defines with this owner, which may be nothing.
+    /// The definitions in any file of a language that have this owner. There may be none.
     Global(Tag, Name),
     /// Something from outside the tree.
     Outside(Tag, Name),
@@ -61,12 +62,12 @@ impl Value {
     }
 }
 
-/// A definition, as the place from which names are looked up.
-type Site = Id;
+/// The definition that encloses a use, from which names are looked up.
+type Enclosing = Id;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Question {
-    Held(Id),
+enum Subquery {
+    ValueOf(Id),
     Imported(FileId, u32),
     Starred(FileId, Name),
     Anywhere { from: FileId, namespace: Name, name: Name },
@@ -76,20 +77,20 @@ enum Question {
     Descendants(Id),
 }
 
-/// An answer that rests on no question that is still open.
+/// Marks a result that depends on no subquery that is still running.
 const SETTLED: u32 = u32::MAX;
 
 #[derive(Default)]
-pub struct Memos {
-    /// Each with the depth of the outermost open question that it rests on, and whether
-    /// [`MAX_DEPTH`] cut it short.
-    answers: Memo<Question, (Vec<Value>, u32, bool)>,
-    is_cut_short: Cell<bool>,
-    provisional: RefCell<Vec<Question>>,
+pub struct Caches {
+    /// Each result, with the depth of the outermost running subquery that it depends on, and
+    /// whether it hit [`MAX_DEPTH`].
+    answers: Memo<Subquery, (Vec<Value>, u32, bool)>,
+    hit_limit: Cell<bool>,
+    provisional: RefCell<Vec<Subquery>>,
     depth: Cell<u32>,
-    rests_on: Cell<u32>,
+    depends_on: Cell<u32>,
     symbols: Memo<FileId, Rc<Symbols>>,
-    namesakes: Memo<(Tag, Name), Rc<[guesses::Namesake]>>,
+    same_name: Memo<(Tag, Name), Rc<[guesses::Method]>>,
     roots: OnceCell<Vec<Root>>,
 }
 
@@ -99,39 +100,40 @@ struct Resolver<'v> {
 }
 
 impl Resolver<'_> {
-    /// A question that leads back to itself gets no values there. Whatever was worked out from
-    /// that is forgotten once the circle closes, so no answer depends on what was asked before.
-    fn ask(self, question: Question, answer: impl FnOnce() -> Vec<Value>) -> Vec<Value> {
-        let Memos { answers, provisional, depth, rests_on, is_cut_short, .. } = &self.graph.scoped;
+    /// Runs a subquery, or returns its cached result. A cycle yields no values where it recurses.
+    /// Results computed from that are dropped when the cycle closes, so none depends on the order
+    /// of queries.
+    fn memoized(self, subquery: Subquery, answer: impl FnOnce() -> Vec<Value>) -> Vec<Value> {
+        let Caches { answers, provisional, depth, depends_on, hit_limit, .. } = &self.graph.scoped;
         let own_depth = depth.get();
         if own_depth == 0 {
             answers.limit(MAX_ANSWERS);
         }
         let too_deep = || (own_depth == MAX_DEPTH).then(|| (Vec::new(), 0, true));
-        if let Some((values, open, was_cut_short)) = answers.get(&question).or_else(too_deep) {
-            if was_cut_short {
-                is_cut_short.set(true);
+        if let Some((values, open, had_hit_limit)) = answers.get(&subquery).or_else(too_deep) {
+            if had_hit_limit {
+                hit_limit.set(true);
                 let limit = "a name leads through more than 48 imports, aliases or base classes";
                 self.graph.index.gaps.report(Gap::Limit(limit));
             }
-            rests_on.set(rests_on.get().min(open));
+            depends_on.set(depends_on.get().min(open));
             return values;
         }
-        answers.set(question.clone(), (Vec::new(), own_depth, false));
-        let outer_is_cut_short = is_cut_short.replace(false);
-        let (outer, earlier) = (rests_on.replace(SETTLED), provisional.borrow().len());
+        answers.set(subquery.clone(), (Vec::new(), own_depth, false));
+        let outer_hit_limit = hit_limit.replace(false);
+        let (outer, earlier) = (depends_on.replace(SETTLED), provisional.borrow().len());
         depth.set(own_depth + 1);
         let values = answer();
         depth.set(own_depth);
-        let open = Some(rests_on.get()).filter(|&open| open < own_depth).unwrap_or(SETTLED);
+        let open = Some(depends_on.get()).filter(|&open| open < own_depth).unwrap_or(SETTLED);
         if open == SETTLED {
             provisional.borrow_mut().drain(earlier..).for_each(|inner| answers.remove(&inner));
         } else {
-            provisional.borrow_mut().push(question.clone());
+            provisional.borrow_mut().push(subquery.clone());
         }
-        rests_on.set(outer.min(open));
-        let was_cut_short = is_cut_short.replace(outer_is_cut_short || is_cut_short.get());
-        answers.set(question, (values, open, was_cut_short)).0
+        depends_on.set(outer.min(open));
+        let had_hit_limit = hit_limit.replace(outer_hit_limit || hit_limit.get());
+        answers.set(subquery, (values, open, had_hit_limit)).0
     }
 
     fn symbols(self, file: FileId) -> Rc<Symbols> {
@@ -147,7 +149,7 @@ impl Resolver<'_> {
         self.in_order(wanted.map(|&(file, Declared { index, .. })| Id { file, index }).collect())
     }
 
-    /// Postings come in the order in which files happened to be read.
+    /// Sorts by path, since postings are in the arbitrary order in which files were indexed.
     fn in_order(self, mut definitions: Vec<Id>) -> Vec<Id> {
         if definitions.len() > 1 {
             definitions.sort_by_cached_key(|id| (self.graph.index.path(id.file), id.index));
@@ -156,7 +158,7 @@ impl Resolver<'_> {
     }
 }
 
-/// All that `each` gives, once each and in order. What is unknown adds nothing to what is known.
+/// Flat-maps and removes duplicates. [`Value::Unknown`] is dropped if any other value is found.
 fn gather<T>(items: impl IntoIterator<Item = T>, each: impl FnMut(T) -> Vec<Value>) -> Vec<Value> {
     let mut values: Vec<Value> = items.into_iter().flat_map(each).collect();
     if values.len() > 1 {
@@ -169,7 +171,7 @@ fn gather<T>(items: impl IntoIterator<Item = T>, each: impl FnMut(T) -> Vec<Valu
     values
 }
 
-/// `first`, then `next` of that, and so on, until it ends or comes round again.
+/// Iterates from `first` through `next`, and stops at the end or at a cycle.
 fn chain<T: Copy + Eq + std::hash::Hash>(
     first: Option<T>,
     next: impl Fn(T) -> Option<T>,
@@ -178,7 +180,7 @@ fn chain<T: Copy + Eq + std::hash::Hash>(
     std::iter::successors(first, move |&item| next(item)).take_while(move |&item| seen.insert(item))
 }
 
-/// The first that is not empty.
+/// Returns `first`, or calls `second` if it is empty.
 fn or_else<T>(first: Vec<T>, second: impl FnOnce() -> Vec<T>) -> Vec<T> {
     if first.is_empty() { second() } else { first }
 }

@@ -1,6 +1,6 @@
-//! From an import to the files that it names, and to their members.
+//! Resolves an import to the files that it names, and to their members.
 
-use super::{Name, Question, Resolver, Value, chain, gather, keep_best, or_else, prefer};
+use super::{Name, Resolver, Subquery, Value, chain, gather, keep_best, or_else, prefer};
 use crate::index::FileId;
 use crate::index::packages::{self, Root};
 use crate::index::postings::Module;
@@ -29,7 +29,7 @@ impl<'v> Resolver<'v> {
     }
 
     pub(super) fn imported(self, file: FileId, index: u32) -> Vec<Value> {
-        self.ask(Question::Imported(file, index), || {
+        self.memoized(Subquery::Imported(file, index), || {
             let symbols = self.symbols(file);
             let (scope, body) = (symbols.scope(), &symbols.body);
             let Import { path, name, alias, is_submodule, .. } = scope.imports[index as usize];
@@ -57,7 +57,7 @@ impl<'v> Resolver<'v> {
         })
     }
 
-    /// `name` is what will be taken from it.
+    /// Resolves an import's path to modules. `name` is the item that is being imported.
     fn modules_at(self, file: FileId, path: &str, name: &str) -> Vec<Value> {
         let (symbols, from) = (self.symbols(file), self.graph.index.path(file));
         let conventions = &symbols.conventions;
@@ -116,13 +116,14 @@ impl<'v> Resolver<'v> {
             std::cmp::Reverse((
                 root.name.len(),
                 root.used_in.len(),
-                paths::nearness(from, &root.target),
+                paths::shared_depth(from, &root.target),
             ))
         });
         let named = roots
             .iter()
             .filter_map(|root| paths::join_in_tree(&root.target, &path[root.name.len()..]));
-        // Without a manifest, the tree is some part of what its imports start with.
+        // Without a manifest, the import's prefix is unknown, so try each of its suffixes as a
+        // directory.
         let has_none =
             conventions.is_by_directory && self.roots(conventions.ecosystem).next().is_none();
         let tails = path.match_indices('/').filter(|_| has_none && path.contains('.'));
@@ -133,27 +134,27 @@ impl<'v> Resolver<'v> {
 
     /// The nearest modules whose paths end as the import does.
     fn by_suffix(self, from: &str, conventions: &Conventions, path: &str) -> Vec<String> {
-        let graph = &self.graph.index;
+        let reader = &self.graph.index;
         let is_package = |stem: &str| {
             let files = self.files_of(conventions.ecosystem, stem);
-            files.iter().any(|&file| conventions.is_index(&graph.path(file)))
+            files.iter().any(|&file| conventions.is_index(&reader.path(file)))
         };
         let fits = |file: FileId| {
-            let place = graph.path(file);
+            let place = reader.path(file);
             let stem =
                 Some(conventions.module_of(&place)).filter(|stem| paths::ends_with(stem, path))?;
             let root = stem[..stem.len() - path.len()].trim_end_matches('/');
-            // Some stray `json.py` is not what the whole tree means by `json`.
-            let is_in_sight = path.contains('/')
+            // A stray `json.py` must not capture every `import json` in the tree.
+            let is_visible = path.contains('/')
                 || conventions.is_index(&place)
                 || paths::is_within(from, root)
                 || matches!(paths::file_name(root), "src" | "lib" | "lua");
-            (is_in_sight && (root.is_empty() || !is_package(root))).then(|| stem.to_owned())
+            (is_visible && (root.is_empty() || !is_package(root))).then(|| stem.to_owned())
         };
         let files = self.files_of(conventions.ecosystem, &Module::by_last_part(path));
         let mut stems: Vec<String> = files.into_iter().filter_map(fits).collect();
         keep_best(&mut stems, |stem| {
-            (paths::nearness(from, stem), std::cmp::Reverse(stem.matches('/').count()))
+            (paths::shared_depth(from, stem), std::cmp::Reverse(stem.matches('/').count()))
         });
         stems
     }
@@ -192,7 +193,7 @@ impl<'v> Resolver<'v> {
         Vec::from_iter(exists.then(|| Value::Module(ecosystem, below.into())))
     }
 
-    /// A module in the usual place, for when a macro declares it.
+    /// Finds a submodule at its conventional path, in case a macro declares it.
     pub(super) fn submodule(self, file: FileId, name: &str) -> Vec<Value> {
         let conventions = self.symbols(file).conventions;
         let below = paths::join_in_tree(conventions.module_of(&self.graph.index.path(file)), name);
@@ -200,7 +201,7 @@ impl<'v> Resolver<'v> {
         files.into_iter().map(top_of).collect()
     }
 
-    /// The modules that Rust names by keywords. None for any other name.
+    /// Resolves Rust's `self`, `super` and `crate`. Returns `None` for any other name.
     pub(super) fn relative_module(
         self,
         file: FileId,
@@ -220,13 +221,13 @@ impl<'v> Resolver<'v> {
         })
     }
 
-    /// The top of a package of the tree, in a language whose paths may start with one.
+    /// Finds the root module of one of the tree's packages, as in Rust's `my_crate::f`.
     pub(super) fn package_named(self, file: FileId, name: &str) -> Vec<Value> {
         let (conventions, from) = (self.symbols(file).conventions, self.graph.index.path(file));
         or_else(self.submodule(file, name), || {
             let mut roots: Vec<&Root> =
                 self.roots(conventions.ecosystem).filter(|root| root.name == name).collect();
-            keep_best(&mut roots, |root| paths::nearness(&from, &root.target));
+            keep_best(&mut roots, |root| paths::shared_depth(&from, &root.target));
             let files = |root: &Root| {
                 self.files_of(conventions.ecosystem, conventions.module_named(&root.target))
             };
@@ -253,7 +254,7 @@ fn top_of(file: FileId) -> Value {
     Value::Local(file, "".into())
 }
 
-/// The package that is so many levels above a module.
+/// The package that is `levels` above a module.
 fn above(module: Value, levels: usize) -> Value {
     (0..levels).fold(module, |inner, _| match inner {
         Value::Module(ecosystem, stem) => Value::Module(ecosystem, paths::directory(&stem).into()),

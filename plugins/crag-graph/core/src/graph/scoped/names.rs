@@ -1,6 +1,6 @@
-//! What a bare name means: from the function around it outward, as far as its language reaches.
+//! Looks up an unqualified name, from the enclosing function outward.
 
-use super::{Id, Question, Resolver, Site, Value, chain, gather, keep_best, or_else, prefer};
+use super::{Enclosing, Id, Resolver, Subquery, Value, chain, gather, keep_best, or_else, prefer};
 use crate::index::FileId;
 use crate::index::postings::Declared;
 use crate::index::scope::{Reach, Role};
@@ -8,14 +8,14 @@ use crate::languages::{self, Lookup, Tag, ends_with_parts, joined, last_part, ou
 use crate::paths;
 
 impl Resolver<'_> {
-    /// Empty if the name is bound nowhere.
-    pub(super) fn bare(self, site: Site, name: &str) -> Vec<Value> {
+    /// Resolves an unqualified name. The result is empty if nothing binds it.
+    pub(super) fn bare(self, site: Enclosing, name: &str) -> Vec<Value> {
         let symbols = self.symbols(site.file);
         let found = or_else(self.nested(site, name), || self.implicit_member(site, name));
         or_else(found, || self.in_namespace(site.file, &symbols.namespace(site), name))
     }
 
-    /// Stands for a name that is bound nowhere.
+    /// The placeholder for a name that nothing binds.
     pub(super) fn undefined(self, file: FileId, name: &str) -> Value {
         let symbols = self.symbols(file);
         match symbols.scope().reach {
@@ -25,7 +25,7 @@ impl Resolver<'_> {
     }
 
     /// What the functions around the site define or import.
-    pub(super) fn nested(self, site: Site, name: &str) -> Vec<Value> {
+    pub(super) fn nested(self, site: Enclosing, name: &str) -> Vec<Value> {
         let symbols = self.symbols(site.file);
         let inside = |outer: Id| {
             let is_here = |&id: &Id| {
@@ -38,7 +38,7 @@ impl Resolver<'_> {
         symbols.outward(site).map(inside).find(|found| !found.is_empty()).unwrap_or_default()
     }
 
-    fn implicit_member(self, site: Site, name: &str) -> Vec<Value> {
+    fn implicit_member(self, site: Enclosing, name: &str) -> Vec<Value> {
         let symbols = self.symbols(site.file);
         if !symbols.scope().has_implicit_self {
             return Vec::new();
@@ -88,7 +88,7 @@ impl Resolver<'_> {
     pub(super) fn top_level(self, file: FileId, name: &str) -> Vec<Value> {
         let defined = self.owned(file, "", name, |_| true);
         let mut found = gather([defined, self.imported_as(file, None, name)], |values| values);
-        // A module may define a stand-in for an import that can fail.
+        // A module may define a fallback for an import that can fail.
         prefer(&mut found, |value| !matches!(value, Value::Outside(..) | Value::Global(..)));
         or_else(found, || self.starred(file, name))
     }
@@ -141,18 +141,19 @@ impl Resolver<'_> {
         if symbols.stars.is_empty() {
             return Vec::new();
         }
-        self.ask(Question::Starred(file, name.into()), || {
+        self.memoized(Subquery::Starred(file, name.into()), || {
             let sources =
                 gather(self.live_imports(file, &symbols.stars), |it| self.imported(file, it));
             gather(&sources, |source| self.member(source, name))
         })
     }
 
-    /// In any file of the language: the nearest namespace wins, and then the nearest directory.
+    /// Searches all files of the language. The nearest namespace wins, and then the nearest
+    /// directory.
     fn anywhere(self, from: FileId, namespace: &str, name: &str) -> Vec<Value> {
-        let question = Question::Anywhere { from, namespace: namespace.into(), name: name.into() };
-        self.ask(question, || {
-            let (symbols, graph) = (self.symbols(from), &self.graph.index);
+        let subquery = Subquery::Anywhere { from, namespace: namespace.into(), name: name.into() };
+        self.memoized(subquery, || {
+            let (symbols, reader) = (self.symbols(from), &self.graph.index);
             let sees_members = symbols.scope().has_implicit_self;
             let around: Vec<Tag> = outward_parts(namespace).map(owner_tag).collect();
             let may_be_seen = |it: &Declared| {
@@ -168,9 +169,9 @@ impl Resolver<'_> {
             found.extend(
                 private
                     .into_iter()
-                    .filter(|id| id.file == from || paths::is_header(&graph.path(id.file))),
+                    .filter(|id| id.file == from || paths::is_header(&reader.path(id.file))),
             );
-            let path = graph.path(from);
+            let path = reader.path(from);
             keep_best(&mut found, |&id| {
                 let other = self.symbols(id.file);
                 let owner = other.owner(id);
@@ -180,11 +181,11 @@ impl Resolver<'_> {
             // Definitions under other conditions, and overloads, may be in any of the near files.
             prefer(&mut found, |&id| self.graph.state_of(id).is_live());
             keep_best(&mut found, |id| {
-                let other = graph.path(id.file);
+                let other = reader.path(id.file);
                 let is_twin = paths::without_extension(&other) == paths::without_extension(&path);
                 (
                     is_twin,
-                    paths::nearness(&path, &other),
+                    paths::shared_depth(&path, &other),
                     paths::directory(&other) == paths::directory(&path),
                 )
             });
@@ -197,7 +198,7 @@ impl Resolver<'_> {
         let mut owned = self.declared(language, name, |it| it.owner == tag && !it.is_nested);
         owned.retain(|&id| ends_with_parts(&self.symbols(id.file).owner(id), owner));
         self.values_of(or_else(owned, || {
-            // Some outlines leave a package to be read from the path.
+            // Some outlines have no package name, so it is inferred from the path.
             let is_free = |it: &Declared| it.owner == owner_tag("") && it.role == Role::Class;
             let mut classes = self.declared(language, name, is_free);
             classes.retain(|id| {
@@ -208,7 +209,7 @@ impl Resolver<'_> {
     }
 }
 
-/// `owner` is already folded.
+/// Hashes the last part of an owner, which must already be case-folded.
 pub fn owner_tag(owner: &str) -> Tag {
     languages::tag(last_part(owner))
 }

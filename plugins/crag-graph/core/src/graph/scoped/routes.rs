@@ -1,10 +1,10 @@
-//! Following a route, such as `@self.pool.get()`, to what it may be.
+//! Evaluates a route, such as `@self.pool.get()`, to its possible values.
 
-use super::{Id, Question, Resolver, Site, Value, gather, or_else};
+use super::{Enclosing, Id, Resolver, Subquery, Value, gather, or_else};
 use crate::index::scope::{DEFAULT, Role};
 use crate::languages::{joined, last_part};
 
-/// Methods that give their receiver, or what it wraps. Grammars drop the wrapper from a type.
+/// Methods that return their receiver or what it wraps. Grammars drop the wrapper from a type.
 const PASS_THROUGH: [&str; 26] = [
     "as_deref",
     "as_deref_mut",
@@ -34,11 +34,11 @@ const PASS_THROUGH: [&str; 26] = [
     "with_context",
 ];
 
-/// Types that say nothing of their instances.
+/// Top types, which give no information about their instances.
 const ANY_TYPE: [&str; 3] = ["Any", "AnyObject", "Object"];
 
 impl Resolver<'_> {
-    pub(super) fn follow(self, site: Site, route: &str) -> Vec<Value> {
+    pub(super) fn follow(self, site: Enclosing, route: &str) -> Vec<Value> {
         let mut values = Vec::new();
         for (place, part) in route.split('.').enumerate() {
             let name = part.trim_end_matches("()");
@@ -55,7 +55,7 @@ impl Resolver<'_> {
         values
     }
 
-    pub(super) fn start(self, site: Site, name: &str) -> Vec<Value> {
+    pub(super) fn start(self, site: Enclosing, name: &str) -> Vec<Value> {
         let found = match name {
             "" | "?" => Vec::new(),
             "@self" => self.own_instance(site),
@@ -65,7 +65,7 @@ impl Resolver<'_> {
         or_else(found, || vec![Value::Unknown])
     }
 
-    /// A member, or what stands for one that the tree does not define.
+    /// Looks up a member, and returns a placeholder if the tree does not define it.
     pub(super) fn step(self, of: &Value, name: &str, is_called: bool) -> Vec<Value> {
         let passes = is_called && PASS_THROUGH.contains(&name);
         let missing = || match of {
@@ -82,12 +82,12 @@ impl Resolver<'_> {
         or_else(self.member(of, name), || vec![missing()])
     }
 
-    /// Empty if the tree defines no such member.
+    /// Looks up a member. The result is empty if the tree does not define it.
     pub(super) fn member(self, of: &Value, name: &str) -> Vec<Value> {
         if matches!(of, Value::Unknown | Value::Outside(..)) {
             return Vec::new();
         }
-        self.ask(Question::Member(of.clone(), name.into()), || match of {
+        self.memoized(Subquery::Member(of.clone(), name.into()), || match of {
             Value::Type(class) => self.values_of(self.inherited(*class, 0, name)),
             Value::Super(class) => self.values_of(self.inherited(*class, 1, name)),
             Value::Instance(class) => self.values_of(self.dispatched(*class, name)),
@@ -106,7 +106,7 @@ impl Resolver<'_> {
             Role::Function | Role::Constructor | Role::Getter => vec![Value::Function(id)],
             Role::Class => vec![Value::Type(id)],
             Role::Variable => {
-                gather(self.own_members(id).into_iter().chain(self.held(id)), |it| vec![it])
+                gather(self.own_members(id).into_iter().chain(self.value_of(id)), |it| vec![it])
             }
             Role::Extension | Role::Other => Vec::new(),
         })
@@ -125,8 +125,8 @@ impl Resolver<'_> {
     }
 
     /// What a variable holds, or a function returns.
-    fn held(self, id: Id) -> Vec<Value> {
-        self.ask(Question::Held(id), || self.follow(id, &self.symbols(id.file).route(id)))
+    fn value_of(self, id: Id) -> Vec<Value> {
+        self.memoized(Subquery::ValueOf(id), || self.follow(id, &self.symbols(id.file).route(id)))
     }
 
     pub(super) fn is_getter(self, function: Id) -> bool {
@@ -135,7 +135,7 @@ impl Resolver<'_> {
 
     fn read(self, value: Value) -> Vec<Value> {
         match value {
-            Value::Function(function) if self.is_getter(function) => self.held(function),
+            Value::Function(function) if self.is_getter(function) => self.value_of(function),
             value => vec![value],
         }
     }
@@ -146,12 +146,13 @@ impl Resolver<'_> {
                 self.own_instance(*id)
             }
             Value::Function(id) => {
-                self.own_members(*id).map_or_else(|| self.held(*id), |it| vec![it])
+                self.own_members(*id).map_or_else(|| self.value_of(*id), |it| vec![it])
             }
             Value::Type(class) => vec![Value::Instance(*class)],
-            Value::Module(..) => self.ask(Question::Member(callee.clone(), "()".into()), || {
-                gather(&self.member(callee, DEFAULT), |default| self.result_of(default))
-            }),
+            Value::Module(..) => self
+                .memoized(Subquery::Member(callee.clone(), "()".into()), || {
+                    gather(&self.member(callee, DEFAULT), |default| self.result_of(default))
+                }),
 
             Value::Global(language, path) | Value::Outside(language, path) => {
                 let is_type = is_type_name(path) || path.starts_with("std.");

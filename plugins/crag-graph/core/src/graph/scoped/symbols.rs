@@ -18,11 +18,11 @@ pub struct Symbols {
     pub language: Tag,
     pub conventions: Conventions,
     definitions: ByName,
-    /// By the first part of the name that each binds.
+    /// The imports, keyed by the first part of the name that each binds.
     imports: ByName,
-    /// The imports of all of a module's names.
+    /// The wildcard imports, such as `from a import *`.
     pub stars: Vec<u32>,
-    /// Each owner, and each start of one.
+    /// Every owner in the file, and every prefix of one.
     owners: FxHashSet<Box<str>>,
 }
 
@@ -110,13 +110,13 @@ impl Symbols {
         self.scope().outward(id.index).map(|index| Id { file: self.file, index })
     }
 
-    /// The namespace or type in which a definition's code stands.
+    /// The namespace or type that encloses a definition's code.
     pub fn namespace(&self, id: Id) -> Cow<'_, str> {
         let mut owners = self.outward(id).map(|outer| self.owner(outer));
         owners.find(|owner| !owner.is_empty()).unwrap_or_default()
     }
 
-    /// The innermost class or extension that has the name of a member's owner, and holds it.
+    /// The innermost class or extension that encloses a member and has the name of its owner.
     pub fn class_around(&self, member: Id) -> Option<Id> {
         let (owner, line) = (self.owner(member), self.definition(member).line);
         let holds = |&class: &Id| {

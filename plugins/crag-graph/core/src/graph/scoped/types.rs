@@ -1,9 +1,9 @@
-//! Classes: whose member a definition is, what each inherits, and what overrides it.
+//! Class hierarchies: membership, inheritance and overriding.
 
 use rustc_hash::FxHashSet;
 
 use super::names::owner_tag;
-use super::{Id, Question, Resolver, Site, Value, gather, or_else};
+use super::{Enclosing, Id, Resolver, Subquery, Value, gather, or_else};
 use crate::index::postings::Extends;
 use crate::index::scope::{CONSTRUCTOR, Reach, Role};
 use crate::languages::{Lookup, Tag, last_part, parent_part};
@@ -13,15 +13,15 @@ fn classes(values: &[Value]) -> Vec<Id> {
 }
 
 impl Resolver<'_> {
-    /// The definition whose owner `self` means at a site.
-    fn member_around(self, site: Site) -> Option<Id> {
+    /// The enclosing member or type, which decides what `self` is.
+    fn member_around(self, site: Enclosing) -> Option<Id> {
         let symbols = self.symbols(site.file);
         symbols
             .outward(site)
             .find(|&id| symbols.detail(id).is_member || symbols.detail(id).role.is_type())
     }
 
-    pub(super) fn own_classes(self, site: Site) -> Vec<Id> {
+    pub(super) fn own_classes(self, site: Enclosing) -> Vec<Id> {
         self.member_around(site).map_or(Vec::new(), |id| {
             match self.symbols(id.file).detail(id).role {
                 Role::Class => vec![id],
@@ -31,7 +31,7 @@ impl Resolver<'_> {
         })
     }
 
-    pub(super) fn own_instance(self, site: Site) -> Vec<Value> {
+    pub(super) fn own_instance(self, site: Enclosing) -> Vec<Value> {
         let instances = self.own_classes(site).into_iter().map(Value::Instance).collect();
         or_else(instances, || {
             let symbols = self.symbols(site.file);
@@ -59,8 +59,8 @@ impl Resolver<'_> {
         or_else(found, || vec![extension])
     }
 
-    fn class_named(self, site: Site, namespace: &str, name: &str) -> Vec<Id> {
-        classes(&self.ask(Question::ClassOf(site), || {
+    fn class_named(self, site: Enclosing, namespace: &str, name: &str) -> Vec<Id> {
+        classes(&self.memoized(Subquery::ClassOf(site), || {
             let mut found =
                 or_else(self.nested(site, name), || self.in_namespace(site.file, namespace, name));
             found.retain(|value| value.as_type().is_some());
@@ -74,8 +74,8 @@ impl Resolver<'_> {
     }
 
     /// The definition that stands for the file.
-    fn whole_file(self, site: Site) -> Site {
-        Site { file: site.file, index: self.symbols(site.file).scope().details.len() as u32 }
+    fn whole_file(self, site: Enclosing) -> Enclosing {
+        Enclosing { file: site.file, index: self.symbols(site.file).scope().details.len() as u32 }
     }
 
     /// Whether a class may be declared several times, each adding to it.
@@ -110,10 +110,10 @@ impl Resolver<'_> {
         found
     }
 
-    /// A class and all that it extends, in the order in which members are looked for.
-    /// `Unknown` stands for those outside the tree.
+    /// A class and its ancestors, in method resolution order. `Unknown` stands for any outside the
+    /// tree.
     fn ancestors(self, class: Id) -> Vec<Value> {
-        self.ask(Question::Ancestors(class), || {
+        self.memoized(Subquery::Ancestors(class), || {
             let mut all = vec![Value::Type(class)];
             for base in self.bases(class) {
                 match base {
@@ -145,7 +145,7 @@ impl Resolver<'_> {
         let symbols = self.symbols(class.file);
         let routes = symbols.route(class);
         let base = |route: &str| {
-            // Looked up from outside the class, whose own members cannot name its bases.
+            // Look up the base from outside the class, whose own members cannot name its bases.
             let route = route.trim().trim_end_matches("()");
             let (first, rest) = route.split_once('.').unwrap_or((route, ""));
             let outer =
@@ -167,9 +167,9 @@ impl Resolver<'_> {
         self.ancestors(class).contains(&Value::Unknown)
     }
 
-    /// Nearest first.
+    /// All subclasses, nearest first.
     pub(super) fn descendants(self, class: Id) -> Vec<Id> {
-        classes(&self.ask(Question::Descendants(class), || {
+        classes(&self.memoized(Subquery::Descendants(class), || {
             let (mut all, mut seen) = (vec![class], FxHashSet::from_iter([class]));
             let mut next = 0;
             while let Some(&base) = all.get(next) {
@@ -198,7 +198,8 @@ impl Resolver<'_> {
         self.in_order(children)
     }
 
-    /// From the first ancestor that has it, leaving out the first `skipped`.
+    /// Finds a member in the first ancestor that has it. With `skipped` as 1, the class itself is
+    /// skipped.
     pub(super) fn inherited(self, class: Id, skipped: usize, name: &str) -> Vec<Id> {
         // Most members are a class's own, and finding its bases may need those.
         let own = if skipped == 0 { self.declared_in(class, name) } else { Vec::new() };
@@ -211,7 +212,7 @@ impl Resolver<'_> {
         })
     }
 
-    /// What the class has, and then what may stand in for it at run time.
+    /// The member that the class has, followed by the overrides that dynamic dispatch may choose.
     pub(super) fn dispatched(self, class: Id, name: &str) -> Vec<Id> {
         let mut found = self.inherited(class, 0, name);
         let is_function = |&id: &Id| self.symbols(id.file).detail(id).role.is_function();
@@ -223,9 +224,9 @@ impl Resolver<'_> {
             found.extend(self.implementations(class, name));
             return found;
         }
-        let (descendants, namesakes) =
-            (self.descendants(class), self.namesakes(symbols.language, name));
-        let owners: FxHashSet<Tag> = namesakes.iter().map(|namesake| namesake.owner).collect();
+        let (descendants, same_name) =
+            (self.descendants(class), self.methods_named(symbols.language, name));
+        let owners: FxHashSet<Tag> = same_name.iter().map(|method| method.owner).collect();
         let has_one =
             |&below: &Id| owners.contains(&owner_tag(&self.symbols(below.file).name(below)));
         found.extend(
@@ -251,8 +252,8 @@ impl Resolver<'_> {
             !is_interface(class)
                 && required.iter().all(|it| !self.member(&Value::Type(class), it).is_empty())
         };
-        let namesakes = self.namesakes(self.symbols(interface.file).language, name);
-        let methods = namesakes.iter().map(|namesake| namesake.id);
+        let same_name = self.methods_named(self.symbols(interface.file).language, name);
+        let methods = same_name.iter().map(|method| method.id);
         self.in_order(
             methods.filter(|&method| self.class_of(method).iter().any(implements)).collect(),
         )

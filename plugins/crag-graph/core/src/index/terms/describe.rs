@@ -1,23 +1,23 @@
-//! The search terms of one file's definitions, into postings.
+//! Posts the search terms of one file's definitions.
 
 use super::prior::{FilePrior, Prior, is_for_tests};
 use super::{Field, TermKeys, without_number, words};
 use crate::index::FileId;
 use crate::index::postings::{Described, Key, PathTerm, Posting};
 use crate::index::scope::Role;
-use crate::index::segment::Builder;
+use crate::index::segment::SegmentBuilder;
 use crate::ports::outline::{Definition, DefinitionKind, Outline};
 
 /// Only this many of the conditions around a definition describe it, innermost first.
 const MAX_GUARDS: usize = 8;
 
-/// The outline must be sound.
+/// Posts the terms of each function and class. The outline must have been validated.
 pub fn post_terms(
     (path, file): (&str, FileId),
     is_generated: bool,
     (outline, texts): (&Outline, &[&str]),
     keys: &mut TermKeys,
-    postings: &mut Builder,
+    postings: &mut SegmentBuilder,
 ) {
     let text = |text: u32| texts[text as usize];
     let file_prior = FilePrior::of(path, is_generated);
@@ -46,7 +46,8 @@ pub fn post_terms(
         add(text(definition.owner), Field::Owner);
         add(text(definition.comment), Field::Comment);
         conditions.flat_map(option_names).for_each(|name| add(name, Field::Interface));
-        // C's signatures would add a third to a kernel's terms. They count once a match is read.
+        // Indexing C signatures would add a third to a kernel's terms, so they count only in
+        // rescoring.
         if outline.scoping.is_some() {
             add(after_name(text(definition.signature), name), Field::Interface);
         }
@@ -74,7 +75,7 @@ fn is_searchable(definition: &Definition, signature: &str) -> bool {
     role.is_function() || role == Role::Class
 }
 
-/// The part of a signature that has no keywords of a declaration in it.
+/// The part of a signature after the name, which leaves out keywords such as `pub fn`.
 pub fn after_name<'s>(signature: &'s str, name: &str) -> &'s str {
     let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
     let places =

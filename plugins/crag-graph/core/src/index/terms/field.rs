@@ -1,6 +1,6 @@
 //! The parts of a definition in which a search term can occur.
 
-/// A posting has a bit for each of the first four.
+/// Where a term occurs. A posting has one bit for each field in [`Field::POSTED`].
 #[derive(Clone, Copy)]
 pub enum Field {
     Name,

@@ -12,7 +12,7 @@ pub(crate) use describe::{after_name, post_terms};
 pub(crate) use field::Field;
 
 #[rustfmt::skip]
-const FILLERS: &[&str] = &[
+const STOP_WORDS: &[&str] = &[
     "an", "and", "are", "as", "at", "be", "been", "by", "does", "for", "from", "has", "have", "how",
     "if", "in", "into", "is", "it", "its", "of", "on", "or", "such", "than", "that", "the", "then",
     "there", "this", "to", "was", "we", "what", "when", "where", "whether", "which", "will", "with",
@@ -39,20 +39,20 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// `varint` for `varint32`.
+/// Strips a trailing number, so `varint32` gives `varint`.
 pub fn without_number(word: &str) -> Option<&str> {
     let letters = word.trim_end_matches(|it: char| it.is_ascii_digit());
     (4..word.len()).contains(&letters.len()).then_some(letters)
 }
 
-/// None for a word that says nothing.
+/// Lowers and stems a word. Returns `None` for a stop word or a single letter.
 pub fn stem(word: &str) -> Option<String> {
     let word = word.to_lowercase();
-    (word.len() > 1 && !FILLERS.contains(&word.as_str()))
+    (word.len() > 1 && !STOP_WORDS.contains(&word.as_str()))
         .then(|| Stemmer::create(Algorithm::English).stem(&word).into_owned())
 }
 
-/// Stemming is slow and words repeat, so an update remembers each word's key.
+/// Caches the posting key of each word, since stemming is slow.
 #[derive(Default)]
 pub struct TermKeys(FxHashMap<u64, Option<Key>>);
 

@@ -1,40 +1,41 @@
-//! How likely a definition is to be the one that is wanted, whatever the question.
+//! The prior score of a definition: how likely it is to be wanted, whatever the question.
 
 use super::words;
 use crate::paths;
 
-/// For each doubling of its lines, since a wrapper or a stub answers less than the real thing.
+/// The bonus for each doubling of its line count, since wrappers and stubs are seldom wanted.
 const LENGTH: f32 = 0.042;
 const MAX_LINES: u32 = 150;
-/// For each directory above it, since a tree's core lies near its top.
+/// The penalty for each directory above it, since a tree's core is near its top.
 const DEPTH: f32 = -0.015;
 const MAX_DEPTH: usize = 6;
-/// Tests, examples, and generated or vendored code.
-pub const ASIDE: f32 = -0.24;
+/// The penalty for tests, examples, and generated or vendored code.
+pub const PERIPHERAL: f32 = -0.24;
 const TYPE: f32 = -0.18;
 
-const ASIDE_DIRECTORIES: &str = "test tests testing testsuite testdata testutil testutils selftests \
+const PERIPHERAL_DIRECTORIES: &str = "test tests testing testsuite testdata testutil testutils selftests \
     mock mocks fixtures example examples sample samples bench benches benchmark benchmarks \
     generated vendor vendored thirdparty";
-const ASIDE_FILES: &str = "test tests unittest conftest kunit mock mocks bench benchmark generated";
-const ASIDE_INFIXES: [&str; 5] = [".pb.", "_pb2", ".gen.", ".spec.", "_spec.rb"];
+const PERIPHERAL_FILES: &str =
+    "test tests unittest conftest kunit mock mocks bench benchmark generated";
+const PERIPHERAL_INFIXES: [&str; 5] = [".pb.", "_pb2", ".gen.", ".spec.", "_spec.rb"];
 
-/// The part that a file gives to each of its definitions.
+/// The part of the prior that depends only on the file.
 #[derive(Clone, Copy)]
 pub struct FilePrior {
     depth: usize,
-    is_aside: bool,
+    is_peripheral: bool,
 }
 
 impl FilePrior {
     pub fn of(path: &str, is_generated: bool) -> Self {
         let (directory, name) = (paths::directory(path), paths::file_name(path));
-        let is_aside = is_generated
-            || has_word(directory, ASIDE_DIRECTORIES)
+        let is_peripheral = is_generated
+            || has_word(directory, PERIPHERAL_DIRECTORIES)
             || directory.contains("third_party")
-            || has_word(name, ASIDE_FILES)
-            || ASIDE_INFIXES.iter().any(|infix| name.contains(infix));
-        Self { depth: path.matches('/').count().min(MAX_DEPTH), is_aside }
+            || has_word(name, PERIPHERAL_FILES)
+            || PERIPHERAL_INFIXES.iter().any(|infix| name.contains(infix));
+        Self { depth: path.matches('/').count().min(MAX_DEPTH), is_peripheral }
     }
 }
 
@@ -47,18 +48,18 @@ pub struct Prior {
 }
 
 impl Prior {
-    /// The 16 steps that a posting can hold start here.
+    /// A posting quantizes the score to 16 steps, which start at this value.
     const LOWEST: f32 = -0.32;
     const STEP: f32 = 0.04;
 
-    pub fn is_aside(&self) -> bool {
-        self.file.is_aside || self.is_test
+    pub fn is_peripheral(&self) -> bool {
+        self.file.is_peripheral || self.is_test
     }
 
     pub fn score(&self) -> f32 {
         LENGTH * (self.lines.clamp(1, MAX_LINES) as f32).log2()
             + DEPTH * self.file.depth as f32
-            + ASIDE * f32::from(self.is_aside())
+            + PERIPHERAL * f32::from(self.is_peripheral())
             + TYPE * f32::from(self.is_type)
     }
 

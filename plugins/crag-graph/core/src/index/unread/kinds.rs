@@ -1,6 +1,6 @@
 //! What a file's name says about whether it can call or name a function.
 //!
-//! An ending that is not listed counts as code, so a language that we have never met is reported.
+//! An unlisted extension counts as code, so that a file in an unknown language is still reported.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::paths;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ContentKind {
     Code,
     /// Prose, plain data, or a binary format.
     Data,
@@ -19,7 +19,7 @@ pub enum Kind {
     Xml,
     /// Only its linker options can name a function. Its other words are mostly file names.
     BuildFile,
-    /// The name says nothing, so the content decides.
+    /// The name has no extension, so the content decides.
     NoEnding,
 }
 
@@ -35,18 +35,18 @@ const DATA_ENDINGS: &str = "\
     o a so ko obj lib dll dylib exe elf bin pdb class pyc pyo wasm rlib rmeta mo \
     db sqlite parquet npy npz pkl pt onnx safetensors h5";
 
-/// With any ending or suffix, as in `COPYING.LIB` and `LICENSE-MIT`.
+/// The names of prose files. They may have any suffix, as in `COPYING.LIB` and `LICENSE-MIT`.
 const PROSE_NAMES: &str = "README LICENSE LICENCE COPYING COPYRIGHT NOTICE AUTHORS CREDITS \
     MAINTAINERS CHANGES CHANGELOG ChangeLog Changelog NEWS TODO INSTALL THANKS Kconfig";
 const BUILD_NAMES: &str = "Makefile makefile GNUmakefile Kbuild CMakeLists meson BUILD BUCK";
-/// Programs that have neither an ending nor a `#!` line.
+/// The names of programs that have neither an extension nor a `#!` line.
 const CODE_NAMES: &str = "Rakefile Gemfile Guardfile Vagrantfile Podfile Fastfile Jenkinsfile \
     Snakefile Tiltfile SConstruct SConscript wscript";
 /// A template is of the kind that it makes: `README.md.in` is prose, and `config.h.in` is code.
 const TEMPLATE_ENDINGS: [&str; 5] = ["in", "dist", "example", "sample", "template"];
 const PROSE_DIRECTORIES: [&str; 4] = ["doc", "docs", "Documentation", "man"];
 
-pub fn of(path: &str) -> Kind {
+pub fn of(path: &str) -> ContentKind {
     static DATA: LazyLock<FxHashSet<&str>> =
         LazyLock::new(|| DATA_ENDINGS.split_whitespace().collect());
     let name = paths::file_name(path);
@@ -55,30 +55,30 @@ pub fn of(path: &str) -> Kind {
     let stem = name.split(['.', '-']).next().unwrap_or(name);
     let is_documentation = || path.split('/').any(|part| PROSE_DIRECTORIES.contains(&part));
     match ending.as_str() {
-        "mk" | "mak" | "cmake" | "gn" | "gni" | "bzl" | "ninja" => Kind::BuildFile,
-        _ if is_among(BUILD_NAMES, stem) => Kind::BuildFile,
-        _ if is_among(CODE_NAMES, name) => Kind::Code,
-        _ if is_among(PROSE_NAMES, stem) => Kind::Data,
+        "mk" | "mak" | "cmake" | "gn" | "gni" | "bzl" | "ninja" => ContentKind::BuildFile,
+        _ if is_among(BUILD_NAMES, stem) => ContentKind::BuildFile,
+        _ if is_among(CODE_NAMES, name) => ContentKind::Code,
+        _ if is_among(PROSE_NAMES, stem) => ContentKind::Data,
         _ if name.starts_with(".env") || name.ends_with('~') || name.ends_with("defconfig") => {
-            Kind::Data
+            ContentKind::Data
         }
-        "" => Kind::NoEnding,
+        "" => ContentKind::NoEnding,
         ending if TEMPLATE_ENDINGS.contains(&ending) => of(paths::without_extension(path)),
         // Manual pages, rotated logs and licences such as `GPL-2.0`.
-        ending if ending.bytes().all(|byte| byte.is_ascii_digit()) => Kind::Data,
-        ending if DATA.contains(ending) => Kind::Data,
-        "html" | "htm" | "xhtml" => Kind::Html,
-        "xml" | "sgml" if is_documentation() => Kind::Data,
-        "xml" => Kind::Xml,
-        _ => Kind::Code,
+        ending if ending.bytes().all(|byte| byte.is_ascii_digit()) => ContentKind::Data,
+        ending if DATA.contains(ending) => ContentKind::Data,
+        "html" | "htm" | "xhtml" => ContentKind::Html,
+        "xml" | "sgml" if is_documentation() => ContentKind::Data,
+        "xml" => ContentKind::Xml,
+        _ => ContentKind::Code,
     }
 }
 
 pub fn is_data(path: &str) -> bool {
-    of(path) == Kind::Data
+    of(path) == ContentKind::Data
 }
 
-/// Whether the language takes `Title` and `title` for one function.
+/// Whether the file's language treats `Title` and `title` as the same function.
 pub fn ignores_case(path: &str) -> bool {
     const ENDINGS: &str = "php phtml sql pls pks pkb ps1 psm1 bat cmd vb vbs bas asp \
         f for f77 f90 f95 f03 f08 pas adb ads cob cbl";
@@ -89,19 +89,19 @@ pub fn ignores_case(path: &str) -> bool {
 /// The reason to give for a file that no grammar takes.
 pub fn unknown_kind(path: &str) -> String {
     match (of(path), ending(paths::file_name(path))) {
-        (Kind::BuildFile, _) => "a build file".to_owned(),
+        (ContentKind::BuildFile, _) => "a build file".to_owned(),
         (_, "") => "no ending".to_owned(),
         (_, ending) => format!("unknown ending .{ending}"),
     }
 }
 
-/// Every file but the plain data, of which a tree may hold millions. Later patterns win.
+/// Globs for every file but plain data, of which a tree may hold millions. A later glob wins.
 pub fn walk_patterns() -> impl Iterator<Item = String> {
     let data = DATA_ENDINGS.split_whitespace().map(|ending| format!("!*.{ending}"));
     std::iter::once("*".to_owned()).chain(data)
 }
 
-/// The dot that hides a file starts no ending.
+/// The extension of a file name. A leading dot, as in `.bashrc`, does not start one.
 fn ending(name: &str) -> &str {
     name.trim_start_matches('.').rsplit_once('.').map_or("", |(_, ending)| ending)
 }

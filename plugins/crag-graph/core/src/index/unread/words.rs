@@ -6,13 +6,13 @@ use memchr::memmem;
 use mortise_text::decode_source;
 use rustc_hash::FxHashSet;
 
-use super::kinds::{self, Kind};
+use super::kinds::{self, ContentKind};
 use crate::Result;
 use crate::index::postings::{Key, Occurs};
 
 const MAX_BYTES: u32 = 64 << 20;
 const MAX_XML_BYTES: u64 = 1 << 20;
-/// Read first, so that the rest of a large binary file never is.
+/// This much is read first, to avoid reading all of a large binary file.
 const HEAD_BYTES: u32 = 64 << 10;
 /// Like git, look this far to tell text from binary.
 const BINARY_PROBE: usize = 8000;
@@ -20,25 +20,26 @@ const BINARY_PROBE: usize = 8000;
 const LINKER_OPTIONS: [&str; 6] =
     ["-Wl,", "--wrap", "--defsym", "--entry", "--undefined", "EXPORTED_FUNCTIONS"];
 
-pub enum Search {
-    /// None for prose, data and binary files.
+pub enum WordScan {
+    /// The file's words. The list is empty for prose, data and binary files.
     Words(Vec<(Key, Occurs)>),
     TooLarge,
 }
 
-/// `read` gives up to so many bytes from the start of the file.
-pub fn search(path: &str, size: u64, read: impl Fn(u32) -> Result<Vec<u8>>) -> Result<Search> {
-    let (kind, nothing) = (kinds::of(path), Search::Words(Vec::new()));
-    if kind == Kind::Data || (kind == Kind::Xml && size > MAX_XML_BYTES) {
+/// Finds the words of a file. `read(n)` returns up to `n` bytes from its start.
+pub fn search(path: &str, size: u64, read: impl Fn(u32) -> Result<Vec<u8>>) -> Result<WordScan> {
+    let (kind, nothing) = (kinds::of(path), WordScan::Words(Vec::new()));
+    if kind == ContentKind::Data || (kind == ContentKind::Xml && size > MAX_XML_BYTES) {
         return Ok(nothing);
     }
     let head = read(HEAD_BYTES)?;
-    let Some(mut text) = as_text(&head).filter(|it| kind != Kind::NoEnding || is_program(it))
+    let Some(mut text) =
+        as_text(&head).filter(|it| kind != ContentKind::NoEnding || is_program(it))
     else {
         return Ok(nothing);
     };
     if size > MAX_BYTES.into() {
-        return Ok(Search::TooLarge);
+        return Ok(WordScan::TooLarge);
     }
     let whole;
     if head.len() == HEAD_BYTES as usize {
@@ -46,8 +47,8 @@ pub fn search(path: &str, size: u64, read: impl Fn(u32) -> Result<Vec<u8>>) -> R
         text = as_text(&whole).unwrap_or_default();
     }
     let code = match kind {
-        Kind::BuildFile => linker_options(&text),
-        Kind::Html => without_prose(&text),
+        ContentKind::BuildFile => linker_options(&text),
+        ContentKind::Html => without_prose(&text),
         _ => vec![&*text],
     };
     let ignores_case = kinds::ignores_case(path);
@@ -57,7 +58,7 @@ pub fn search(path: &str, size: u64, read: impl Fn(u32) -> Result<Vec<u8>>) -> R
         .collect();
     postings.sort_unstable();
     postings.dedup();
-    Ok(Search::Words(postings))
+    Ok(WordScan::Words(postings))
 }
 
 /// The identifiers in `text`.
@@ -66,7 +67,8 @@ pub fn split(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| word.starts_with(|it: char| !it.is_ascii_digit()))
 }
 
-/// None for a binary file. A stray NUL, or UTF-16 without its mark, does not make one.
+/// Decodes a file, or returns `None` if it is binary. A stray NUL, or UTF-16 without a byte order
+/// mark, still counts as text.
 fn as_text(content: &[u8]) -> Option<Cow<'_, str>> {
     let source = decode_source(content);
     let probe = &source.as_bytes()[..source.len().min(BINARY_PROBE)];
@@ -78,7 +80,7 @@ fn as_text(content: &[u8]) -> Option<Cow<'_, str>> {
         .then(|| source.replace('\0', "").into())
 }
 
-/// A script, or a header with no ending as C++ libraries have them.
+/// Whether a file without an extension is a script or a C++ header.
 fn is_program(text: &str) -> bool {
     let starts = ["#include <", "#include \"", "#ifndef ", "#pragma "];
     text.starts_with("#!")

@@ -1,9 +1,9 @@
-//! The functions that one use of a name leads to.
+//! Resolves one use of a name to the functions that it may call.
 
 use std::rc::Rc;
 
 use super::routes::is_type_name;
-use super::{Id, Resolver, Site, Value, gather, or_else, prefer};
+use super::{Enclosing, Id, Resolver, Value, gather, or_else, prefer};
 use crate::index::scope::{DEFAULT, Reach};
 use crate::index::{FileId, Usage, UsageKind};
 use crate::languages::{self, outward_parts};
@@ -17,7 +17,7 @@ const CALL_METHODS: [&str; 2] = ["__call__", "operator()"];
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Certainty {
-    /// By scope, imports and types.
+    /// Scopes, imports and types identify the function.
     #[default]
     Resolved,
     /// The receiver is unknown, and few methods have the name.
@@ -27,28 +27,29 @@ pub enum Certainty {
 }
 
 #[derive(Clone, Default)]
-pub struct Meaning {
-    /// Likeliest first. A class without a constructor stands for itself.
+pub struct Resolution {
+    /// The possible callees, likeliest first. A class without a constructor stands for itself.
     pub functions: Vec<Id>,
     pub certainty: Certainty,
-    /// The classes that it makes an instance of.
+    /// The classes that the call instantiates.
     pub classes: Vec<Id>,
     /// The module or type, outside the tree, that the name is a member of.
     pub outside: Option<Rc<str>>,
 }
 
 impl Resolver<'_> {
-    pub(super) fn meaning(self, file: FileId, index: usize) -> Meaning {
+    pub(super) fn resolution(self, file: FileId, index: usize) -> Resolution {
         let symbols = self.symbols(file);
         let (scope, body, usage) = (symbols.scope(), &symbols.body, &symbols.body.usages[index]);
         let route = scope.fold(body.text(scope.receivers.get(index).copied().unwrap_or_default()));
-        let (site, name) = (Site { file, index: usage.within }, scope.fold(body.text(usage.name)));
-        let mut meaning = match &*route {
-            "" => self.bare_meaning(site, usage, &name),
-            route => self.member_meaning(site, usage, route, &name),
+        let (site, name) =
+            (Enclosing { file, index: usage.within }, scope.fold(body.text(usage.name)));
+        let mut resolution = match &*route {
+            "" => self.resolve_bare(site, usage, &name),
+            route => self.resolve_member(site, usage, route, &name),
         };
-        if meaning.certainty == Certainty::Resolved {
-            let (graph, functions) = (self.graph, &mut meaning.functions);
+        if resolution.certainty == Certainty::Resolved {
+            let (graph, functions) = (self.graph, &mut resolution.functions);
             if graph
                 .preprocessor
                 .state(file, &[symbols.definition(site).guard, usage.guard])
@@ -62,10 +63,10 @@ impl Resolver<'_> {
             prefer(functions, |id| !languages::is_declarations(&graph.index.path(id.file)));
             prefer(functions, |&id| !self.symbols(id.file).signature_has(id, "@overload"));
         }
-        meaning
+        resolution
     }
 
-    fn bare_meaning(self, site: Site, usage: &Usage, name: &str) -> Meaning {
+    fn resolve_bare(self, site: Enclosing, usage: &Usage, name: &str) -> Resolution {
         let found = or_else(self.bare(site, name), || {
             let classes = || self.own_classes(site).into_iter();
             match name {
@@ -75,15 +76,15 @@ impl Resolver<'_> {
                 _ => Vec::new(),
             }
         });
-        let mut meaning = self.of_values(&found, usage);
-        meaning.outside = outside(&found).map(|path| languages::parent_part(&path).into());
+        let mut resolution = self.of_values(&found, usage);
+        resolution.outside = outside(&found).map(|path| languages::parent_part(&path).into());
         if found.is_empty() && self.symbols(site.file).scope().reach == Reach::Linker {
-            meaning.functions = self.graph.resolve(site.file, usage.guard, name);
+            resolution.functions = self.graph.resolve(site.file, usage.guard, name);
         }
-        meaning
+        resolution
     }
 
-    fn member_meaning(self, site: Site, usage: &Usage, route: &str, name: &str) -> Meaning {
+    fn resolve_member(self, site: Enclosing, usage: &Usage, route: &str, name: &str) -> Resolution {
         let receivers = self.follow(site, route);
         let found = gather(&receivers, |receiver| {
             or_else(self.member(receiver, name), || match receiver {
@@ -98,7 +99,7 @@ impl Resolver<'_> {
         let may_have_it = |receiver: &Value| match receiver {
             Value::Unknown => true,
             Value::Instance(class) => !self.has_outside_base(*class),
-            // This may be a field whose type is not plain, as well as a namespace.
+            // This may be a namespace, or a field whose type could not be inferred.
             Value::Global(_, path) => {
                 has_implicit_self
                     && outward_parts(path).all(|part| !is_type_name(part) && part != "std")
@@ -107,13 +108,13 @@ impl Resolver<'_> {
         };
         if receivers.iter().any(may_have_it) {
             let (functions, certainty) = self.guess(site.file, route, name);
-            return Meaning { functions, certainty, ..Meaning::default() };
+            return Resolution { functions, certainty, ..Resolution::default() };
         }
-        Meaning { outside: outside(&receivers), ..Meaning::default() }
+        Resolution { outside: outside(&receivers), ..Resolution::default() }
     }
 
-    fn of_values(self, values: &[Value], usage: &Usage) -> Meaning {
-        let mut meaning = Meaning::default();
+    fn of_values(self, values: &[Value], usage: &Usage) -> Resolution {
+        let mut resolution = Resolution::default();
         let is_call = usage.kind != UsageKind::Reference;
         for value in values {
             let inner = match value {
@@ -123,24 +124,24 @@ impl Resolver<'_> {
             };
             for value in inner {
                 match value {
-                    Value::Function(function) => meaning.functions.push(function),
+                    Value::Function(function) => resolution.functions.push(function),
                     Value::Type(class) if is_call => {
-                        meaning
+                        resolution
                             .functions
                             .extend(or_else(self.constructors(class, 0), || vec![class]));
-                        meaning.classes.push(class);
+                        resolution.classes.push(class);
                     }
-                    Value::Super(class) => meaning.functions.extend(self.constructors(class, 1)),
+                    Value::Super(class) => resolution.functions.extend(self.constructors(class, 1)),
                     _ => {}
                 }
             }
         }
         if !is_call {
-            prefer(&mut meaning.functions, |&function| self.is_getter(function));
+            prefer(&mut resolution.functions, |&function| self.is_getter(function));
         }
         let mut seen = rustc_hash::FxHashSet::default();
-        meaning.functions.retain(|&function| seen.insert(function));
-        meaning
+        resolution.functions.retain(|&function| seen.insert(function));
+        resolution
     }
 }
 
