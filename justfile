@@ -30,13 +30,13 @@ dist: build
 demo: build
     examples/demo.sh "{{ target }}/release/mortise"
 
-# Run all tests, or those whose names contain a word
+# Run the tests, or those whose names contain a word. `--include-ignored` adds the slow ones
 test *words:
     cargo test --locked --workspace --no-fail-fast -- "$@"
 
 # Connect Claude Code, Codex, Gemini CLI and OpenCode with `mortise setup`, and have each call a tool
 clients:
-    MORTISE_TEST_CLIENTS="${MORTISE_TEST_CLIENTS:-claude codex gemini opencode}" cargo test --locked -p mortise-mcp --test e2e -- setup::real
+    cargo test --locked --workspace -- --ignored setup::real
 
 # Check formatting, and lint the native code, the wasm code and the scripts
 lint:
@@ -44,7 +44,7 @@ lint:
     cargo fmt --manifest-path fuzz/Cargo.toml --check
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cargo clippy --locked --workspace {{ host }} --exclude 'grammar-*' --exclude mortise-grammar --lib --target wasm32-wasip2 -- -D warnings
-    shellcheck dev host/build/wasm-cc .ci/run dist/*.sh examples/*.sh fuzz/*.sh tests/*.sh
+    shellcheck dev host/build/wasm-cc .ci/run dist/*.sh examples/*.sh fuzz/*.sh tests/*.sh tests/tools/debian-source
     tests/lint-scripts.sh "$PWD/.tools/python/bin/deno" "{{ target }}/scripts"
     tests/lint-templates.sh "$PWD/.tools/python/bin" "{{ target }}/templates-lint"
     .tools/python/bin/ruff format --no-cache --check tests/bench/python

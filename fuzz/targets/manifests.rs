@@ -1,27 +1,17 @@
 //! A component, a manifest or a saved script.
 
 #![no_main]
-#![allow(dead_code, reason = "the host's files hold more than their parsers")]
 
-// The host is a binary, and linking it would build wasmtime and every plugin.
-#[path = "../../host/src/packages/check.rs"]
-mod check;
-#[path = "../../host/src/gateway/scripts/header.rs"]
+// Linking the gateway would build wasmtime.
+#[allow(dead_code, reason = "the gateway reads the other fields")]
+#[path = "../../host/gateway/src/scripts/header.rs"]
 mod header;
-#[path = "../../host/src/packages/offers.rs"]
-mod offers;
-#[path = "../../host/src/packages/schema.rs"]
-mod schema;
-#[path = "../../host/src/packages/section.rs"]
-mod section;
-#[path = "../../host/src/text.rs"]
-mod text;
 
+use mortise_config::packages::section::{Contents, parse_manifest};
+use mortise_config::packages::{check, offers, schema};
 use mortise_fuzz::{unix_text, with_crlf};
 use mortise_manifest::{Manifest, SECTION};
 use serde_json::Value;
-
-use crate::section::{Contents, parse_manifest};
 
 const EMPTY_COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
 

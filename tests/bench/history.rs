@@ -8,31 +8,25 @@ use serde_json::{Value, json};
 
 use crate::measure::{Report, medians, resident_megabytes, succeed, timed, timed_with_peak};
 use crate::peers::python_program;
-use crate::support::{RawServer, Sandbox, shared};
+use crate::support::{RawServer, Sandbox, tool};
 
 const SESSIONS: usize = 5000;
 const COPIES: usize = 10;
 /// The commonest word of all, and the commonest that is no stop word.
 const COMMON_WORDS: [&str; 2] = ["the", "file"];
 
-/// None without the generator.
-fn generated() -> Option<PathBuf> {
-    let (generator, directory) =
-        (shared().join("tools/make-opencode-db"), scratch("opencode-5000"));
-    if !generator.exists() {
-        println!("  skipped: it needs ../shared");
-        return None;
-    }
+fn generated() -> PathBuf {
+    let directory = scratch("opencode-5000");
     if !directory.join("facts.json").exists() {
         _ = fs::remove_dir_all(&directory);
         succeed(
             Command::new("python3")
-                .arg(generator)
+                .arg(tool("make-opencode-db"))
                 .arg(&directory)
                 .args(["--sessions", &SESSIONS.to_string()]),
         );
     }
-    Some(directory)
+    directory
 }
 
 fn scratch(name: &str) -> PathBuf {
@@ -86,7 +80,7 @@ fn is_first(server: &mut RawServer, side: usize, fact: &Value) -> bool {
 }
 
 pub fn beside_peer(report: &mut Report) {
-    let Some(data) = generated() else { return };
+    let data = generated();
     let facts: Value = serde_json::from_slice(&fs::read(data.join("facts.json")).unwrap()).unwrap();
     let (facts, ours) = (facts["facts"].as_array().unwrap(), Ours::new(&data));
     let program = python_program("opencode-history-mcp", "0.1.0");
@@ -218,7 +212,7 @@ fn workload(facts: &[Value]) -> Vec<(String, &'static str, Vec<Value>)> {
 }
 
 pub fn scale(report: &mut Report) {
-    let Some(small) = generated() else { return };
+    let small = generated();
     let large = tempfile::tempdir_in(scratch("")).unwrap();
     multiply(&small, large.path());
     let [(small_time, _), (large_time, peak)] =

@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use crate::measure::{Report, medians, succeed, timed, timed_with_peak};
 use crate::support::kernel::{rescore, score, unpack};
-use crate::support::shared;
-use crate::support::{RawServer, Sandbox};
+use crate::support::{RawServer, Sandbox, data, tool};
 
 const FUNCTION: &str = "cfg80211_get_bss";
 
@@ -37,18 +36,7 @@ fn kernel() -> Sandbox {
     sandbox
 }
 
-fn has_shared() -> bool {
-    let has_shared = shared().join("data/kernel").exists();
-    if !has_shared {
-        println!("  SKIPPED: this needs the configs and tools of ../shared");
-    }
-    has_shared
-}
-
 pub fn speed(report: &mut Report) {
-    if !has_shared() {
-        return;
-    }
     let sandbox = kernel();
     let (tags, work) = (sandbox.path("tags"), sandbox.path("work"));
     fs::create_dir(&tags).unwrap();
@@ -96,8 +84,7 @@ fn queries(report: &mut Report, sandbox: &Sandbox, index: Duration) {
     let mut round = 0;
     let [switch] = medians(11, || {
         round += 1;
-        let truth =
-            shared().join(["data/kernel/wifi-a/.config", "data/kernel/wifi-b/.config"][round % 2]);
+        let truth = data(["kernel/wifi-a/.config", "kernel/wifi-b/.config"][round % 2]);
         let config = sandbox.write(&format!("{round}.config"), fs::read(truth).unwrap());
         let (time, answer) = timed(|| {
             call("preprocess_config", json!({"config_path": config}));
@@ -152,13 +139,9 @@ fn megabytes(directory: &Path) -> f64 {
 }
 
 pub fn accuracy(report: &mut Report) {
-    if !has_shared() {
-        return;
-    }
     let sandbox = kernel();
     let wifi: &[&str] = &["net/wireless", "net/mac80211"];
-    let given = ["wifi-a", "wifi-b"]
-        .map(|name| (name, shared().join("data/kernel").join(name), wifi, 0.99));
+    let given = ["wifi-a", "wifi-b"].map(|name| (name, data("kernel").join(name), wifi, 0.99));
     let made = TRUTHS.map(|truth @ (name, _, _, directories)| {
         (name, make_truth(&sandbox, truth), directories, 0.98)
     });
@@ -198,11 +181,7 @@ fn make_truth(
                 .arg(target),
         );
         let mut gcc_truth = Command::new("python3");
-        gcc_truth
-            .env("ARCH", arch)
-            .arg(shared().join("tools/gcc-truth"))
-            .arg(tree)
-            .arg(build.join(".config"));
+        gcc_truth.env("ARCH", arch).arg(tool("gcc-truth")).arg(tree).arg(build.join(".config"));
         succeed(gcc_truth.arg(&truth).args(directories));
     }
     truth

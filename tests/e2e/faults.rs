@@ -4,14 +4,11 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::faults::{FULL_DISK, KILL, RENAME, can_inject, inject};
+use crate::support::faults::{FULL_DISK, KILL, RENAME, inject};
 use crate::support::{Run, Sandbox, assert_contains};
 
 /// Gives `trial` each fault at later and later turns, until a run meets none.
 fn at_every_step(faults: &[(&str, &str)], mut trial: impl FnMut(&str, &str, u32) -> (Run, bool)) {
-    if !can_inject() {
-        return;
-    }
     let mut random = fastrand::Rng::with_seed(11);
     for (call, fault) in faults {
         let mut turn = 1;

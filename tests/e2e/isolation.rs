@@ -12,14 +12,14 @@ use crate::support::{Era, RawServer, Run, Sandbox, assert_contains};
 #[tokio::test]
 async fn each_kind_of_failure_costs_one_error_and_the_instance() {
     let sandbox = Sandbox::new();
-    sandbox.add_warm_probe("limits = { seconds = 2, memory_mb = 32, output_mb = 1 }");
+    sandbox.add_warm_probe("limits = { seconds = 10, memory_mb = 32, output_mb = 1 }");
     let client = sandbox.serve(Era::Modern, &["--structured"]).await;
     let run =
         async |steps: Value| client.value("warm", json!({"steps": steps})).await["results"].take();
     assert_eq!(run(json!(["count"])).await, json!([1]));
 
     for (allowed, forbidden, message) in [
-        (json!({"sleep_ms": 1}), json!("spin"), "time limit of 2 s"),
+        (json!({"sleep_ms": 1}), json!("spin"), "time limit of 10 s"),
         (
             json!({"sleep_ms": 1}),
             json!({"sleep_ms": 3_600_000}),

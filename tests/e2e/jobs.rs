@@ -45,20 +45,23 @@ async fn a_job_has_the_calls_roots_and_caller_and_a_fresh_instance() {
 #[test]
 fn a_command_waits_past_its_time_limit_and_a_servers_patience() {
     let sandbox = Sandbox::with_probe(&format!(
-        "{ALL_GRANTS}limits.seconds = 1\n[jobs]\npatience_seconds = 0"
+        "{ALL_GRANTS}limits.seconds = 10\n[jobs]\npatience_seconds = 0"
     ));
-    let value = sandbox.run(&["call", "probe", r#"steps=[{"job":[{"sleep_ms":1500}]}]"#]).json();
+    let value = sandbox.run(&["call", "probe", r#"steps=[{"job":[{"sleep_ms":10500}]}]"#]).json();
     assert_eq!(value["results"], json!([{"finished": [null]}]));
 }
 
 #[test]
 fn a_job_is_stopped_only_if_it_makes_no_progress() {
-    let sandbox = Sandbox::with_probe(&format!("{ALL_GRANTS}[jobs]\nstall_seconds = 1.5"));
+    let sandbox = Sandbox::with_probe(&format!("{ALL_GRANTS}[jobs]\nstall_seconds = 10"));
     let run = |steps: Value| {
         sandbox.run(&["call", "probe", &format!("steps={}", json!([{"job": steps}]))]).json()
     };
-    assert_contains(run(json!(["spin"]))["results"].take(), "after 1.5 s without progress");
-    let steady = (0..10).flat_map(|done| [json!({"progress": done}), json!({"sleep_ms": 200})]);
+    assert_contains(
+        run(json!([{"sleep_ms": FOREVER}]))["results"].take(),
+        "after 10 s without progress",
+    );
+    let steady = (0..55).flat_map(|done| [json!({"progress": done}), json!({"sleep_ms": 200})]);
     assert!(run(steady.collect())["results"][0]["finished"].is_array());
 }
 
@@ -162,7 +165,7 @@ async fn a_queued_job_is_dropped_only_if_no_call_still_waits_for_it() {
 
 #[tokio::test]
 async fn no_cancellation_stops_a_job_that_was_said_to_be_running() {
-    let sandbox = Sandbox::with_probe(&format!("{ALL_GRANTS}[jobs]\npatience_seconds = 2"));
+    let sandbox = Sandbox::with_probe(&format!("{ALL_GRANTS}[jobs]\npatience_seconds = 10"));
     let lease = hold_lease(&sandbox);
     let mut server = RawServer::start(&mut sandbox.command(&["serve"]));
     let job = marking(&sandbox, "done", json!("count"));

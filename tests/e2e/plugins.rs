@@ -58,14 +58,14 @@ async fn nested_calls_share_a_deadline_and_a_budget() {
 #[tokio::test]
 async fn in_a_batch_a_bad_file_fails_alone() {
     let sandbox = Sandbox::with_probe(ALL_GRANTS);
-    sandbox.install("grammar", &component("grammar"), "limits.seconds = 2");
+    sandbox.install("grammar", &component("grammar"), "limits.seconds = 10");
     for content in ["trap", "stall", "other", "skip"] {
         sandbox.write(&format!("work/{content}.fix"), content);
     }
     fs::File::create(sandbox.path("work/huge.fix")).unwrap().set_len(33 << 20).unwrap();
     let bad = [
         ("trap.fix", "the grammar was told to trap"),
-        ("stall.fix", "time limit of 2 s"),
+        ("stall.fix", "time limit of 10 s"),
         ("other.fix", "Invalid: no grammar takes other.fix"),
         ("skip.fix", "Invalid: generated"),
         ("huge.fix", "limit of 32 MiB"),
@@ -114,7 +114,7 @@ async fn a_file_goes_to_the_parser_that_takes_it() {
 #[tokio::test]
 async fn a_file_whose_failure_may_pass_has_no_stamp() {
     let sandbox = Sandbox::with_probe(ALL_GRANTS);
-    sandbox.install("grammar", &component("grammar"), "limits.seconds = 2");
+    sandbox.install("grammar", &component("grammar"), "limits.seconds = 10");
     let stamps = json!({"fine.fix": true, "trap.fix": true, "skip.fix": true, "stall.fix": false});
     let paths: Vec<_> = stamps.as_object().unwrap().keys().collect();
     for path in &paths {

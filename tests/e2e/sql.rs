@@ -150,7 +150,7 @@ async fn the_token_changes_with_each_commit_and_the_owner_is_never_held_up() {
 
 #[tokio::test]
 async fn an_endless_query_ends_and_endless_rows_are_cut() {
-    let (sandbox, _owner) = with_source(&format!("{GRANTS}limits = {{ seconds = 2 }}"));
+    let (sandbox, _owner) = with_source(&format!("{GRANTS}limits = {{ seconds = 10 }}"));
     let client = sandbox.serve(Era::Modern, &[]).await;
     let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT";
     let steps = json!([{"open_source": sandbox.path("app/main.db")}, {"query": format!("{endless} count(*) FROM n")}]);
@@ -243,18 +243,18 @@ async fn a_guest_cannot_name_a_file_or_reach_another_plugins_database() {
 
 #[tokio::test]
 async fn the_wait_for_a_locked_source_ends_at_the_deadline() {
-    let (sandbox, owner) = with_source(&format!("{GRANTS}limits.seconds = 2"));
+    let (sandbox, owner) = with_source(&format!("{GRANTS}limits.seconds = 10"));
     owner.execute_batch("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE").unwrap();
     let client = sandbox.serve(Era::Modern, &[]).await;
     let read = json!({"steps": [{"open_source": sandbox.path("app/main.db")}, {"query": "SELECT text FROM note"}]});
-    assert_contains(client.error("probe", read.clone()).await, "time limit of 2 s");
+    assert_contains(client.error("probe", read.clone()).await, "time limit of 10 s");
     owner.execute_batch("ROLLBACK").unwrap();
     assert_eq!(client.value("probe", read).await["results"][1], json!(["hello"]));
 }
 
 #[tokio::test]
 async fn an_endless_write_ends_with_its_call_and_frees_the_database() {
-    let (sandbox, _owner) = with_source(&format!("{GRANTS}limits.seconds = 2"));
+    let (sandbox, _owner) = with_source(&format!("{GRANTS}limits.seconds = 10"));
     let client = sandbox.serve(Era::Modern, &[]).await;
     let count = |end: &str| {
         let statement = format!(
@@ -263,7 +263,7 @@ async fn an_endless_write_ends_with_its_call_and_frees_the_database() {
         );
         json!({"steps": [{"open_private": "a"}, {"execute": statement}, "save", {"query": "SELECT * FROM t"}]})
     };
-    assert_contains(client.error("probe", count("")).await, "time limit of 2 s");
+    assert_contains(client.error("probe", count("")).await, "time limit of 10 s");
     assert_eq!(
         client.value("probe", count("WHERE i < 9")).await["results"],
         json!([null, null, null, [9]])

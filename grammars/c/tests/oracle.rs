@@ -1,10 +1,6 @@
 //! tree-sitter-c as an oracle: whatever it reads without an error, the scanner must find too.
-//!
-//! It always reads the sample firmware, and with `MORTISE_KERNEL_TARBALL` parts of Linux as well.
-//! `MORTISE_ORACLE_TREE` names any other directory to try.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -127,37 +123,19 @@ fn the_sample_firmware_is_read_alike() {
     );
 }
 
+/// `MORTISE_ORACLE_TREE` names another tree to compare.
 #[test]
+#[ignore = "needs Debian's linux-source-6.1"]
 fn real_code_is_read_alike() {
     let unpacked = tempfile::tempdir().unwrap();
-    let tree =
-        match (std::env::var_os("MORTISE_ORACLE_TREE"), std::env::var_os("MORTISE_KERNEL_TARBALL"))
-        {
-            (Some(tree), _) => PathBuf::from(tree),
-            (None, Some(tarball)) => {
-                let parts = ["fs/ext4", "kernel/sched", "lib/zlib_inflate", "drivers/tty"]
-                    .map(|part| format!("linux-source-6.1/{part}"));
-                assert!(
-                    Command::new("tar")
-                        .arg("-xf")
-                        .arg(tarball)
-                        .args(parts)
-                        .current_dir(&unpacked)
-                        .status()
-                        .unwrap()
-                        .success()
-                );
-                unpacked.path().to_owned()
-            }
-            // Past the harness's capture, so that it shows.
-            (None, None) => {
-                _ = writeln!(
-                    std::io::stderr(),
-                    "SKIPPED the oracle on Linux: it needs MORTISE_KERNEL_TARBALL"
-                );
-                return;
-            }
-        };
+    let tree = std::env::var_os("MORTISE_ORACLE_TREE").map(PathBuf::from).unwrap_or_else(|| {
+        let parts = ["fs/ext4", "kernel/sched", "lib/zlib_inflate", "drivers/tty"]
+            .map(|part| format!("linux-source-6.1/{part}"));
+        let mut tar = Command::new("tar");
+        tar.args(["-xf", "/usr/src/linux-source-6.1.tar.xz"]).args(parts).current_dir(&unpacked);
+        assert!(tar.status().unwrap().success());
+        unpacked.path().to_owned()
+    });
     let (missed, compared) = compare(&tree);
     // The oracle has faults of its own, such as a call in the operand of `typeof`.
     assert!(

@@ -1,5 +1,6 @@
 //! `mortise.toml` as it is written. Unknown keys are refused.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -110,7 +111,7 @@ impl File {
         let mut file: Self = parse(bytes)?;
         for plugin in file.plugins.values_mut() {
             let connections = plugin.servers.values_mut().chain([&mut plugin.http]);
-            (plugin.permissions.grants.paths().chain(&mut plugin.path))
+            (plugin.grants.paths().chain(&mut plugin.path))
                 .chain(connections.flat_map(Connection::paths))
                 .for_each(|path| home::anchor(path, base));
             plugin.written_in =
@@ -204,15 +205,17 @@ pub fn read_up_to(path: &Path, mib: u64) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-pub fn text(bytes: &[u8]) -> Result<&str> {
-    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    Ok(text.context("this is not UTF-8; save it as UTF-8")?.trim_start_matches('\u{feff}'))
+/// Decodes a file that the operator wrote. A replaced byte could change a path or a password, so
+/// malformed text is an error.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let text = mortise_text::decode_lossless(bytes).filter(|text| !text.contains('\0'));
+    text.context("it is not UTF-8; save it as UTF-8")
 }
 
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let text = text(bytes)?;
-    toml::from_str(text).map_err(|error| {
-        let before = crate::text::prefix(text, error.span().map_or(0, |span| span.start));
+    toml::from_str(&text).map_err(|error| {
+        let before = crate::text::prefix(&text, error.span().map_or(0, |span| span.start));
         anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
     })
 }

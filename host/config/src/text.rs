@@ -1,4 +1,6 @@
-//! Small jobs on text that is bound for a person or a model.
+//! Helpers for text that is shown to a person or a model.
+
+use mortise_text::suggest::similar_names;
 
 /// Whether a character can move a terminal's cursor, or hide or reorder text.
 pub fn is_hidden(character: char) -> bool {
@@ -23,22 +25,13 @@ pub fn prefix(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// What to say after a name that is not among `known`: the near ones, or else all.
+/// The end of a message about an unknown name: the similar names, or else all the known ones.
 pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let name = prefix(name, 100).to_lowercase();
-    let mut scored: Vec<_> =
-        known.into_iter().map(|it| (strsim::jaro_winkler(&name, &it.to_lowercase()), it)).collect();
-    if scored.is_empty() {
-        return "there are none".to_owned();
-    }
-    let all: Vec<_> = scored.iter().map(|(_, it)| *it).collect();
-    scored.retain(|(score, _)| *score > 0.8);
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let near: Vec<_> = scored.iter().take(3).map(|(_, it)| format!("`{it}`")).collect();
-    if near.is_empty() {
-        format!("choose from: {}", all.join(", "))
-    } else {
-        format!("did you mean {}?", near.join(" or "))
+    let known: Vec<_> = known.into_iter().collect();
+    match &similar_names(name, known.iter().copied())[..] {
+        _ if known.is_empty() => "there are none".to_owned(),
+        [] => format!("choose from: {}", known.join(", ")),
+        similar => format!("did you mean `{}`?", similar.join("` or `")),
     }
 }
 

@@ -84,8 +84,7 @@ impl Repository {
         };
         let mut excludes = Vec::new();
         for path in global.into_iter().chain([common.join("info/exclude")]) {
-            let bytes = read(&path);
-            excludes.extend(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
+            excludes.extend(mortise_text::decode(&read(&path)).as_bytes());
             excludes.push(b'\n');
         }
         let format = configs.iter().rev().find_map(|it| it.string("extensions.objectFormat"));

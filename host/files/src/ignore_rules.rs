@@ -264,5 +264,5 @@ fn read(dir: &Dir, name: &str) -> Option<String> {
         let end = bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
         bytes.truncate(end);
     }
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Some(mortise_text::decode(&bytes).into_owned())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mortise_bindings::{Error, ErrorKind, Result};
-use mortise_store as store;
+use mortise_config::text::is_plain_name;
 
 pub struct Privacy {
     paths: Vec<PathBuf>,
@@ -21,7 +21,7 @@ impl Privacy {
 
     /// `path` must be absolute and free of symlinks.
     pub fn hides(&self, path: &Path) -> bool {
-        self.paths.iter().any(|private| path.starts_with(private)) || store::is_store_file(path)
+        self.paths.iter().any(|private| path.starts_with(private)) || is_store_file(path)
     }
 
     /// The private paths below `root`, relative to it, for a walk to step around.
@@ -32,7 +32,7 @@ impl Privacy {
             .collect()
     }
 
-    pub(in crate::capabilities) fn check(&self, path: &Path) -> Result<()> {
+    pub fn check(&self, path: &Path) -> Result<()> {
         if !self.hides(path) {
             return Ok(());
         }

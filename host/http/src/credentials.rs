@@ -154,9 +154,10 @@ impl Source {
             Self::Value(secret) => Ok(secret.0.clone()),
             Self::Keychain(stored) => stored.read(),
             Self::File(path) => {
-                let text = String::from_utf8(read_file(path)?).ok();
-                let text = text.with_context(|| format!("{} is not UTF-8", path.display()))?;
-                let secret = text.trim_start_matches('\u{feff}').trim();
+                let bytes = read_file(path)?;
+                let text = mortise_config::file::text(&bytes);
+                let text = text.with_context(|| path.display().to_string())?;
+                let secret = text.trim();
                 ensure!(!secret.is_empty(), "{} is empty", path.display());
                 Ok(secret.to_owned())
             }

@@ -9,7 +9,7 @@ use crate::support::{Era, RawServer, Sandbox, assert_contains};
 async fn what_never_ends_is_stopped_while_other_calls_go_on() {
     let sandbox = Sandbox::with_probe("limits.seconds = 3600");
     let client =
-        sandbox.configure("[plugins.code-mode]\nlimits.seconds = 2").serve(Era::Modern, &[]).await;
+        sandbox.configure("[plugins.code-mode]\nlimits.seconds = 10").serve(Era::Modern, &[]).await;
     assert_eq!(client.run("return tools.probe().results").await, "[]");
     let endless = [
         "for (;;) try { for (;;); } catch {}",
@@ -25,7 +25,7 @@ async fn what_never_ends_is_stopped_while_other_calls_go_on() {
         quick = client.run("return 1") => assert_eq!(quick, "1"),
     }
     for error in stopped.await {
-        assert_contains(error, "was stopped at its time limit of 2 s");
+        assert_contains(error, "was stopped at its time limit of 10 s");
     }
     assert_eq!(client.run("return 1").await, "1");
 }

@@ -104,6 +104,7 @@ fn a_broken_script_is_named_and_the_others_are_listed() {
         ),
         ("my script.js", COUNT.into(), "its name must be"),
         ("typo.ts", COUNT.replace("{integer}", "{int}").into(), "line 4: there is no type `int`"),
+        ("latin.js", b"/** caf\xe9 */".to_vec(), "it is not UTF-8"),
         ("wide.js", utf16, "it is not UTF-8"),
     ];
     for (name, content, _) in &broken {

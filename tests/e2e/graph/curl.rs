@@ -1,22 +1,19 @@
-//! curl under its compilation database, against gcc. This needs `MORTISE_TEST_CURL` and `../shared`.
+//! curl under its compilation database, against gcc.
 
 use std::fs;
 use std::process::Command;
 
 use crate::support::kernel::score_under;
-use crate::support::{Run, Sandbox, shared, skip};
+use crate::support::{Run, Sandbox, tool};
 
 #[test]
+#[ignore = "downloads Debian's source of curl"]
 fn curl_agrees_with_gcc_wherever_its_build_directory_is() {
-    if std::env::var_os("MORTISE_TEST_CURL").is_none() || !shared().join("tools").exists() {
-        return skip("this needs MORTISE_TEST_CURL and ../shared");
-    }
     let sandbox = Sandbox::new();
-    let (tools, work) = (shared().join("tools"), sandbox.path("work"));
+    let work = sandbox.path("work");
     let downloads = sandbox.path("downloads");
     fs::create_dir(&downloads).unwrap();
-    Run::of(Command::new(tools.join("debian-source")).arg("curl").current_dir(&downloads))
-        .success();
+    Run::of(Command::new(tool("debian-source")).arg("curl").current_dir(&downloads)).success();
     let source = fs::read_dir(&downloads).unwrap().next().unwrap().unwrap().path();
     fs::rename(source, &work).unwrap();
     sandbox.write("work/.gitignore", "/build\n");
@@ -35,8 +32,7 @@ fn curl_agrees_with_gcc_wherever_its_build_directory_is() {
     let databases = builds.map(|build| build.join("compile_commands.json"));
     let truth = sandbox.path("truth");
     let mut gcc = Command::new("python3");
-    Run::of(gcc.arg(tools.join("gcc-truth")).args([&work, &databases[0], &truth]).arg("lib"))
-        .success();
+    Run::of(gcc.arg(tool("gcc-truth")).args([&work, &databases[0], &truth]).arg("lib")).success();
 
     for database in &databases {
         let scores = score_under(&sandbox, database, &truth, &["lib"]);

@@ -1,40 +1,29 @@
-//! Real Linux source, against the compiler. Linux 6.1 needs `MORTISE_KERNEL_TARBALL`, and to score
-//! `../shared`. Linux 6.12 needs `MORTISE_CURRENT_KERNEL_TARBALL`.
+//! Real Linux source, against the compiler.
 
 use serde_json::{Value, json};
 
 use super::queries::callers;
 use crate::support::kernel::{score, unpack, unpack_current};
-use crate::support::{Era, Sandbox, shared, skip};
+use crate::support::{Era, Sandbox, data};
 
-fn workspace(parts: &[&str]) -> Option<Sandbox> {
-    if std::env::var_os("MORTISE_KERNEL_TARBALL").is_none() {
-        skip("MORTISE_KERNEL_TARBALL is not set");
-        return None;
-    }
+fn workspace(parts: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
     unpack(parts, &sandbox.path("work"));
     sandbox.run(&["index"]).success();
-    Some(sandbox)
+    sandbox
 }
 
 fn assert_agrees_with_gcc(sandbox: &Sandbox) {
-    if !shared().join("data/kernel").exists() {
-        return skip("scoring needs ../shared");
-    }
     for truth in ["wifi-a", "wifi-b"] {
-        let scores = score(
-            sandbox,
-            &shared().join("data/kernel").join(truth),
-            &["net/wireless", "net/mac80211"],
-        );
+        let scores = score(sandbox, &data("kernel").join(truth), &["net/wireless", "net/mac80211"]);
         assert!(scores.iter().all(|&score| score >= 0.99), "{truth}: {scores:?}");
     }
 }
 
 #[tokio::test]
+#[ignore = "needs Debian's linux-source-6.1"]
 async fn net_alone_follows_the_config_and_agrees_with_gcc() {
-    let Some(sandbox) = workspace(&["net"]) else { return };
+    let sandbox = workspace(&["net"]);
     let client = sandbox.serve(Era::Modern, &["--structured"]).await;
     sandbox.write("work/.config", "CONFIG_WIRELESS=y\nCONFIG_CFG80211=m\nCONFIG_MAC80211=m\n");
     client.value("preprocess_config", json!({"config_path": ".config"})).await;
@@ -48,21 +37,17 @@ async fn net_alone_follows_the_config_and_agrees_with_gcc() {
 }
 
 #[test]
+#[ignore = "needs Debian's linux-source-6.1"]
 fn with_its_headers_and_architecture_it_agrees_with_gcc() {
-    let Some(sandbox) = workspace(&["Makefile", "Kbuild", "Kconfig", "arch/x86", "include", "net"])
-    else {
-        return;
-    };
+    let sandbox = workspace(&["Makefile", "Kbuild", "Kconfig", "arch/x86", "include", "net"]);
     assert_agrees_with_gcc(&sandbox);
 }
 
 #[tokio::test]
+#[ignore = "needs Debian's linux-source-6.12"]
 async fn linux_6_12_is_answered_under_the_arm64_defconfig() {
-    let Some(tarball) = std::env::var_os("MORTISE_CURRENT_KERNEL_TARBALL") else {
-        return skip("MORTISE_CURRENT_KERNEL_TARBALL is not set");
-    };
     let sandbox = Sandbox::new();
-    unpack_current(tarball.as_ref(), &sandbox.path("work"), &sandbox.path("build"));
+    unpack_current(&sandbox.path("work"), &sandbox.path("build"));
     sandbox.write("work/.config", std::fs::read(sandbox.path("build/.config")).unwrap());
     sandbox.run(&["index"]).success();
     let client = sandbox.serve(Era::Modern, &["--structured"]).await;

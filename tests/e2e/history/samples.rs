@@ -1,11 +1,11 @@
-//! What each agent really wrote. These need `../shared`.
+//! What each agent really wrote.
 
 use std::fs;
 
 use serde_json::{Map, Value, json};
 
 use super::{DATABASE, OPENCODE, column, serve};
-use crate::support::{Client, Sandbox, assert_contains, shared, skip};
+use crate::support::{Client, Sandbox, assert_contains, data};
 
 const FIX: &str = "Fix token refresh";
 const CART: &str = "Explain cart totals";
@@ -24,12 +24,8 @@ const SEARCHES: [(&str, &str); 9] = [
     ("zepp*", "Banner experiment"),
 ];
 
-fn with_sample(name: &str) -> Option<Sandbox> {
-    let (sandbox, sample) = (Sandbox::new(), shared().join("data").join(name));
-    if !sample.exists() {
-        skip("it needs ../shared");
-        return None;
-    }
+fn with_sample(name: &str) -> Sandbox {
+    let (sandbox, sample) = (Sandbox::new(), data(name));
     match name.rsplit_once('.') {
         Some((_, "sql")) => {
             let database = rusqlite::Connection::open(sandbox.write(DATABASE, "")).unwrap();
@@ -52,7 +48,7 @@ fn with_sample(name: &str) -> Option<Sandbox> {
         )
         .unwrap(),
     }
-    Some(sandbox)
+    sandbox
 }
 
 async fn first(client: &Client, tool: &str, arguments: Value) -> Value {
@@ -70,7 +66,7 @@ async fn totals(client: &Client) -> (Value, Value, Value) {
 }
 
 async fn check_opencode(name: &str, has_patches: bool) {
-    let Some(sandbox) = with_sample(&format!("opencode/{name}")) else { return };
+    let sandbox = with_sample(&format!("opencode/{name}"));
     let client = serve(&sandbox).await;
     for (queries, title) in SEARCHES {
         for query in queries.split('|') {
@@ -157,7 +153,7 @@ async fn opencode_2() {
 
 #[tokio::test]
 async fn an_upgraded_database_has_each_live_session_once() {
-    let Some(sandbox) = with_sample("opencode/1.19.5-to-2.2.5.sql") else { return };
+    let sandbox = with_sample("opencode/1.19.5-to-2.2.5.sql");
     let client = serve(&sandbox).await;
     for (query, title) in [
         ("flamingo", CART),
@@ -173,7 +169,7 @@ async fn an_upgraded_database_has_each_live_session_once() {
 #[tokio::test]
 async fn claude_code_and_codex() {
     for (agent, subagents, input_tokens) in [("claude-code", 1, Some(17_400)), ("codex", 0, None)] {
-        let Some(sandbox) = with_sample(agent) else { return };
+        let sandbox = with_sample(agent);
         let client = serve(&sandbox).await;
         let found = client.settled("search_history", json!({"query": "ECONNRESET"})).await;
         assert_eq!(column(&found, "results", "agent"), [agent]);

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{Grok, files_of, paths, sample::Place, sorted};
-use crate::support::{Run, Sandbox, skip};
+use crate::support::{Run, Sandbox};
 
 const PATTERNS: [&str; 11] = [
     r"kfree_skb\(\w+\);",
@@ -21,22 +21,11 @@ const PATTERNS: [&str; 11] = [
     r"sk->sk_state\s*[!=]=\s*TCP_",
 ];
 
-async fn connect() -> Option<(Grok, String)> {
-    let Some((url, tree)) = std::env::var("MORTISE_TEST_OPENGROK_LINUX")
-        .ok()
-        .zip(std::env::var("MORTISE_TEST_LINUX_TREE").ok())
-    else {
-        skip("MORTISE_TEST_OPENGROK_LINUX and MORTISE_TEST_LINUX_TREE are not set");
-        return None;
-    };
-    Some((
-        Grok::start(
-            Sandbox::new(),
-            &[("OPENGROK_BASE_URL", &url), ("OPENGROK_MAX_RESPONSE_BYTES", "90000")],
-        )
-        .await,
-        tree,
-    ))
+async fn connect() -> (Grok, String) {
+    let [url, tree] = ["MORTISE_TEST_OPENGROK_LINUX", "MORTISE_TEST_LINUX_TREE"]
+        .map(|name| std::env::var(name).expect(name));
+    let variables = [("OPENGROK_BASE_URL", &*url), ("OPENGROK_MAX_RESPONSE_BYTES", "90000")];
+    (Grok::start(Sandbox::new(), &variables).await, tree)
 }
 
 fn ripgrep(tree: &str, pattern: &str) -> Vec<Place> {
@@ -51,8 +40,9 @@ fn ripgrep(tree: &str, pattern: &str) -> Vec<Place> {
 }
 
 #[tokio::test]
+#[ignore = "needs a live OpenGrok server"]
 async fn a_pattern_finds_the_lines_that_ripgrep_finds() {
-    let Some((grok, tree)) = connect().await else { return };
+    let (grok, tree) = connect().await;
     for pattern in PATTERNS {
         let pages =
             grok.pages("search_pattern", json!({"pattern": pattern, "max_results": 100})).await;
@@ -71,8 +61,9 @@ async fn a_pattern_finds_the_lines_that_ripgrep_finds() {
 }
 
 #[tokio::test]
+#[ignore = "needs a live OpenGrok server"]
 async fn a_cursor_over_a_thousand_files_gives_each_once() {
-    let Some((grok, tree)) = connect().await else { return };
+    let (grok, tree) = connect().await;
     let pages = grok
         .pages(
             "search_code",

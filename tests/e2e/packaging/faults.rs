@@ -6,13 +6,10 @@ use serde_json::json;
 
 use super::notes;
 use crate::support::Sandbox;
-use crate::support::faults::{FULL_DISK, KILL, RENAME, can_inject, inject};
+use crate::support::faults::{FULL_DISK, KILL, RENAME, inject};
 
 #[test]
 fn whichever_write_of_an_install_fails_the_old_pin_or_the_new_one_loads() {
-    if !can_inject() {
-        return;
-    }
     let mut outcomes = Vec::new();
     for call in ["write", "fsync", RENAME] {
         for fault in [FULL_DISK, KILL] {

@@ -1,15 +1,13 @@
 //! Runs every command of `docs/plugins.md`, from `plugin new` to a sync on another machine.
 
 use super::registry::Registry;
-use crate::support::{Run, Sandbox, assert_contains, skip};
+use crate::support::{Run, Sandbox, assert_contains};
 
 const GUIDE: &str = include_str!("../../../docs/plugins.md");
 
 #[test]
+#[ignore = "builds a plugin from its template"]
 fn the_guide_leads_from_nothing_to_a_published_plugin() {
-    if std::env::var_os("MORTISE_TEST_TEMPLATES").is_none() {
-        return skip("MORTISE_TEST_TEMPLATES is not set");
-    }
     let blocks = GUIDE.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let script = blocks.collect::<String>().replace("=target/", "=$CARGO_TARGET_DIR/");
     for needs_password in [false, true] {

@@ -1,7 +1,4 @@
 //! What `plugin new` writes is tested, built and called with the real tools, outside this checkout.
-//!
-//! They take minutes, so `MORTISE_TEST_TEMPLATES` chooses them: `tools` for the JavaScript and
-//! Python tool plugins, as in CI, or `all`.
 
 use std::path::Path;
 use std::process::Command;
@@ -9,7 +6,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::support::mock::{Mock, reply};
-use crate::support::{Run, Sandbox, assert_contains, skip};
+use crate::support::{Run, Sandbox, assert_contains};
 
 impl Sandbox {
     /// A shell in `work/`, with `mortise` and this machine's tools on its path.
@@ -27,13 +24,8 @@ impl Sandbox {
     }
 }
 
-/// Follows the steps that `plugin new` prints. None if this template is not asked for.
-fn built(language: &str, kind: &str) -> Option<Sandbox> {
-    let chosen = std::env::var("MORTISE_TEST_TEMPLATES").unwrap_or_default();
-    if chosen != "all" && (chosen != "tools" || kind != "tool") {
-        skip("MORTISE_TEST_TEMPLATES does not ask for it");
-        return None;
-    }
+/// Follows the steps that `plugin new` prints.
+fn built(language: &str, kind: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let said = sandbox
         .mortise(&format!("plugin new tiny-{kind} --lang {language} --kind {kind}"))
@@ -41,7 +33,7 @@ fn built(language: &str, kind: &str) -> Option<Sandbox> {
     let steps =
         said.split_once("Next:\n").unwrap().1.trim_end().replace(" target/", " $CARGO_TARGET_DIR/");
     Run::of(&mut sandbox.shell(&format!("{steps} --yes"))).success();
-    Some(sandbox)
+    sandbox
 }
 
 fn greets(sandbox: &Sandbox) {
@@ -52,8 +44,9 @@ fn greets(sandbox: &Sandbox) {
 }
 
 #[test]
+#[ignore = "downloads a toolchain, and builds a plugin from its template"]
 fn a_javascript_plugin_fetches_under_the_policy_and_never_sees_the_secret() {
-    let Some(sandbox) = built("js", "tool") else { return };
+    let sandbox = built("js", "tool");
     greets(&sandbox);
     let site = Mock::start(|seen, out| reply(out, 201, &[], seen.header("authorization").unwrap()));
     let fetch = format!("call tiny_tool_fetch url={}", site.url("/a"));
@@ -70,15 +63,17 @@ fn a_javascript_plugin_fetches_under_the_policy_and_never_sees_the_secret() {
 }
 
 #[test]
+#[ignore = "downloads a toolchain, and builds a plugin from its template"]
 fn a_python_plugin_answers_and_reports_its_errors() {
-    let Some(sandbox) = built("python", "tool") else { return };
+    let sandbox = built("python", "tool");
     greets(&sandbox);
     assert_contains(sandbox.mortise("call tiny_tool_greet name=").failure(), "say whom to greet");
 }
 
 #[test]
+#[ignore = "downloads a toolchain, and builds a plugin from its template"]
 fn a_new_grammar_adds_its_language_to_the_graph() {
-    for sandbox in ["rust", "js", "python"].into_iter().filter_map(|it| built(it, "grammar")) {
+    for sandbox in ["rust", "js", "python"].into_iter().map(|it| built(it, "grammar")) {
         sandbox.write("tree/a.tiny-grammar", "mix:\nbake: mix\n");
         let callers = sandbox.mortise("call get_callers func=mix workspace_path=../tree");
         assert_contains(callers.success(), "bake  a.tiny-grammar:2");
@@ -86,9 +81,9 @@ fn a_new_grammar_adds_its_language_to_the_graph() {
 }
 
 #[test]
+#[ignore = "downloads a toolchain, and builds a plugin from its template"]
 fn a_new_config_parser_decides_the_graph() {
-    for sandbox in ["rust", "js", "python"].into_iter().filter_map(|it| built(it, "config-parser"))
-    {
+    for sandbox in ["rust", "js", "python"].into_iter().map(|it| built(it, "config-parser")) {
         sandbox.write("tree/a.c", "void f(void) {}\n#ifdef USB\nvoid usb(void) { f(); }\n#endif\n");
         let callers = |config: &str| {
             sandbox.write("tree/a.tiny-config-parser", config);

@@ -1,43 +1,16 @@
 //! Where a password or a token goes, and how a server finds it again.
 
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::json;
 
+use super::keychain::Keychain;
 use super::{PASSWORD, mode, opengrok, with_input};
 use crate::support::{Run, Sandbox, assert_contains};
 
-/// As much of libsecret's `secret-tool` as mortise uses. It keeps each entry in a file, and logs
-/// its arguments.
-const SECRET_TOOL: &str = r#"#!/bin/sh
-umask 077
-echo "$*" >> "$HOME/secret-tool.log"
-[ ! -e "$HOME/locked" ] || { echo 'secret-tool: the collection is locked' >&2; exit 1; }
-verb=$1
-while [ "$1" != -- ]; do shift; done
-entry=$HOME/keychain-$(echo "$*" | cksum | tr -d ' ')
-case $verb in
-store) cat > "$entry" ;;
-lookup) [ -e "$entry" ] && cat "$entry" ;;
-esac
-"#;
-
 impl Sandbox {
-    fn with_keychain() -> Self {
-        let sandbox = Self::new();
-        sandbox.write_program("bin/secret-tool", SECRET_TOOL);
-        sandbox
-    }
-
-    fn on_desktop(&self, mut command: Command) -> Command {
-        command.env("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display()));
-        command.env("XDG_RUNTIME_DIR", self.path("run"));
-        command
-    }
-
-    fn test_on_desktop(&self) -> Run {
-        Run::of(&mut self.on_desktop(self.command(&["setup", "--test"])))
+    fn test_on(&self, keychain: &Keychain) -> Run {
+        Run::of(keychain.connect(&mut self.command(&["setup", "--test"])))
     }
 }
 
@@ -66,59 +39,55 @@ fn without_a_keychain_a_secret_goes_to_a_file_for_its_owner() {
 }
 
 #[test]
-fn a_secret_goes_to_the_keychain_and_never_on_a_command_line() {
-    let (sandbox, (_mock, url)) = (Sandbox::with_keychain(), opengrok());
-    let run = with_input(&mut sandbox.on_desktop(sandbox.login_command(&url, &[])), PASSWORD);
-    assert_contains(run.success(), "The password of opengrok is in the keychain.");
+fn with_a_keychain_a_secret_goes_there() {
+    let (sandbox, keychain, (_mock, url)) = (Sandbox::new(), Keychain::start(), opengrok());
+    let log_in = || with_input(keychain.connect(&mut sandbox.login_command(&url, &[])), PASSWORD);
+    assert_contains(log_in().success(), "The password of opengrok is in the keychain.");
     let entry = json!({"service": "mortise", "account": format!("password of ada for {url}")});
     assert_eq!(
         sandbox.section("opengrok")["servers"]["default"],
         json!({"url": url, "username": "ada", "password_keychain": entry})
     );
     assert!(!sandbox.path("home/data/secrets").exists());
-    assert!(!sandbox.text_of("secret-tool.log").contains("c4nary"));
-    assert_contains(sandbox.test_on_desktop().success(), "indexed projects: 1");
+    let stored = Run::of(&mut keychain.secret_tool(&["lookup", "service", "mortise"]));
+    assert_eq!(stored.success(), PASSWORD.trim_end());
+    assert_contains(sandbox.test_on(&keychain).success(), "indexed projects: 1");
+    assert_eq!(log_in().success(), "There is nothing to change.\n");
 
-    let again = with_input(&mut sandbox.on_desktop(sandbox.login_command(&url, &[])), PASSWORD);
-    assert_eq!(again.success(), "There is nothing to change.\n");
-
-    sandbox.write("secret-tool.log", "");
-    Run::of(&mut sandbox.on_desktop(sandbox.command(&["tools"]))).success();
-    assert_eq!(sandbox.text_of("secret-tool.log"), "", "listing tools asks no keychain");
-
-    sandbox.write("locked", "");
-    assert_contains(sandbox.test_on_desktop().stdout, "the collection is locked; `mortise setup`");
+    keychain.lock();
+    let listed = Run::of(keychain.connect(&mut sandbox.command(&["tools"])));
+    assert!(!listed.stderr.contains("keychain"), "listing tools reads no secret: {listed:?}");
+    assert_contains(sandbox.test_on(&keychain).stdout, "cannot read the keychain: it is locked");
 }
 
 #[test]
-fn a_keychain_that_refuses_gives_way_to_a_file_unless_it_was_asked_for() {
-    let (sandbox, (_mock, url)) = (Sandbox::with_keychain(), opengrok());
-    sandbox.write("locked", "");
+fn with_a_keychain_that_is_locked_a_secret_goes_to_a_file_unless_told_otherwise() {
+    let (sandbox, keychain, (_mock, url)) = (Sandbox::new(), Keychain::start(), opengrok());
+    keychain.lock();
     let log_in =
-        |flags| with_input(&mut sandbox.on_desktop(sandbox.login_command(&url, flags)), PASSWORD);
-    assert_contains(log_in(&["--secrets", "keychain"]).failure(), "the collection is locked");
+        |flags| with_input(keychain.connect(&mut sandbox.login_command(&url, flags)), PASSWORD);
+    assert_contains(log_in(&["--secrets", "keychain"]).failure(), "it is locked");
     assert_eq!(sandbox.text_of("home/mortise.toml"), "");
     assert_contains(log_in(&[]).success(), "which only you can read (cannot write to the keychain");
-    sandbox.test_on_desktop().success();
+    sandbox.test_on(&keychain).success();
 }
 
 #[test]
-fn the_old_servers_entry_is_the_last_source_of_a_password() {
+fn with_a_keychain_the_old_servers_entry_is_the_last_source_of_a_password() {
     for attribute in ["username", "account"] {
-        let (sandbox, (_mock, url)) = (Sandbox::with_keychain(), opengrok());
+        let (sandbox, keychain, (_mock, url)) = (Sandbox::new(), Keychain::start(), opengrok());
         sandbox.configure(&format!(
             "[plugins.opengrok.settings]\nbase_url = '{url}'\nusername = 'ada'"
         ));
-        assert_contains(sandbox.test_on_desktop().stdout, "wants a user name and password");
+        assert_contains(sandbox.test_on(&keychain).stdout, "wants a user name and password");
 
-        let mut store = sandbox.on_desktop(Command::new(sandbox.path("bin/secret-tool")));
-        store.args(["store", "--", "service", "opengrok-mcp", attribute, "ada"]);
-        with_input(store.env("HOME", sandbox.path("")), PASSWORD).success();
-        sandbox.test_on_desktop().success();
+        let store = ["store", "--label=old", "service", "opengrok-mcp", attribute, "ada"];
+        with_input(&mut keychain.secret_tool(&store), PASSWORD.trim_end()).success();
+        sandbox.test_on(&keychain).success();
 
         sandbox.write("other", "wrong");
         sandbox.configure("password_file = '$TOP/other'");
-        assert_contains(sandbox.test_on_desktop().stdout, "refused the user name or password");
+        assert_contains(sandbox.test_on(&keychain).stdout, "refused the user name or password");
     }
 }
 

@@ -8,15 +8,6 @@ pub const FULL_DISK: &str = "error=ENOSPC";
 pub const KILL: &str = "signal=KILL";
 pub const RENAME: &str = "renameat,renameat2,?rename";
 
-/// Whether this system lets strace run. If not, the test is reported as skipped.
-pub fn can_inject() -> bool {
-    let can = Command::new("strace").arg("true").output().is_ok_and(|it| it.status.success());
-    if !can {
-        super::skip("this system does not allow strace");
-    }
-    can
-}
-
 /// Runs `command` with `fault` in a thread's `turn`th use of `call`, and a full disk stays full.
 /// Also says whether any thread got that far.
 pub fn inject(command: &Command, call: &str, fault: &str, turn: u32) -> (Run, bool) {

@@ -5,24 +5,27 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{Run, Sandbox, shared};
+use super::{Run, Sandbox, tool};
 
 /// Unpacks these parts of Linux 6.1 into `workspace`, or the whole tree if there are none.
 pub fn unpack(parts: &[&str], workspace: &Path) {
-    let tarball = std::env::var("MORTISE_KERNEL_TARBALL");
-    let tarball = tarball.as_deref().unwrap_or("/usr/src/linux-source-6.1.tar.xz");
     let mut tar = Command::new("tar");
-    tar.args(["-xf", tarball, "--strip-components=1", "-C"]).arg(workspace);
+    tar.args(["-xf", "/usr/src/linux-source-6.1.tar.xz", "--strip-components=1", "-C"])
+        .arg(workspace);
     Run::of(tar.args(parts.iter().map(|part| format!("linux-source-6.1/{part}")))).success();
     // Otherwise the first commit of an index would wait for these files to reach the disk.
     Run::of(&mut Command::new("sync")).success();
 }
 
 /// Unpacks all of Linux 6.12 into `workspace`, and resolves arm64's `defconfig` in `build`.
-pub fn unpack_current(tarball: &Path, workspace: &Path, build: &Path) {
+pub fn unpack_current(workspace: &Path, build: &Path) {
     let mut tar = Command::new("tar");
-    Run::of(tar.arg("-xf").arg(tarball).args(["--strip-components=1", "-C"]).arg(workspace))
-        .success();
+    Run::of(
+        tar.args(["-xf", "/usr/src/linux-source-6.12.tar.xz"])
+            .args(["--strip-components=1", "-C"])
+            .arg(workspace),
+    )
+    .success();
     let mut make = Command::new("make");
     make.current_dir(workspace).env_remove("MAKEFLAGS").arg(format!("O={}", build.display()));
     Run::of(make.args(["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "defconfig"])).success();
@@ -50,7 +53,7 @@ pub fn score_under(
 /// Scores the last export again, with these flags of the scorer.
 pub fn rescore(sandbox: &Sandbox, truth: &Path, flags: &[&str]) -> [f64; 4] {
     let mut scorer = Command::new("python3");
-    scorer.arg(shared().join("tools/score-graph")).arg(truth).arg(sandbox.path("export.tsv"));
+    scorer.arg(tool("score-graph")).arg(truth).arg(sandbox.path("export.tsv"));
     let scores =
         Run::of(scorer.args(flags).args(["--json", "--tree"]).arg(sandbox.path("work"))).json();
     [

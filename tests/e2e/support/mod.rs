@@ -124,19 +124,14 @@ impl Run {
     }
 }
 
-/// The folder beside the checkout that has samples and scoring tools. It need not exist.
-pub fn shared() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared")
+/// A script in `tests/tools`.
+pub fn tool(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/tools").join(name)
 }
 
-/// Past the harness's capture, so that it shows.
-pub fn skip(reason: &str) {
-    use std::io::Write;
-    _ = writeln!(
-        std::io::stderr(),
-        "SKIPPED {}: {reason}",
-        std::thread::current().name().unwrap_or("a test")
-    );
+/// A sample or a ground truth in `tests/data`.
+pub fn data(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/data").join(name)
 }
 
 /// Takes text, or a JSON value that holds it.

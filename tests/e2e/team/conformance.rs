@@ -1,11 +1,11 @@
-//! The official MCP conformance suite, which `MORTISE_CONFORMANCE` names.
+//! The official MCP conformance suite. Its program, `conformance`, must be on the `PATH`.
 
 use std::process::Command;
 
 use serde_json::{Map, Value, json};
 
 use crate::support::fixtures::{component, with_manifest};
-use crate::support::{Run, Sandbox, skip};
+use crate::support::{Run, Sandbox};
 
 /// Each is `NAME:ARGUMENT:…`.
 const TOOLS: &str = "simple_text image_content audio_content embedded_resource multiple_content_types \
@@ -58,16 +58,14 @@ pub fn with_fixture() -> Sandbox {
 }
 
 #[test]
+#[ignore = "needs the MCP conformance suite"]
 fn every_required_scenario_passes_in_both_revisions() {
-    let Some(suite) = std::env::var_os("MORTISE_CONFORMANCE") else {
-        return skip("MORTISE_CONFORMANCE does not name the suite");
-    };
     let sandbox = with_fixture();
     sandbox.run(&["call", "test_simple_text"]).success();
     let server = sandbox.open_web();
     let url = format!("http://127.0.0.1:{}/mcp", server.port);
     for revision in ["2025-11-25", "2026-07-28"] {
-        let mut command = Command::new(&suite);
+        let mut command = Command::new("conformance");
         command
             .args(["server", "--url", &url, "--requirements", revision])
             .current_dir(sandbox.path("work"));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::TOKENS;
 use crate::support::web::WebServer;
-use crate::support::{Run, Sandbox, assert_contains, skip};
+use crate::support::{Run, Sandbox, assert_contains};
 
 #[test]
 fn a_foreign_origin_or_host_is_refused() {
@@ -66,9 +66,6 @@ fn a_server_that_needs_a_token_starts_on_any_address() {
         command.args(["--map-root-user", "--net", program]);
         command
     };
-    if !isolated("true").output().is_ok_and(|it| it.status.success()) {
-        return skip("there are no network namespaces");
-    }
     let sandbox = Sandbox::new();
     sandbox.configure("[http.tokens.ada]\ntoken = 'sixteen-letters-'\nrole = 'admin'");
     let mut command = isolated(env!("CARGO_BIN_EXE_mortise"));

@@ -1,17 +1,17 @@
 //! Where plugins come from: the binary, a pin, a file that `mortise.toml` names, or the grammar
 //! directory. Also what their authors and operators do with them.
 
-mod check;
+pub mod check;
 pub mod directory;
 pub mod functions;
 pub mod mounts;
 mod narrow;
-mod offers;
+pub mod offers;
 pub mod pack;
 mod prefix;
 pub mod requests;
 pub mod schema;
-mod section;
+pub mod section;
 pub mod signatures;
 pub mod strays;
 mod vault;

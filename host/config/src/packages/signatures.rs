@@ -29,8 +29,7 @@ pub fn read_beside(component: &Path) -> Result<Option<String>> {
 
 /// A signature or a key as it was before an editor or a checkout changed its line ends.
 pub fn tidy(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    text.trim_start_matches('\u{feff}').trim().lines().flat_map(|line| [line, "\n"]).collect()
+    mortise_text::decode(bytes).trim().lines().flat_map(|line| [line, "\n"]).collect()
 }
 
 /// The key in a `.pub` file or its last line, in the form that a lock file holds.

@@ -103,9 +103,7 @@ fn read(path: &Path) -> Result<String> {
 
 /// The text of a script as an editor saved it.
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.context("it is not UTF-8; save it as UTF-8")?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(mortise_config::file::text(&bytes)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 impl Catalog {

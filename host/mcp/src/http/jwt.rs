@@ -3,14 +3,10 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use jsonwebtoken::crypto::{CryptoProvider, JwtVerifier, KeyUtils};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
-use jsonwebtoken::{
-    Algorithm, AlgorithmFamily, DecodingKey, DecodingKeyKind, Validation, signature,
-};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation};
 use parking_lot::RwLock;
-use ring::signature as ring_signature;
 use serde_json::Value;
 use url::Url;
 
@@ -67,7 +63,6 @@ impl Verifier {
             oauth.issuer.clone().map_or(oauth.authorization_servers.clone(), |it| vec![it]);
         ensure!(!issuers.is_empty(), "`jwks_uri` needs `issuer`, or $MORTISE_JWT_ISSUER");
         let audience = oauth.resource.clone();
-        _ = PROVIDER.install_default();
         Ok(Some(Self {
             address: download::parse(address).context("`jwks_uri`")?,
             audience: audience.context("`jwks_uri` needs `resource`, or $MORTISE_RESOURCE_URI")?,
@@ -161,52 +156,6 @@ fn claims(claims: &Value) -> Option<Claims> {
         written.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
     let scopes = texts.filter_map(Value::as_str).flat_map(str::split_whitespace).map(str::to_owned);
     Some(Claims { subject: subject.to_owned(), scopes: scopes.collect() })
-}
-
-/// Lets jsonwebtoken use ring, which TLS already brings, in place of a second library.
-static PROVIDER: CryptoProvider = CryptoProvider {
-    signer_factory: |_, _| Err(ErrorKind::InvalidAlgorithm.into()),
-    verifier_factory: |algorithm, key| Ok(Box::new(Ring(*algorithm, key.clone()))),
-    key_utils: KeyUtils::new_unimplemented(),
-};
-
-struct Ring(Algorithm, DecodingKey);
-
-impl JwtVerifier for Ring {
-    fn algorithm(&self) -> Algorithm {
-        self.0
-    }
-}
-
-impl signature::Verifier<Vec<u8>> for Ring {
-    fn verify(&self, message: &[u8], signed: &Vec<u8>) -> Result<(), signature::Error> {
-        use ring_signature::*;
-        let rsa = |parameters| match self.1.kind() {
-            DecodingKeyKind::RsaModulusExponent { n, e } => {
-                RsaPublicKeyComponents { n, e }.verify(parameters, message, signed).is_ok()
-            }
-            DecodingKeyKind::SecretOrDer(_) => false,
-        };
-        let curve = |algorithm: &'static dyn VerificationAlgorithm| {
-            let key = self.1.try_get_as_bytes();
-            key.is_ok_and(|key| {
-                UnparsedPublicKey::new(algorithm, key).verify(message, signed).is_ok()
-            })
-        };
-        let is_valid = match self.0 {
-            Algorithm::RS256 => rsa(&RSA_PKCS1_2048_8192_SHA256),
-            Algorithm::RS384 => rsa(&RSA_PKCS1_2048_8192_SHA384),
-            Algorithm::RS512 => rsa(&RSA_PKCS1_2048_8192_SHA512),
-            Algorithm::PS256 => rsa(&RSA_PSS_2048_8192_SHA256),
-            Algorithm::PS384 => rsa(&RSA_PSS_2048_8192_SHA384),
-            Algorithm::PS512 => rsa(&RSA_PSS_2048_8192_SHA512),
-            Algorithm::ES256 => curve(&ECDSA_P256_SHA256_FIXED),
-            Algorithm::ES384 => curve(&ECDSA_P384_SHA384_FIXED),
-            Algorithm::EdDSA => curve(&ED25519),
-            _ => false,
-        };
-        is_valid.then_some(()).ok_or_else(signature::Error::new)
-    }
 }
 
 #[cfg(test)]

@@ -67,10 +67,12 @@ impl Document {
     }
 
     fn parse(format: Format, path: &Path, original: Vec<u8>) -> Result<Self> {
+        // Other programs read this file too, so rewriting it must not change its encoding.
+        ensure!(str::from_utf8(&original).is_ok(), "it is not UTF-8; save it as UTF-8");
         let text = file::text(&original)?;
         let has_crlf =
             text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count();
-        let text = if has_crlf { text.replace("\r\n", "\n") } else { text.to_owned() };
+        let text = if has_crlf { text.replace("\r\n", "\n") } else { text.into_owned() };
         let (path, value) = (path.to_owned(), format.parse(&text)?);
         Ok(Self { path, value, format, original, text, has_crlf, edits: Vec::new() })
     }

@@ -131,7 +131,8 @@ impl Arguments {
 fn read_secret() -> Result<String> {
     let mut bytes = Vec::new();
     io::stdin().take(SECRET_BYTES + 1).read_to_end(&mut bytes)?;
-    let secret = file::text(&bytes).context("stdin")?.trim_end_matches(['\r', '\n']);
+    let text = file::text(&bytes).context("stdin")?;
+    let secret = text.trim_end_matches(['\r', '\n']);
     ensure!(
         !secret.is_empty() && !secret.contains('\n') && bytes.len() as u64 <= SECRET_BYTES,
         "stdin must hold the secret, as one line of at most 64 KiB"

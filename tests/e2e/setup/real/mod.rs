@@ -1,7 +1,7 @@
 //! Real clients from npm, which `mortise setup` connects and a mock model drives.
 //!
-//! `MORTISE_TEST_CLIENTS` names those to run, and they must be on the `PATH`. Each test starts
-//! itself again in a network namespace that has nothing but its own loopback.
+//! The client must be on the `PATH`. Each test restarts itself in a network namespace that has
+//! nothing but its own loopback.
 
 mod model;
 
@@ -10,16 +10,13 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::support::{RawServer, Run, Sandbox, assert_contains, skip};
+use crate::support::{RawServer, Run, Sandbox, assert_contains};
 
 const INSIDE: &str = "MORTISE_TEST_IS_ISOLATED";
 const PROMPT: &str = "Who calls it?";
 
 /// `prepare` points the client at the model, and gives it its arguments.
 fn check(program: &str, prepare: fn(&Sandbox, &str, &mut Command)) {
-    if !env::var("MORTISE_TEST_CLIENTS").unwrap_or_default().split(' ').any(|it| it == program) {
-        return skip("MORTISE_TEST_CLIENTS does not name it");
-    }
     if env::var_os(INSIDE).is_none() {
         let mut again = Command::new("unshare");
         again.args([
@@ -30,9 +27,11 @@ fn check(program: &str, prepare: fn(&Sandbox, &str, &mut Command)) {
             "ip link set lo up; exec \"$@\"",
             "sh",
         ]);
-        again
-            .arg(env::current_exe().unwrap())
-            .args(["--exact", std::thread::current().name().unwrap()]);
+        again.arg(env::current_exe().unwrap()).args([
+            "--ignored",
+            "--exact",
+            std::thread::current().name().unwrap(),
+        ]);
         return assert_contains(Run::of(again.env(INSIDE, "1")).success(), "1 passed");
     }
     let routes = std::fs::read_to_string("/proc/net/route").unwrap();
@@ -68,6 +67,7 @@ fn check(program: &str, prepare: fn(&Sandbox, &str, &mut Command)) {
 }
 
 #[test]
+#[ignore = "needs this client from npm"]
 fn claude_code() {
     check("claude", |_, model, client| {
         client.args(["-p", PROMPT, "--allowedTools", "mcp__mortise"]).envs([
@@ -80,6 +80,7 @@ fn claude_code() {
 }
 
 #[test]
+#[ignore = "needs this client from npm"]
 fn codex() {
     check("codex", |sandbox, model, client| {
         let settings = format!(
@@ -93,6 +94,7 @@ fn codex() {
 }
 
 #[test]
+#[ignore = "needs this client from npm"]
 fn opencode() {
     check("opencode", |sandbox, model, client| {
         let provider = json!({"npm": "@ai-sdk/openai-compatible", "models": {"mock": {}},
@@ -109,6 +111,7 @@ fn opencode() {
 }
 
 #[test]
+#[ignore = "needs this client from npm"]
 fn gemini() {
     check("gemini", |sandbox, model, client| {
         let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}},

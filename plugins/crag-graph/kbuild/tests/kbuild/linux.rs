@@ -1,7 +1,6 @@
 //! The plan for real Linux, against the commands that `make -n` prints.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -250,19 +249,14 @@ fn dry_run(tree: &Path, build: &Path, architecture: &str, compiler: &str) -> (St
 }
 
 #[test]
+#[ignore = "needs Debian's linux-source-6.12"]
 fn linux_6_12_is_planned_as_make_builds_it() {
-    let Some(tarball) = std::env::var_os("MORTISE_CURRENT_KERNEL_TARBALL") else {
-        // Past the harness's capture, so that it shows.
-        _ = writeln!(
-            std::io::stderr(),
-            "SKIPPED Linux 6.12: it needs MORTISE_CURRENT_KERNEL_TARBALL"
-        );
-        return;
-    };
     let scratch = tempfile::tempdir().unwrap();
     let scratch = scratch.path().canonicalize().unwrap();
     let mut tar = Command::new("tar");
-    tar.arg("-xf").arg(tarball).current_dir(&scratch).stdin(Stdio::null());
+    tar.args(["-xf", "/usr/src/linux-source-6.12.tar.xz"])
+        .current_dir(&scratch)
+        .stdin(Stdio::null());
     assert!(tar.status().unwrap().success());
     let disk = Disk::new(&scratch.join("linux-source-6.12"));
     std::thread::scope(|scope| {
