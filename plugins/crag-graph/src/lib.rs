@@ -1,7 +1,8 @@
 //! A call graph that is built once and filtered by a build configuration when it is asked.
 //!
 //! This crate is the component around `crag-graph-core`: the tools, their text and JSON, and the
-//! small language model. Only `host` calls the host's capabilities, so the rest runs natively in tests.
+//! small language model. Only `host` calls the host's capabilities, so the rest runs natively in
+//! tests.
 
 mod choice;
 mod context;

@@ -208,7 +208,8 @@ impl Resolver<'_> {
         let Some(body) = substitute(&owned(text), &call[1..call.len() - 1]) else {
             return Some(vec![(Cond::True, None)]);
         };
-        // An argument may use the macro again, as in MAX(MAX(a, b), c), so only the depth is marked.
+        // An argument may use the macro again, as in MAX(MAX(a, b), c), so only the depth is
+        // marked.
         let nested = call.contains(name);
         self.expand_body(&if nested { "".into() } else { name.clone() }, &body, open)
     }

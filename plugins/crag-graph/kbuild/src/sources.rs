@@ -64,7 +64,8 @@ impl Unevaluated {
 #[derive(Default)]
 pub struct Sources {
     pub flag_sets: FlagSets,
-    /// By path, and by whether it is borrowed: compiled by some other directory or under another name.
+    /// By path, and by whether it is borrowed: compiled by some other directory or under another
+    /// name.
     listed: Vec<((String, bool), Source)>,
     /// The entry for the files in each directory whose lists are not fully known. The key is the
     /// directory and [`Unevaluated::covers_listed`].

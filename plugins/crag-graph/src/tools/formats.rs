@@ -100,7 +100,8 @@ struct Diagram {
     numbers: FxHashMap<Node, usize>,
     /// The number and name of each node, by file. Those defined nowhere have none.
     files: BTreeMap<Option<Rc<str>>, Vec<(usize, String)>>,
-    /// One arrow stands for all calls between two functions, labelled with the calls' own condition.
+    /// One arrow stands for all calls between two functions, labelled with the calls' own
+    /// condition.
     arrows: BTreeMap<(usize, usize, LinkKind), Cond>,
 }
 

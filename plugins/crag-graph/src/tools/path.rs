@@ -195,7 +195,7 @@ fn names_leading_to(graph: &CallGraph, name: &str) -> Option<FxHashSet<Rc<str>>>
     Some(names)
 }
 
-struct Node {
+struct PathNode {
     function: FunctionId,
     /// The residual condition of the path to this node.
     needs: Cond,
@@ -207,7 +207,7 @@ struct PathSearch<'a> {
     to: &'a Selection,
     follow: Follow,
     leading: Option<&'a FxHashSet<Rc<str>>>,
-    nodes: Vec<Node>,
+    nodes: Vec<PathNode>,
     hit_limit: bool,
     /// Whether there is a chain of calls, if conditions are ignored.
     has_chain: bool,
@@ -238,8 +238,9 @@ impl PathSearch<'_> {
         let graph = self.graph;
         let starts =
             from.definitions().into_iter().filter(|&function| graph.state_of(function).is_live());
-        self.nodes =
-            starts.map(|function| Node { function, needs: Cond::True, arrival: None }).collect();
+        self.nodes = starts
+            .map(|function| PathNode { function, needs: Cond::True, arrival: None })
+            .collect();
         let mut ways: FxHashMap<FunctionId, Vec<Cond>> =
             self.nodes.iter().map(|node| (node.function, vec![Cond::True])).collect();
         let mut queue: VecDeque<usize> = (0..self.nodes.len()).collect();
@@ -295,7 +296,7 @@ impl PathSearch<'_> {
                         if known.len() < MAX_CONDITIONS {
                             known.push(needs.clone());
                             queue.push_back(self.nodes.len());
-                            self.nodes.push(Node {
+                            self.nodes.push(PathNode {
                                 function,
                                 needs,
                                 arrival: Some((at, link.clone())),

@@ -51,7 +51,8 @@ const ARCHITECTURES: [Architecture; 12] = [
     Architecture { triples: "wasm", option: "", names: "__wasm__ __wasm", prefixes: "__wasm", bytes: 0, is_little_endian: Some(true) },
 ];
 
-/// For each system: a word of its triples, the names that are always defined, and those that may be.
+/// For each system: a word of its triples, the names that are always defined, and those that may
+/// be.
 #[rustfmt::skip]
 const SYSTEMS: [[&str; 3]; 9] = [
     ["android", "__ANDROID__ __linux__ __linux __unix__ __unix __ELF__", "linux unix __ANDROID_API__"],

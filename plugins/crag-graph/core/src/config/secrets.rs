@@ -1,4 +1,5 @@
-//! Keeps `config_path` from being a way to read secrets that the client would not let an agent read.
+//! Keeps `config_path` from being a way to read secrets that the client would not let an agent
+//! read.
 
 use crate::{Error, ErrorKind, Result, paths};
 

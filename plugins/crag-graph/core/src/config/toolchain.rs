@@ -195,7 +195,8 @@ impl Installation<'_> {
         self.files.list(directory).unwrap_or_default().into_iter().map(|entry| entry.path).collect()
     }
 
-    /// The target of a compiler without a prefix. Cross compilers also have `PREFIX/TRIPLE/include`.
+    /// The target of a compiler without a prefix. Cross compilers also have
+    /// `PREFIX/TRIPLE/include`.
     fn native_triple(&self) -> Option<String> {
         let prefix = if self.prefix.is_empty() { "/usr" } else { self.prefix };
         let in_prefix = |prefix: &str| {

@@ -134,8 +134,8 @@ impl Externals {
         Some(id)
     }
 
-    /// Whether `path` exists below `directory`. Most headers are in none of the directories that are
-    /// searched first, and one listing answers for all of them.
+    /// Whether `path` exists below `directory`. Most headers are in none of the directories that
+    /// are searched first, and one listing answers for all of them.
     fn exists(&self, directory: &str, path: &str) -> bool {
         let (root, files) = self.disk();
         let mut directory = join(&root, directory);

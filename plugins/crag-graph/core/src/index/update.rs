@@ -105,7 +105,8 @@ impl Update<'_> {
         let is_transient = parsed.stamp == 0;
         let (reason, message) = match parsed.outcome {
             Ok(source) => {
-                // It only lowers a rank in search, so a failed read is no reason to drop the outline.
+                // It only lowers a rank in search, so a failed read is no reason to drop the
+                // outline.
                 let is_generated = !source.outline.definitions.is_empty()
                     && (self.workspace.read_start(&entry.path, generated::NOTICE_BYTES))
                         .is_ok_and(|head| generated::has_notice(&head));

@@ -23,7 +23,8 @@ impl Preprocessor {
             }
             let unset = || current.config.is_closed().then_some(Value::Off);
             let value_of = |name: &str| match current.config.is_hidden(name) {
-                // The solver would offer the text as a name to set. Each solution is checked anyway.
+                // The solver would offer the text as a name to set. Each solution is checked
+                // anyway.
                 true => Some(Value::Text("0".into())),
                 false => current.config.setting(name).map(|setting| setting.value()).or_else(unset),
             };

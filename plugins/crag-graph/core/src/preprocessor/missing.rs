@@ -36,7 +36,8 @@ impl Preprocessor {
             && self.any_compiler.predefined(name).is_none()
     }
 
-    /// The missing headers before this line of the unit that may define `name`, as they are written.
+    /// The missing headers before this line of the unit that may define `name`, as they are
+    /// written.
     pub(super) fn missing_headers_for(
         &self,
         unit: &Unit,
@@ -78,7 +79,8 @@ impl Preprocessor {
             {
                 return true;
             }
-            // A makefile above the includer has a rule for it, as for `crc32table.h` and `x509.asn1.h`.
+            // A makefile above the includer has a rule for it, as for `crc32table.h` and
+            // `x509.asn1.h`.
             let name = paths::file_name(path);
             let name =
                 if name.ends_with(".asn1.h") { paths::without_extension(name) } else { name };

@@ -1,7 +1,7 @@
 //! Decides which files and lines are compiled under one config. It knows nothing of calls.
 //!
-//! Nothing is computed ahead of a query. A [`Preprocessor`] evaluates only the files and guards that
-//! an answer touches, and caches them, so switching configs needs no pass over the tree.
+//! Nothing is computed ahead of a query. A [`Preprocessor`] evaluates only the files and guards
+//! that an answer touches, and caches them, so switching configs needs no pass over the tree.
 
 mod causes;
 mod enable;

@@ -92,7 +92,8 @@ impl Preprocessor {
         self.units.get_or(id, || Rc::new(Unit { id, ..Unit::default() }))
     }
 
-    /// The unit that starts with `root`. A file that the database leaves out borrows its first command.
+    /// The unit that starts with `root`. A file that the database leaves out borrows its first
+    /// command.
     pub(super) fn own_unit(&self, root: FileId) -> UnitId {
         UnitId { root, command: self.commands_of(root).first().copied().unwrap_or_default() }
     }

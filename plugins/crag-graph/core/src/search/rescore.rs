@@ -65,7 +65,8 @@ impl<'a> Rescorer<'a> {
             + EXACT_NAME * f32::from(is_exact)
     }
 
-    /// Inner comments and strings often use the words of a question. A long text needs more of them.
+    /// Inner comments and strings often use the words of a question. A long text needs more of
+    /// them.
     fn read_source(&mut self, source: &str, evidence: &mut [Evidence]) {
         let (mut counts, mut length) = (vec![0.0; evidence.len()], 0.0);
         for word in words(source).take(MAX_SOURCE_WORDS) {
