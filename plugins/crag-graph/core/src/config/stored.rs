@@ -1,7 +1,7 @@
 //! Where a loaded config is kept.
 //!
 //! Each running server keeps its own in memory, so that one agent never changes another's answers.
-//! The workspace's store holds the last one loaded, which a new server starts from. [`backup`]
+//! The workspace's store holds the last one loaded, which a new server starts from. `backup`
 //! covers the loss of that store.
 
 use std::rc::Rc;

@@ -37,14 +37,17 @@ pub struct ExternalFile {
 
 /// What was found at a path, and its stamp at the time, which is 0 if there was nothing.
 type Probe<T> = (u64, Option<T>);
+/// The workspace's root, and access to files.
+type Disk = (Rc<str>, Rc<dyn Files>);
+type EventsByName = FxHashMap<Box<str>, Vec<(FileId, MacroEvent)>>;
 type Names = Rc<FxHashSet<String>>;
 
 #[derive(Default)]
 pub struct Externals {
-    disk: RefCell<Option<(Rc<str>, Rc<dyn Files>)>>,
+    disk: RefCell<Option<Disk>>,
     scanner: Cell<Option<DirectiveScanner>>,
     files: RefCell<Vec<Rc<ExternalFile>>>,
-    events: RefCell<FxHashMap<Box<str>, Vec<(FileId, MacroEvent)>>>,
+    events: RefCell<EventsByName>,
     // Both of these are keyed by absolute path.
     ids: Memo<String, Probe<FileId>>,
     listings: Memo<String, Probe<Names>>,
@@ -70,7 +73,7 @@ impl Externals {
         has_changed
     }
 
-    fn disk(&self) -> (Rc<str>, Rc<dyn Files>) {
+    fn disk(&self) -> Disk {
         self.disk.borrow().clone().expect("a graph is attached before it is read")
     }
 

@@ -198,7 +198,7 @@ impl IndexReader {
         self.guards_until(file, guard, |_| false)
     }
 
-    /// The innermost [`MAX_TERMS`] guards around `guard`, outermost first. Each `#elif` lengthens
+    /// The innermost `MAX_TERMS` guards around `guard`, outermost first. Each `#elif` lengthens
     /// the chain, so reading all of it for every branch would take quadratic time.
     pub fn nearest_guards(&self, file: FileId, guard: GuardId) -> Vec<GuardId> {
         let mut counts = 0..MAX_TERMS;
