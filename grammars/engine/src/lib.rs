@@ -30,7 +30,7 @@ pub use crate::reader::{Import, Reader, Route};
 pub use crate::tree::Node;
 use crate::tree::Tree;
 
-/// Defines `parse` and `manifest`, and exports the component. `$language` is a [`Language`], or
+/// Defines `parse`, `language` and `manifest`, and exports the component. `$language` is a [`Language`], or
 /// a closure-like `|file_name| …` that picks one.
 #[macro_export]
 macro_rules! export {
@@ -44,7 +44,7 @@ macro_rules! export {
 
         #[cfg(not(target_arch = "wasm32"))]
         pub fn language($file_name: &str) -> &'static $crate::Language {
-            &$language
+            $language
         }
 
         /// What `manifest.json` must say.
@@ -57,7 +57,7 @@ macro_rules! export {
         $crate::sdk::export_grammar!(parse, language: $name, patterns: $patterns);
     };
     ($name:literal, $patterns:expr, $language:path $(,)?) => {
-        $crate::export!($name, $patterns, |_file_name| $language);
+        $crate::export!($name, $patterns, |_file_name| &$language);
     };
 }
 

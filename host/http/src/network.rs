@@ -147,7 +147,7 @@ impl Network {
         self.servers.named.iter().map(report).collect()
     }
 
-    pub(crate) fn describe(&self) -> Vec<Server> {
+    pub fn describe(&self) -> Vec<Server> {
         let describe = |(name, server): &(String, Result<Endpoint>)| {
             let credentials = server.as_ref().map(|it| &it.route.credentials);
             Server {
