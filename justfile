@@ -27,8 +27,9 @@ dist: build
     dist/archive.sh "{{ target }}/release/mortise" "{{ target }}/dist" {{ bundled }}
 
 # Answer one question under two configs, on a small sample tree
-demo: build
-    examples/demo.sh "{{ target }}/release/mortise"
+demo:
+    cargo build --locked -p mortise-mcp
+    examples/demo.sh "{{ target }}/debug/mortise"
 
 # Run the tests, or those whose names contain a word. `--include-ignored` adds the slow ones
 test *words:

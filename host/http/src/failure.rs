@@ -1,7 +1,6 @@
 //! What went wrong with a request, and what the operator can do about it.
 
 use std::error::Error;
-use std::fmt::Display;
 use std::io;
 use std::time::Duration;
 

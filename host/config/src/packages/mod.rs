@@ -60,7 +60,7 @@ pub struct Package {
     pub manifest: Manifest,
     pub digest: String,
     /// False if the manifest was derived from the component's types.
-    has_own_manifest: bool,
+    pub has_own_manifest: bool,
     /// It is bundled, or another version of one that is, and so may play the same part.
     pub has_bundled_name: bool,
     pub imports_http: bool,

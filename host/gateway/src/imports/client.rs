@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use mortise_manifest::QuestionKind as Kind;
 
 use super::{Access, Error, ErrorKind, Result};
 use crate as gateway;

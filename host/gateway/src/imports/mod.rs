@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use crate::{Call, Catalog, Mode, Plugin};
 use mortise_bindings as bindings;
 use mortise_bindings::Resource;
-use mortise_bindings::{Error, ErrorKind, Result, blocking};
+use mortise_bindings::{Error, ErrorKind, Result};
 use mortise_config::Config;
 
 /// What capabilities keep from call to call.

@@ -29,7 +29,6 @@ pub use cache::remove_damaged_code;
 pub use deadline::Deadline;
 pub use instance::{Cause, ConfigParserInstance, Fault, GrammarInstance, ToolInstance};
 use instance::{State, ToolsPre};
-use mortise_bindings as bindings;
 use mortise_bindings::config_parser::ConfigParserPre;
 use mortise_bindings::grammar::GrammarPre;
 use mortise_bindings::tool_plugin::{ToolPlugin, ToolPluginPre};

@@ -6,10 +6,9 @@ mod web;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use url::{Host, Url};
+use url::Url;
 
 use mortise_config::home;
 use mortise_config::packages::{COMPONENT_BYTES, signatures};

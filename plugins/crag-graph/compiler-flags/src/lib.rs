@@ -1,6 +1,6 @@
 //! Parses the arguments of a C compiler that affect its preprocessor.
 
-pub use mortise_text::path;
+use mortise_text::path;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Flag {

@@ -22,7 +22,7 @@ pub struct Lease(File);
 impl Lease {
     /// Waits until the lease is free, reporting the holder's progress as `call`'s.
     pub async fn acquire(call: &Call, job: &str, root: Option<&Root>) -> io::Result<Self> {
-        let folder = call.gateway.services.stores.folder(&call.plugin, root)?;
+        let folder = call.gateway.services.stores.folder(&call.plugin.permissions, root)?;
         let file = folder.open_file(&format!("{job}.job"))?;
         let mut unlogged_since = Some(Instant::now());
         loop {
