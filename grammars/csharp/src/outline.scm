@@ -31,7 +31,7 @@
  (record_declaration (parameter_list (parameter type: (_) @type name: (_) @name)* @field))]
 
 (using_directive name: (_) @alias . (_) @path) @import.last
-(using_directive (_) @path . (#set! name "*")) @import
+((using_directive (_) @path .) @import (#set! name "*"))
 
 ; Variables
 

@@ -12,6 +12,8 @@ pub struct Match {
     /// An index into [`Language::patterns`].
     pub pattern: usize,
     pub root: Range<usize>,
+    /// The root's kind, which tells it from a parent or a child with the same range.
+    pub root_kind: u16,
     pub captures: Vec<(Capture, Range<usize>)>,
 }
 
@@ -39,7 +41,8 @@ impl Language {
                 let mut found = Vec::new();
                 if query.patterns[pattern].matches(node, &mut found) {
                     let captures = found.iter().map(|it| (it.capture, range(it.node))).collect();
-                    matches.push(Match { pattern, root: range(node.index), captures });
+                    let (root, root_kind) = (range(node.index), node.kind_id());
+                    matches.push(Match { pattern, root, root_kind, captures });
                 }
             }
         }

@@ -49,7 +49,7 @@
 (call method: (super) @inner) @same
 ((super) @call (#set! calls "overridden"))
 (call receiver: [(constant) (scope_resolution) (self)] @type method: (_) @_name @spent (#eq? @_name "new")) @new
-(call !receiver method: (_) @_name @self @type @spent (#eq? @_name "new")) @new
+(call !receiver method: (_) @self @type @spent (#eq? @type "new")) @new
 (call receiver: (_) @inner method: (_) @_name @spent (#eq? @_name "class")) @same
 (call receiver: (_)? @object method: (_) @name) @call
 (scope_resolution scope: (_) @object name: (_) @name) @member

@@ -6,7 +6,7 @@
 (attribute) @decorator @ignore
 [(class_declaration name: (_) @name (inheritance_specifier (_) @base)* body: (_) @body)
  (protocol_declaration name: (_) @name (inheritance_specifier (_) @base)* body: (_) @body)] @class
-[(function_declaration . (modifiers)? name: (_) @name "->" . (_) @type body: (_)? @body)
+[(function_declaration name: (_) @name "->" . (_) @type body: (_)? @body)
  (function_declaration name: (_) @name body: (_)? @body)
  (protocol_function_declaration name: (_) @name "->" . (_) @type)
  (protocol_function_declaration name: (_) @name)] @function

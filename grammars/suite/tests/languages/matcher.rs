@@ -1,81 +1,102 @@
 //! Compares our query matcher with tree-sitter's `QueryCursor`.
 //!
-//! tree-sitter reports every way in which a pattern fits a node, and ours reports one match. So
-//! tree-sitter's matches at a node are merged first: a capture that repeats keeps all of its
-//! nodes, and any other keeps the first.
+//! Both must match the same patterns at the same nodes. tree-sitter reports every way in which a
+//! pattern fits a node, and ours reports one, so [`agrees`] says which one that must be.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use grammar_suite::{GRAMMARS, Grammar};
 use mortise_grammar::Language;
-use mortise_grammar::inspect::Capture;
+use mortise_grammar::inspect::{Capture, Match};
+use tree_sitter::CaptureQuantifier::{OneOrMore, ZeroOrMore};
 use tree_sitter::{
-    CaptureQuantifier, Parser, Query, QueryCursor, QueryMatch, QueryPredicate, QueryPredicateArg,
-    StreamingIterator,
+    Parser, Query, QueryCursor, QueryMatch, QueryPredicate, QueryPredicateArg, StreamingIterator,
 };
 
 use crate::samples::samples;
 
 type Span = (usize, usize);
-/// The captured nodes, by the pattern's index and the node at which it matched.
-type Matches = BTreeMap<(usize, Span), BTreeMap<Capture, BTreeSet<Span>>>;
+type Captures = BTreeSet<(Capture, Span)>;
+/// A pattern's index, and the span and kind of the node at which it matched.
+type Site = (usize, Span, u16);
 
-fn our_matches(language: &Language, source: &str) -> Matches {
-    let mut matches = Matches::new();
-    for found in language.matches(source).unwrap() {
-        let captures = matches.entry((found.pattern, (found.root.start, found.root.end)));
-        let captures = captures.or_default();
-        for (capture, node) in found.captures {
-            captures.entry(capture).or_default().insert((node.start, node.end));
-        }
-    }
-    matches
+/// Our matcher lets a step with a field take a child that an earlier step took, and tree-sitter
+/// does not. This part of a Perl pattern relies on that, so it may match in ours alone.
+const REUSES_A_CHILD: &str = "(block . (_) @_start)]";
+
+fn our_matches(language: &Language, source: &str) -> BTreeMap<Site, Captures> {
+    let entry = |found: Match| {
+        let captures = found.captures.into_iter().map(|(name, it)| (name, (it.start, it.end)));
+        ((found.pattern, (found.root.start, found.root.end), found.root_kind), captures.collect())
+    };
+    language.matches(source).unwrap().into_iter().map(entry).collect()
+}
+
+/// Compiles the patterns with tree-sitter, adding a capture for the node at which each matches.
+fn compile(language: &Language, patterns: &[&str]) -> Query {
+    let rooted: String = patterns.iter().map(|pattern| format!("{pattern}\n@root\n")).collect();
+    let query = Query::new(&language.parser.into(), &rooted).unwrap();
+    assert_eq!(query.pattern_count(), patterns.len());
+    query
 }
 
 fn reference_matches(
     language: &Language,
-    patterns: &[&str],
+    query: &Query,
     source: &str,
-) -> Result<Matches, String> {
-    let grammar = language.parser.into();
-    let rooted: String = patterns.iter().map(|pattern| format!("{pattern}\n@root\n")).collect();
-    let query = Query::new(&grammar, &rooted).map_err(|error| error.to_string())?;
-    assert_eq!(query.pattern_count(), patterns.len());
+) -> BTreeMap<Site, Vec<Captures>> {
     let mut parser = Parser::new();
-    parser.set_language(&grammar).unwrap();
+    parser.set_language(&language.parser.into()).unwrap();
     let tree = parser.parse(source, None).unwrap();
 
-    let root = query.capture_index_for_name("root").unwrap();
     let span = |node: tree_sitter::Node| (node.start_byte(), node.end_byte());
-    let (mut matches, mut cursor) = (Matches::new(), QueryCursor::new());
-    let mut all = cursor.matches(&query, tree.root_node(), source.as_bytes());
+    let (mut matches, mut cursor) = (BTreeMap::<_, Vec<_>>::new(), QueryCursor::new());
+    let mut all = cursor.matches(query, tree.root_node(), source.as_bytes());
     while let Some(found) = all.next() {
-        let pattern = found.pattern_index;
+        let nodes = |name| {
+            let index = query.capture_index_for_name(name);
+            index.into_iter().flat_map(|index| found.nodes_for_capture_index(index))
+        };
         // The engine takes comments out of the tree, and does not match them.
-        let is_comment = patterns[pattern].contains("@comment");
-        if is_comment
-            || !query.general_predicates(pattern).iter().all(|it| holds(it, found, source))
-        {
+        let is_comment = nodes("comment").next().is_some();
+        let predicates = query.general_predicates(found.pattern_index);
+        if is_comment || !predicates.iter().all(|it| holds(it, found, source)) {
             continue;
         }
-        let root = span(found.nodes_for_capture_index(root).next().unwrap());
-        let captures = matches.entry((pattern, root)).or_default();
-        for index in 0..query.capture_names().len() {
-            let Some(capture) = Capture::named(query.capture_names()[index]) else { continue };
-            let repeats = matches!(
-                query.capture_quantifiers(pattern)[index],
-                CaptureQuantifier::ZeroOrMore | CaptureQuantifier::OneOrMore
-            );
-            for node in found.nodes_for_capture_index(index as u32) {
-                let nodes = captures.entry(capture).or_default();
-                nodes.insert(span(node));
-                if !repeats && nodes.len() > 1 {
-                    nodes.pop_last();
-                }
+        let mut captures = Captures::new();
+        for &name in query.capture_names() {
+            if let Some(capture) = Capture::named(name) {
+                captures.extend(nodes(name).map(|node| (capture, span(node))));
             }
         }
+        let root = nodes("root").next().unwrap();
+        matches
+            .entry((found.pattern_index, span(root), root.kind_id()))
+            .or_default()
+            .push(captures);
     }
-    Ok(matches)
+    matches
+}
+
+/// Whether `ours` is the right choice among tree-sitter's matches of one pattern at one node.
+///
+/// A capture that repeats must have all of their nodes, and any other must have the first. In
+/// `[a b]` ours takes the first alternative that fits, but tree-sitter does not say which one it
+/// took. There, ours must include one whole match, and nothing that is in none.
+fn agrees(ours: &Captures, theirs: &[Captures], query: &Query, pattern: usize, text: &str) -> bool {
+    let repeats = |capture: Capture| {
+        let mut all = query.capture_names().iter().zip(query.capture_quantifiers(pattern));
+        all.any(|(name, quantifier)| {
+            Capture::named(name) == Some(capture) && matches!(quantifier, ZeroOrMore | OneOrMore)
+        })
+    };
+    let union: Captures = theirs.iter().flatten().copied().collect();
+    let mut seen = BTreeSet::new();
+    let expected = union.iter().filter(|(capture, _)| seen.insert(*capture) || repeats(*capture));
+    ours.iter().eq(expected)
+        || text.contains('[')
+            && ours.is_subset(&union)
+            && theirs.iter().any(|it| it.is_subset(ours))
 }
 
 /// Evaluates a predicate that tree-sitter leaves to its caller.
@@ -104,35 +125,33 @@ fn holds(predicate: &QueryPredicate, found: &QueryMatch, source: &str) -> bool {
 /// Describes each match on which the two matchers disagree.
 fn differences(name: &str, language: &Language, source: &str) -> Vec<String> {
     let patterns = language.patterns().unwrap();
-    let ours = our_matches(language, source);
-    let theirs = match reference_matches(language, &patterns, source) {
-        Ok(matches) => matches,
-        Err(error) => return vec![format!("{name}: tree-sitter rejects the query: {error}")],
-    };
-    let used: BTreeSet<_> = theirs.keys().map(|(pattern, _)| pattern).collect();
-    println!("{name}: {} matches of {} of {} patterns", theirs.len(), used.len(), patterns.len());
+    let query = compile(language, &patterns);
+    let (ours, theirs) =
+        (our_matches(language, source), reference_matches(language, &query, source));
     assert!(!theirs.is_empty(), "{name}");
+    let used: BTreeSet<_> = theirs.keys().map(|(pattern, ..)| pattern).collect();
+    println!("{name}: {} matches of {} of {} patterns", theirs.len(), used.len(), patterns.len());
 
-    let text = |&(start, end): &Span| source[start..end].lines().next().unwrap_or_default();
-    let show = |captures: Option<&BTreeMap<Capture, BTreeSet<Span>>>| {
-        let texts = |(capture, nodes): (&Capture, &BTreeSet<Span>)| {
-            (*capture, Vec::from_iter(nodes.iter().map(text)))
+    let text = |(start, end): Span| source[start..end].lines().next().unwrap_or_default();
+    let show = |captures: &Captures| Vec::from_iter(captures.iter().map(|it| (it.0, text(it.1))));
+    let mut differences = Vec::new();
+    for site @ &(index, root, _) in BTreeSet::from_iter(ours.keys().chain(theirs.keys())) {
+        let (ours, theirs, pattern) = (ours.get(site), theirs.get(site), patterns[index].trim());
+        let is_same = match (ours, theirs) {
+            (Some(ours), Some(theirs)) => agrees(ours, theirs, &query, index, pattern),
+            (Some(_), None) => pattern.contains(REUSES_A_CHILD),
+            (None, _) => false,
         };
-        captures.map(|it| Vec::from_iter(it.iter().map(texts)))
-    };
-    let keys: BTreeSet<_> = ours.keys().chain(theirs.keys()).collect();
-    let differing = keys.into_iter().filter(|key| ours.get(key) != theirs.get(key));
-    differing
-        .map(|key @ (pattern, root)| {
-            format!(
-                "{name}: at `{}`\n{}\n  ours:        {:?}\n  tree-sitter: {:?}",
+        if !is_same {
+            differences.push(format!(
+                "{name}: at `{}`\n{pattern}\n  ours:        {:?}\n  tree-sitter: {:?}",
                 text(root),
-                patterns[*pattern].trim(),
-                show(ours.get(key)),
-                show(theirs.get(key))
-            )
-        })
-        .collect()
+                ours.map(show),
+                Vec::from_iter(theirs.into_iter().flatten().map(show))
+            ));
+        }
+    }
+    differences
 }
 
 #[test]
