@@ -3,9 +3,9 @@
 #![no_main]
 
 use mortise_compiler_flags::{self as flags, Dialect, Flag};
-use mortise_text::path;
 use mortise_fuzz::{as_utf16, last_line, unix_text, with_bom, with_crlf};
 use mortise_sdk::config::{Configuration, Refusal};
+use mortise_text::path;
 
 type Parser = fn(&str, &[u8]) -> Result<Configuration, Refusal>;
 

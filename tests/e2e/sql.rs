@@ -243,11 +243,12 @@ async fn a_guest_cannot_name_a_file_or_reach_another_plugins_database() {
 
 #[tokio::test]
 async fn the_wait_for_a_locked_source_ends_at_the_deadline() {
-    let (sandbox, owner) = with_source(&format!("{GRANTS}limits.seconds = 10"));
+    // The limit must be below the 5 s that a statement waits for a lock.
+    let (sandbox, owner) = with_source(&format!("{GRANTS}limits.seconds = 4"));
     owner.execute_batch("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE").unwrap();
     let client = sandbox.serve(Era::Modern, &[]).await;
     let read = json!({"steps": [{"open_source": sandbox.path("app/main.db")}, {"query": "SELECT text FROM note"}]});
-    assert_contains(client.error("probe", read.clone()).await, "time limit of 10 s");
+    assert_contains(client.error("probe", read.clone()).await, "time limit of 4 s");
     owner.execute_batch("ROLLBACK").unwrap();
     assert_eq!(client.value("probe", read).await["results"][1], json!(["hello"]));
 }

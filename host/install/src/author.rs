@@ -44,9 +44,10 @@ pub fn pack(component: &Path, manifest: &Path, to: &Path) -> Result<()> {
         manifest.display()
     );
     let written = file::text(&written).with_context(|| manifest.display().to_string())?;
-    let package = packages::pack::pack(packages::read(component)?, written).with_context(|| {
-        format!("cannot put {} into {}", manifest.display(), component.display())
-    })?;
+    let package =
+        packages::pack::pack(packages::read(component)?, &written).with_context(|| {
+            format!("cannot put {} into {}", manifest.display(), component.display())
+        })?;
     home::replace(to, &package.bytes()?)?;
     let about = &package.manifest;
     output::report(&format!("Packed {} {} into {}", about.name, about.version, to.display()))

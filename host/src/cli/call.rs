@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Map, Value};
 
 use mortise_config::packages::schema::admits;
-use mortise_gateway::{Audience, Gateway, Origin, Reply, Tool, progress_channel};
+use mortise_gateway::{Gateway, Reply};
 use mortise_terminal::output;
 
 pub async fn call(

@@ -22,7 +22,8 @@ fn fixture(path: &str) -> String {
 
 /// Those of the bundled plugins, by name.
 fn manifests() -> Vec<Manifest> {
-    let folders = ["plugins", "grammars"].map(|group| fs::read_dir(in_checkout(group)).unwrap());
+    let groups = ["plugins", "plugins/config", "grammars"];
+    let folders = groups.map(|group| fs::read_dir(in_checkout(group)).unwrap());
     let files = folders.into_iter().flatten().map(|it| it.unwrap().path().join("manifest.json"));
     let mut all: Vec<Manifest> =
         files.flat_map(fs::read).map(|bytes| serde_json::from_slice(&bytes).unwrap()).collect();

@@ -20,7 +20,7 @@ pub struct Report {
 
 pub fn all(home: &Home, catalog: &Catalog, workspace: &Path) -> Vec<Report> {
     let report = |plugin: &Plugin| {
-        let mut folders = store_folders(home, plugin, workspace);
+        let mut folders = store_folders(home, &plugin.permissions, workspace);
         folders.push(home.databases());
         let name = plugin.name();
         let mut report =

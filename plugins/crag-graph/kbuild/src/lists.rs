@@ -75,7 +75,7 @@ pub fn may_be_objects(name: &Word) -> bool {
 
 /// Whether it asks the compiler for a path of its own, as `-print-libgcc-file-name` does.
 pub fn is_from_compiler(name: &Word) -> bool {
-    name.text.contains(" -print-")
+    name.text.contains(" -print-") || name.text.contains(" --print-")
 }
 
 /// An object that is built in under `y` and a module under `m`, or its members if it has any.
