@@ -118,7 +118,7 @@ impl Gateway {
             patience: (mode == Mode::Server).then_some(config.patience),
             audit,
             metrics: before.map_or_else(
-                || config.is_shared.then(|| Arc::new(Metrics::new())),
+                || config.is_shared.then(|| Arc::new(Metrics::default())),
                 |it| it.metrics.clone(),
             ),
         })

@@ -27,8 +27,8 @@ pub struct Timer<'a> {
     pub outcome: &'static str,
 }
 
-impl Metrics {
-    pub fn new() -> Self {
+impl Default for Metrics {
+    fn default() -> Self {
         let mut metrics = Self {
             registry: Registry::with_prefix("mortise"),
             calls: Family::default(),
@@ -51,7 +51,9 @@ impl Metrics {
         );
         metrics
     }
+}
 
+impl Metrics {
     pub fn time<'a>(&'a self, tool: &'a str) -> Timer<'a> {
         Timer { metrics: self, tool, start: Instant::now(), outcome: "cancelled" }
     }

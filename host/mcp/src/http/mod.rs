@@ -63,7 +63,7 @@ impl Site {
         let settings = config.http.clone().with_environment()?;
         let auth = Auth::new(config, &settings, address, is_open)?;
         let key = settings.state_key_file.as_deref().map(team::read_secret).transpose()?;
-        let metrics = current.borrow().metrics.clone().unwrap_or_else(|| Arc::new(Metrics::new()));
+        let metrics = current.borrow().metrics.clone().unwrap_or_default();
         Ok(Self {
             current,
             metrics,
