@@ -8,12 +8,12 @@ use serde_json::Value;
 
 const TARGET: &str = "wasm32-wasip2";
 
-/// The profiles of components. The second has no link-time optimisation, and rebuilds in seconds.
+/// Cargo profiles for components. The development profile skips LTO, so it rebuilds in seconds.
 #[allow(dead_code, reason = "the tests use only the other")]
 pub const RELEASE: &str = "plugin";
 pub const DEVELOPMENT: &str = "plugin-dev";
 
-/// What an outer cargo sets for the native build, and which would spoil this one.
+/// Variables that the outer cargo sets for the native build. They would break the wasm build.
 const OUTER_VARIABLES: [&str; 7] = [
     "RUSTFLAGS",
     "CARGO_ENCODED_RUSTFLAGS",
@@ -59,7 +59,7 @@ pub fn build(
         let files = message["filenames"].as_array().into_iter().flatten().filter_map(Value::as_str);
         components.extend(files.filter(|file| file.ends_with(".wasm")).map(PathBuf::from));
     }
-    // A library that is also a cdylib leaves a `.wasm` in `deps`, though nobody asked for it.
+    // A dependency that is also a cdylib leaves an unwanted `.wasm` in `deps`.
     components.retain(|path| path.parent().is_some_and(|parent| parent.ends_with(profile)));
     components.sort();
     Ok(components)

@@ -34,7 +34,7 @@ fn main() -> Result<()> {
     Ok(fs::write(out.join("bundled.rs"), format!("&[\n{table}]"))?)
 }
 
-/// Says what is missing in one line, where the nested build would bury it.
+/// Reports a missing C compiler in one line, since the nested build's output would bury the error.
 fn check_c_compiler(script: &Path) -> Result<()> {
     for variable in ["CC_wasm32_wasip2", "WASI_SYSROOT"] {
         println!("cargo::rerun-if-env-changed={variable}");
@@ -45,8 +45,8 @@ fn check_c_compiler(script: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A component's line of the table. It is kept beside the component until that changes, since
-/// packing all the grammars takes a while.
+/// Returns a component's entry in the generated table. It is cached beside the component, since
+/// compressing all the grammars is slow.
 fn entry(component: &Path) -> Result<String> {
     let (packed, saved) = (component.with_extension("zst"), component.with_extension("entry"));
     let built = fs::metadata(component)?;
@@ -90,7 +90,7 @@ fn bundled_packages(workspace: &Path) -> Result<Vec<String>> {
     Ok(packages)
 }
 
-/// `components` in the outer target directory.
+/// Returns the `components` subdirectory of the outer target directory.
 fn target_directory(out: &Path) -> PathBuf {
     let profile = out.ancestors().find(|path| path.ends_with("build")).and_then(Path::parent);
     profile.and_then(Path::parent).unwrap_or(out).join("components")

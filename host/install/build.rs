@@ -7,7 +7,7 @@ use anyhow::Result;
 
 const EMBEDDED: [&str; 3] = ["host/install/templates", "wit", "plugins/sdk"];
 
-/// What trying a template in place leaves behind.
+/// Build artifacts that running a template in place leaves behind.
 const LITTER: [&str; 3] = ["__pycache__", "node_modules", "target"];
 
 /// Writes a Rust slice of each file's path in the workspace, and its text.

@@ -13,7 +13,8 @@ use mortise_config::packages::{self, Bundled};
 use mortise_config::text;
 
 static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
-/// Kept apart from the manifests, since reading one of those maps the pages around it too.
+/// The compressed components. They are separate from the manifests, so that reading a manifest does
+/// not page them in.
 static COMPONENTS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/packed.rs"));
 
 fn main() -> ExitCode {

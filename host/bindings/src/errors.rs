@@ -1,4 +1,4 @@
-//! The errors that a guest is given, and can handle.
+//! Errors that are returned to a guest as values, so that it can handle them.
 
 use std::fmt::Display;
 
@@ -37,8 +37,7 @@ impl Failure {
     }
 }
 
-/// Messages name no more of a URL than this. Its query may be long, or private.
-/// Runs slow work off the serving thread. Its token is cancelled if the call ends first, since
+/// Runs blocking work off the serving thread. Its token is cancelled if the call ends first, since
 /// nothing else can stop it.
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce(&CancellationToken) -> Result<T> + Send + 'static,

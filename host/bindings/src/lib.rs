@@ -6,7 +6,8 @@ pub mod tool_plugin {
     wasmtime::component::bindgen!({
         path: "../../wit",
         world: "tool-plugin",
-        // The rest are quick, and some are called thousands of times in one query.
+        // Only the imports that may block are async. The rest are fast, and some are called
+        // thousands of times in one query.
         imports: {
             "mortise:plugin/files.read": async,
             "mortise:plugin/files.read-range": async,

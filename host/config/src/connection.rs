@@ -30,7 +30,7 @@ impl<'de> Deserialize<'de> for Secret {
     }
 }
 
-/// Declares the keys in two groups, and the ways to combine layers of them.
+/// Declares the per-server keys and the inheritable keys, and the methods that merge them.
 macro_rules! connection {
     (own { $($own:ident: $own_type:ty,)* } shared { $($shared:ident: $shared_type:ty,)* }) => {
         #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -44,12 +44,12 @@ macro_rules! connection {
             /// The keys that belong to one server, and that no other may inherit.
             pub const OWN_KEYS: &[&str] = &[$(stringify!($own)),*];
 
-            /// Takes each key that is left out from `lower`.
+            /// Merges two layers. A key that is unset here takes its value from `lower`.
             pub fn over(self, lower: Self) -> Self {
                 Self { $($own: self.$own.or(lower.$own),)* $($shared: self.$shared.or(lower.$shared),)* }
             }
 
-            /// What other servers inherit.
+            /// Returns only the keys that other servers inherit.
             pub fn shared(&self) -> Self {
                 Self { $($shared: self.$shared.clone(),)* ..Self::default() }
             }

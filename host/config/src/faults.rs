@@ -1,5 +1,4 @@
-//! Files of the user's that are left out. A command may come upon each several times, and tells
-//! of it once.
+//! Warns once about each user file that failed to load, even if a command loads it repeatedly.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -32,12 +31,12 @@ pub fn report(message: String, remedy: Remedy) {
     seen.push(Fault { message, remedy });
 }
 
-/// For a command that shows them in its own way.
+/// Suppresses the warnings, for a command that displays the errors itself.
 pub fn silence() {
     IS_SILENT.store(true, Ordering::Relaxed);
 }
 
-/// Those so far. One that is found again is then reported again.
+/// Returns and clears the errors recorded so far. An error that recurs is reported again.
 pub fn take() -> Vec<Fault> {
     std::mem::take(&mut *SEEN.lock())
 }

@@ -105,7 +105,7 @@ pub struct PluginSection {
 }
 
 impl File {
-    /// With every path made absolute, starting at `base`.
+    /// Parses the file, and resolves its relative paths against `base`.
     pub fn parse(bytes: &[u8], base: &Path) -> Result<Self> {
         format::check_toml(bytes, FORMAT)?;
         let mut file: Self = parse(bytes)?;
@@ -123,7 +123,8 @@ impl File {
         Ok(file)
     }
 
-    /// A project's file over the user's. It cannot lift the user's demand for signatures.
+    /// Merges a project's file over the user's. The project cannot drop the user's signature
+    /// requirement.
     pub fn over(self, lower: Self) -> Self {
         let mut plugins = lower.plugins;
         for (name, section) in self.plugins {
@@ -152,7 +153,8 @@ impl File {
 }
 
 impl PluginSection {
-    /// A server is replaced whole, so that no address gets another's credentials.
+    /// Merges this section over `lower`. A server is replaced as a whole, so that one server's
+    /// credentials never go to another's address.
     fn over(self, lower: Self) -> Self {
         let has_source = self.path.is_some() || self.from.is_some();
         let (path, from) =
@@ -187,7 +189,7 @@ fn joined<T>(mut losing: BTreeMap<String, T>, winning: BTreeMap<String, T>) -> B
     losing
 }
 
-/// A small file that a person or a repository supplies. One that does not exist is empty.
+/// Reads a small file supplied by a user or a repository. A missing file reads as empty.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     read_up_to(path, FILE_MIB)
 }

@@ -1,4 +1,5 @@
-//! The versions of stored formats. One that this mortise does not know is neither read nor replaced.
+//! Version checks for stored formats. A file with an unknown version is neither read nor
+//! overwritten.
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -14,7 +15,8 @@ pub fn check(found: u64, known: u32) -> Result<()> {
     Ok(())
 }
 
-/// Comes before parsing, since a later format may have keys that this one refuses.
+/// Checks the file's `format` key. Call this before parsing, since a newer format may have keys
+/// that the parser rejects.
 pub fn check_toml(bytes: &[u8], known: u32) -> Result<()> {
     #[derive(Deserialize)]
     struct Versioned {

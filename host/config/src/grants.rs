@@ -33,7 +33,7 @@ pub struct Grants {
     pub read_only: Option<Vec<String>>,
 }
 
-/// One item of a list, or a switch that is on.
+/// A single permission: one item of a list in [`Grants`], or one boolean that is true.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Grant {
     pub key: String,
@@ -53,7 +53,7 @@ impl Grant {
         PATH_KEYS.contains(&self.key.as_str())
     }
 
-    /// Fails if it holds a variable such as `$HOME`, which nothing would ever expand.
+    /// Fails if the grant contains a variable such as `$HOME`, since variables are never expanded.
     pub fn check_expanded(&self) -> Result<()> {
         let item = self.item.as_deref().unwrap_or_default();
         let starts_name = |it: char| it.is_ascii_alphabetic() || matches!(it, '_' | '{');
@@ -69,8 +69,8 @@ impl Grant {
         Ok(())
     }
 
-    /// Whether `other` allows nothing more. A pattern of URLs covers only itself, since naming a
-    /// host that a wildcard matches opens its private addresses too.
+    /// Whether this grant allows everything that `other` does. A URL pattern covers only itself,
+    /// since naming a host also allows its private addresses and a wildcard does not.
     pub fn covers(&self, other: &Self) -> bool {
         let is_alike =
             self.key == other.key || (self.key == "writable_files" && other.key == "files");
@@ -120,14 +120,14 @@ impl Grants {
         set
     }
 
-    /// Takes each key that is left out from `lower`.
+    /// Merges two layers. A key that is unset here takes its value from `lower`.
     pub fn over(&self, lower: &Self) -> Self {
         let mut keys = lower.keys();
         keys.extend(self.keys());
         Self::from_keys(keys).expect("both had these keys")
     }
 
-    /// The same keys, with only what `keep` accepts.
+    /// Returns a copy with the same keys set, and only the grants that `keep` accepts.
     pub fn filter(&self, keep: impl Fn(&Grant) -> bool) -> Self {
         let mut keys = self.keys();
         for (key, value) in &mut keys {
@@ -150,13 +150,13 @@ impl Grants {
         [workspaces, files, writable_files, databases].into_iter().flatten().flatten()
     }
 
-    /// With every path starting at `base`.
+    /// Resolves relative paths against `base`.
     pub fn anchored(mut self, base: &Path) -> Self {
         self.paths().for_each(|path| home::anchor(path, base));
         self
     }
 
-    /// Those that are written.
+    /// Returns the keys that are set, with their values.
     fn keys(&self) -> Map<String, Value> {
         let Ok(Value::Object(mut keys)) = serde_json::to_value(self) else { return Map::new() };
         keys.retain(|_, value| !value.is_null());

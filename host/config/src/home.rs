@@ -15,7 +15,8 @@ pub struct Home {
 }
 
 impl Home {
-    /// Under `MORTISE_HOME`, or else in the platform's directories. It creates nothing.
+    /// Finds the directories under `MORTISE_HOME`, or else the platform's defaults. It does not
+    /// create them.
     pub fn locate() -> Result<Self> {
         if let Some(home) = env::var_os("MORTISE_HOME").filter(|home| !home.is_empty()) {
             let home = std::path::absolute(expand_tilde(Path::new(&home)))?;
@@ -30,7 +31,7 @@ impl Home {
         })
     }
 
-    /// The plugins' own SQLite databases.
+    /// Returns the directory of the plugins' private SQLite databases.
     pub fn databases(&self) -> PathBuf {
         self.data.join("databases")
     }
@@ -43,17 +44,17 @@ pub fn expand_tilde(path: &Path) -> PathBuf {
     }
 }
 
-/// Makes a path that a file in `base` holds absolute.
+/// Makes `path` absolute, resolving it against `base`.
 pub fn anchor(path: &mut PathBuf, base: &Path) {
     *path = base.join(expand_tilde(path));
 }
 
-/// Writes a file whole and durably, or leaves it as it was. A symlink to it stays one.
+/// Replaces a file atomically and durably. If `path` is a symlink, its target is replaced.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     write_whole(path, content, false)
 }
 
-/// The same, for its owner's eyes only.
+/// Like [`replace`], but only the owner can read the file.
 pub fn replace_private(path: &Path, content: &[u8]) -> Result<()> {
     write_whole(path, content, true)
 }
@@ -73,7 +74,7 @@ fn write_whole(path: &Path, content: &[u8], is_private: bool) -> Result<()> {
         let mut file = builder.tempfile_in(directory)?;
         #[cfg(unix)]
         if !is_private && let Ok(old) = fs::metadata(&path) {
-            // The umask has had its say in the new file's.
+            // Copy the old permissions, since the umask has restricted those of the new file.
             file.as_file().set_permissions(old.permissions())?;
         }
         file.as_file_mut().write_all(content)?;
@@ -86,7 +87,7 @@ fn write_whole(path: &Path, content: &[u8], is_private: bool) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// An absolute path with the symlinks resolved in as much of it as exists.
+/// Returns the absolute path, with symlinks resolved in the part of it that exists.
 pub fn real(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| {
         match (path.parent(), path.components().next_back()) {
@@ -96,7 +97,7 @@ pub fn real(path: &Path) -> PathBuf {
     })
 }
 
-/// Options under which a file that is made is for its owner's eyes only.
+/// Returns open options that create a file which only its owner can access.
 pub fn private_options() -> fs::OpenOptions {
     #[cfg_attr(not(unix), allow(unused_mut))]
     let mut options = fs::OpenOptions::new();
@@ -116,7 +117,7 @@ pub fn create_private(path: &Path) -> io::Result<()> {
             return Err(io::Error::other("it belongs to another user"));
         }
         if metadata.mode() & 0o022 != 0 {
-            // Anyone may have put anything here.
+            // Other users may have written to this directory, so its content cannot be trusted.
             fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
             for entry in fs::read_dir(path)? {
                 let entry = entry?;

@@ -103,7 +103,8 @@ mod system {
     }
 
     async fn connect() -> Result<SecretService<'static>> {
-        // A process that was started without these has been cut off from the desktop on purpose.
+        // Without these variables, the process was deliberately started with no access to the
+        // desktop session.
         let has = |name| std::env::var_os(name).is_some_and(|it| !it.is_empty());
         ensure!(
             has("DBUS_SESSION_BUS_ADDRESS") || has("XDG_RUNTIME_DIR"),

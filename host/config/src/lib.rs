@@ -37,7 +37,8 @@ pub use patterns::Patterns;
 pub use project::Project;
 pub use signers::Signers;
 
-/// Leaves a plugin time to answer from what it has before 20 s have passed.
+/// The default wait for a job. It leaves a plugin time to return a partial answer within 20
+/// seconds.
 const PATIENCE_SECONDS: f64 = 18.0;
 const STALL_SECONDS: f64 = 300.0;
 
@@ -50,26 +51,27 @@ pub struct Config {
     pub tool_set: ToolSet,
     /// Where the saved scripts are.
     pub script_directories: Vec<PathBuf>,
-    /// How long after its start a served call gives up waiting for a job.
+    /// How long a call to the server waits for a job, measured from the start of the call.
     pub patience: Duration,
     /// How long a job may go without reporting progress.
     pub stall: Duration,
     /// Where the user's own grammars are.
     pub grammar_directory: Option<PathBuf>,
-    /// With every path made absolute.
+    /// Each plugin's section, with its paths made absolute.
     pub plugins: BTreeMap<String, PluginSection>,
     pub pins: BTreeMap<String, Pinned>,
     pub signers: Signers,
     pub project: Option<Project>,
-    /// The sections of a project that is not trusted.
+    /// The plugin sections of an untrusted project. They can only remove permissions.
     pub narrowing: BTreeMap<String, PluginSection>,
-    /// The components of `serve --dev`.
+    /// The components passed to `serve --dev`.
     pub in_development: Vec<PathBuf>,
     /// Whether anything that differs from the lock file is an error.
     pub is_locked: bool,
-    /// Whether several people are served.
+    /// Whether the host serves several users.
     pub is_shared: bool,
-    /// Whether plugins' settings come from the files alone, so that those can be checked.
+    /// Whether to ignore environment variables in plugin settings, so that the files alone can be
+    /// validated.
     pub ignores_variables: bool,
     pub http: team::Http,
     pub audit: team::Audit,
@@ -85,7 +87,7 @@ impl Config {
         Self::read(if path.is_dir() { path.join(file::NAME) } else { path }, home)
     }
 
-    /// The files as they are now, under the same flags.
+    /// Reads the configuration files again, keeping the command-line flags.
     pub fn reloaded(&self) -> Result<Self> {
         Ok(Self {
             tool_set: self.tool_set,
@@ -96,14 +98,14 @@ impl Config {
         })
     }
 
-    /// The section `[http]` as it is now.
+    /// Reads the `[http]` section again.
     pub fn reloaded_http(&self) -> Result<team::Http> {
         let base = self.file.parent().unwrap_or(&self.file);
         let written = File::parse(&file::read(&self.file)?, base);
         Ok(written.with_context(|| self.file.display().to_string())?.http)
     }
 
-    /// What it would be if the user's file held `bytes`.
+    /// Returns the configuration that would result if the user's file contained `bytes`.
     pub fn rewritten(&self, bytes: &[u8]) -> Result<Self> {
         Self::parse(self.file.clone(), bytes, self.home.clone())
     }
@@ -177,7 +179,7 @@ impl Config {
         })
     }
 
-    /// The user's.
+    /// Returns the path of the user's lock file, as opposed to a project's.
     pub fn lock_file(&self) -> PathBuf {
         self.file.with_file_name(lock::FILE_NAME)
     }
@@ -186,8 +188,8 @@ impl Config {
         self.project.as_ref().is_some_and(|it| !it.is_trusted && !it.lock_bytes.is_empty())
     }
 
-    /// What no grant may expose: the host's own files, the code that it loads, and the secrets and
-    /// certificates that it is given.
+    /// Returns the paths that no grant may expose: the host's own files, the code that it loads,
+    /// and its secrets and certificates.
     pub fn private_paths(&self) -> Vec<PathBuf> {
         let Home { config, data, cache } = &self.home;
         let plugins = self.plugins.values().filter_map(|plugin| plugin.path.as_ref());

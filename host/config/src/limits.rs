@@ -10,7 +10,8 @@ use crate::packages::Package;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// For one call, or the processor time of a grammar or config parser for one file.
+    /// The time limit for one call. For a grammar or config parser, it is the CPU time for one
+    /// file.
     pub time: Duration,
     pub memory_bytes: usize,
     pub output_bytes: usize,
@@ -18,7 +19,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// `section` says where `set` is written.
+    /// Validates a plugin's limits. `section` names the TOML section of `set`, for error messages.
     pub fn resolve(package: &Package, set: &Written, section: impl Display) -> Result<Self> {
         let check = |key: &str, set: Option<u64>, value: Option<u64>, most: u64| match value {
             Some(value) if (1..=most).contains(&value) => Ok(value),
@@ -38,8 +39,8 @@ impl Limits {
         })
     }
 
-    /// The operator's word, else the manifest's, else the default. Only a bundled manifest can go
-    /// above the default.
+    /// Takes each limit from the operator, else the manifest, else the default. Only a bundled
+    /// manifest can exceed the default.
     pub fn in_force(package: &Package, set: &Written) -> Written {
         let unset = beside_defaults(package, |asked, default| {
             Some(asked.filter(|it| package.is_bundled() || *it < default).unwrap_or(default))
@@ -47,7 +48,7 @@ impl Limits {
         crate::limits_over(*set, unset)
     }
 
-    /// What a manifest asks for that needs the operator's consent.
+    /// Returns the requested limits that exceed the defaults, and so need the operator's consent.
     pub fn above_defaults(package: &Package) -> Written {
         beside_defaults(package, |asked, default| asked.filter(|it| *it > default))
     }
@@ -58,7 +59,7 @@ impl Limits {
     }
 }
 
-/// `choose` gets what the manifest asks for, and the default.
+/// Computes each limit by calling `choose` with the manifest's request and the default.
 fn beside_defaults(package: &Package, choose: impl Fn(Option<u64>, u64) -> Option<u64>) -> Written {
     let asked = &package.manifest.limits;
     Written {

@@ -41,10 +41,10 @@ pub struct Pin {
     /// Set if `--grant workspaces=/` was given to a pin under a bundled plugin's name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub root_is_granted: bool,
-    /// Those that it was allowed to raise above the defaults.
+    /// The limits that the plugin was allowed to raise above the defaults.
     #[serde(default, skip_serializing_if = "is_default")]
     pub limits: Limits,
-    /// What `plugin rollback` goes back to.
+    /// The pin that `plugin rollback` restores.
     pub previous: Option<Box<Pin>>,
 }
 
@@ -56,25 +56,25 @@ pub struct Pinned {
 }
 
 impl Pinned {
-    /// Where its relative paths start.
+    /// Returns the directory against which the pin's relative paths are resolved.
     pub fn base(&self) -> &Path {
         self.file.parent().unwrap_or(&self.file)
     }
 }
 
-/// Those of the lock file at `path`, which holds `bytes`.
+/// Parses the pins in `bytes`, the content of the lock file at `path`.
 pub fn pins(path: &Path, bytes: &[u8]) -> Result<BTreeMap<String, Pinned>> {
     let plugins = Lock::parse(bytes).with_context(|| path.display().to_string())?.plugins;
     Ok(plugins.into_iter().map(|(name, pin)| (name, Pinned { pin, file: path.into() })).collect())
 }
 
 impl Lock {
-    /// No bytes are a lock with no pins.
+    /// Parses a lock file. An empty file has no pins.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         if bytes.is_empty() {
             return Ok(Self { format: FORMAT, plugins: BTreeMap::new() });
         }
-        // A checkout may have changed its line ends, also inside a signature.
+        // Git may have converted the line endings, including those inside a signature.
         let text = file::text(bytes)?.replace("\r\n", "\n");
         let bytes = text.as_bytes();
         format::check_toml(bytes, FORMAT)?;
@@ -103,7 +103,8 @@ impl Pin {
         self.previous.iter().try_for_each(|previous| previous.check())
     }
 
-    /// An earlier `plugin add` wrote `workspaces = ["/"]` unasked, which held over HTTP too.
+    /// Removes the `workspaces = ["/"]` that older versions of `plugin add` wrote by default, since
+    /// it also applied over HTTP.
     fn drop_unasked_root(&mut self) {
         let (root, workspaces) = (PathBuf::from("/"), &mut self.grants.workspaces);
         if !self.root_is_granted && workspaces.as_ref().is_some_and(|it| it.contains(&root)) {
@@ -113,7 +114,7 @@ impl Pin {
         self.previous.iter_mut().for_each(|previous| previous.drop_unasked_root());
     }
 
-    /// The same, with `earlier` to roll back to.
+    /// Returns this pin with `earlier` as its rollback target.
     pub fn after(self, earlier: Self) -> Self {
         Self { previous: Some(Box::new(Self { previous: None, ..earlier })), ..self }
     }

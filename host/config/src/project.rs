@@ -22,13 +22,14 @@ const RECORD_FORMAT: u32 = 1;
 pub struct Project {
     pub directory: PathBuf,
     pub is_trusted: bool,
-    /// The keys of its file that wait for trust.
+    /// The keys that are ignored until the project is trusted.
     ignored: Vec<String>,
     /// The plugins that its file has a section for.
     pub sections: Vec<String>,
     /// The scripts and components that trust covers, each with its digest.
     pub code: Vec<(PathBuf, String)>,
-    /// The bytes that were judged, which are then the ones to show and to use.
+    /// The bytes that were fingerprinted. The same bytes must be displayed and used, in case the
+    /// file changes.
     pub settings_bytes: Vec<u8>,
     pub lock_bytes: Vec<u8>,
     record: PathBuf,
@@ -73,7 +74,8 @@ impl Project {
             is_trusted: false,
             directory,
         };
-        // Reading what an unknown project points at could take any time.
+        // Check for a trust record first, since reading the files that an unknown project refers to
+        // could be arbitrarily slow.
         if let Ok(record) = fs::read_to_string(&project.record) {
             let found = record.lines().next().and_then(|it| it.strip_prefix(RECORD_HEADING));
             format::check(found.and_then(|it| it.parse().ok()).unwrap_or(1), RECORD_FORMAT)
@@ -85,7 +87,7 @@ impl Project {
         Ok((project, written))
     }
 
-    /// The project, with all that trusting it would cover.
+    /// Loads the project with everything that trust would cover, for the user to review.
     pub fn to_review(directory: PathBuf, home: &Home) -> Result<Self> {
         let (mut project, written) = Self::load(directory, home)?;
 
@@ -93,7 +95,7 @@ impl Project {
         Ok(project)
     }
 
-    /// What to tell the user of a project that wants more than it has.
+    /// Returns a warning if some of the project's configuration is ignored for lack of trust.
     pub fn warning(&self) -> Option<String> {
         if self.is_trusted {
             return None;
@@ -157,7 +159,7 @@ impl Project {
     }
 }
 
-/// With one of `extensions`, if any are given.
+/// Lists the files in `directory`, filtered by `extensions` unless that is empty.
 fn files_in(directory: Option<&PathBuf>, extensions: &[&str]) -> Vec<PathBuf> {
     let entries = directory.and_then(|it| it.read_dir().ok()).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
@@ -169,8 +171,8 @@ fn files_in(directory: Option<&PathBuf>, extensions: &[&str]) -> Vec<PathBuf> {
     paths
 }
 
-/// Every key but `format`, `sources` and those that can narrow: a plugin's
-/// `grants`, `limits` and `enabled = false`.
+/// Returns the keys that need trust: all except `format`, `sources`, and a plugin's `grants`,
+/// `limits` and `enabled = false`.
 fn waiting_for_trust(file: &toml::Table) -> Vec<String> {
     let mut keys: Vec<_> = file
         .keys()

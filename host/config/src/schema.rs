@@ -9,7 +9,7 @@ use super::file::File;
 
 pub const FILE_NAME: &str = "mortise.schema.json";
 
-/// In draft 7, which editors of TOML read.
+/// Generates the schema in draft 7, which TOML editors support.
 pub fn schema<'a>(plugins: impl IntoIterator<Item = (&'a str, &'a Manifest)>) -> Value {
     let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<File>();
     schema.insert("title".to_owned(), super::file::NAME.into());

@@ -33,7 +33,7 @@ impl Signers {
         Ok(signers)
     }
 
-    /// From its name, or from the key itself.
+    /// Resolves `signer`, a configured name or a literal key, to a public key.
     pub fn key(&self, signer: &str) -> Result<String> {
         self.keys.get(signer).cloned().or_else(|| public_key(signer).ok()).with_context(|| {
             let hint = text::suggest(signer, self.keys.keys().map(String::as_str));
@@ -41,7 +41,8 @@ impl Signers {
         })
     }
 
-    /// The keys that satisfy the policy and each of these plugins' sections. None for no demand.
+    /// Returns the keys that satisfy both the policy and these plugins' sections, or `None` if no
+    /// signature is required.
     pub fn required(&self, plugins: &[&str]) -> Option<Vec<String>> {
         let own = plugins.iter().filter_map(|name| self.by_plugin.get(*name));
         self.for_all.iter().chain(own).cloned().reduce(|mut keys, others| {

@@ -30,7 +30,7 @@ pub struct Sources {
     /// The directories that lead to what `include` names.
     pub include_parents: Gitignore,
     pub exclude: Gitignore,
-    /// Each ending, without its dot, and the language as it was written.
+    /// Each file extension, without its dot, and the language name as the user wrote it.
     pub endings: Vec<(String, String)>,
 }
 
@@ -93,13 +93,14 @@ fn patterns(key: &str, lines: &[String]) -> Result<Gitignore> {
     builder.build().with_context(|| format!("[sources] {key}"))
 }
 
-/// In a `.gitignore`, `./build` would match nothing.
+/// Rewrites a leading `./`, since `./build` matches nothing in `.gitignore` syntax.
 fn anchored(pattern: &str) -> String {
     let (negation, rest) = pattern.strip_prefix('!').map_or(("", pattern), |rest| ("!", rest));
     rest.strip_prefix("./").map_or(pattern.to_owned(), |rest| format!("{negation}/{rest}"))
 }
 
-/// `/build/` and `/build/gen/` for `build/gen/*.c`. A leading `**` alone opens no directory.
+/// Returns a pattern's parent directories: `/build/` and `/build/gen/` for `build/gen/*.c`. A
+/// leading `**` yields none.
 fn parents(pattern: &str) -> Vec<String> {
     let pattern = anchored(pattern);
     let pattern = pattern.trim_matches('/');

@@ -1,4 +1,5 @@
-//! `[http]` and `[audit]`: how one host serves several people. Only the user's file can say.
+//! The `[http]` and `[audit]` sections, which configure a shared host. A project's file cannot set
+//! them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -104,7 +105,8 @@ impl Http {
             .chain(&mut self.state_key_file)
     }
 
-    /// Read only when HTTP is served, so that a stray variable cannot stop anything else.
+    /// Applies the environment variables. Only the HTTP server calls this, so that a bad variable
+    /// cannot break other commands.
     pub fn with_environment(mut self) -> Result<Self> {
         if let Some(most) = variables::get(variables::HTTP_MAX_SESSIONS) {
             self.max_sessions = most.parse().with_context(|| {
@@ -200,7 +202,7 @@ fn list(variable: Variable) -> Option<Vec<String>> {
     )
 }
 
-/// `TEXT:ROLE` pairs. A bad one is skipped, and not quoted, since it may be a token.
+/// Parses `TEXT:ROLE` pairs. An invalid pair is skipped and never printed, since it may be a token.
 fn with_roles(variable: Variable) -> Vec<(String, Role)> {
     let parse = |(pair, number): (String, u32)| {
         let parsed = pair.rsplit_once(':').and_then(|(text, role)| {

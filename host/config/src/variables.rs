@@ -1,6 +1,6 @@
-//! The environment variables that set the host's own settings.
+//! The environment variables for the host's own settings.
 //!
-//! Each has a name of its own, and one from `opengrok-mcp`, which mortise replaces.
+//! Each has a `MORTISE_` name, and a legacy name from `opengrok-mcp`, which mortise replaces.
 
 /// The two names of one variable, in order of precedence.
 pub type Variable = [&'static str; 2];
@@ -41,7 +41,7 @@ pub fn get(variable: Variable) -> Option<String> {
     variable.into_iter().find_map(read)
 }
 
-/// The name under which it is set, or else its own, for a message.
+/// Returns the name to use in a message: the one that is set, or else the `MORTISE_` one.
 pub fn name(variable: Variable) -> &'static str {
     variable.into_iter().find(|name| read(name).is_some()).unwrap_or(variable[0])
 }

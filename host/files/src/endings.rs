@@ -1,5 +1,5 @@
-//! The project's `[sources] endings`. A mapped file goes by a second name, which a grammar takes:
-//! with `inc = "c"`, `table.inc` is also `table.inc.c`.
+//! Applies `[sources] endings`, which maps file extensions to languages. A mapped file gets an
+//! alias that selects its grammar: with `inc = "c"`, `table.inc` is treated as `table.inc.c`.
 
 use std::borrow::Cow;
 
@@ -11,7 +11,7 @@ use mortise_bindings::{Error, Result};
 use mortise_config::sources::Sources;
 use mortise_manifest::Reads;
 
-/// Each ending with the one to add, both with their dot. The longest comes first.
+/// Pairs of an extension and the extension to append, both with their dot, longest first.
 #[derive(Default)]
 pub struct Endings(Vec<(String, String)>);
 

@@ -16,7 +16,7 @@ use mortise_config::{file, home};
 pub const DIRECTORY: &str = ".git";
 
 pub struct Repository {
-    /// The patterns that hold in the whole working tree, the weakest first.
+    /// The exclude patterns that apply to the whole working tree, lowest precedence first.
     pub excludes: Vec<u8>,
     index_path: PathBuf,
     hash: HashKind,
@@ -33,7 +33,8 @@ pub struct Index {
 }
 
 impl Repository {
-    /// `top` holds a `.git`, which in a linked worktree or a submodule names the real directory.
+    /// Opens the repository at `top`. In a linked worktree or a submodule, `.git` is a file that
+    /// points to the real directory.
     pub fn open(top: &Path, inputs: &Inputs, privacy: &Privacy) -> Self {
         let read = |path: &Path| {
             inputs.note(path);
@@ -56,7 +57,7 @@ impl Repository {
         let parse = |(source, path): (Source, PathBuf)| {
             let (bytes, origin) = (read(&path), Metadata::from(source).at(&path));
             let mut config = GitConfig::from_bytes_no_includes(&bytes, origin, options).ok()?;
-            // A repository's own config is a stranger's, and could include a file of any size.
+            // A repository's local config is untrusted, and could include a file of any size.
             if source != Source::Local {
                 config.resolve_includes_with_observer(options, |path| inputs.note(path)).ok()?;
             }
@@ -106,7 +107,8 @@ impl Repository {
         self.index().file.have_changed()
     }
 
-    /// Reads the index again, and gives the paths that came or went. None if it cannot tell.
+    /// Reloads the index, and returns the paths that were added or removed, or `None` if that is
+    /// unknown.
     pub fn refresh_index(&self) -> Option<Vec<String>> {
         let (old, new) = (self.index(), Arc::new(self.read_index()));
         *self.index.lock() = Some(new.clone());
@@ -125,7 +127,7 @@ impl Repository {
     fn read_index(&self) -> Index {
         let file = Inputs::default();
         file.note(&self.index_path);
-        // Where nothing was added yet there is no index. Opening a FIFO would wait for ever.
+        // A new repository has no index, and opening a FIFO would block forever.
         if !self.index_path.is_file() {
             return Index { paths: Vec::new(), failure: None, file };
         }

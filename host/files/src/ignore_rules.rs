@@ -1,7 +1,7 @@
-//! What a walk leaves out of one directory. `docs/indexing.md` gives the rules in their order.
+//! Decides which entries of a directory a walk skips. `docs/indexing.md` lists the rules in order.
 //!
-//! Callers give paths from the root. Inside, paths start at the top of the working tree, which may
-//! lie above the root.
+//! Callers pass paths relative to the root. Internally, paths are relative to the top of the
+//! working tree, which may be above the root.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -29,14 +29,14 @@ const INSTALLED_PACKAGES: [&str; 2] = ["node_modules", "site-packages"];
 #[derive(Clone)]
 pub struct IgnoreRules {
     surroundings: Arc<Surroundings>,
-    /// The innermost one, and how much of a path lies above its working tree.
+    /// The innermost repository, and the length of the path prefix that leads to its working tree.
     repository: Option<(Arc<Repository>, usize)>,
     gitignores: Layers,
     dot_ignores: Layers,
     coverage: Coverage,
 }
 
-/// How much of a directory a walk takes.
+/// Which of a directory's entries a walk visits.
 #[derive(Clone, Copy, PartialEq)]
 enum Coverage {
     /// `[sources] include` names it, so no ignore file counts.
@@ -54,7 +54,7 @@ struct Layers(Option<Arc<Layer>>);
 
 struct Layer {
     rules: Gitignore,
-    /// How much of a path lies above this file's directory.
+    /// The length of the path prefix that leads to this ignore file's directory.
     prefix_length: usize,
     outer: Layers,
 }
@@ -65,7 +65,7 @@ pub fn is_rule_file(name: &str) -> bool {
 }
 
 impl IgnoreRules {
-    /// The rules that the directories above the root hand down to it.
+    /// Returns the rules that the root inherits from its ancestors.
     pub fn above_root(surroundings: &Arc<Surroundings>) -> Self {
         let mut rules = Self {
             surroundings: surroundings.clone(),
@@ -84,8 +84,8 @@ impl IgnoreRules {
                 rules.add_files_of(&dir, &path, false);
             }
             path = root::join(&path, name);
-            // Whoever opens an ignored directory wants its files, as under a home directory that
-            // is a repository and ignores `*`.
+            // If the root itself is ignored, the user still wants its files. An example is a home
+            // directory that is a repository and ignores `*`.
             if rules
                 .dot_ignores
                 .matched(&path, true)
@@ -148,7 +148,8 @@ impl IgnoreRules {
         }
     }
 
-    /// A root that lies untracked below a working tree, as an unpacked tarball may, is no checkout.
+    /// Whether the root is part of a git checkout. An untracked directory in a working tree, such
+    /// as an unpacked tarball, is not.
     fn is_checkout(&self) -> bool {
         let to_root = &self.surroundings.to_root;
         self.repository.as_ref().is_some_and(|(_, prefix_length)| {
@@ -156,12 +157,12 @@ impl IgnoreRules {
         })
     }
 
-    /// Whether a walk leaves out the thing at `path`, which is directly in this directory.
+    /// Whether a walk skips `path`, a direct child of this directory.
     pub fn exclude(&self, path: &str, is_directory: bool) -> bool {
         self.coverage_of(&self.path_from_top(path), is_directory).is_none()
     }
 
-    /// Whether it matters to a walk if git tracks the thing at `path`.
+    /// Whether the decision to skip `path` depends on whether git tracks it.
     pub fn depends_on_tracking(&self, path: &str, is_directory: bool) -> bool {
         let path = self.path_from_top(path);
         self.decide(&path, is_directory, || true) != self.decide(&path, is_directory, || false)
@@ -171,7 +172,7 @@ impl IgnoreRules {
         self.decide(path, is_directory, || self.is_tracked(path, is_directory))
     }
 
-    /// None if it is left out.
+    /// Returns how much of `path` a walk covers, or `None` if it is skipped.
     fn decide(
         &self,
         path: &str,
@@ -183,7 +184,8 @@ impl IgnoreRules {
         if name == git::DIRECTORY || matched(&sources.exclude).is_ignore() {
             return None;
         }
-        // To the matcher every list is one of things to ignore, so `ignore` means that it matched.
+        // The matcher treats every list as an ignore list, so `ignore` here only means that a
+        // pattern matched.
         let included = matched(&sources.include);
         if included.is_ignore() {
             return Some(Coverage::Included);
@@ -231,7 +233,7 @@ impl Layers {
     fn push<'a>(&mut self, lines: impl IntoIterator<Item = &'a str>, prefix_length: usize) {
         let mut builder = GitignoreBuilder::new(".");
         for line in lines {
-            // Like git, pass over a pattern that makes no sense.
+            // Skip an invalid pattern, as git does.
             let _ = builder.add_line(None, line);
         }
         if let Some(rules) = builder.build().ok().filter(|rules| !rules.is_empty()) {
@@ -247,8 +249,9 @@ impl Layers {
     }
 }
 
-/// Debian's source tarballs end their `.gitignore` with `/*`, which is meant for the packager's
-/// repository. A bare `*` further down is how build directories hide themselves, and stands.
+/// Whether a line would ignore the whole tree, and so should be disregarded. Debian's source
+/// tarballs end their `.gitignore` with `/*`, which is meant for the packager's repository. A bare
+/// `*` in a subdirectory is honoured, since build directories use it.
 fn hides_whole_tree(line: &str, is_root: bool) -> bool {
     let line = line.trim_end();
     line == "/*" || (is_root && matches!(line, "*" | "**" | "/**" | "**/*"))
@@ -260,7 +263,8 @@ fn read(dir: &Dir, name: &str) -> Option<String> {
     let mut bytes = Vec::new();
     dir.open_with(name, &options).ok()?.take(FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
     if bytes.len() as u64 > FILE_BYTES {
-        // The start of a pattern may match far more than the whole.
+        // Drop the truncated last line, since a partial pattern may match far more than the full
+        // one.
         let end = bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
         bytes.truncate(end);
     }

@@ -1,7 +1,7 @@
 //! Watches the directories that a walk visits.
 //!
-//! Linux queues an event before the call that caused it returns. So reading the queue dry, on
-//! the asking thread, sees every edit that is complete, and needs no thread of its own.
+//! Linux queues an event before the system call that caused it returns. Draining the queue on the
+//! calling thread therefore sees every completed edit, with no background thread.
 
 use std::collections::HashMap;
 use std::mem::MaybeUninit;
@@ -37,7 +37,7 @@ const LOCAL_FILE_SYSTEMS: [u32; 8] = [
     0xca45_1a4e,
 ];
 
-/// A writer that never stops must not keep the reader here.
+/// Bounds one drain, so that a continuous writer cannot block the reader.
 const EVENTS_AT_ONCE: usize = 100_000;
 
 pub struct Watcher {
@@ -62,13 +62,13 @@ impl Watcher {
     ) -> Result<()> {
         let above_root = self.above_root.clone();
         walk::visit(root, &above_root, starts, self, abandoned)?;
-        // A later change to an index is judged against what it holds now.
+        // Load each git index now, as the baseline for later changes.
         above_root.surroundings().repositories().values().for_each(|it| drop(it.index()));
         Ok(())
     }
 
-    /// Takes in what git has begun or ceased to track. False if that changes what a walk gives,
-    /// and then the watcher must be replaced. Most of git's commands change no such thing.
+    /// Reloads the set of files that git tracks. Returns false if that changes the result of a
+    /// walk, in which case the watcher must be replaced. Most git commands do not.
     pub fn follow_git(&self) -> bool {
         let surroundings = self.above_root.surroundings();
         let mut changed = Vec::new();
@@ -102,7 +102,7 @@ impl Watcher {
         !changed.iter().filter_map(|path| surroundings.below_root(path)).any(matters)
     }
 
-    /// None if the watcher has lost track, and must be replaced.
+    /// Returns the queued events, or `None` if some were lost and the watcher must be replaced.
     pub fn drain(&mut self) -> Option<Events> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut reader = inotify::Reader::new(&self.queue, &mut buffer);
@@ -125,7 +125,8 @@ impl Watcher {
             }
             let Some((directory, rules)) = self.directories.get(&event.wd()) else { continue };
             let Some(name) = event.file_name() else {
-                // About the directory itself. Its parent reports that, unless it is the root.
+                // This event is about the directory itself. Its parent reports it too, unless it is
+                // the root.
                 if directory.is_empty() {
                     return None;
                 }
@@ -177,7 +178,8 @@ impl Visitor for Watcher {
             | WatchFlags::MOVE
             | WatchFlags::MOVE_SELF
             | WatchFlags::EXCL_UNLINK;
-        // By handle, so that it is this very directory.
+        // Watch through the file descriptor, so that the path cannot be swapped for another
+        // directory.
         match inotify::add_watch(&self.queue, format!("/proc/self/fd/{}", dir.as_raw_fd()), changes)
         {
             Ok(watch) => drop(self.directories.insert(watch, (path.to_owned(), rules.clone()))),

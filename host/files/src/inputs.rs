@@ -8,12 +8,12 @@ use parking_lot::Mutex;
 
 use super::stamp::{settled_stamp, stamp};
 
-/// Each with its stamp from before it was read. None if it did not exist.
+/// Each file's stamp from before it was read, or `None` if it did not exist.
 #[derive(Default)]
 pub struct Inputs(Mutex<BTreeMap<PathBuf, Option<u64>>>);
 
 impl Inputs {
-    /// Call it before reading the file.
+    /// Records the file's stamp. Call this before reading the file.
     pub fn note(&self, path: &Path) {
         let found = metadata(path).as_ref().map(settled_stamp);
         self.0.lock().entry(path.to_owned()).or_insert(found);

@@ -1,4 +1,4 @@
-//! A walk follows no symlink. This finds the ones that make it miss something.
+//! Finds the symlinks that make a walk miss files, since walks never follow them.
 
 use std::collections::HashMap;
 use std::io;
@@ -15,7 +15,7 @@ pub struct Links<'a> {
     root: &'a Root,
     top: &'a Dir,
     above_root: &'a IgnoreRules,
-    /// Inside each directory that a link has led through.
+    /// The cached ignore rules of each directory on the way to a link's target.
     rules: HashMap<String, IgnoreRules>,
 }
 
@@ -34,7 +34,8 @@ impl<'a> Links<'a> {
         let resolved = self.resolve(path).and_then(|it| Ok((self.top.metadata(&it)?, it)));
         let (metadata, target) = match resolved {
             Ok(found) => found,
-            // It may well stand for a directory, such as a shared `node_modules`.
+            // A broken link may have been meant as an ignored directory, such as a shared
+            // `node_modules`.
             Err(_) if rules.exclude(path, true) => return None,
             Err(error) => return Some(broken(&error)),
         };
@@ -49,14 +50,15 @@ impl<'a> Links<'a> {
         if !would_be_visited {
             return None;
         }
-        // Under another ending, the target would be read as another kind of file.
+        // A target with a different extension would be parsed as another kind of file.
         let is_alike = Path::new(path).extension().is_none_or(|it| Some(it) == target.extension());
         let is_visited = (is_directory || (is_alike && is_wanted(&target)))
             && self.reaches(&target, is_directory);
         (!is_visited).then(|| format!("it is a symlink to {}, which is left out", target.display()))
     }
 
-    /// The target, from the root. cap-std refuses an absolute link even if it leads inside.
+    /// Returns the link's target relative to the root. cap-std rejects absolute links, even those
+    /// that point inside the root.
     fn resolve(&self, path: &str) -> io::Result<PathBuf> {
         self.top.canonicalize(path).or_else(|error| {
             let real = home::real(&Path::new(&self.root.path).join(path));

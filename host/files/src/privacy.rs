@@ -1,4 +1,4 @@
-//! What no grant exposes, however wide it is.
+//! The private paths that no grant exposes, however broad it is.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ pub struct Privacy {
 impl Privacy {
     pub fn new(mut paths: Vec<PathBuf>) -> Arc<Self> {
         if cfg!(target_os = "linux") {
-            // It shows the host's environment and memory.
+            // `/proc` exposes the host's environment and memory.
             paths.push("/proc".into());
         }
         Arc::new(Self { paths })
@@ -24,7 +24,7 @@ impl Privacy {
         self.paths.iter().any(|private| path.starts_with(private)) || is_store_file(path)
     }
 
-    /// The private paths below `root`, relative to it, for a walk to step around.
+    /// Returns the private paths under `root`, relative to it, so that a walk can skip them.
     pub fn below(&self, root: &Path) -> Vec<PathBuf> {
         self.paths
             .iter()
@@ -42,7 +42,7 @@ impl Privacy {
     }
 }
 
-/// The endings of a store's two files.
+/// The extensions of a store's two files.
 pub const DATABASE_ENDING: &str = "redb";
 pub const STAMP_ENDING: &str = "stamp";
 

@@ -1,7 +1,7 @@
-//! An open directory, or one file, that a plugin cannot get out of.
+//! An open directory or file that confines a plugin's file access.
 //!
-//! Every path goes through cap-std, which resolves it beneath the directory's handle. Privacy is
-//! judged afterwards, on where the opened thing really is.
+//! Every path goes through cap-std, which resolves it beneath the directory's handle. The check for
+//! private paths runs after opening, on the real location.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
@@ -21,17 +21,18 @@ use mortise_config::home::real;
 use mortise_permissions::Directory;
 use mortise_permissions::Grants;
 
-/// The most that one listing or walk returns.
+/// The maximum number of entries that one listing or walk returns.
 pub const ENTRIES: usize = 2_000_000;
 
-/// Writers take turns in a directory, so one name serves them all, and a kill leaves at most one.
+/// The temporary file for atomic writes. Writers lock the directory, so one name is enough and a
+/// crash leaves at most one file.
 const DRAFT: &str = ".mortise-draft.tmp";
 
 pub struct Root {
     /// Absolute, and free of symlinks.
     pub path: String,
     pub is_writable: bool,
-    /// Whether it was handed over in an argument, as a project is.
+    /// Whether the caller passed it as a path argument.
     pub is_workspace: bool,
     pub privacy: Arc<Privacy>,
     dir: Dir,
@@ -55,7 +56,8 @@ impl Root {
         privacy: &Arc<Privacy>,
     ) -> Result<Self> {
         let (given, path) = (path, real(path));
-        // A shell's `<(…)` and `/dev/stdin` lead into `/proc`, but privacy is not what is wrong.
+        // `<(…)` and `/dev/stdin` resolve into `/proc`. Report that they are not regular files,
+        // rather than that they are private.
         if privacy.hides(&path) && given.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir()) {
             return Err(Error::invalid(format_args!(
                 "{} is a pipe or a device; save its content, and pass a regular file",
@@ -140,7 +142,7 @@ impl Root {
         }
     }
 
-    /// What to open in `dir`, and its absolute path.
+    /// Returns the path to open relative to `dir`, and its absolute form.
     fn locate<'a>(&'a self, path: &'a str) -> Result<(&'a Path, PathBuf)> {
         let whole = Path::new(&self.path).join(path);
         match (&self.file_name, path) {
@@ -152,7 +154,7 @@ impl Root {
         }
     }
 
-    /// Opens a regular file. It never waits, as opening a FIFO would.
+    /// Opens a regular file. It never blocks, even on a FIFO.
     pub fn open(&self, path: &str) -> Result<OpenFile> {
         // Merely opening a device can have an effect, such as starting a watchdog.
         let is_special = self.is_referenced && self.stat(path)?.kind != Kind::File;
@@ -211,7 +213,7 @@ impl Root {
         Ok(entries)
     }
 
-    /// Call it during [`Root::take_turn`].
+    /// Writes a file atomically. Hold the lock from [`Root::take_turn`].
     pub fn write(&self, path: &str, content: &[u8]) -> Result<()> {
         let (parent, name, whole) = self.open_parent(path, true)?;
         _ = parent.remove_file(DRAFT);
@@ -231,7 +233,8 @@ impl Root {
         })
     }
 
-    /// Removes the drafts that killed writers left beside `path`. Call it during a turn.
+    /// Removes the temporary files that killed writers left beside `path`. Hold the directory's
+    /// lock.
     pub fn remove_drafts(&self, path: &str) -> Result<()> {
         let (parent, ..) = self.open_parent(path, false)?;
         for name in parent.entries().into_iter().flatten().flatten().map(|it| it.file_name()) {
@@ -321,7 +324,7 @@ fn open_within(granted: &Path, path: &Path) -> io::Result<Dir> {
     }
 }
 
-/// Where something that was opened as `path` really is.
+/// Returns the real location of a file that was opened as `path`.
 #[cfg(target_os = "linux")]
 fn location(opened: &impl std::os::fd::AsRawFd, path: &Path) -> PathBuf {
     std::fs::read_link(format!("/proc/self/fd/{}", opened.as_raw_fd()))
@@ -357,7 +360,7 @@ pub fn entry(path: String, metadata: &Metadata) -> Entry {
     Entry { path, kind, size: metadata.len(), modified, stamp: stamp(metadata) }
 }
 
-/// cap-std's own refusal has no code from the system.
+/// Whether cap-std rejected a path for leaving the root. Such an error has no OS error code.
 pub fn is_escape(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::PermissionDenied && error.raw_os_error().is_none()
 }

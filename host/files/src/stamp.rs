@@ -1,4 +1,4 @@
-//! Numbers that tell whether a file has changed.
+//! Stamps: hashes of a file's metadata that detect changes to it.
 
 use std::time::{Duration, SystemTime};
 
@@ -14,7 +14,7 @@ pub fn identity(metadata: &Metadata) -> (u64, u64) {
     (metadata.dev(), metadata.ino())
 }
 
-/// Never 0, which stands for no stamp.
+/// Returns the file's stamp. It is never 0, which means "no stamp".
 pub fn stamp(metadata: &Metadata) -> u64 {
     let nanoseconds = |time: Option<SystemTime>| {
         time.and_then(|it| it.duration_since(SystemTime::UNIX_EPOCH).ok())
@@ -37,7 +37,7 @@ pub fn settled_stamp(metadata: &Metadata) -> u64 {
     stamp(metadata)
 }
 
-/// Unlike the time of modification, no program can set it back.
+/// Returns the ctime. Unlike the mtime, a program cannot set it back.
 #[cfg(unix)]
 fn changed(metadata: &Metadata) -> Option<SystemTime> {
     use cap_std::fs::MetadataExt;

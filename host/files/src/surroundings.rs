@@ -1,4 +1,5 @@
-//! What lies around a root and bears on a walk of it: git's repositories, and the project's settings.
+//! The context that affects a walk of a root: the enclosing git repositories and the project's
+//! settings.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,14 +16,16 @@ use mortise_config::file;
 use mortise_config::sources::Sources;
 
 pub struct Surroundings {
-    /// False for a directory of data, such as an agent's transcripts. Git has no say over those.
+    /// False for a data directory, such as an agent's transcripts. Git's ignore rules do not apply
+    /// there.
     pub is_workspace: bool,
     /// The top of the working tree that holds the root, or else the root.
     pub top: PathBuf,
-    /// From there to the root. It is empty, or ends with a slash.
+    /// The path from `top` to the root. It is empty, or ends with a slash.
     pub to_root: String,
     pub sources: Sources,
-    /// How much of a path from the top lies above the `mortise.toml` that has `sources`.
+    /// The length of the path prefix from `top` to the directory of the `mortise.toml` that sets
+    /// `sources`.
     pub sources_prefix: usize,
     pub inputs: Inputs,
     repositories: Mutex<BTreeMap<String, Arc<Repository>>>,
@@ -67,12 +70,13 @@ impl Surroundings {
         self.repositories.lock().entry(path.to_owned()).or_insert_with(open).clone()
     }
 
-    /// Those that were met so far, each with its path from the top.
+    /// Returns the repositories found so far, by their paths relative to `top`.
     pub fn repositories(&self) -> BTreeMap<String, Arc<Repository>> {
         self.repositories.lock().clone()
     }
 
-    /// A path from the top as one from the root. None if it is not below the root.
+    /// Converts a path relative to `top` into one relative to the root, or `None` if it is outside
+    /// the root.
     pub fn below_root<'a>(&self, path: &'a str) -> Option<&'a str> {
         path.strip_prefix(&self.to_root)
     }

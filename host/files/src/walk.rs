@@ -85,7 +85,7 @@ pub fn visit(
     walk.directory(top, "", above_root, &selection)
 }
 
-/// The starts as a tree, so that one pass serves them all and none is visited twice.
+/// The starting paths as a tree, so that one pass covers them all and visits nothing twice.
 #[derive(Default)]
 struct Selection<'a> {
     is_whole: bool,
@@ -204,7 +204,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Something that vanished during the walk is no problem.
+    /// Records an unreadable entry, unless it was merely deleted during the walk.
     fn unreadable(&mut self, path: String, error: &io::Error) -> Result<()> {
         if error.kind() != io::ErrorKind::NotFound {
             self.visitor.problem(path, format!("it cannot be read: {error}"));

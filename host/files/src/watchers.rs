@@ -1,5 +1,5 @@
-//! Answers `files.changes`. Where nothing can promise a complete answer, it gives none, and the
-//! plugin walks.
+//! Implements `files.changes`. If the list of changes could be incomplete, it returns none, and the
+//! plugin walks the tree instead.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ use mortise_bindings::{Error, ErrorKind, Result, blocking};
 
 const WATCHED_ROOTS: usize = 8;
 
-/// Past this many changes a walk is as quick, and the journal starts afresh.
+/// Beyond this many changes a full walk is as fast, so the journal is reset.
 const JOURNAL_ENTRIES: usize = 50_000;
 
 /// The pause before a watch that failed is tried again. It doubles with each failure in a row.
@@ -29,7 +29,7 @@ pub struct Watchers {
     roots: Mutex<Vec<(RootKey, Arc<tokio::sync::Mutex<State>>)>>,
 }
 
-/// The path, and the directory that is there now.
+/// The root's path, and the device and inode of the directory at that path.
 type RootKey = (String, (u64, u64));
 
 enum State {
@@ -40,7 +40,7 @@ enum State {
 
 struct Journal {
     watcher: Watcher,
-    /// Tells this journal's tokens from any other's.
+    /// Distinguishes this journal's tokens from those of other journals.
     id: u64,
     paths: Vec<String>,
 }
@@ -93,7 +93,7 @@ impl Watchers {
                     return Ok(delta);
                 }
                 Err(_) if abandoned.is_cancelled() => {}
-                // The project's settings are wrong, and the walk that follows will say how.
+                // The project's settings are invalid. The walk that follows reports the error.
                 Err(error) if error.kind == ErrorKind::Invalid => {}
                 Err(error) => {
                     let Root { path, .. } = &*root;

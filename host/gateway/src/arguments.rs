@@ -1,4 +1,5 @@
-//! Checks arguments against a tool's schema, after mending the slips that clients and models make.
+//! Validates arguments against a tool's schema, after correcting mistakes that clients and models
+//! commonly make.
 
 use std::sync::OnceLock;
 
@@ -21,7 +22,8 @@ pub fn check(tool: &Tool, arguments: Map<String, Value>) -> Result<Value, String
     Ok(arguments)
 }
 
-/// `compiled` keeps the validator, which is made on first use.
+/// Validates a value against a schema. `compiled` caches the validator, which is built on first
+/// use.
 pub fn validate(
     compiled: &OnceLock<Result<Validator, String>>,
     schema: &Value,
@@ -51,8 +53,8 @@ pub fn validate(
     Err(errors.collect::<Vec<_>>().join("; "))
 }
 
-/// Parses what arrived as a string and should not have, makes a list of a lone string, drops what
-/// stands for "absent", and refuses names that the schema does not know.
+/// Coerces a value towards its schema: parses stringified JSON, wraps a single string in a list,
+/// and drops placeholders for absent values. Unknown names are rejected.
 fn mend(schema: &Value, value: &mut Value) -> Result<(), String> {
     if let Value::String(text) = value
         && !admits(schema, "string")
@@ -60,7 +62,7 @@ fn mend(schema: &Value, value: &mut Value) -> Result<(), String> {
     {
         *value = parsed;
     }
-    // Text that starts like a list is a broken one, and stays an error.
+    // Text that starts with `[` is a malformed list, so it remains an error.
     if value.as_str().is_some_and(|text| !text.is_empty() && !text.starts_with('['))
         && !admits(schema, "string")
         && admits(&schema["items"], "string")

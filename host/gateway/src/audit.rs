@@ -20,7 +20,7 @@ const TEXT_CHARACTERS: usize = 200;
 pub struct Audit {
     file: Option<PathBuf>,
     is_on_stderr: bool,
-    /// So that a full disk earns one warning.
+    /// Set while writes fail, so that a full disk causes only one warning.
     is_failing: AtomicBool,
 }
 
@@ -39,7 +39,7 @@ impl Audit {
         self.is_on_stderr || self.file.is_some()
     }
 
-    /// An empty field is left out.
+    /// Records an event, omitting its empty fields.
     pub fn record(&self, kind: &str, caller: Option<&Caller>, fields: &[(&str, &str)]) {
         self.write(kind, caller, fields, None);
     }
@@ -108,7 +108,8 @@ pub fn projects(arguments: &Value) -> String {
     many.chain([&arguments["project"]]).filter_map(Value::as_str).collect::<Vec<_>>().join(",")
 }
 
-/// Opened each time, so that the file can be rotated. One write keeps processes' lines apart.
+/// Appends a line. The file is reopened each time to allow log rotation, and a single write keeps
+/// lines from different processes from interleaving.
 fn append(path: &Path, line: &str) -> io::Result<()> {
     let mut options = home::private_options();
     let opened = options.append(true).create(true).open(path).or_else(|_| {

@@ -18,7 +18,7 @@ use crate::runtime::{Deadline, WarmGrammars, WarmTools};
 use mortise_files::Root;
 use mortise_store::CallerStores;
 
-/// Calls that plugins may make on behalf of one call from outside.
+/// The maximum number of nested calls for one top-level call.
 const NESTED_CALLS: u32 = 1000;
 
 /// Holds the latest report only, so a reader throttles it just by reading slowly.
@@ -28,19 +28,19 @@ pub fn progress_channel() -> (ProgressSender, watch::Receiver<Option<Progress>>)
     watch::channel(None)
 }
 
-/// A connected client or a command. Nothing in here is seen by another.
+/// A connected client or a CLI command. Its state is not visible to other callers.
 #[derive(Default)]
 pub struct Caller {
     pub role: Role,
-    /// On a host that serves several people, a lasting name that can be part of a path.
+    /// On a shared host, a stable identifier that is safe to use in a path.
     pub identity: Option<String>,
-    /// There, what the audit log calls them.
+    /// On a shared host, the caller's name in the audit log.
     pub name: Option<String>,
     pub share: Arc<Share>,
     pub stores: CallerStores,
     pub grammars: WarmGrammars,
     pub(crate) warm: WarmTools,
-    /// Paths by plugin and name.
+    /// Remembered path arguments, keyed by plugin and name.
     remembered: Mutex<HashMap<(String, String), String>>,
 }
 
@@ -81,17 +81,17 @@ pub enum Origin<'a> {
 }
 
 impl<'a> Origin<'a> {
-    /// Nobody listens to the call, or answers it.
+    /// Returns an origin with no client to receive progress or answer questions.
     pub fn plain(caller: &'a Arc<Caller>) -> Self {
         Self::Outside { caller, progress: None, dialogue: None }
     }
 }
 
-/// What one call from outside has used, with all the calls that it led to.
+/// The resources used by one top-level call and all its nested calls.
 #[derive(Default)]
 pub(crate) struct Tally {
     calls: AtomicU32,
-    /// The plugins whose limit on scripts it has passed.
+    /// The plugins whose script rate limit has already admitted this call.
     pub admitted_by: tokio::sync::Mutex<Vec<String>>,
 }
 
@@ -100,19 +100,19 @@ pub struct Call {
     pub gateway: Arc<Gateway>,
     pub plugin: Arc<Plugin>,
     pub caller: Arc<Caller>,
-    /// What was handed over in path arguments, then what the plugin is granted on every call.
+    /// The roots from path arguments, followed by the plugin's granted directories.
     pub roots: Vec<Arc<Root>>,
-    /// They decide the current directory, for path arguments.
+    /// The client's roots, which determine the current directory for path arguments.
     pub(crate) client_roots: Arc<ClientRoots>,
     pub deadline: Arc<Deadline>,
-    /// When to stop waiting for a job, or for a turn at a store.
+    /// When to stop waiting for a job or for a store's write lock.
     pub gives_up_at: Option<Instant>,
     pub progress: Option<ProgressSender>,
     pub is_job: bool,
     pub dialogue: Option<Arc<Dialogue>>,
-    /// Where it stands among the nested calls. See [`super::Transcript`].
+    /// The call's position in the tree of nested calls. See [`super::Transcript`].
     pub place: String,
-    /// It can reach only read-only tools, and so can those that it calls.
+    /// Whether this call and its nested calls are restricted to read-only tools.
     pub(crate) is_read_only: bool,
     /// The saved script that it runs.
     pub(crate) script: Option<Arc<Script>>,
@@ -121,7 +121,7 @@ pub struct Call {
     pub(crate) tally: Arc<Tally>,
 }
 
-/// What may be in a chain only once.
+/// Returns the tool's entry in a call chain. A repeated entry means recursion.
 pub(crate) fn link(tool: &Tool) -> String {
     match &tool.script {
         Some(script) => format!("the script {}", script.spec.name),
@@ -168,7 +168,7 @@ impl Call {
         self.dialogue.as_ref().is_some_and(|it| it.client.answers.contains(&kind))
     }
 
-    /// Whether this call may lead to one of `tool`, if its plugin has the grant.
+    /// Checks that this call may make a nested call to `tool`, apart from the plugin's grant.
     pub fn may_call(&self, tool: &Tool) -> Result<(), String> {
         let name = &tool.spec().name;
         if let Some(script) = self.script.as_ref().filter(|script| !script.may_call(name)) {

@@ -32,7 +32,7 @@ pub struct Plugin {
     pub network: Arc<Network>,
     /// The file names that a grammar or config parser takes.
     pub patterns: Patterns,
-    /// Told of each call, so that upkeep can wait for a pause.
+    /// Notified on each call, so that maintenance can wait until the plugin is idle.
     pub(crate) used: tokio::sync::Notify,
 }
 
@@ -47,7 +47,8 @@ pub struct Tool {
     published_output: OnceLock<Published>,
 }
 
-/// A schema as clients get it. All lists share one, since a session holds on to its recent replies.
+/// A schema as clients receive it. It is shared between listings, since each session retains its
+/// recent replies.
 type Published = Arc<Map<String, Value>>;
 
 #[derive(Default)]
@@ -64,7 +65,7 @@ pub struct Catalog {
 }
 
 impl Plugin {
-    /// Its key in `mortise.toml`.
+    /// Returns the plugin's key in `mortise.toml`.
     pub fn name(&self) -> &str {
         &self.program.name
     }
@@ -127,12 +128,12 @@ impl Tool {
         Some(self.published_output.get_or_init(|| schema::published(output).into()).clone())
     }
 
-    /// What it is listed under: its plugin, or `saved scripts`.
+    /// Returns the heading that the tool is listed under: its plugin, or `saved scripts`.
     pub fn group(&self) -> &str {
         if self.script.is_some() { "saved scripts" } else { self.plugin.name() }
     }
 
-    /// Some clients throw on a value that breaks the schema which they were given.
+    /// Validates a result against the output schema, since some clients throw on a mismatch.
     pub fn check_value(&self, value: &Value) -> Result<(), String> {
         let Some(schema) = &self.spec().output_schema else { return Ok(()) };
         arguments::validate(&self.output_validator, schema, value).map_err(|error| {
@@ -174,7 +175,7 @@ impl Catalog {
         Ok(catalog)
     }
 
-    /// What a server would load. Nothing is compiled.
+    /// Loads the catalog as a dry run, without compiling anything.
     pub fn rehearse(config: &Config, candidates: &Candidates) -> Result<Self> {
         Self::load(config, &Runtime::new(config), &[], candidates)
     }
@@ -224,8 +225,8 @@ impl Catalog {
         self.plugins.iter()
     }
 
-    /// The user's own come first, so that they can take files from a bundled one. One that
-    /// replaces a bundled one keeps its place.
+    /// Returns the parsers in order of precedence. The user's come first, so that they can override
+    /// a bundled one. A replacement for a bundled parser keeps its position.
     pub fn parsers(&self, world: World) -> Vec<Arc<Plugin>> {
         let mut parsers: Vec<_> =
             self.plugins().filter(|it| it.manifest().world == world).cloned().collect();
@@ -237,7 +238,7 @@ impl Catalog {
         self.plugins_in_use().filter_map(|plugin| self.find(plugin.manifest().index_tool.as_ref()?))
     }
 
-    /// By its name or an alias, whether or not its plugin is in use.
+    /// Finds a tool by name or alias, even if its plugin is disabled.
     pub fn find(&self, name: &str) -> Option<&Tool> {
         let named = |name: &str| self.tools.iter().find(|tool| tool.spec().name == name);
         named(name).or_else(|| {

@@ -1,4 +1,4 @@
-//! The directories in which a client says that it works, and which of them is a call's current one.
+//! The client's MCP roots, and the choice of a call's current directory among them.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -21,8 +21,8 @@ impl ClientRoots {
         self.current = roots;
     }
 
-    /// The directory that stands in for the process's `working` directory. None if no root is an
-    /// allowed directory. Nothing is read at a path that is not allowed.
+    /// Chooses the directory to use instead of the process's `working` directory, or `None` if no
+    /// root is allowed. It never reads a path that is not allowed.
     pub fn choose(
         &self,
         working: Option<&Path>,
@@ -46,7 +46,8 @@ impl ClientRoots {
         if let Some(worktree) = roots.iter().filter(has_entered).min_by_key(|root| !is_new(root)) {
             return Some(worktree.clone());
         }
-        // Whoever starts the server in a subdirectory means that, and not the whole root.
+        // If the server was started in a subdirectory of the root, the user means that
+        // subdirectory.
         let kept = working.filter(|_| holder.is_some() && !is_new(main));
         Some(kept.unwrap_or(main).to_owned())
     }

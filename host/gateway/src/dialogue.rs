@@ -1,4 +1,4 @@
-//! What a call says to its client before the result: log lines and questions.
+//! Log messages and questions that a call sends to its client before the result.
 //!
 //! A client with a session is asked while the call waits. A stateless one cannot be, so the call
 //! ends with its questions and a [`Transcript`], from which the next attempt is replayed.
@@ -15,7 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::ClientRoots;
 use mortise_bindings::client::Level;
 
-/// The results and states that a transcript may hold. It travels to the client and back.
+/// The size limit for the results and state in a transcript, which is sent to the client and back.
 const TRANSCRIPT_BYTES: usize = 4 << 20;
 
 #[derive(Clone)]
@@ -49,23 +49,25 @@ pub struct Dialogue {
     attempt: Option<Mutex<Attempt>>,
 }
 
-/// What earlier attempts at one call learned and did. A *place* is the position of a nested call:
-/// empty for the call itself, `2/` for its third nested call, `2/0/` for that one's first.
+/// The record of earlier attempts at one call, used to replay it.
+///
+/// A *position* identifies a nested call: it is empty for the call itself, `2/` for its third
+/// nested call, and `2/0/` for that one's first.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Transcript {
-    /// What the client has just sent. It counts only for a question that has no answer yet.
+    /// The answers that the client has just sent. They apply only to unanswered questions.
     #[serde(skip)]
     pub given: BTreeMap<String, Value>,
-    /// By place and key.
+    /// The answers so far, keyed by position and question key.
     pub answers: BTreeMap<String, Value>,
-    /// By place, each with a digest of the tool and its arguments.
+    /// The results of nested calls by position, each with a digest of the tool and its arguments.
     results: BTreeMap<String, (u64, Result<String, String>)>,
     states: BTreeMap<String, Vec<u8>>,
     bytes: usize,
 }
 
 impl Transcript {
-    /// Whether nothing was left out for its size.
+    /// Whether the transcript is complete, with nothing dropped to fit the size limit.
     pub fn is_whole(&self) -> bool {
         self.bytes <= TRANSCRIPT_BYTES
     }
@@ -83,14 +85,14 @@ impl std::fmt::Display for Suspended {
 
 impl std::error::Error for Suspended {}
 
-/// Why a question of this kind cannot be asked.
+/// Explains why the client cannot be asked a question of this kind.
 pub fn lacks(kind: QuestionKind) -> String {
     format!("the client does not offer {}", format!("{kind:?}").to_lowercase())
 }
 
 struct Attempt {
     transcript: Transcript,
-    /// By place and key.
+    /// The unanswered questions, keyed by position and question key.
     open: BTreeMap<String, Question>,
 }
 
@@ -109,7 +111,7 @@ impl Dialogue {
         let _ = self.events.send(Event::Log { level, plugin: plugin.to_owned(), message });
     }
 
-    /// None if the answer can only come with another attempt.
+    /// Asks the client. Returns `None` if the answer can only arrive in another attempt.
     pub async fn ask(&self, key: String, question: Question) -> Option<Result<Value, String>> {
         let Some(attempt) = &self.attempt else {
             let (answer, answered) = oneshot::channel();
@@ -136,7 +138,7 @@ impl Dialogue {
         None
     }
 
-    /// Whether the call at `place`, or one that it made, has a question open.
+    /// Whether the call at `position`, or one nested in it, has an unanswered question.
     pub fn is_waiting(&self, place: &str) -> bool {
         self.replayable().is_some_and(|it| it.lock().open.keys().any(|key| key.starts_with(place)))
     }
@@ -148,7 +150,7 @@ impl Dialogue {
         (!open.is_empty()).then(|| (std::mem::take(open), std::mem::take(transcript)))
     }
 
-    /// What the nested call at `place` gave in an earlier attempt.
+    /// Returns the result of the nested call at `position` from an earlier attempt.
     pub fn recall(&self, place: &str, digest: u64) -> Option<Result<String, String>> {
         let attempt = self.attempt.as_ref()?.lock();
         let (first, result) = attempt.transcript.results.get(place)?;
@@ -184,7 +186,7 @@ impl Dialogue {
         self.attempt.as_ref()?.lock().transcript.states.get(place).cloned()
     }
 
-    /// None if no question can ever end this attempt, so that nothing need be kept.
+    /// Returns the attempt's state, or `None` if it can never be suspended and so needs no record.
     fn replayable(&self) -> Option<&Mutex<Attempt>> {
         self.attempt.as_ref().filter(|_| !self.client.answers.is_empty())
     }

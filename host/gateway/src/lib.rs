@@ -44,7 +44,7 @@ pub use paths::may_use_current_directory;
 pub use rates::check_rates;
 pub use share::Share;
 
-/// Notices that a slow client may fall behind by.
+/// The capacity of the queue of change notices for a slow client.
 const QUEUED_CHANGES: usize = 64;
 
 /// How long the process lives, which decides whether it watches files and how long it waits.
@@ -57,21 +57,21 @@ pub enum Mode {
 #[derive(Clone)]
 pub struct Notice {
     pub change: Change,
-    /// The identity of the only caller that may hear of it. None if all may.
+    /// The identity of the only caller to notify, or `None` to notify all.
     pub owner: Option<String>,
 }
 
 pub struct Gateway {
     pub catalog: Catalog,
     pub services: Services,
-    /// What clients that listen are told.
+    /// Broadcasts change notices to subscribed clients.
     pub changes: broadcast::Sender<Notice>,
     runtime: Arc<Runtime>,
     rates: rates::Rates,
-    /// None to wait for jobs to the end.
+    /// How long a call waits for a job. `None` waits until the job ends.
     patience: Option<Duration>,
     pub audit: audit::Audit,
-    /// Only a shared host counts.
+    /// Present only on a shared host.
     pub metrics: Option<Arc<Metrics>>,
 }
 
@@ -89,14 +89,14 @@ impl Gateway {
         Ok(Self::with(config, catalog, runtime, None, mode))
     }
 
-    /// The same, for a command that reports what is left out in its own way.
+    /// Like [`Self::new`], but logs no warnings, for a command that reports load errors itself.
     pub fn quietly(config: &Config, only: &[String], mode: Mode) -> Result<Arc<Self>> {
         let runtime = Runtime::new(config);
         let catalog = Catalog::load(config, &runtime, only, &Candidates::new())?;
         Ok(Self::with(config, catalog, runtime, None, mode))
     }
 
-    /// Listeners and counts carry over from the gateway `before` it.
+    /// Builds a gateway. Subscribers and metrics carry over from the gateway `before` it.
     fn with(
         config: &Config,
         catalog: Catalog,
@@ -153,7 +153,7 @@ impl Gateway {
     }
 }
 
-/// Warns of what is left out, or under `--locked` refuses to go on without it.
+/// Warns about plugins that failed to load, or fails under `--locked`.
 fn report(config: &Config, catalog: &Catalog) -> Result<()> {
     let misspelt: Vec<_> = catalog.stray_sections.iter().filter(|it| it.is_misspelt).collect();
     let messages: Vec<_> = misspelt.iter().map(|it| it.message.as_str()).collect();

@@ -9,7 +9,7 @@ use mortise_config::ToolSet;
 use mortise_config::text;
 
 impl Plugin {
-    /// Why it is off, and how to turn it on. None if it is in use.
+    /// Explains why the plugin is disabled and how to enable it. Returns `None` if it is enabled.
     pub fn absence(&self) -> Option<String> {
         let (name, manifest) = (self.name(), self.manifest());
         let needs_server = manifest.capabilities.servers.as_ref().filter(|it| it.required);
@@ -34,7 +34,8 @@ impl Plugin {
 }
 
 impl Tool {
-    /// A third party's annotation is only a claim. A saved script's is enforced when it runs.
+    /// Whether the tool is known to be read-only. A third party's annotation is not trusted. A
+    /// saved script's is enforced when it runs.
     pub fn is_known_read_only(&self) -> bool {
         let spec = self.spec();
         spec.annotations.read_only
@@ -64,12 +65,12 @@ impl Catalog {
         self.plugins().filter(|plugin| plugin.is_in_use())
     }
 
-    /// What a client or a person may call, always in the same order.
+    /// Returns the tools that a client or a user may call, in a stable order.
     pub fn callable(&self) -> impl Iterator<Item = &Tool> {
         self.usable().filter(|tool| tool.is_for_clients())
     }
 
-    /// What a script or a plugin may be allowed to call.
+    /// Returns the tools that a script or a plugin can be granted.
     pub fn usable(&self) -> impl Iterator<Item = &Tool> {
         let is_usable =
             |tool: &&Tool| tool.spec().exposure != Exposure::Host && tool.plugin.is_in_use();
@@ -85,7 +86,7 @@ impl Catalog {
         choose(name, found, self.usable())
     }
 
-    /// What a client is shown. The rest of what is callable can still be called by name.
+    /// Returns the tools that a client is shown. Other callable tools can still be called by name.
     pub fn listed(&self) -> impl Iterator<Item = &Tool> {
         let set = self.script_tool().map_or(ToolSet::Direct, |_| self.tool_set);
         let has_code_mode = self.script_tool().is_some();
@@ -101,7 +102,7 @@ impl Catalog {
         self.plugins_in_use().flat_map(|it| &it.manifest().aliases).filter(|alias| alias.listed)
     }
 
-    /// `text` with each tool's name as it is listed.
+    /// Replaces each tool name in `text` with the alias under which it is listed.
     pub fn reword(&self, text: &str) -> String {
         let is_word = |it: char| it.is_ascii_alphanumeric() || it == '_';
         let renames: Vec<_> = self.renames().collect();

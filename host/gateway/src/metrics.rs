@@ -1,4 +1,4 @@
-//! What a shared host counts. Labels come from the catalog, so no client can add one.
+//! Metrics for a shared host. Labels come from the catalog, so clients cannot create new ones.
 
 use std::time::Instant;
 

@@ -13,7 +13,7 @@ impl Catalog {
         self.offers(role, |manifest| &manifest.prompts, |it| (&it.name, &it.tool))
     }
 
-    /// Templates among them.
+    /// Returns the resources and resource templates that `role` may read.
     pub fn resources(&self, role: Role) -> Vec<(&Resource, &Tool)> {
         self.offers(role, |manifest| &manifest.resources, |it| (&it.uri, &it.tool))
     }
@@ -29,7 +29,8 @@ impl Catalog {
         resources.into_iter().find_map(|(it, tool)| Some((it, tool, fill(&it.uri, uri)?)))
     }
 
-    /// Of two with one name, the first plugin's counts.
+    /// Collects the prompts or resources of all plugins. If two share a name, the first plugin's
+    /// wins.
     fn offers<T>(
         &self,
         role: Role,
@@ -49,7 +50,7 @@ pub fn is_template(resource: &Resource) -> bool {
     resource.uri.contains('{')
 }
 
-/// What stands for each `{name}` of `template` in `uri`, if it fits.
+/// Matches `uri` against `template`, and returns the value of each `{name}`.
 pub fn fill(mut template: &str, mut uri: &str) -> Option<Map<String, Value>> {
     let mut parts = Map::new();
     while let Some((before, rest)) = template.split_once('{') {

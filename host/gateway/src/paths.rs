@@ -44,7 +44,7 @@ pub fn may_use_current_directory(
     caller: &Caller,
 ) -> bool {
     let (plugin, schema) = (&tool.plugin, &tool.spec().input_schema);
-    // What a script will call cannot be known yet.
+    // A plugin that calls other tools may need it for any of them.
     !plugin.manifest().capabilities.tools.is_empty()
         || plugin.manifest().project_setting.is_some()
         || has_relative_member(schema, arguments, plugin, caller)
@@ -116,7 +116,7 @@ impl Opener<'_> {
     ) -> Result<(), String> {
         let properties = schema["properties"].as_object().into_iter().flatten();
         let mut properties: Vec<_> = properties.map(|(name, it)| (name, it, mark_of(it))).collect();
-        // What others may be relative to comes first.
+        // Process first the paths that other paths may be relative to.
         properties
             .sort_by_key(|(.., mark)| mark.as_ref().is_none_or(|it| it.relative_to.is_some()));
 
@@ -219,8 +219,9 @@ impl Opener<'_> {
     fn current_directory(&self, name: &str) -> Result<PathBuf, String> {
         let Call { plugin, caller, client_roots, .. } = &*self.call;
         let working = std::env::current_dir();
-        // A remote client's roots are mostly on its own machine. A local client's are meant, so a
-        // denial serves it better than an answer about another tree.
+        // A remote client's roots are usually on its own machine, so unusable ones are skipped. A
+        // local client's roots are deliberate, so a denial is better than an answer about another
+        // tree.
         let is_allowed = |root: &Path| {
             caller.identity.is_none() || plugin.permissions.grants.covers_workspace(root)
         };

@@ -1,4 +1,4 @@
-//! Limits on calls a minute. They protect what is behind a plugin, so all callers share them.
+//! Per-minute rate limits. They protect a plugin's upstream server, so all callers share them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ impl Rates {
         self.admit(&tool.plugin, format!("calls of {name}"), rate).await
     }
 
-    /// For a script's first call to one of this plugin's tools.
+    /// Applies the script rate limit, on a script's first call to one of this plugin's tools.
     pub async fn admit_script(&self, plugin: &Plugin) -> Result<(), String> {
         let declared = plugin.manifest().bindings.as_ref().and_then(|it| it.scripts_per_minute);
         let Some(declared) = declared else { return Ok(()) };
@@ -52,13 +52,13 @@ impl Rates {
     }
 }
 
-/// The operator's rate. A pair that makes no sense is skipped.
+/// Returns the rate that the operator has set, skipping invalid pairs.
 fn chosen(plugin: &Plugin, is_meant: impl Fn(&str) -> bool) -> Option<u32> {
     let pairs = plugin.settings.value(plugin.manifest().rates_setting.as_ref()?)?.as_str()?;
     pairs.rsplit(',').filter_map(read_pair).find(|&(key, _)| is_meant(key)).map(|(_, rate)| rate)
 }
 
-/// Refuses a pair that would be skipped, or that is meant for none of `tools`.
+/// Rejects a pair that is invalid, or that matches none of `tools`.
 pub fn check_rates(pairs: &str, tools: &[String]) -> Result<(), String> {
     for pair in pairs.split(',').filter(|pair| !pair.trim().is_empty()) {
         let Some((key, _)) = read_pair(pair) else {

@@ -19,7 +19,8 @@ const POLL: Duration = Duration::from_millis(150);
 /// The gateway for the next request.
 pub type Current = watch::Receiver<Arc<Gateway>>;
 
-/// It is made before the first gateway, so that no change falls between the two.
+/// Watches for changes. It is created before the first gateway, so that no change is missed in
+/// between.
 pub struct Follower {
     config: Config,
     only: Vec<String>,
@@ -40,7 +41,7 @@ impl Follower {
         loop {
             tokio::time::sleep(POLL).await;
             let now = stamps(&self.config);
-            // A file that is still being written is left until it rests.
+            // Wait until the file stops changing, since it may still be being written.
             if std::mem::replace(&mut last, now.clone()) != now || now == self.loaded {
                 continue;
             }
@@ -60,7 +61,7 @@ impl Follower {
     }
 
     fn load(&self, old: &Gateway) -> Result<Arc<Gateway>> {
-        // A file that is still broken is worth another warning.
+        // Clear the recorded errors, so that a file that is still broken is reported again.
         faults::take();
         let config = self.config.reloaded()?;
         let read = config.in_development.iter().map(|path| Candidate::read(path));

@@ -65,7 +65,7 @@ impl Gateway {
         reply
     }
 
-    /// `record` writes an audit event of a kind, with a detail.
+    /// Runs the steps of one call. `record` writes an audit event, given its kind and detail.
     async fn execute(
         &self,
         tool: &Tool,

@@ -1,4 +1,4 @@
-//! One person's share of the host, which all their sessions draw on.
+//! The per-user limits on concurrency and CPU, which all of a user's sessions share.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ const CALLS_IN_FLIGHT: usize = 64;
 
 pub struct Share {
     in_flight: Semaphore,
-    /// When the next of their busy guests may go on.
+    /// When the next time slice for this user's guests starts.
     next_turn: Mutex<Instant>,
 }
 
@@ -28,8 +28,8 @@ impl Share {
         })
     }
 
-    /// When a guest that has used up a time slice may have the next. Together, one person's
-    /// guests then keep at most one core busy, however many they are.
+    /// Returns when a guest that has used up its time slice may resume. This limits all of one
+    /// user's guests to one core in total.
     pub fn next_turn(&self, slice: Duration) -> Option<Instant> {
         let (mut next, now) = (self.next_turn.lock(), Instant::now());
         let turn = now.max(*next);

@@ -1,4 +1,4 @@
-//! Calls each plugin's `idle_tool` while a server has no other use for that plugin.
+//! Runs background maintenance: calls each plugin's `idle_tool` while that plugin is idle.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,7 +33,7 @@ async fn run(current: Current, name: String) {
         if !gateway.services.has_databases(&tool.plugin) {
             continue;
         }
-        // A caller of its own, so that no instance stays warm.
+        // Use a separate caller, so that no instance stays warm afterwards.
         let caller = Arc::new(Caller::default());
         let call = gateway.call(tool, Map::new(), Audience::Program, Origin::plain(&caller));
         if let Err(error) = call.await {

@@ -5,7 +5,7 @@ use std::{error, fmt};
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
-/// The special-purpose blocks, and one public address where a cloud serves its own machines.
+/// The special-purpose IPv4 blocks, and one public address that a cloud uses for internal services.
 const RESERVED_V4: [([u8; 4], u32); 15] = [
     ([0, 0, 0, 0], 8),
     ([10, 0, 0, 0], 8),
@@ -70,9 +70,10 @@ pub async fn public_addresses(name: &str) -> Result<Vec<SocketAddr>, LookupError
     if found.is_empty() { Err(NotPublic.into()) } else { Ok(found) }
 }
 
-/// The connection is made to the very addresses that were judged, so a name cannot change between.
+/// A resolver that returns only public addresses. The connection uses the addresses that were
+/// checked, which prevents DNS rebinding.
 pub struct PublicResolver {
-    /// The operator named it, so it may be anywhere.
+    /// The proxy's host. The operator chose it, so it may have a private address.
     pub proxy: Option<String>,
 }
 

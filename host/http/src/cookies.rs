@@ -10,7 +10,7 @@ const JARS: usize = 64;
 const COOKIES: usize = 64;
 const COOKIE_BYTES: usize = 4096;
 
-/// An origin, and a digest of the credentials that were shown to it.
+/// Identifies a cookie jar by origin and a digest of the credentials sent there.
 type Session = (Origin, u64);
 
 pub struct Jars(Mutex<LruCache<Session, CookieStore>>);

@@ -13,13 +13,13 @@ use super::stored::Stored;
 use mortise_bindings::http::Credential;
 use mortise_config::{Connection, KeychainEntry, Secret};
 
-/// Room for a bundle of certificates.
+/// The size limit for a credential file. It is large enough for a certificate bundle.
 const FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Default)]
 pub struct Credentials {
     username: Option<String>,
-    /// None without a user name.
+    /// Set only if there is a user name.
     password: Option<Source>,
     token: Option<Source>,
     /// Carries the bare token, in place of `Authorization: Bearer`.
@@ -57,7 +57,7 @@ impl Credentials {
         })
     }
 
-    /// Reads what is in the keychain, so that nothing else need wait for it.
+    /// Fetches the secrets from the keychain in advance, so that later steps do not block on it.
     pub async fn unlock(&self) {
         for source in self.password.iter().chain(&self.token) {
             if let Source::Keychain(stored) = source {
@@ -95,7 +95,7 @@ impl Credentials {
         self.token.is_some()
     }
 
-    /// Every secret that goes into the headers is added to `mask`.
+    /// Builds the authentication headers, and adds each secret in them to `mask`.
     pub fn headers(&self, choice: Credential, mask: &mut Mask) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();
         if let Some(token) = &self.token
@@ -122,7 +122,7 @@ impl Credentials {
         Ok(headers)
     }
 
-    /// A reply may quote a secret that some earlier request carried.
+    /// Adds all secrets to `mask`, since a response may echo one from an earlier request.
     pub fn add_to(&self, mask: &mut Mask) {
         for choice in [Credential::Password, Credential::Token] {
             let _ = self.headers(choice, mask);

@@ -15,7 +15,7 @@ pub const USER_AGENT: &str = concat!("mortise/", env!("CARGO_PKG_VERSION"));
 
 const REDIRECTS: usize = 10;
 
-/// Only this machine may be spoken to without TLS.
+/// Whether `url` is on this machine, the only case in which plain HTTP is allowed.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -47,7 +47,7 @@ pub fn client(url: &Url) -> Result<Client> {
             attempt.follow()
         }
     });
-    // A proxy would see plain text, and its loopback is not ours.
+    // Bypass proxies for loopback: a proxy would see plain text, and would reach its own loopback.
     let builder = if is_loopback(url) { Client::builder().no_proxy() } else { Client::builder() };
     Ok(builder
         .user_agent(USER_AGENT)

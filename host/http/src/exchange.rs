@@ -20,7 +20,7 @@ use mortise_bindings::http::{Header, Response};
 
 const REDIRECTS: usize = 10;
 
-/// Nothing that this gives holds a secret. Every wait is over by `ends`.
+/// Sends a request, finishing by `ends`. Secrets are masked in both the response and the error.
 pub async fn run(sender: &Sender, request: Checked, ends: Instant) -> Result<Response> {
     let mut mask = request.mask.clone();
     let mut outcome = follow(sender, request, ends).await;
@@ -46,7 +46,8 @@ async fn follow(sender: &Sender, mut request: Checked, ends: Instant) -> Result<
         if !Arc::ptr_eq(&next.route, &request.target.route)
             || next.url.origin() != request.target.url.origin()
         {
-            // For good, even if a later redirect leads back: a stranger will have chosen that URL.
+            // Drop the credentials permanently, even if a later redirect leads back, since another
+            // server will have chosen that URL.
             request.credentials.clear();
             let harmless = [ACCEPT, ACCEPT_LANGUAGE, CONTENT_TYPE, RANGE, USER_AGENT];
             let kept = request.headers.iter().filter(|(name, _)| harmless.contains(name));
@@ -144,7 +145,7 @@ async fn transfer(sender: &Sender, request: &Checked) -> Result<Response> {
         is_cached: false,
         is_masked: false,
     };
-    // gzip has been undone. In any other encoding, an echoed secret would pass unseen.
+    // gzip has already been decoded. In any other encoding, an echoed secret could not be masked.
     if !response.body.is_empty()
         && response.header("content-encoding").is_some_and(|it| !["", "identity"].contains(&it))
     {

@@ -105,7 +105,7 @@ impl Target {
     }
 }
 
-/// An `io::Error` skips the error that it wraps when it is asked for its source.
+/// Returns an error's cause. `io::Error::source` would skip the error that it wraps.
 fn cause<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
     match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
         Some(wrapped) => Some(wrapped),

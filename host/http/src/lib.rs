@@ -44,7 +44,8 @@ const BATCH: usize = 1000;
 /// The requests of one batch that are under way at once.
 const PARALLEL_REQUESTS: usize = 32;
 
-/// Left to a plugin, at most, to report a request that ran into the end of its call.
+/// The most time that is reserved for a plugin to report a request that timed out at the call's
+/// deadline.
 const TIME_TO_REPORT: Duration = Duration::from_secs(1);
 
 /// All that one call needs to send requests.
@@ -75,7 +76,7 @@ impl Sender {
                 Failure::invalid(format_args!("a batch may hold at most {BATCH} requests"));
             return vec![Err(refusal); requests.len()];
         }
-        // The guest could not hold more than this, so the host need not.
+        // Cap the total by the guest's memory limit, since it could not receive more.
         let mut room = self.permissions.limits.memory_bytes / 2;
         let mut fit = |response: Response| {
             room = room.checked_sub(replies::size(&response)).ok_or_else(|| {

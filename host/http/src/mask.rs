@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use memchr::memmem::Finder;
 
-/// Anything shorter is too likely to be a word of an innocent reply, which masking would spoil.
+/// Shorter secrets are not masked, since they could match ordinary words and corrupt the response.
 const SHORTEST: usize = 8;
 
 #[derive(Clone, Default)]
@@ -15,7 +15,7 @@ pub struct Mask {
 }
 
 impl Mask {
-    /// Adds `secret` as it is, and as a URL, JSON or HTML would spell it.
+    /// Adds `secret` in its raw, URL-encoded, JSON-escaped and HTML-escaped forms.
     pub fn add(&mut self, secret: &str) {
         if secret.len() < SHORTEST {
             return;
@@ -43,7 +43,7 @@ impl Mask {
         }
     }
 
-    /// Says whether it found any.
+    /// Masks the secrets in `bytes`, and returns whether it found any.
     pub fn apply(&self, bytes: &mut [u8]) -> bool {
         // All are found before any is overwritten, since one secret may lie inside another.
         let mut found = Vec::new();

@@ -30,7 +30,7 @@ pub struct Network {
     general: Option<Arc<Route>>,
 }
 
-/// A server as its operator may see it.
+/// A server's description for the operator. It contains no secrets.
 #[derive(Default, Serialize)]
 pub struct ServerReport {
     pub name: String,
@@ -41,7 +41,7 @@ pub struct ServerReport {
     pub problem: Option<String>,
 }
 
-/// A URL that may be asked for.
+/// A URL that the plugin is allowed to request.
 pub(crate) struct Target {
     pub url: Url,
     pub route: Arc<Route>,
@@ -79,8 +79,8 @@ impl Network {
         })
     }
 
-    /// The files that a plugin's settings give its servers. No grant may expose them, whether or
-    /// not the plugin loads.
+    /// Returns the credential and certificate files that a plugin's settings name. No grant may
+    /// expose them, even if the plugin fails to load.
     pub fn files_named_by_settings(manifest: &Manifest, section: &PluginSection) -> Vec<PathBuf> {
         let bound = manifest.capabilities.servers.iter().flat_map(|servers| &servers.settings);
         let keys: Vec<_> =
@@ -99,7 +99,8 @@ impl Network {
                 }),
             );
         }
-        // A directory holds no secret, and hiding one would hide all below it.
+        // Skip directories: a directory is not a secret, and hiding it would hide everything below
+        // it.
         files.retain(|path| !path.is_dir());
         files
     }
@@ -117,7 +118,7 @@ impl Network {
         }
     }
 
-    /// Why the default server cannot be used, if it is badly set up.
+    /// Returns the default server's configuration error, if it has one.
     pub fn mistake(&self) -> Option<&str> {
         let (_, server) = self.servers.named.iter().find(|(name, _)| name == DEFAULT_SERVER)?;
         server.as_ref().err().map(|failure| failure.message.as_str())
@@ -227,7 +228,7 @@ impl Network {
 
     fn find(&self, grants: &Grants, url: Url) -> Result<Target> {
         let holders = self.endpoints().filter(|it| pattern::is_below(&url, &it.base));
-        // Of equals, the first.
+        // The longest base URL wins. On a tie, the first server does.
         if let Some(endpoint) = holders.rev().max_by_key(|it| it.base.path().len()) {
             return Ok(endpoint.target(url));
         }
@@ -264,7 +265,8 @@ fn parse(base: Option<&Url>, text: &str) -> Result<Url> {
     Ok(url)
 }
 
-/// Without its query. It is never cut short, since a piece of a secret would escape the mask.
+/// Formats a URL for a message, without its query. It is never truncated, since part of a secret
+/// would not be masked.
 fn shown(url: &Url) -> String {
     origin(url) + if url.path().len() <= 200 { url.path() } else { "/…" }
 }

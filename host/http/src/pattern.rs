@@ -6,7 +6,7 @@ use url::Url;
 
 #[derive(Clone)]
 pub enum Pattern {
-    /// `*`
+    /// The pattern `*`, which matches any URL.
     Anything,
     /// Its host may be `*`, or start with `*.`.
     Below(Url),
@@ -26,7 +26,7 @@ impl Pattern {
         Ok(Self::Below(url))
     }
 
-    /// Only a grant that names its host reaches a private address.
+    /// Whether the pattern has a literal host. Only such a grant may reach a private address.
     pub fn names_host(&self) -> bool {
         matches!(self, Self::Below(url) if !url.host_str().unwrap_or_default().starts_with('*'))
     }
@@ -39,7 +39,8 @@ impl Pattern {
     }
 }
 
-/// An address whose path ends in `/`. An error does not quote it, since it may hold a password.
+/// Parses a base URL, and ends its path with `/`. Errors do not quote it, since it may contain a
+/// password.
 pub fn base_url(text: &str) -> Result<Url> {
     let text = text.trim();
     let scheme = text.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
@@ -70,8 +71,9 @@ pub fn is_below(url: &Url, base: &Url) -> bool {
         && url.path().strip_prefix(prefix).is_some_and(stays_below)
 }
 
-/// Whether some server would find a `..` here. The parser has resolved the plain ones, but servers
-/// also decode `%2f`, decode twice, take `\` for `/`, or drop what follows a `;`.
+/// Whether a server might interpret part of `path` as `..`. The URL parser has resolved the plain
+/// ones, but servers may also decode `%2f`, decode twice, treat `\` as `/`, or drop what follows a
+/// `;`.
 fn climbs(path: &str) -> bool {
     let once: Vec<u8> = percent_decode(path.as_bytes()).collect();
     let twice: Vec<u8> = percent_decode(&once).collect();

@@ -8,7 +8,7 @@ use super::request::RESERVED_HEADERS;
 use super::{Failure, Result, Sender};
 use mortise_bindings::http::{Credential, Header, Options, Request};
 
-/// The body is given whole and decompressed, so these no longer describe it.
+/// Headers that are removed from a response, since the body is passed on complete and decompressed.
 const FRAMING_HEADERS: [&str; 2] = ["content-encoding", "content-length"];
 
 impl Sender {
@@ -18,7 +18,8 @@ impl Sender {
         left: Duration,
     ) -> Result<http::Response<Bytes>> {
         let (head, body) = request.into_parts();
-        // Libraries set some of these by themselves, which is no mistake of the plugin's.
+        // HTTP libraries set some reserved headers automatically, so they are dropped rather than
+        // rejected.
         let own =
             head.headers.iter().filter(|(name, _)| !RESERVED_HEADERS.contains(&name.as_str()));
         let headers = own.map(|(name, value)| Header {

@@ -62,7 +62,7 @@ fn seconds(key: &str, seconds: f64) -> Result<Duration> {
     Ok(Duration::from_secs_f64(seconds))
 }
 
-/// Without a scheme it is an HTTP proxy, as for curl.
+/// Parses a proxy URL. As in curl, the scheme defaults to HTTP.
 fn proxy(text: &str) -> Result<Url> {
     let url =
         Url::parse(&if text.contains("://") { text.to_owned() } else { format!("http://{text}") });

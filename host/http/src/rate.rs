@@ -10,8 +10,8 @@ const WAITING: usize = 100;
 
 pub struct RateLimit {
     interval: Duration,
-    /// When the requests so far will have been paid for. Its lock is the queue, so a request that
-    /// is cancelled while it waits costs nothing.
+    /// The time at which the requests so far will have drained at the allowed rate. The mutex acts
+    /// as the queue, so a request that is cancelled while it waits uses no quota.
     paid_at: Mutex<Instant>,
     places: Semaphore,
 }
@@ -22,7 +22,8 @@ impl RateLimit {
         Self { interval: MINUTE / per_minute, paid_at, places: Semaphore::new(WAITING) }
     }
 
-    /// Waits for a turn. None if that would come after `ends`, or too many are waiting.
+    /// Waits until the request is allowed. Returns `None` if that would be after `ends`, or if the
+    /// queue is full.
     pub async fn admit(&self, ends: Instant) -> Option<()> {
         let _place = self.places.try_acquire().ok()?;
         let mut paid_at = tokio::time::timeout_at(ends, self.paid_at.lock()).await.ok()?;
@@ -46,7 +47,7 @@ mod tests {
 
     use super::*;
 
-    /// For requests that all come at once, the second in which each is let through.
+    /// Sends `count` requests at once, and returns the second at which each is admitted.
     async fn turns(limit: &RateLimit, count: usize, patience: u64) -> Vec<Option<u64>> {
         let start = Instant::now();
         let turn = async |_| {

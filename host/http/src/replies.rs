@@ -1,4 +1,5 @@
-//! One route's replies, cached or on their way. A route has one plugin, so none sees another's.
+//! Caches one route's responses, and merges identical requests in flight. A route belongs to one
+//! plugin, so plugins never see each other's responses.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,16 +19,16 @@ pub type Key = [u8; 32];
 
 type Exchange = BoxFuture<'static, Result<Arc<Response>>>;
 
-/// Where the reply to a request that is safe to share belongs.
+/// The keys under which a shareable request is cached and deduplicated.
 pub struct Slot {
     pub key: Key,
-    /// Also covers the options that decide how long it is tried.
+    /// The key for requests in flight. It also covers the timeout and retry options.
     pub flight: Key,
     pub max_age: Duration,
 }
 
 pub struct Replies {
-    /// Weak, so that a request ends with the last call that wants it.
+    /// Weak references, so that a request is cancelled once no call waits for it.
     in_flight: Mutex<HashMap<Key, WeakShared<Exchange>>>,
     cache: Mutex<Cache>,
 }
@@ -45,7 +46,7 @@ impl Replies {
         Self { in_flight: Mutex::default(), cache: Mutex::new(cache) }
     }
 
-    /// Runs `exchange` only if nothing here can stand for it.
+    /// Returns a cached or in-flight response if there is one, and otherwise runs `exchange`.
     pub async fn get(&self, slot: Option<Slot>, exchange: Exchange) -> Result<Response> {
         let Some(Slot { key, flight, max_age }) = slot else {
             return exchange.await.map(Arc::unwrap_or_clone);
@@ -77,7 +78,7 @@ impl Replies {
 }
 
 impl Cache {
-    /// A fresh reply always puts an older one out of date, whether or not it is kept itself.
+    /// Evicts the old response for `key`, even if the new one is not cached.
     fn replace(&mut self, key: Key, response: Option<&Arc<Response>>) {
         self.bytes -= self.entries.pop(&key).map_or(0, |(old, _)| size(&old));
         let Some(response) = response.filter(|it| size(it) <= self.most_bytes) else { return };

@@ -21,7 +21,8 @@ const HEADERS: usize = 64;
 const HEADER_BYTES: usize = 64 << 10;
 pub const BODY_BYTES: usize = 16 << 20;
 
-/// They would change where a request goes, how it is framed, or hide a secret in its reply.
+/// Headers that a guest may not set, since they could reroute a request, change its framing, or
+/// defeat the masking of secrets.
 pub const RESERVED_HEADERS: [&str; 12] = [
     "accept-encoding",
     "connection",
@@ -40,10 +41,10 @@ pub const RESERVED_HEADERS: [&str; 12] = [
 pub struct Checked {
     pub target: Target,
     pub method: Method,
-    /// The guest's own.
+    /// The headers that the guest set.
     pub headers: HeaderMap,
     pub credentials: HeaderMap,
-    /// Has the secrets of `credentials`.
+    /// Masks the secrets in `credentials`.
     pub mask: Mask,
     pub body: Bytes,
     pub options: Options,
@@ -73,12 +74,12 @@ impl Checked {
         Ok(Self { target, method, headers, credentials, mask, body: body.into(), options })
     }
 
-    /// Whether the server may safely get it twice. Asking for a cached reply says so.
+    /// Whether the request is idempotent. Asking for a cached response implies that it is.
     pub fn is_repeatable(&self) -> bool {
         self.method.is_idempotent() || self.options.cache_seconds > 0
     }
 
-    /// None if each such request must reach the server.
+    /// Returns the request's cache keys, or `None` if it must always reach the server.
     pub fn slot(&self) -> Option<Slot> {
         let Options { timeout_ms, max_bytes, retries, retry_on, cache_seconds, unmetered, .. } =
             &self.options;
@@ -94,7 +95,7 @@ impl Checked {
         Some(Slot { key, flight: digest.0.finalize().into(), max_age })
     }
 
-    /// Tells the sessions of different credentials apart.
+    /// Returns a digest of the credentials, which keeps their cookie jars separate.
     pub fn identity(&self) -> u64 {
         let mut digest = Fingerprint::default();
         self.credentials.iter().for_each(|header| header.hash(&mut digest));
@@ -123,13 +124,13 @@ fn header_map(headers: &[Header]) -> Result<HeaderMap> {
     headers.iter().map(parse).collect()
 }
 
-/// A hash on which no guest can make two requests collide.
+/// A cryptographic hasher, so that a guest cannot make two requests collide.
 #[derive(Default)]
 struct Fingerprint(Sha256);
 
 impl Hasher for Fingerprint {
     fn write(&mut self, bytes: &[u8]) {
-        // Not every `Hash` marks where its value ends.
+        // Add the length, since not every `Hash` implementation delimits its value.
         self.0.update(bytes.len().to_le_bytes());
         self.0.update(bytes);
     }

@@ -1,4 +1,4 @@
-//! Whether an attempt is worth another, and after how long.
+//! Decides whether to retry a request, and after what delay.
 
 use std::time::{Duration, SystemTime};
 
@@ -21,7 +21,7 @@ impl Retry<'_> {
         now: SystemTime,
     ) -> Option<Duration> {
         let is_passing = match outcome {
-            // These two say that the request was not acted on.
+            // 429 and 503 mean that the request was not processed, so any request may be retried.
             Ok(Response { status: 429 | 503, .. }) => true,
             Ok(Response { status: 502 | 504, .. }) => self.is_repeatable,
             Ok(Response { status, .. }) => self.also_on.contains(status),

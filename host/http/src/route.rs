@@ -1,4 +1,4 @@
-//! One way out: a server, or all of a plugin's granted URLs. It connects nothing until it is used.
+//! The HTTP client for one server, or for all of a plugin's granted URLs. It connects on first use.
 
 use std::sync::Arc;
 
@@ -23,13 +23,13 @@ use super::replies::Replies;
 use mortise_config::Connection;
 use mortise_permissions::Grants;
 
-/// Requests that one route has on the wire at once.
+/// The maximum number of concurrent requests on one route.
 const CONNECTIONS: usize = 16;
 
 pub struct Route {
     /// The section of `mortise.toml` that sets its keys.
     pub section: String,
-    /// For a key, the variable that sets it too.
+    /// Pairs of a key and the environment variable that also sets it.
     pub variables: Vec<(String, String)>,
     pub policy: Policy,
     pub credentials: Credentials,
@@ -37,7 +37,8 @@ pub struct Route {
     pub replies: Replies,
     rate: Option<RateLimit>,
     connections: Semaphore,
-    /// By whether it needs certificates, and whether it is kept to public addresses.
+    /// The clients, indexed by whether they need root certificates and whether they are restricted
+    /// to public addresses.
     clients: [[OnceCell<Client>; 2]; 2],
 }
 
@@ -61,7 +62,8 @@ impl Route {
         }))
     }
 
-    /// A session's cookie is as good as the secret that opened it.
+    /// Whether cookies are hidden from the guest. A session cookie is as sensitive as the
+    /// credentials that created it.
     pub fn hides_cookies(&self) -> bool {
         self.policy.cookies || self.credentials.has_password() || self.credentials.has_token()
     }
@@ -93,7 +95,7 @@ impl Route {
         permit.ok().and_then(Result::ok).ok_or_else(|| self.timed_out(&target.url, start.elapsed()))
     }
 
-    /// Reading the system's certificates takes a while, so plain HTTP goes without.
+    /// Builds a client. Loading the system's root certificates is slow, so plain HTTP skips it.
     fn build_client(&self, needs_roots: bool, is_public_only: bool) -> anyhow::Result<Client> {
         let Policy { ca_file, verify, proxy, no_proxy, .. } = &self.policy;
         let bundled = tls_roots();
@@ -127,8 +129,8 @@ impl Route {
     }
 }
 
-/// Mozilla's authorities, in DER. It also gives rustls its cryptography, so call it before building
-/// any client.
+/// Returns Mozilla's root certificates in DER. It also installs the rustls crypto provider, so call
+/// it before building any client.
 pub fn tls_roots() -> impl Iterator<Item = &'static [u8]> {
     #[expect(deprecated, reason = "it lacks post-quantum key exchange, but builds quickly")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -136,7 +138,7 @@ pub fn tls_roots() -> impl Iterator<Item = &'static [u8]> {
 }
 
 impl Target {
-    /// A client that cannot reach an address which this target may not have.
+    /// Returns a client that can reach only the addresses allowed for this target.
     pub async fn client(&self, grants: &Grants) -> Result<&Client> {
         let Self { route, url, is_public_only } = self;
         let proxy = route.policy.proxy.as_ref();
@@ -146,7 +148,7 @@ impl Target {
             let verdict = match url.host() {
                 Some(Host::Ipv4(literal)) => is_public(literal.into()),
                 Some(Host::Ipv6(literal)) => is_public(literal.into()),
-                // A proxy looks the name up itself, out of our resolver's sight.
+                // A proxy resolves the name itself, which bypasses our resolver's check.
                 Some(Host::Domain(name)) if proxy.is_some() => {
                     address::public_addresses(name).await.map(drop)
                 }

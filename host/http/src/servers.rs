@@ -19,15 +19,16 @@ use mortise_config::text;
 use mortise_config::{Connection, KeychainEntry, PluginSection};
 use mortise_permissions::{Grants, Settings};
 
-/// What any manifest may give a default for. A bundled one may for all that servers share.
+/// The keys for which any manifest may set a default. A bundled manifest may set any inheritable
+/// key.
 const TUNABLE: [&str; 5] =
     ["cookies", "requests_per_minute", "retries", "retry_wait_seconds", "timeout_seconds"];
 
 #[derive(Default)]
 pub struct Servers {
-    /// The default one first. One that is badly set up fails alone, when it is used.
+    /// The servers by name, the default first. A misconfigured one fails only when it is used.
     pub named: Vec<(String, Result<Endpoint, Failure>)>,
-    /// How to get a default server, if settings can give one.
+    /// A hint on how to configure a default server, if settings can provide one.
     pub default_hint: Option<String>,
 }
 
@@ -52,13 +53,13 @@ pub fn resolve(
     let inherited = section.http.clone().over(defaults(package, asked)?);
 
     let mut default = section.servers.get(DEFAULT_SERVER).cloned().unwrap_or_default();
-    // An address that is merely assumed gives way to one that is written.
+    // An explicitly configured address takes precedence over an implied one.
     let usable = asked.address.iter().filter(|it| it.enabled_by.is_none() || default.url.is_none());
     let chosen = usable.filter_map(|it| from_address(it, package, settings)).next();
     if let Some((chosen, written)) = chosen.as_ref().zip(default.url.as_ref())
         && chosen.as_ref().ok() != server_url(&written.0).ok().as_ref()
     {
-        // Those credentials were written for another address.
+        // Drop the credentials, since they were configured for a different address.
         default = default.shared();
     }
     let mut default = from_settings.clone().over(default);
@@ -98,7 +99,8 @@ pub fn resolve(
     Ok(servers)
 }
 
-/// Where the older program that a bundled plugin stands in for kept this user's password.
+/// Returns the keychain entry in which the legacy program that this bundled plugin replaces stored
+/// the user's password.
 fn inherited_login(package: &Package, server: &Connection) -> Option<KeychainEntry> {
     let program = package.manifest.programs.first().filter(|_| package.is_bundled())?;
     let (service, account) = (program.name.clone(), server.username.clone()?);
@@ -134,7 +136,8 @@ fn from_settings(
         );
         let is_file = key.ends_with("_file");
 
-        // Messages quote the other keys, and the plugin reads those.
+        // Only `password` and `token` may be secret, since other keys appear in messages and the
+        // plugin can read them.
         ensure!(
             manifest::Servers::SECRET_KEYS.contains(&&**key)
                 || !(is_secret(setting) || asked.withholds(setting)),
@@ -162,7 +165,8 @@ fn defaults(package: &Package, asked: &manifest::Servers) -> Result<Connection> 
         .context("its `servers.defaults`")
 }
 
-/// None if it does not apply. Only a bundled manifest's default can stand for the operator's word.
+/// Builds a server from a manifest's `address`, or returns `None` if it does not apply. A default
+/// value counts only in a bundled manifest.
 fn from_address(address: &Address, package: &Package, settings: &Settings) -> Option<Result<Url>> {
     let given = |key: &str| settings.given(key).filter(|value| *value != "" && *value != false);
     let declared = package.manifest.settings.iter().find(|it| it.key == address.setting)?;
@@ -195,7 +199,7 @@ fn complete(text: &str, address: &Address) -> Result<Url> {
             server_url(&format!("http://{authority}/{path}"))?
         }
     };
-    // A variable that tells a server to listen everywhere tells its clients to look on this machine.
+    // A wildcard listen address, such as `0.0.0.0`, means that clients should connect to loopback.
     let loopback = match url.host() {
         Some(Host::Ipv4(Ipv4Addr::UNSPECIFIED)) => Some(IpAddr::from(Ipv4Addr::LOCALHOST)),
         Some(Host::Ipv6(Ipv6Addr::UNSPECIFIED)) => Some(Ipv6Addr::LOCALHOST.into()),

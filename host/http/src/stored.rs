@@ -1,4 +1,4 @@
-//! A secret in the system's keychain, which is asked when the plugin is first called.
+//! A secret in the system's keychain, which is read when the plugin is first called.
 
 use std::time::{Duration, Instant};
 
@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use mortise_config::KeychainEntry;
 
-/// The keychain may show a dialog each time that it is asked.
+/// The minimum interval between keychain reads, since each may show a dialog.
 const PAUSE: Duration = Duration::from_secs(30);
 
 pub struct Stored {
@@ -37,7 +37,7 @@ impl Stored {
         answer.map_err(|why| anyhow!("{why}; `mortise setup` stores the secret again"))
     }
 
-    /// False for an entry that was only assumed, and is not there.
+    /// Whether the secret is configured. It is false for a default entry that does not exist.
     pub fn counts(&self) -> bool {
         !self.entry.is_assumed || self.answer.lock().is_ok()
     }

@@ -114,7 +114,7 @@ pub async fn push(component: &Path, reference: &str, force: bool) -> Result<()> 
     output::report(&format!("Pushed {artifact}\nsha256 {}", package.digest))
 }
 
-/// What nobody could add is not worth signing or pushing.
+/// Loads and validates a component, so that one that cannot be installed is never signed or pushed.
 fn checked(component: &Path) -> Result<Package> {
     let package = Package::from_file(component)?;
     package.check().with_context(|| component.display().to_string())?;

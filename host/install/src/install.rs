@@ -16,7 +16,7 @@ use mortise_config::packages::{Package, Vault, signatures};
 use mortise_config::{Config, Grant, Grants, Lock, Pin, Pinned, file, home};
 use mortise_terminal::{consent, output};
 
-/// A fetched plugin, on its way to a pin.
+/// A plugin that has been fetched but not yet pinned.
 pub struct Offer {
     pub package: Package,
     pub signature: Option<String>,
@@ -38,7 +38,8 @@ impl Offer {
         Ok(Self { package, signature, source, range: wanted.range() })
     }
 
-    /// The key that vouches for it. With none `required`, any that the operator knows will do.
+    /// Verifies the signature, and returns the signer's key. If none is `required`, any configured
+    /// key is accepted.
     pub fn signer(&self, config: &Config, required: Option<Vec<String>>) -> Result<Option<String>> {
         let signature = self.signature.as_deref();
         let known: Vec<_> = config.signers.keys.values().cloned().collect();
@@ -86,7 +87,7 @@ pub async fn update(mut config: Config, update: Update) -> Result<()> {
     let mut failures = Vec::new();
     for name in names {
         match update_one(&config, &name, &update).await {
-            // The next is rehearsed beside this one as it now is.
+            // Reload, so that the next plugin's dry run sees this update.
             Ok(()) => config = config.reloaded()?,
             Err(error) => failures.push(format!("{name}: {error:#}")),
         }
@@ -158,7 +159,7 @@ impl Change<'_> {
         output::report(&review::offer(config, name, &offer, &pin, before))?;
         consent::ask(&format!("Pin {about} with these grants?"), terms.yes)?;
 
-        // Compiling now finds a component that cannot run, and spares its first call the wait.
+        // Compile now, to reject a component that cannot run and to speed up its first call.
         catalog
             .plugins()
             .filter(|it| it.name() == *name)
@@ -207,7 +208,8 @@ impl Change<'_> {
         Ok(own.map(|key| vec![key]).or(self.config.signers.required(&[self.name])))
     }
 
-    /// What the operator added or took away stays so. Only the difference in requests is applied.
+    /// Computes the new pin's grants. Only the change in the manifest's requests is applied, so the
+    /// operator's own edits survive.
     fn grants(
         &self,
         package: &Package,
@@ -222,7 +224,8 @@ impl Change<'_> {
         let mut grants = self.old.as_ref().map(|old| old.grants.to_set()).unwrap_or_default();
         grants.retain(|grant| requests.named.contains(grant) || !before.contains(grant));
         let mut new: Vec<_> = requests.named.difference(&before).cloned().collect();
-        // In a bundled plugin's place, only `--grant` gives more than that plugin has.
+        // A replacement for a bundled plugin gets no more access than that plugin has, except
+        // through `--grant`.
         if let Some(bundled) = Package::bundled_as(self.name) {
             let held = Requests::of(&bundled.manifest, &section.settings).named;
             new.retain(|grant| held.iter().any(|it| it.covers(grant)));
@@ -243,7 +246,7 @@ fn parse_grant(text: &str) -> Result<Grant> {
     ensure!(!item.is_empty(), "--grant {text} lacks its value");
     let grant = Grant::of(key, item);
     grant.check_expanded()?;
-    // One that starts at the home directory holds on another machine too.
+    // Keep `~` unexpanded, so that the path also works on another machine.
     if grant.is_path() && !item.starts_with('~') {
         return Ok(Grant::of(key, home::real(&std::path::absolute(item)?).to_string_lossy()));
     }

@@ -1,4 +1,4 @@
-//! Changes one pin, so that the old pin or the new one always loads.
+//! Updates one pin in a lock file atomically, so that either the old or the new pin always loads.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ pub fn find<'a>(config: &'a Config, name: &str) -> Result<&'a Pinned> {
     })
 }
 
-/// Loads all plugins as they would be with this pin, and refuses it if that breaks any.
+/// Loads all plugins with this pin as a dry run, and fails if that breaks any of them.
 pub fn rehearse(
     config: &Config,
     name: &str,
@@ -49,7 +49,7 @@ pub fn rehearse(
     Ok(after)
 }
 
-/// `old` is the pin that the user was shown a change to.
+/// Writes or removes a pin. `old` is the pin that the user reviewed the change against.
 pub fn write(
     config: &Config,
     path: &Path,
@@ -76,7 +76,8 @@ pub fn write(
     lock.plugins.extend(new.map(|pin| (name.to_owned(), pin)));
     let after = lock.to_text()?.into_bytes();
 
-    // The user's own change keeps a project's trust, wherever it is cut short.
+    // Trust both versions of the lock file, so that the project stays trusted if the update is
+    // interrupted.
     project.iter().try_for_each(|it| it.trust(&[&before, &after]))?;
     home::replace(path, &after)?;
     project.iter().try_for_each(|it| it.trust(&[&after]))

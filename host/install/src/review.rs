@@ -13,7 +13,7 @@ use mortise_config::packages::{Package, mounts, signatures};
 use mortise_config::text::one_line;
 use mortise_config::{Config, Pin};
 
-/// All of a new plugin, or what differs from the pin `before` it.
+/// Describes a new plugin in full, or an update as its differences from the pin `before` it.
 pub fn offer(
     config: &Config,
     name: &str,
@@ -85,7 +85,7 @@ pub fn signer(config: &Config, verified: Option<&str>, signature: Option<&str>) 
     format!("  signer  {verdict}\n")
 }
 
-/// The words that an agent will be shown. The schemas are in `plugin inspect --json`.
+/// Lists the text that an agent will see. `plugin inspect --json` shows the schemas.
 pub fn contents(package: &Package, prefix: Option<&str>) -> String {
     let prefixed = prefix.and_then(|prefix| package.clone().with_prefix(prefix).ok());
     let about = &prefixed.as_ref().unwrap_or(package).manifest;
@@ -111,7 +111,7 @@ pub fn contents(package: &Package, prefix: Option<&str>) -> String {
     .concat()
 }
 
-/// For a plugin that is not pinned.
+/// Describes the access that an unpinned plugin requests.
 pub fn requests(config: &Config, name: &str, package: &Package) -> String {
     let Requests { named, open } = requests_of(config, name, package);
     if named.is_empty() && open.is_empty() {
@@ -154,14 +154,14 @@ fn allowances(pin: &Pin) -> BTreeSet<String> {
     pin.grants.to_set().iter().map(requests::describe).chain(limits.into_iter().flatten()).collect()
 }
 
-/// Each item keeps to its line, so that a manifest cannot imitate a heading.
+/// Formats a list with each item on one line, so that a manifest cannot forge a heading.
 fn list(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let lines: String =
         items.into_iter().map(|it| format!("  {}\n", one_line(it.as_ref()))).collect();
     if lines.is_empty() { lines } else { format!("{title}:\n{lines}") }
 }
 
-/// Compares whole manifests, so that no word of one can change unseen.
+/// Compares entire manifests, so that no change goes unreported.
 fn differences(place: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
     match (members(old), members(new)) {
         _ if old == new => {}
@@ -178,7 +178,7 @@ fn differences(place: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
     }
 }
 
-/// Those of an object, or of a list whose items have names of their own.
+/// Returns the members of an object, or the items of a list keyed by their names.
 fn members(value: &Value) -> Option<Map<String, Value>> {
     let Value::Array(items) = value else { return value.as_object().cloned() };
     let named = items

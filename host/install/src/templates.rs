@@ -32,7 +32,7 @@ pub fn project(name: &str, language: Language, kind: Kind) -> Result<Vec<(String
     let (folder, kind) = (word(language), word(kind));
     let world = if kind == "tool" { "tool-plugin" } else { &kind };
     let fill = |text: &str| {
-        // The name comes last, so that no part of it is taken for a placeholder.
+        // Substitute the name last, so that no part of it is mistaken for a placeholder.
         text.replace("MY-WORLD", world)
             .split("my-plugin")
             .map(|part| part.replace("my_plugin", &name.replace('-', "_")))
@@ -80,12 +80,13 @@ fn below(directory: String) -> impl Iterator<Item = (&'static str, &'static str)
     })
 }
 
-/// In our own tree, these files are named so that cargo and git pass them by.
+/// Returns a template file's real name. In this repository they are renamed, so that cargo and git
+/// ignore them.
 fn real_name(path: &str) -> String {
     path.trim_end_matches(".in").replace("gitignore", ".gitignore")
 }
 
-/// As much of our workspace as the copied crates inherit.
+/// Returns the parts of the workspace manifest that the copied SDK crates inherit.
 fn sdk_workspace() -> Result<String> {
     let mut ours: Table = WORKSPACE.parse()?;
     let mut workspace = ours.remove("workspace").context("the workspace has no [workspace]")?;

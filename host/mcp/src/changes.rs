@@ -17,7 +17,7 @@ use mortise_gateway::{Caller, Change, Gateway, Notice};
 /// The URIs that a session has subscribed to.
 pub type Subscriptions = Arc<Mutex<HashSet<String>>>;
 
-/// The changes that one caller may hear of.
+/// The change notices that one caller may receive.
 pub struct Changes {
     notices: Receiver<Notice>,
     identity: Option<String>,
@@ -50,7 +50,7 @@ pub async fn push(mut changes: Changes, peer: Peer<RoleServer>, uris: Subscripti
     }
 }
 
-/// The sink itself drops what was not asked for.
+/// Forwards change notices. The sink drops those that the client did not subscribe to.
 pub async fn stream(mut changes: Changes, sink: &SubscriptionSink) {
     while let Some(change) = changes.next().await {
         let _ = sink.send(notification(change)).await;

@@ -27,7 +27,7 @@ pub struct Request<'a> {
     pub tool: &'a Tool,
     pub arguments: Map<String, Value>,
     pub audience: Audience,
-    /// What a stateless client brings to another attempt.
+    /// The answers that a stateless client sends when it retries the call.
     pub answers: Option<InputResponses>,
     pub state: Option<String>,
 }
@@ -133,7 +133,8 @@ impl Server {
         Ok(Outcome::Asks(InputRequiredResult::new(requests.collect(), Some(state))))
     }
 
-    /// The same for every attempt at one call, however the client orders the arguments.
+    /// Returns an identifier that is the same for every attempt at one call, regardless of argument
+    /// order.
     fn name_request(&self, tool: &Tool, arguments: &Map<String, Value>) -> String {
         let mut arguments = Value::Object(arguments.clone());
         arguments.sort_all_objects();
@@ -158,7 +159,7 @@ impl Server {
     }
 }
 
-/// `least` is the level of the log that the client has asked for.
+/// Sends an event to the client. `least` is the minimum log level that the client has requested.
 async fn deliver(event: Event, least: Option<LoggingLevel>, context: &RequestContext<RoleServer>) {
     match event {
         Event::Question { question, mut answer } => tokio::select! {

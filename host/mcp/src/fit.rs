@@ -1,18 +1,18 @@
-//! Keeps a reply within what clients pass on to a model.
+//! Truncates a reply to the size that clients pass on to a model.
 
 use mortise_config::text;
 use mortise_gateway::{Body, Content, Embedded};
 
-/// The text of a reply stays under this. Claude Code and OpenCode cut it near 50,000 bytes.
+/// The size limit for a reply's text. Claude Code and OpenCode truncate near 50,000 bytes.
 pub const MODEL_BYTES: usize = 45_000;
 
-/// What is kept of the end of a reply that is cut, where its cursor and its notes are.
+/// How much of the end of a truncated reply is kept, since its cursor and notes are there.
 const TAIL_BYTES: usize = 8000;
 
-/// More than the line that marks the cut.
+/// The space reserved for the line that marks the truncation.
 const MARK_BYTES: usize = 300;
 
-/// Cuts out the middle of a view that is too long. Images, audio and blobs are not text, and stay.
+/// Removes the middle of a view that is too long. Images, audio and blobs are kept.
 pub fn view(view: Vec<Content>) -> Vec<Content> {
     let total: usize = view.iter().map(size).sum();
     if total < MODEL_BYTES {
@@ -47,7 +47,7 @@ pub fn view(view: Vec<Content>) -> Vec<Content> {
     kept
 }
 
-/// With the line break that a client puts between two items.
+/// Returns an item's size, including the line break that a client puts between items.
 fn size(content: &Content) -> usize {
     match content {
         Content::Text(text) => text.len() + 1,
@@ -57,13 +57,14 @@ fn size(content: &Content) -> usize {
     }
 }
 
-/// At most `bytes`: whole lines, unless that loses more than half.
+/// Returns a prefix of at most `bytes`, ending at a line break unless that would lose more than
+/// half.
 fn first_lines(text: &str, bytes: usize) -> &str {
     let start = text::prefix(text, bytes);
     start.rfind('\n').filter(|&end| end >= start.len() / 2).map_or(start, |end| &start[..end])
 }
 
-/// At most `bytes`: whole lines, unless the last is longer than that.
+/// Returns a suffix of at most `bytes`, in whole lines unless the last line alone is longer.
 fn last_lines(text: &str, bytes: usize) -> &str {
     let end = &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..];
     end.split_once('\n').map(|(_, lines)| lines).filter(|it| !it.is_empty()).unwrap_or(end)

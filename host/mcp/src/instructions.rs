@@ -10,7 +10,8 @@ use super::Server;
 use mortise_config::text;
 use mortise_gateway::{Audience, Content, Origin, Plugin};
 
-/// Some clients start without a server that takes a second.
+/// The timeout for a plugin's live instructions. Some clients give up on a server that takes a
+/// second to start.
 const PATIENCE: Duration = Duration::from_millis(300);
 const LINE_BYTES: usize = 1000;
 

@@ -51,7 +51,7 @@ struct Server {
     roots: roots::Roots,
     audience: Audience,
     seal: Arc<seal::Seal>,
-    /// What a session has asked for. A stateless client says it in each request.
+    /// The log level that the session has set. A stateless client sends it with each request.
     log_level: Mutex<Option<LoggingLevel>>,
     subscriptions: changes::Subscriptions,
     is_pushing: Once,
@@ -90,7 +90,8 @@ impl Server {
         self.current.borrow().clone()
     }
 
-    /// Over HTTP the first call asks instead, since the client may have no other stream open.
+    /// Requests the client's roots early. Over HTTP the first call does so instead, since the
+    /// client may have no other stream open.
     async fn prefetch_roots(&self, peer: &Peer<RoleServer>) {
         let has_roots = peer.peer_info().is_some_and(|it| it.capabilities.roots.is_some());
         if has_roots && self.caller.identity.is_none() {
@@ -114,7 +115,8 @@ impl Server {
     }
 }
 
-/// Each list is on one page: some clients read no second.
+/// Rejects a pagination cursor. Every list fits on one page, since some clients never fetch a
+/// second.
 fn refuse_cursor(request: Option<PaginatedRequestParams>) -> Result<()> {
     match request.and_then(|request| request.cursor).filter(|cursor| !cursor.is_empty()) {
         Some(_) => Err(ErrorData::invalid_params("the list has one page, and no cursor", None)),
@@ -167,8 +169,8 @@ impl ServerHandler for Server {
     }
 
     async fn on_roots_list_changed(&self, context: NotificationContext<RoleServer>) {
-        // Over HTTP this was done before the notification was acknowledged. On stdio, one thread
-        // starts the handlers in the order of their messages. Either way no later call is first.
+        // Over HTTP, the roots were invalidated before the notification was acknowledged. On stdio,
+        // handlers start in message order. Either way, no later call sees the old roots.
         if self.caller.identity.is_none() {
             self.roots.invalidate();
         }
@@ -281,7 +283,7 @@ impl ServerHandler for Server {
     ) -> Option<SubscriptionFilter> {
         let (mut accepted, gateway) = (asked.clone(), self.gateway());
         if let Some(uris) = &mut accepted.resource_subscriptions {
-            // rmcp compares each with each.
+            // Limit the count, since rmcp's comparison of the URIs is quadratic.
             if uris.len() > SUBSCRIPTIONS {
                 return None;
             }

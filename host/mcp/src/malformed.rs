@@ -1,4 +1,5 @@
-//! Messages that rmcp cannot read. It drops them, and their sender would wait for ever.
+//! Replies to messages that rmcp cannot parse. rmcp drops them, which would leave the sender
+//! waiting forever.
 
 use std::borrow::Cow;
 
@@ -31,13 +32,13 @@ pub fn parse(json: &[u8]) -> Parsed {
     refuse(json, error)
 }
 
-/// What to do about a message that cannot be read. `json` may lack its middle.
+/// Decides how to answer an unparsable message. The middle of `json` may have been cut out.
 pub fn refuse(json: &[u8], error: ErrorData) -> Parsed {
     let id = member(json, "id").and_then(leading_id).or_else(|| trailing_id(json));
     let has = |key| member(json, key).is_some();
     let is_response = !has("method") && (has("result") || has("error"));
     match id {
-        // The host's own request fails, and the client gets no reply to a reply.
+        // A malformed response fails the host's own request. Nothing is sent back to the client.
         Some(id) if is_response => {
             Parsed::Message(Box::new(JsonRpcMessage::error(error, Some(id))))
         }
@@ -56,7 +57,8 @@ fn leading_id(value: &[u8]) -> Option<RequestId> {
     RequestId::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()
 }
 
-/// Some clients write the id last, where a stray quote or a cut hides it from [`member`].
+/// Finds an id at the end of a message, where a stray quote or truncation would hide it from
+/// [`member`].
 fn trailing_id(json: &[u8]) -> Option<RequestId> {
     let rest = &json[memchr::memmem::rfind(json, b"\"id\"")? + 4..];
     let value = rest.trim_ascii().strip_prefix(b":")?.strip_suffix(b"}")?;

@@ -158,7 +158,8 @@ impl Server {
         Ok(CompleteResult::new(completion))
     }
 
-    /// A failure offers nothing: the user is in the middle of a word.
+    /// Gets completions from a tool. A failure yields no suggestions rather than an error, since
+    /// the user is still typing.
     async fn complete_with(
         &self,
         tool: &Tool,

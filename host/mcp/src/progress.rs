@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use mortise_gateway::Progress;
 
-/// The wait after a report starts at the first, and doubles up to the second.
+/// The initial and maximum interval between reports. The interval doubles after each one.
 const INTERVALS: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(100)];
 
 pub struct Forwarder<'a> {
@@ -40,7 +40,7 @@ impl<'a> Forwarder<'a> {
         std::future::pending().await
     }
 
-    /// A client that has seen a report sees the last one too.
+    /// Sends the final report, if any earlier one was sent.
     pub async fn finish(&mut self) {
         if self.scale.last.is_some() {
             self.send().await;
@@ -58,7 +58,7 @@ impl<'a> Forwarder<'a> {
     }
 }
 
-/// Lays end to end the phases of work that each count from zero.
+/// Combines phases that each count from zero into one increasing value.
 #[derive(Default)]
 struct Scale {
     offset: f64,
@@ -66,7 +66,7 @@ struct Scale {
 }
 
 impl Scale {
-    /// What to add to `done`, or none if it is no advance.
+    /// Returns the offset to add to `done`, or `None` if progress has not advanced.
     fn place(&mut self, done: u64) -> Option<f64> {
         match self.last.replace(done) {
             Some(last) if done == last => return None,

@@ -1,4 +1,4 @@
-//! Elicitation, sampling and roots, as MCP writes them.
+//! Converts questions to MCP's elicitation, sampling and roots requests.
 
 use mortise_manifest::QuestionKind as Kind;
 use rmcp::model::{
@@ -73,7 +73,8 @@ pub async fn ask(peer: &Peer<RoleServer>, question: Question) -> Result<Value, S
     }
 }
 
-/// Dropped with its id, it takes the question back, so that the client can close its dialog.
+/// A pending question. Dropping it while it has an id cancels the request, so that the client can
+/// close its dialog.
 struct Open(Peer<RoleServer>, Option<RequestId>);
 
 impl Drop for Open {

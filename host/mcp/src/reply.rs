@@ -8,7 +8,8 @@ use super::fit;
 use super::fit::MODEL_BYTES;
 use mortise_gateway::{Audience, Body, Content, Embedded, Reply, Tool};
 
-/// Some clients hide the text from the model if there is structured content too.
+/// Whether to send the view without structured content. Some clients hide the text from the model
+/// if both are present.
 pub fn is_view_alone(tool: &Tool, audience: Audience) -> bool {
     tool.spec().has_view && audience == Audience::Model
 }

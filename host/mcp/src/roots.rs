@@ -33,11 +33,11 @@ const MAX_ROOTS: usize = 256;
 pub const OUTDATED_NOTE: &str = "Note: The client changed its roots and did not list the new ones, \
     so this answer may be for the directory that it has left. Name the directory in the call.";
 
-/// What one client has said. Clones share it.
+/// The roots that one client has reported. Clones share the state.
 #[derive(Clone, Default)]
 pub struct Roots(Arc<watch::Sender<State>>);
 
-/// A version is the number of changes that the client had announced by then.
+/// The state of the roots. A version is the number of change notifications received so far.
 #[derive(Default)]
 struct State {
     roots: ClientRoots,
@@ -117,7 +117,7 @@ impl Roots {
     }
 }
 
-/// What ends a stateless client's first attempt.
+/// Returns the result that asks a stateless client for its roots.
 pub fn question() -> InputRequiredResult {
     let request = questions::request(&Question { kind: QuestionKind::Roots, params: json!({}) });
     let requests = request.ok().map(|request| [(KEY.to_owned(), request)].into());

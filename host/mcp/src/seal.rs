@@ -1,4 +1,5 @@
-//! `requestState`: a transcript that only this host can read, and only for the same request.
+//! Encrypts a transcript into `requestState`, so that only this host can read it, and only for the
+//! same request.
 
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
@@ -13,12 +14,13 @@ use mortise_gateway::Transcript;
 /// How long a person has to answer.
 const LIFETIME: Duration = Duration::from_secs(3600);
 
-/// By default its key lasts as long as the process.
+/// Encrypts and authenticates request state. By default its key is random, and lasts as long as the
+/// process.
 #[derive(Default)]
 pub struct Seal(OnceLock<Option<LessSafeKey>>);
 
 impl Seal {
-    /// Replicas that have the same secret open each other's states.
+    /// Derives the key from a secret, so that replicas can decrypt each other's state.
     pub fn with_secret(secret: &str) -> anyhow::Result<Self> {
         anyhow::ensure!(
             secret.len() >= 32,
@@ -28,7 +30,8 @@ impl Seal {
         Ok(Self(key.ok().map(LessSafeKey::new).into()))
     }
 
-    /// `request` names the caller, the tool and the arguments.
+    /// Encrypts a transcript, binding it to `request`, which identifies the caller, the tool and
+    /// the arguments.
     pub fn close(&self, transcript: &Transcript, request: &str, now: SystemTime) -> Option<String> {
         let json = serde_json::to_vec(&(now + LIFETIME, transcript)).ok()?;
         let mut sealed = zstd::encode_all(&json[..], 1).ok()?;

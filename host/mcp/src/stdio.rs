@@ -24,7 +24,7 @@ const GRACE: Duration = Duration::from_secs(1);
 
 const MAX_LINE_BYTES: usize = 16 << 20;
 
-/// What is kept of each end of a longer line, to find its id in.
+/// How much of each end of an oversized line is kept, to find its request id.
 const END_BYTES: usize = 8 << 10;
 
 pub async fn serve_stdio(current: Current, caller: Caller, is_structured: bool) -> Result<()> {
@@ -72,11 +72,11 @@ async fn serve(current: Current, caller: Caller, is_structured: bool) -> Result<
 /// One message on each line. Unlike rmcp's own reader, it replies to a request that is malformed.
 struct Lines {
     input: BufReader<StdioReader>,
-    /// A read may be cancelled, and the next one goes on from here.
+    /// The partial line. A cancelled read leaves it here for the next one to continue.
     line: Vec<u8>,
     is_too_long: bool,
     output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
-    /// Tells of the end of input, after which rmcp alone would wait several seconds for a busy call.
+    /// Signals the end of input. Without it, rmcp would wait several seconds for a busy call.
     closed: CancellationToken,
 }
 
@@ -115,7 +115,7 @@ impl Transport<RoleServer> for Lines {
         while let Some(parsed) = self.read().await {
             match parsed {
                 Parsed::Message(message) => return Some(*message),
-                // As a task of its own, the reply is written even if this future is dropped.
+                // Spawn the write, so that the reply is sent even if this future is dropped.
                 Parsed::Refused(id, error) => {
                     _ = tokio::spawn(self.send(ServerJsonRpcMessage::error(error, id))).await;
                 }

@@ -9,13 +9,13 @@ use crate::Settings;
 use mortise_config as config;
 use mortise_config::{Patterns, home};
 
-/// One path of a request, with its settings put in.
+/// One database path that the manifest requests, with settings substituted.
 pub struct SourceGrant {
     /// A file, or with `names` a directory.
     pub path: PathBuf,
     names: Option<Patterns>,
     except: Vec<String>,
-    /// What the operator's grant covers. None for anywhere.
+    /// The paths that the operator has granted, or `None` for no restriction.
     within: Option<Vec<PathBuf>>,
     pub tables: Arc<[String]>,
 }
@@ -51,7 +51,7 @@ impl SourceGrant {
         Ok(grants)
     }
 
-    /// Its file or directory. None if nothing there is granted.
+    /// Returns the requested file or directory, or `None` if nothing there is granted.
     pub fn place(&self) -> Option<&Path> {
         let real = home::real(&self.path);
         let Some(within) = &self.within else { return Some(&self.path) };
@@ -69,7 +69,7 @@ impl SourceGrant {
         self.within.as_ref().is_none_or(|all| all.iter().any(|it| path.starts_with(it)))
     }
 
-    /// The files that it names now.
+    /// Returns the database files that currently match.
     pub fn paths(&self) -> Vec<PathBuf> {
         let Some(names) = &self.names else { return vec![self.path.clone()] };
         let entries = self.path.read_dir().into_iter().flatten().flatten();

@@ -15,13 +15,14 @@ use mortise_config::{Grant, home};
 pub struct Grants {
     pub(crate) plugin: String,
     asked: Capabilities,
-    /// Where path arguments may lead. None for anywhere.
+    /// The directories that path arguments may point into, or `None` for no restriction.
     workspaces: Option<Vec<PathBuf>>,
     referenced_files: bool,
     /// Opened for every call.
     pub directories: Vec<Directory>,
     pub databases: Vec<SourceGrant>,
-    /// The variables that may set its settings. None for all that it names.
+    /// The environment variables that may set the plugin's settings. `None` allows all that the
+    /// manifest names.
     env: Option<Vec<String>>,
     /// Patterns of URLs.
     pub urls: Vec<String>,
@@ -30,7 +31,7 @@ pub struct Grants {
     jobs: bool,
     parsers: bool,
     tools: Vec<String>,
-    /// Its tools whose claim to be read-only the operator believes.
+    /// The tools whose read-only annotation the operator trusts.
     read_only: Vec<String>,
 }
 
@@ -69,7 +70,8 @@ impl Grants {
         }
     }
 
-    /// Adds the grants whose paths may hold settings, which themselves need the grant of variables.
+    /// Adds the grants whose paths depend on settings. This is a second step, since reading
+    /// settings needs the `env` grant.
     pub fn locate(
         &mut self,
         package: &Package,
@@ -128,8 +130,8 @@ impl Grants {
         )
     }
 
-    /// As `workspace_for`, for the `real` path behind one that the plugin has `named` by itself.
-    /// A denial does not say where a symlink leads.
+    /// Like `workspace_for`, for a path that the plugin `named` itself and that resolves to `real`.
+    /// A denial does not reveal a symlink's target.
     pub fn workspace_for_reference(&self, real: &Path, named: &Path) -> Result<Option<&Path>> {
         let Some(workspaces) = &self.workspaces else { return Ok(None) };
         let granted = workspaces.iter().find(|it| real.starts_with(it));
@@ -199,7 +201,7 @@ impl Grants {
         self.check(self.asked.parsers, self.parsers, "run parsers", "parsers = true")
     }
 
-    /// What it asks for and is granted, but for variables and tables.
+    /// Returns the grants that are both requested and given, except for variables and tables.
     pub fn in_force(&self) -> BTreeSet<Grant> {
         let path = |key, path: &Path| Grant::of(key, path.to_string_lossy());
         let mut all = BTreeSet::new();
@@ -270,7 +272,8 @@ fn requested(path: &str) -> PathBuf {
     home::real(Path::new(path))
 }
 
-/// The writable ones come first, so that they win over a read-only grant of the same path.
+/// Resolves the granted directories. Writable ones come first, so that they win over a read-only
+/// grant of the same path.
 fn directories(asked: &Capabilities, written: &config::Grants, is_bundled: bool) -> Vec<Directory> {
     let is_open = is_bundled && written.files.is_none() && written.writable_files.is_none();
     let granted: Vec<_> = [(&written.writable_files, true), (&written.files, false)]

@@ -1,4 +1,4 @@
-//! What one plugin may do and use. Each capability is handed this, and knows nothing of calls.
+//! One plugin's grants, settings and limits. Capabilities depend on this, and not on the call.
 
 mod databases;
 mod grants;

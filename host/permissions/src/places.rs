@@ -1,11 +1,11 @@
-//! Where another program keeps its data, when the operator has not said.
+//! Finds another program's data directory when the operator has not configured it.
 
 use std::path::{Path, PathBuf};
 
 use super::Grants;
 use mortise_config::home::expand_tilde;
 
-/// The first that exists, or else the first that can be named.
+/// Returns the first candidate that exists, or else the first that can be expanded.
 pub fn choose(candidates: &[String], grants: &Grants) -> Option<PathBuf> {
     let mut named = candidates.iter().filter_map(|candidate| expand(candidate, grants)).peekable();
     let first = named.peek().cloned();
@@ -19,7 +19,7 @@ fn expand(candidate: &str, grants: &Grants) -> Option<PathBuf> {
             grants.check_variable(variable).ok()?;
             Path::new(&std::env::var_os(variable)?).join(rest)
         }
-        // Of several users' directories, none is surely this user's.
+        // If several users' directories match, none can be assumed to be this user's.
         (None, Some((parent, below))) => {
             let entries = Path::new(parent).read_dir().ok()?.flatten();
             let found = entries.map(|entry| entry.path().join(below)).filter(|path| path.exists());

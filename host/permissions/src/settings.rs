@@ -18,9 +18,9 @@ struct Chosen {
     value: Value,
     /// The directory of `mortise.toml`, if the value is from there.
     base: Option<PathBuf>,
-    /// By the operator, and not by the manifest's default.
+    /// Whether the operator set the value, as opposed to the manifest's default.
     is_given: bool,
-    /// By the plugin.
+    /// Whether the plugin may read the value.
     is_readable: bool,
 }
 
@@ -96,7 +96,7 @@ impl Settings {
         self.0.get(key).filter(|chosen| chosen.is_readable)
     }
 
-    /// A path of the manifest, in which a part may be a `{setting}`. None if that has no value.
+    /// Substitutes each `{setting}` in a manifest's path. Returns `None` if a setting has no value.
     pub fn expand(&self, template: &str) -> Option<PathBuf> {
         Path::new(template).iter().try_fold(PathBuf::new(), |path, part| {
             let key = part.to_str().and_then(|it| it.strip_prefix('{')?.strip_suffix('}'));
@@ -126,7 +126,7 @@ impl Settings {
         paths.iter().filter_map(Value::as_str).map(join).collect()
     }
 
-    /// A setting that names a file or a directory. The plugin may come to see it.
+    /// Returns a setting as a path. The plugin may learn its value.
     pub fn path(&self, key: &str) -> Option<PathBuf> {
         let Chosen { value, base, .. } = self.readable(key)?;
         let path = expand_tilde(Path::new(value.as_str().filter(|text| !text.is_empty())?));
@@ -134,7 +134,7 @@ impl Settings {
     }
 }
 
-/// What is neither a list nor a string is left as it is, to be refused.
+/// Makes the paths in a string or list absolute. Other values are left for validation to reject.
 fn absolute_paths(value: Value, base: Option<&Path>) -> Value {
     let absolute = |path: &str| {
         let path = base.unwrap_or(Path::new("")).join(expand_tilde(Path::new(path)));
@@ -152,7 +152,8 @@ fn absolute_paths(value: Value, base: Option<&Path>) -> Value {
 fn from_environment(setting: &Setting, grants: &Grants) -> anyhow::Result<Option<Value>> {
     for name in &setting.env {
         let Some(text) = std::env::var(name).ok().filter(|text| !text.is_empty()) else { continue };
-        // Otherwise a manifest could name any token in the user's environment.
+        // Require a grant, since a manifest could otherwise read any token in the user's
+        // environment.
         if let Err(denial) = grants.check_variable(name) {
             tracing::warn!("{}", denial.message);
             continue;

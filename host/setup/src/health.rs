@@ -1,4 +1,4 @@
-//! What a plugin's `status_tool` says.
+//! A plugin's health, as reported by its `status_tool`.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ pub struct Health {
     pub is_working: bool,
     /// Why the tool failed.
     pub error: Option<String>,
-    /// Its value.
+    /// The tool's JSON result.
     report: Value,
 }
 
@@ -41,7 +41,7 @@ impl Health {
         self.error.as_deref().or(self.report["message"].as_str()).unwrap_or(usual)
     }
 
-    /// Whether it reports on several servers, and the one named does not work.
+    /// Whether the report covers several servers and says that `server` is failing.
     pub fn blames(&self, server: &str) -> bool {
         self.report["servers"][server]["working"] == false
     }

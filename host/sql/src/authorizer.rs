@@ -1,8 +1,9 @@
-//! What a guest's statement may do. Read-only SQLite alone is no sandbox: it attaches other files.
+//! Restricts what a guest's SQL may do. A read-only connection is not enough, since it can attach
+//! other files.
 
 use rusqlite::hooks::{AuthAction, AuthContext};
 
-/// None of these reaches beyond its arguments and its tables.
+/// The allowed SQL functions. None can access anything beyond its arguments and tables.
 const FUNCTIONS: &str = "-> ->> abs avg bm25 char coalesce concat concat_ws count cume_dist date \
     datetime dense_rank first_value format glob group_concat hex highlight if ifnull iif instr json \
     json_array json_array_length json_extract json_group_array json_group_object json_insert \
@@ -12,9 +13,9 @@ const FUNCTIONS: &str = "-> ->> abs avg bm25 char coalesce concat concat_ws coun
     strftime string_agg substr substring sum time total trim typeof unhex unicode unixepoch \
     unlikely upper zeroblob";
 
-/// Tables that show only the schema, or what they are given.
+/// Tables that are always allowed, since they expose only the schema or their own arguments.
 const OPEN_TABLES: [&str; 4] = ["sqlite_master", "sqlite_schema", "json_each", "json_tree"];
-/// These show the host's paths, or the bytes of every table.
+/// Prefixes of forbidden tables, which expose host paths or the raw pages of every table.
 const CLOSED_PREFIXES: [&str; 3] = ["pragma_", "dbstat", "sqlite_dbpage"];
 
 pub enum Refusal {
@@ -22,7 +23,8 @@ pub enum Refusal {
     Other(String),
 }
 
-/// `tables` are those of a source. A private database has none, and may use any.
+/// Authorizes one action. `tables` lists a source's granted tables, and is `None` for a private
+/// database, which may use any.
 pub fn check(context: &AuthContext, tables: Option<&[String]>) -> Result<(), Refusal> {
     use AuthAction::*;
     let other = |what: &str| Err(Refusal::Other(what.to_owned()));
@@ -38,7 +40,7 @@ pub fn check(context: &AuthContext, tables: Option<&[String]>) -> Result<(), Ref
             if CLOSED_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
                 other(&format!("read {name}"))
             } else if column_name.is_empty() {
-                // It may be a name from a `WITH`. If it is a table, `plans` finds it.
+                // The name may be a CTE. If it is a real table, `plans` catches it.
                 Ok(())
             } else if OPEN_TABLES.contains(&&*name) || tables.is_none_or(is_granted) {
                 Ok(())
@@ -50,8 +52,8 @@ pub fn check(context: &AuthContext, tables: Option<&[String]>) -> Result<(), Ref
             let is_listed = FUNCTIONS.split(' ').any(|it| it.eq_ignore_ascii_case(function_name));
             if is_listed { Ok(()) } else { other(&format!("call {function_name}()")) }
         }
-        // FTS5 asks for these two itself. A guest's own are refused by their first word, and by
-        // the connection being defensive.
+        // FTS5 runs these two pragmas internally. A guest's own pragmas are blocked by the
+        // first-keyword check and by defensive mode.
         Pragma { pragma_name: "data_version", pragma_value: None }
         | Update { table_name: "sqlite_master", .. } => Ok(()),
         Pragma { .. } => other("use a pragma"),

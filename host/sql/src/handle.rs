@@ -1,4 +1,4 @@
-//! A guest's use of one connection, which works on another thread while the guest goes on.
+//! A guest's handle to one connection. Its work runs on another thread while the guest continues.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use super::statements::{QUERY_BYTES, are_same};
 use mortise_bindings::sql::{Rows, Statement};
 use mortise_bindings::{Error, Result};
 
-/// These wait in the host's memory, which no limit of the guest's counts.
+/// The size limit for prefetched rows, which are held in host memory outside the guest's limit.
 const PREFETCH_BYTES: usize = 10 << 20;
 
 type Prefetched = Option<(Vec<Statement>, Vec<Rows>)>;
@@ -19,7 +19,7 @@ type Prefetched = Option<(Vec<Statement>, Vec<Rows>)>;
 pub struct Handle {
     pool: Arc<Pool>,
     target: Target,
-    /// None while it is at work, and after a failure that it cannot outlive.
+    /// `None` while a background operation has it, and after a fatal error.
     link: Option<Link>,
     /// A write or a prefetch.
     working: Option<JoinHandle<(Link, Result<Prefetched>)>>,

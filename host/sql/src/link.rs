@@ -1,4 +1,4 @@
-//! One connection, with its guards.
+//! One SQLite connection, with its authorizer and limits.
 
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
@@ -24,11 +24,11 @@ use mortise_permissions::Permissions;
 
 const VALUE_BYTES: i32 = 64 << 20;
 
-/// For all connections together.
+/// SQLite's heap limit, shared by all connections.
 const HEAP_BYTES: u64 = 1 << 30;
 const PAGE_BYTES: u64 = 4096;
 const LOCK_WAIT: Duration = Duration::from_secs(5);
-/// A log that is left longer than this would be read again by the next process.
+/// A WAL larger than this is checkpointed, since the next process would have to read it again.
 const LOG_BYTES: u64 = 4 << 20;
 /// The one pragma that a guest may write.
 const EMPTY_LOG: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
@@ -37,9 +37,9 @@ const EMPTY_LOG: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
 pub struct Target {
     pub plugin: Arc<Permissions>,
     pub path: PathBuf,
-    /// As the guest knows it.
+    /// The name by which the guest knows the database.
     pub shown: String,
-    /// Those that it may read. None for its own database.
+    /// The tables that the guest may read, or `None` for its private database.
     pub tables: Option<Arc<[String]>>,
 }
 
@@ -70,7 +70,8 @@ impl Target {
     }
 
     fn metadata(&self) -> Option<cap_std::fs::Metadata> {
-        // On Unix, closing a file drops SQLite's locks on it. Elsewhere, only an open one has an identity.
+        // On Unix, avoid opening the file, since closing it would drop SQLite's locks. Elsewhere,
+        // only an open file has an identity.
         if cfg!(unix) {
             self.path.metadata().ok().map(cap_std::fs::Metadata::from_just_metadata)
         } else {
@@ -79,7 +80,7 @@ impl Target {
     }
 }
 
-/// What the connection's callbacks share with it.
+/// The state shared between the connection and its callbacks.
 #[derive(Default)]
 struct Control {
     /// Set while the host runs a statement of its own.
@@ -92,9 +93,10 @@ pub struct Link {
     pub target: Target,
     connection: Connection,
     control: Arc<Mutex<Control>>,
-    /// Of the file as it was opened. None once it has been removed.
+    /// The file's device and inode when it was opened, or `None` once it has been removed.
     identity: Cell<Option<(u64, u64)>>,
-    /// Set if it was opened without locks, and so is good only while the file stays as it is.
+    /// The file's stamp, if it was opened without locks. The connection is then valid only while
+    /// the file is unchanged.
     frozen_at: Option<u64>,
     plans: RefCell<Plans>,
 }
@@ -109,8 +111,8 @@ impl Link {
         }
         let link = Self::connect(target.clone(), abandoned, false)?;
         let Err(error) = link.set_up() else { return Ok(link) };
-        // A database in WAL mode cannot be read where its log cannot be made. With no log there,
-        // nobody has it open.
+        // A WAL database cannot be read if its WAL file cannot be created. If there is no WAL file,
+        // no process has it open.
         let needs_log =
             matches!(error.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen));
         if target.is_private() || !needs_log || target.beside("-wal").exists() {
@@ -152,7 +154,7 @@ impl Link {
     }
 
     fn set_up(&self) -> rusqlite::Result<()> {
-        // No limit counts a temporary file, so a large sort must stay in memory.
+        // Temporary files count towards no limit, so a large sort must stay in memory.
         self.run_trusted(&format!(
             "PRAGMA hard_heap_limit = {HEAP_BYTES}; PRAGMA temp_store = MEMORY"
         ))?;
@@ -164,7 +166,7 @@ impl Link {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; \
              PRAGMA max_page_count = {pages}; PRAGMA secure_delete = ON"
         );
-        // Two processes that make one database at once do not wait for each other here.
+        // Retry, since SQLite does not wait here when two processes create the same database.
         let start = Instant::now();
         loop {
             match self.run_trusted(&pragmas) {
@@ -198,7 +200,8 @@ impl Link {
         outcome
     }
 
-    /// Not through the cache of statements, where a guest could find it already authorized.
+    /// Runs one of the host's own statements. It bypasses the statement cache, where a guest could
+    /// reuse it already authorized.
     fn run_trusted(&self, sql: &str) -> rusqlite::Result<()> {
         self.trusted(|connection| {
             sql.split(';').try_for_each(|it| connection.prepare(it)?.raw_query().next().map(drop))
@@ -211,7 +214,7 @@ impl Link {
         self.trusted(|it| it.pragma_query_value(None, "data_version", |row| row.get(0))).ok()
     }
 
-    /// The rows may take `room` bytes.
+    /// Runs the queries, limiting their rows to `room` bytes in total.
     pub fn query(&mut self, list: &[Statement], room: usize) -> Result<Vec<Rows>> {
         let is_outermost = self.connection.is_autocommit();
         if is_outermost {
@@ -259,7 +262,7 @@ impl Link {
             outcome.inspect_err(|_| self.roll_back())?;
         }
         if self.target.beside("-wal").metadata().is_ok_and(|log| log.len() > LOG_BYTES) {
-            // If a reader is in the way, the next commit tries again.
+            // If a reader blocks the checkpoint, the next commit tries again.
             _ = self.empty_log();
         }
         Ok(())
@@ -288,7 +291,7 @@ impl Link {
         Ok(())
     }
 
-    /// Unless another process has already put a new database there.
+    /// Removes the database's files, unless another process has already replaced them.
     fn remove_files(&self) {
         if self.identity.take() == self.target.metadata().as_ref().map(identity) {
             for suffix in ["-wal", "-shm", ""] {
@@ -350,7 +353,7 @@ fn guard(
     control: &Arc<Mutex<Control>>,
     tables: Option<Arc<[String]>>,
 ) -> rusqlite::Result<Connection> {
-    // `VACUUM INTO` attaches too.
+    // This also blocks `VACUUM INTO`, which attaches a file.
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, VALUE_BYTES)?;
 
@@ -374,7 +377,7 @@ fn guard(
     Ok(connection)
 }
 
-/// SQLite gives its log the same mode.
+/// Creates the file with owner-only permissions. SQLite gives the WAL the same mode.
 fn create_owner_only(path: &Path) -> std::io::Result<()> {
     path.parent().map(create_private).transpose()?;
 

@@ -16,8 +16,8 @@ pub struct Pool {
     pub directory: PathBuf,
     /// The most recently used is last.
     idle: Mutex<Vec<Link>>,
-    /// `data_version` can be compared only on one connection, so each source has one for that.
-    /// The number tells it from those before it.
+    /// One connection for each source, since `data_version` is comparable only within a connection.
+    /// The number distinguishes it from earlier connections.
     watching: Mutex<Vec<(Link, u64)>>,
 }
 
@@ -45,7 +45,8 @@ impl Pool {
         }
     }
 
-    /// A database that cannot be read gets a new token each time, and reading it will say why.
+    /// Returns a token that changes with the database. An unreadable one gets a new token each
+    /// time, so that the next read reports the error.
     pub fn change_token(&self, target: Target) -> String {
         let mut watching = self.watching.lock();
         watching.retain(|(link, _)| link.is_reusable());

@@ -27,7 +27,7 @@ pub fn find(plugin: &Arc<Permissions>, privacy: &Privacy) -> Result<Vec<Target>>
     Ok(targets)
 }
 
-/// Its real path. Opening a FIFO would never end.
+/// Returns the real path of a regular file. Opening a FIFO would block forever.
 fn existing_file(path: &Path) -> Result<Option<PathBuf>> {
     use std::io::ErrorKind::{NotADirectory, NotFound};
     match path.canonicalize() {

@@ -1,4 +1,4 @@
-//! Running a guest's statements, and bounding what they give.
+//! Runs a guest's statements, and limits the size of their results.
 
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection};
@@ -10,10 +10,11 @@ const RESULT_BYTES: usize = 8 << 20;
 pub const QUERY_BYTES: usize = 128 << 20;
 const STATEMENT_BYTES: usize = 100_000;
 const SEMICOLONS: usize = 100;
-/// What a value counts besides its text.
+/// The bytes charged for each value in addition to its text.
 const VALUE_OVERHEAD: usize = 16;
 
-/// SQLite acts on some pragmas as it prepares them, so a statement is judged by its start too.
+/// The keywords that a statement may start with. SQLite runs some pragmas while preparing them, so
+/// the authorizer is not enough.
 const FIRST_WORDS: [&str; 11] = [
     "select", "with", "values", "insert", "replace", "update", "delete", "create", "drop", "alter",
     "analyze",
@@ -122,7 +123,8 @@ fn query_one(
         }
         Ok(true)
     })?;
-    // Only now, since running it may have shown that the schema has changed.
+    // Read the column names after running, since a schema change may have re-prepared the
+    // statement.
     let columns = prepared.column_names().map(str::to_owned).collect();
     Ok(Rows { columns, values, is_complete })
 }
@@ -156,7 +158,7 @@ fn owned(value: ValueRef) -> Value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => Value::Integer(number),
         ValueRef::Real(number) => Value::Real(number),
-        // The lossy reader is much slower on good text.
+        // Try strict decoding first, since lossy decoding is much slower on valid text.
         ValueRef::Text(bytes) => Value::Text(
             str::from_utf8(bytes)
                 .map_or_else(|_| String::from_utf8_lossy(bytes).into(), str::to_owned),

@@ -63,7 +63,8 @@ pub fn export(config: &Config, Arguments { format, output }: Arguments) -> Resul
     Ok(())
 }
 
-/// As private as the log itself. A pipe or a device keeps its permissions.
+/// Creates the output file with owner-only permissions, like the log. A pipe or a device keeps its
+/// own.
 fn create_private(path: &Path) -> io::Result<File> {
     let file = home::private_options().write(true).create(true).truncate(true).open(path)?;
     #[cfg(unix)]
@@ -97,7 +98,8 @@ fn convert(log: impl BufRead, mut to: impl Write, is_csv: bool) -> io::Result<us
     to.flush().map(|()| skipped)
 }
 
-/// A spreadsheet would run what starts like a formula, even in quotes.
+/// Formats a CSV cell. Text that starts like a formula is escaped, since a spreadsheet would run it
+/// even in quotes.
 fn cell(value: &Value) -> String {
     let text = match value {
         Value::Null => String::new(),

@@ -43,7 +43,7 @@ pub async fn index(
     for tool in gateway.catalog.index_tools() {
         let plugin = tool.plugin.name();
         let mut arguments = arguments.clone();
-        // An index that is not of a workspace takes no directory.
+        // Drop the directory argument for an index that does not belong to a workspace.
         arguments.retain(|name, _| tool.spec().input_schema["properties"].get(name).is_some());
         match mortise_terminal::call(gateway, tool, arguments, is_json).await {
             Ok(Reply { value: Some(json), .. }) if is_json => {

@@ -1,4 +1,4 @@
-//! `mortise completions` and `mortise schema`. Neither needs `mortise.toml` to be sound.
+//! `mortise completions` and `mortise schema`. Both work even if `mortise.toml` is invalid.
 
 use std::path::Path;
 

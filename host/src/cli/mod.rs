@@ -111,8 +111,8 @@ fn execute(Arguments { command, config, only }: Arguments) -> Result<()> {
     // Jobs end with the process, and every commit is already durable: there is nothing to wait for.
     let gateway = || Gateway::new(&config, &only, Mode::Command).map(ManuallyDrop::new);
 
-    // For one person, one thread serves, so a call crosses none. Guests yield it every few
-    // milliseconds, and jobs, parsing and slow input have threads of their own.
+    // A single-user server runs on one thread, which avoids thread switches in a call. Guests yield
+    // every few milliseconds, and jobs, parsing and blocking I/O have their own threads.
     let mut builder = match &command {
         Command::Serve(arguments) if arguments.address()?.is_some() => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),

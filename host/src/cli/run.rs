@@ -45,7 +45,7 @@ pub async fn script(gateway: &Arc<Gateway>, arguments: Arguments) -> Result<()> 
         }
     };
 
-    // A saved script is held to its header, as it is when a client calls it.
+    // Enforce a saved script's header, as when a client calls it.
     let reply = if let Some(tool) = scripts::declared(runner, &code, read_only)? {
         let arguments = call::read_pairs(&tool.spec().input_schema, &pairs)?;
         mortise_terminal::call(gateway, &tool, arguments, json).await?

@@ -1,9 +1,11 @@
-//! Tells a damaged file from a failing disk. redb meets damage with an error or with a panic.
+//! Distinguishes a corrupt file from an I/O failure. redb reports corruption with either an error
+//! or a panic.
 
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
-/// redb calls such a file corrupted, and only its message tells the two apart.
+/// Whether the file has a newer format. redb reports that as corruption, so only the message
+/// distinguishes them.
 pub fn is_of_later_format(error: &redb::Error) -> bool {
     matches!(error, redb::Error::Corrupted(why) if why.starts_with("Expected file format version"))
 }
@@ -31,7 +33,7 @@ pub fn catch_quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
     outcome.ok()
 }
 
-/// A panic over a damaged store is reported as damage, so it should not print as a crash.
+/// Suppresses the output of panics that are caught and reported as corruption.
 pub fn silence_caught_panics() {
     let print = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {

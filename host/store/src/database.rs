@@ -1,7 +1,7 @@
-//! One redb database: its transactions, its quota, and what happens when it is damaged.
+//! One redb database: its transactions, its quota, and recovery from corruption.
 //!
-//! A commit is durable and whole when it returns, whoever is killed and when. Any number of
-//! processes may have the file open; they write one at a time.
+//! A commit is atomic, and durable once it returns. Any number of processes may have the file open,
+//! but they write one at a time.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -41,7 +41,8 @@ enum Backing {
         path: PathBuf,
         identity: (u64, u64),
     },
-    /// With the size of each database that the plugin has for this caller.
+    /// An in-memory database. The map holds the size of each of the plugin's databases for this
+    /// caller.
     Memory(Arc<Mutex<HashMap<String, u64>>>),
 }
 
@@ -56,7 +57,7 @@ impl Database {
         })
     }
 
-    /// It shares a quota with `sibling`.
+    /// Creates an in-memory database that shares its quota with `sibling`.
     pub fn in_memory(plugin: &Permissions, name: &str, sibling: Option<&Self>) -> Result<Self> {
         let sizes = match sibling.map(|sibling| &sibling.backing) {
             Some(Backing::Memory(sizes)) => sizes.clone(),
@@ -139,7 +140,8 @@ impl Database {
         })
     }
 
-    /// Commits unless `change` refuses, or the call ended while this waited for its turn.
+    /// Runs a write transaction. It commits unless `change` fails, or the call ended while waiting
+    /// for the write lock.
     fn write(
         &self,
         turn: &mut Turn,
@@ -158,13 +160,14 @@ impl Database {
         })?
     }
 
-    /// A commit that only removes always passes.
+    /// Checks the storage quota. A commit that only deletes always passes.
     fn check_quota(
         &self,
         transaction: &WriteTransaction,
         added: u64,
     ) -> Result<Result<()>, redb::Error> {
-        // Counting reads every page, so for a file it is done only when its size leaves a doubt.
+        // An exact count reads every page, so skip it when the file's size is already within the
+        // quota.
         let held =
             || transaction.stats().map(|stats| stats.stored_bytes() + stats.metadata_bytes());
         let others = |sizes: &HashMap<String, u64>| -> u64 {
@@ -202,7 +205,7 @@ impl Database {
         self.redb.as_ref().ok_or(redb::Error::DatabaseClosed)
     }
 
-    /// Runs redb, and empties the store if that shows it to be damaged.
+    /// Runs a redb operation, and empties the store if it turns out to be corrupt.
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
         let cause = match catch_quietly(work) {
             Some(Ok(value)) => return Ok(value),
@@ -257,7 +260,7 @@ fn identity_at(path: &std::path::Path) -> io::Result<(u64, u64)> {
     Ok(identity(&Metadata::from_just_metadata(std::fs::symlink_metadata(path)?)))
 }
 
-/// Here only an open file has an identity.
+/// Returns a file's identity. On this platform, that requires opening it.
 #[cfg(not(unix))]
 fn identity_at(path: &std::path::Path) -> io::Result<(u64, u64)> {
     Ok(identity(&Metadata::from_file(&File::open(path)?)?))

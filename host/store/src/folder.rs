@@ -1,8 +1,8 @@
 //! The folder that holds one plugin's stores for one scope.
 //!
-//! A folder in a workspace may have come with the repository, holding anything. So no symlink in
-//! it is followed, and a database is trusted only if the stamp beside it names that very file:
-//! its inode and the instant it was made, which no copy, clone or archive carries.
+//! A folder in a workspace may have come with the repository, so it is untrusted. Symlinks in it
+//! are never followed. A database is used only if the stamp beside it matches its inode and
+//! creation time, which no copy, clone or archive preserves.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Read, Write};
@@ -33,7 +33,7 @@ pub fn portable_suffix<'a>(plugin: &Permissions, path: &'a str) -> Option<&'a st
     is_plain_name(suffix.strip_suffix(".json")?, "-").then_some(suffix)
 }
 
-/// Where a plugin may have stores, the user's or a workspace's. It makes none of them.
+/// Returns the folders that may hold a plugin's user or workspace stores, without creating them.
 pub fn store_folders(home: &Home, plugin: &Permissions, workspace: &Path) -> Vec<PathBuf> {
     let own = plugin.workspace_folder.as_ref().map(|it| workspace.join(it));
     own.into_iter().chain([in_cache(home, &workspace.to_string_lossy()), of_user(home)]).collect()
@@ -47,17 +47,19 @@ fn in_cache(home: &Home, workspace: &str) -> PathBuf {
     home.cache.join("workspaces").join(&digest(workspace.as_bytes())[..32])
 }
 
-/// The names of its files start with the plugin's, so plugins may share one folder.
+/// A folder of stores. File names start with the plugin's name, so plugins can share a folder.
 pub struct Folder {
     dir: Dir,
     pub path: PathBuf,
     plugin: String,
-    /// Set in a workspace: where to keep a secret, if the file system has no time of birth.
+    /// In a workspace, the directory of the secret that stamps use if the file system records no
+    /// creation time.
     secret_directory: Option<PathBuf>,
 }
 
 impl Folder {
-    /// The user's folder without a `root`. With one, the workspace's, or else one in the cache.
+    /// Opens the user's folder if there is no `root`. Otherwise it opens the workspace's, falling
+    /// back to the cache.
     pub fn open(home: &Home, plugin: &Permissions, root: Option<&Root>) -> io::Result<Self> {
         let name = plugin.name();
         let Some(root) = root else { return Self::private(of_user(home), name) };
@@ -84,7 +86,7 @@ impl Folder {
     fn in_workspace(home: &Home, plugin: &str, root: &Root, name: &str) -> io::Result<Self> {
         let top = root.directory().map_err(|error| io::Error::other(error.message))?;
         if top.dir_metadata()?.permissions().readonly() && top.symlink_metadata(name).is_err() {
-            // The superuser could write here all the same, and should not.
+            // Root could still write here, but should respect the read-only mode.
             return Err(io::ErrorKind::ReadOnlyFilesystem.into());
         }
         match top.create_dir(name) {
@@ -138,7 +140,8 @@ impl Folder {
         abandoned: &CancellationToken,
     ) -> io::Result<()> {
         let _lock = self.lock(abandoned)?;
-        // One that came with the repository could be a hard link to another file.
+        // Remove any existing temporary file, since one from the repository could be a hard link to
+        // another file.
         _ = self.dir.remove_file(self.file_name("draft"));
         let mut draft = self.open_file("draft")?;
         draft.write_all(content)?;
@@ -149,7 +152,7 @@ impl Folder {
     /// Keeps other processes from making or removing databases, until it is dropped.
     pub fn lock(&self, abandoned: &CancellationToken) -> io::Result<File> {
         let file = self.open_file("lock")?;
-        // A blocking lock would keep one thread for each call that gave up.
+        // Poll, since a blocking lock would tie up one thread for each cancelled call.
         while !abandoned.is_cancelled() {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
@@ -160,7 +163,8 @@ impl Folder {
         Err(io::ErrorKind::Interrupted.into())
     }
 
-    /// Opens a database's file, which is empty unless it was made here. Hold the lock.
+    /// Opens a database file, emptying it unless its stamp shows that it was created here. Hold the
+    /// folder's lock.
     pub fn open_database(&self, name: &str) -> io::Result<File> {
         let suffix = format!("{name}.{DATABASE}");
         let file = self.open_file(&suffix)?;
@@ -231,7 +235,7 @@ fn user_secret(directory: &Path) -> io::Result<String> {
         // `RandomState` is keyed by the system's random source.
         let random = RandomState::new();
         write!(draft, "{:016x}{:016x}", random.hash_one(0), random.hash_one(1))?;
-        // If another process was first, its secret stands.
+        // If another process created the file first, its secret is used.
         let _ = draft.persist_noclobber(&path);
     }
     std::fs::read_to_string(path)

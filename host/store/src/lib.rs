@@ -21,7 +21,7 @@ pub use turn::{Turn, Writes};
 /// A guest's view of one database.
 pub struct Handle {
     pub database: Arc<Database>,
-    /// None while it writes: a held snapshot would keep the pages that a commit frees.
+    /// `None` during a write, since a snapshot would stop the commit from freeing pages.
     pub snapshot: Option<Snapshot>,
 }
 

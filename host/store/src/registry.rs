@@ -75,7 +75,7 @@ impl Stores {
         }
     }
 
-    /// It may block.
+    /// Opens or creates a database. This may block.
     pub fn open(
         &self,
         plugin: &Permissions,

@@ -12,7 +12,7 @@ type Bytes = &'static [u8];
 
 pub struct Snapshot {
     transaction: ReadTransaction,
-    /// A plugin has few, so a list is the quickest map.
+    /// The open tables. A plugin has few, so a linear search is fastest.
     tables: Vec<(String, ReadOnlyTable<Bytes, Bytes>)>,
 }
 

@@ -1,4 +1,5 @@
-//! Waiting for a turn at a store. Another process can keep it for ever, as when it is suspended.
+//! Waits for a store's write lock with a timeout, since a suspended process can hold it
+//! indefinitely.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -10,10 +11,12 @@ use tokio_util::sync::CancellationToken;
 
 use mortise_bindings::{Error, Result, blocking};
 
-/// What a call may wait even when its patience is spent: enough for another's commit to end.
+/// The minimum wait, even after the call's timeout. It is long enough for another process to finish
+/// a commit.
 const LEAST_WAIT: Duration = Duration::from_millis(1500);
 
-/// Locked while one of a call's writes has its turn, and so may still land.
+/// Tracks a call's writes. It is locked while one of them holds the write lock, and so may still
+/// commit.
 #[derive(Clone, Default)]
 pub struct Writes(Arc<Mutex<()>>);
 
@@ -24,7 +27,8 @@ pub struct Turn<'a> {
 }
 
 impl Writes {
-    /// Runs `work` in the pool. None if it has neither ended nor begun its turn in time.
+    /// Runs `work` on the blocking pool. Returns `None` if it has neither finished nor acquired the
+    /// write lock by the deadline.
     pub async fn in_turn<T: Send + 'static>(
         &self,
         gives_up_at: Option<Instant>,
@@ -33,7 +37,8 @@ impl Writes {
         let writes = self.clone();
         let work = blocking(move |abandoned| {
             let mut turn = Turn { abandoned, writes, begun: None };
-            // The lock goes with the result, so a write that landed is never reported as late.
+            // Return the guard with the result, so that a committed write is never reported as
+            // timed out.
             Ok((work(&mut turn), turn.begun))
         });
         let patience = async {
@@ -48,14 +53,14 @@ impl Writes {
         }
     }
 
-    /// Once the call has ended, waits until nothing more of it can land.
+    /// After the call has ended, waits until none of its writes can still commit.
     pub async fn settle(&self) {
         drop(self.0.lock().await);
     }
 }
 
 impl Turn<'_> {
-    /// From here on the work is waited for, however long it takes.
+    /// Marks the write as started. From here on it is awaited with no timeout.
     pub fn begin(&mut self) {
         self.begun = Some(self.writes.0.clone().blocking_lock_owned());
     }

@@ -1,4 +1,4 @@
-//! Asks the person at the terminal.
+//! Asks the user for confirmation at the terminal.
 
 use std::io::{self, IsTerminal, Write};
 

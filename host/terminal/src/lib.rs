@@ -1,4 +1,4 @@
-//! What the commands share in talking to a person: output, progress and consent.
+//! Terminal helpers that the commands share: output, progress and confirmation.
 
 pub mod consent;
 pub mod output;

@@ -26,12 +26,12 @@ pub fn print(lines: &str) -> Result<()> {
     }
 }
 
-/// Prints text that may quote a stranger's words, whether or not a terminal reads it.
+/// Prints untrusted text with control characters neutralized, even if stdout is not a terminal.
 pub fn report(lines: &str) -> Result<()> {
     print(&text::printable(lines))
 }
 
-/// A remark beside the result.
+/// Prints a note to stderr.
 pub fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{}", text::printable(line));
 }
@@ -43,7 +43,7 @@ pub fn print_reply(reply: Reply, is_json: bool) -> Result<()> {
             print(&format!("{:#}", serde_json::from_str::<Value>(&json)?))
         }
         _ => reply.view.iter().enumerate().try_for_each(|(index, content)| match content {
-            // The result may be a table that another program reads.
+            // Notes go to stderr, since another program may be parsing the result.
             Content::Text(text) if index > 0 && text.starts_with("Note:") => {
                 note(text.trim_end());
                 Ok(())
@@ -67,7 +67,7 @@ pub async fn show_progress(mut reports: watch::Receiver<Option<Progress>>) -> In
         (style("{bar:30} {human_pos}/{human_len} {wide_msg}"), style("{spinner} {wide_msg}"));
     let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     loop {
-        // Sleeping first spares a quick call the flicker.
+        // Sleep before the first draw, so that a quick call does not flicker.
         tokio::time::sleep(REDRAW).await;
         let Some(report) = reports.borrow_and_update().clone() else { continue };
         bar.set_style(if report.total.is_some() { counted.clone() } else { open_ended.clone() });

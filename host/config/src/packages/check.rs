@@ -1,4 +1,4 @@
-//! What a manifest must satisfy before any word of it is used.
+//! Validates a manifest before any of it is used.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use mortise_manifest::{Manifest, Tool, World};
 use super::schema;
 use crate::text::{is_hidden, is_plain_name};
 
-/// Hidden folders that other programs own, and where a `.gitignore` of ours would do harm.
+/// Hidden directories that belong to other programs, where our `.gitignore` would do harm.
 const TAKEN_FOLDERS: [&str; 6] = ["git", "github", "gitlab", "hg", "ssh", "svn"];
 
 pub fn manifest(manifest: &Manifest) -> Result<()> {
@@ -64,7 +64,8 @@ fn tool(tool: &Tool) -> Result<()> {
 }
 
 pub fn visible(text: &str) -> Result<()> {
-    // Emoji and scripts such as Persian are spelt with joiners. After ASCII, one only disguises.
+    // Emoji and scripts such as Persian need zero-width joiners. After ASCII, a joiner can only
+    // disguise text.
     let mut joiners = text.match_indices(['\u{200c}', '\u{200d}']);
     let is_disguised =
         joiners.any(|(at, _)| text[..at].chars().next_back().is_none_or(|it| it.is_ascii()));

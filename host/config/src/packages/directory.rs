@@ -1,4 +1,4 @@
-//! A directory of the user's own grammars. Whatever else is in it earns a warning.
+//! Loads the user's grammar directory, and warns about any other files in it.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -14,7 +14,7 @@ use crate::faults;
 use crate::faults::Remedy;
 use crate::variables;
 
-/// File names that one warning lists.
+/// The maximum number of file names in one warning.
 const NAMED: usize = 3;
 
 /// The grammars in `directory`, by the names in their manifests.
@@ -79,10 +79,11 @@ fn add(grammars: &mut BTreeMap<String, Package>, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Enough to tell what a file is, so that a large one of no use is never read.
+/// Reads the first bytes of a file, so that a large file that is no component is never read in
+/// full.
 fn header(path: &Path) -> Option<[u8; 8]> {
     let mut header = [0; 8];
-    // Opening a pipe would wait for ever.
+    // Opening a FIFO would block forever.
     path.is_file().then(|| File::open(path))?.ok()?.read_exact(&mut header).ok()?;
     Some(header)
 }

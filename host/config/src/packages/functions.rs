@@ -11,7 +11,8 @@ use wit_parser::{Docs, Function, FunctionKind, Resolve, Type, TypeDefKind, World
 use super::schema;
 use crate::text;
 
-/// Types can share parts, so a small component could describe a huge schema.
+/// The maximum number of type nodes to expand. Types can share nodes, so a small component could
+/// describe a huge schema.
 const PARTS: usize = 2000;
 
 /// The function behind a tool.
@@ -26,7 +27,7 @@ pub struct Functions {
     pub tools: Vec<(Tool, Export)>,
     /// Each function that cannot be a tool, and why.
     pub skipped: Vec<String>,
-    /// Of the first exported package that has one.
+    /// The version of the first exported package that has one.
     pub version: Option<String>,
 }
 
@@ -36,7 +37,7 @@ pub fn json_name(name: &str) -> String {
 }
 
 pub fn derive(component: &[u8]) -> Result<Functions> {
-    // The decoder asserts things of its input, and this input is a stranger's.
+    // The decoder may panic on malformed input, and this input is untrusted.
     let decoded = std::panic::catch_unwind(|| decode(component));
     let decoded = decoded.unwrap_or_else(|_| Err(anyhow!("its types cannot be written in WIT")));
     let DecodedWasm::Component(resolve, world) = decoded? else {
@@ -84,7 +85,7 @@ fn tool(resolve: &Resolve, name: &str, function: &Function) -> Result<Tool> {
     ensure!(text::is_plain_name(name, "_"), "its name is longer than 48 characters");
     let mut schemas = Schemas { resolve, parts: 0 };
     let input = schemas.object(function.params.iter().map(|it| (&*it.name, it.ty, None)))?;
-    // A function's own error is the tool's.
+    // The function's `err` case becomes the tool's error.
     let returned = match function.result.map(|it| (it, schemas.kind(it))) {
         Some((_, Some(TypeDefKind::Result(result)))) => {
             result.err.map(|error| schemas.of(error)).transpose()?;
@@ -114,7 +115,7 @@ struct Schemas<'a> {
 }
 
 impl<'a> Schemas<'a> {
-    /// Behind any aliases. None for a primitive.
+    /// Returns the type's definition after resolving aliases, or `None` for a primitive.
     fn kind(&self, of: Type) -> Option<&'a TypeDefKind> {
         let Type::Id(id) = of else { return None };
         match &self.resolve.types[id].kind {

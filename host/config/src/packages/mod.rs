@@ -1,5 +1,5 @@
-//! Where plugins come from: the binary, a pin, a file that `mortise.toml` names, or the grammar
-//! directory. Also what their authors and operators do with them.
+//! Finds plugin packages: in the binary, a pin, a file that `mortise.toml` names, or the grammar
+//! directory. It also validates, packs and signs them.
 
 pub mod check;
 pub mod directory;
@@ -44,8 +44,8 @@ type Bundle = (&'static [Bundled], &'static [&'static [u8]]);
 
 static BUNDLE: OnceLock<Bundle> = OnceLock::new();
 
-/// The binary calls this first. It alone embeds the components, so that an edit to a plugin
-/// recompiles no library.
+/// Registers the bundled plugins. The binary calls this first. Only the binary embeds them, so that
+/// editing a plugin recompiles no library.
 pub fn set_bundle(plugins: &'static [Bundled], components: &'static [&'static [u8]]) {
     BUNDLE.get_or_init(|| (plugins, components));
 }
@@ -61,14 +61,14 @@ pub struct Package {
     pub digest: String,
     /// False if the manifest was derived from the component's types.
     pub has_own_manifest: bool,
-    /// It is bundled, or another version of one that is, and so may play the same part.
+    /// Whether it is a bundled plugin or another version of one, and so has the same privileges.
     pub has_bundled_name: bool,
     pub imports_http: bool,
     /// For a plain component, the function behind each tool.
     pub functions: Option<HashMap<String, Export>>,
     /// The functions of a plain component that cannot be tools, each with the reason.
     pub skipped: Vec<String>,
-    /// What has been put before the names that the component knows its tools by.
+    /// The prefix that has been added to the component's tool names.
     prefix: String,
     source: Source,
 }
@@ -114,7 +114,7 @@ impl Package {
             .with_context(|| path.display().to_string())
     }
 
-    /// `name` is for a component that has no manifest.
+    /// Identifies a component. `name` is used only if it has no manifest.
     pub fn from_bytes(bytes: Vec<u8>, name: &str) -> Result<Self> {
         let bytes: Arc<[u8]> = bytes.into();
         Self::identify(&bytes, digest(&bytes), name, Source::Memory(bytes.clone()))
@@ -143,7 +143,7 @@ impl Package {
         }
     }
 
-    /// A manifest that lists no tools leaves that to the component's types.
+    /// Fills in the tools from the component's exported functions, for a manifest that lists none.
     fn plain(mut self, derived: functions::Functions) -> Result<Self> {
         let functions::Functions { tools, skipped, .. } = derived;
         ensure!(
@@ -183,7 +183,7 @@ impl Package {
         offers::check(&self.manifest, self.has_bundled_name)
     }
 
-    /// The very bytes that the manifest and the digest came from.
+    /// Returns the exact bytes from which the manifest and the digest were read.
     pub fn bytes(&self) -> Result<Vec<u8>> {
         match &self.source {
             Source::Bundled(packed) => Ok(zstd::decode_all(*packed)?),
@@ -201,7 +201,8 @@ impl Package {
     }
 }
 
-/// The older program that this one was started as, and the manifest that stands in for it.
+/// If mortise was invoked under a legacy program's name, returns that program and the manifest of
+/// the plugin that replaces it.
 pub fn started_as() -> Option<&'static (Program, Manifest)> {
     static FOUND: LazyLock<Option<(Program, Manifest)>> = LazyLock::new(|| {
         let path = PathBuf::from(std::env::args_os().next()?);
@@ -221,7 +222,7 @@ pub fn is_bundled_name(name: &str) -> bool {
     bundle().0.iter().any(|bundled| bundled.name == name)
 }
 
-/// None for a plain component.
+/// Returns the WIT world that the component implements, or `None` for a plain component.
 fn world_of(contents: &Contents) -> Option<World> {
     contents.exports.iter().find_map(|name| {
         match name.strip_prefix("mortise:plugin/")?.split('@').next()? {
@@ -233,7 +234,8 @@ fn world_of(contents: &Contents) -> Option<World> {
     })
 }
 
-/// It asks for nothing but what the operator may choose to give.
+/// Builds a manifest for a component that has none. It requests only access that the operator must
+/// grant explicitly.
 fn plain_manifest(name: &str, imports_http: bool, derived: &functions::Functions) -> Manifest {
     let version = derived.version.as_deref().unwrap_or("0.0.0");
     let mut manifest = Manifest::new(World::ToolPlugin, name, version, "A plain component");
@@ -244,7 +246,7 @@ fn plain_manifest(name: &str, imports_http: bool, derived: &functions::Functions
     manifest
 }
 
-/// A plugin's name from a file's.
+/// Derives a plugin name from a file name.
 pub fn name_after(path: &Path) -> String {
     let file = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let stem = file.split('.').next().unwrap_or_default().chars().take(48);

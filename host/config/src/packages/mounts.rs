@@ -1,4 +1,4 @@
-//! Which package stands behind each plugin's name, and on what terms.
+//! Resolves each plugin name to a package and its effective configuration.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,11 +14,11 @@ use crate::{Config, Pinned, PluginSection};
 
 pub struct Mount {
     pub package: Package,
-    /// With what its pin grants, and what a project takes away.
+    /// The plugin's section, after adding its pin's grants and applying a project's restrictions.
     pub section: PluginSection,
 }
 
-/// A package that is already in memory. It takes the place of whatever has its name.
+/// A package that is already in memory. It overrides any other package with its name.
 #[derive(Clone)]
 pub struct Candidate {
     pub package: Package,
@@ -28,7 +28,8 @@ pub struct Candidate {
 pub type Candidates = BTreeMap<String, Candidate>;
 
 impl Candidate {
-    /// A component under development, with its name. Its file may change at any moment.
+    /// Reads a component under development into memory, since its file may change at any moment.
+    /// Also returns its name.
     pub fn read(path: &Path) -> Result<(String, Self)> {
         let package = Package::from_bytes(super::read(path)?, &super::name_after(path));
         let package = package.with_context(|| path.display().to_string())?;
@@ -37,7 +38,7 @@ impl Candidate {
     }
 }
 
-/// Every name, the bundled ones first. None for a plugin that is turned off.
+/// Resolves every plugin name, the bundled ones first. A disabled plugin resolves to `None`.
 pub fn all(config: &Config, candidates: &Candidates) -> Vec<(String, Result<Option<Mount>>)> {
     let mut found: Vec<_> = Package::bundled().map(|it| (it.manifest.name.clone(), it)).collect();
     for (name, grammar) in config.grammar_directory.iter().flat_map(|it| directory::grammars(it)) {
@@ -64,13 +65,14 @@ pub fn all(config: &Config, candidates: &Candidates) -> Vec<(String, Result<Opti
     names.iter().map(|name| (name.clone(), finder.mount(name))).collect()
 }
 
-/// Those of the plugins that are found and not turned off, each with its name.
+/// Returns the name and package of each enabled plugin that was found.
 pub fn packages(config: &Config) -> impl Iterator<Item = (String, Package)> + use<> {
     let all = all(config, &Candidates::new()).into_iter();
     all.filter_map(|(name, mount)| Some((name, mount.ok()??.package)))
 }
 
-/// Whether a pin is another version of a bundled plugin that may be handed any path on stdio.
+/// Whether a pin replaces a bundled plugin that accepts any path argument on stdio, and so inherits
+/// that access.
 pub fn inherits_workspaces(name: &str, package: &Package) -> bool {
     package.manifest.name == name
         && package.manifest.capabilities.workspaces
@@ -85,7 +87,7 @@ struct Finder<'a> {
     names: &'a [String],
 }
 
-/// A package, and what vouches for it.
+/// A package, and the pin that verifies it, if any.
 struct Origin<'a> {
     package: Package,
     pinned: Option<&'a Pinned>,
@@ -119,10 +121,11 @@ impl<'a> Finder<'a> {
             if package.manifest.local_only && section.enabled != Some(true) {
                 return Ok(None);
             }
-            // Only a caller at this machine may name any path.
+            // Only a local caller may pass arbitrary paths.
             section.grants.workspaces.get_or_insert_default();
         }
-        // Variables belong to the first mount, and would win over a second one's settings.
+        // Environment variables apply only to the first mount, since they would override a second
+        // mount's settings.
         if section.from.is_some() || config.ignores_variables {
             package.manifest.settings.iter_mut().for_each(|setting| setting.env.clear());
         }
@@ -165,7 +168,7 @@ impl<'a> Finder<'a> {
         Ok(Origin { package, pinned })
     }
 
-    /// Start-up copies no manifest unless a second mount needs it.
+    /// Takes a package, cloning it only if a second mount needs it. This keeps start-up fast.
     fn take(&mut self, source: &str) -> Result<Package> {
         let is_shared = self.config.plugins.values().any(|it| it.from.as_deref() == Some(source));
         let package =

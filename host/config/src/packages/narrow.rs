@@ -1,11 +1,11 @@
-//! What the file of a project that is not trusted can do to a plugin: only take away.
+//! Applies an untrusted project's configuration, which can only remove a plugin's permissions.
 
 use mortise_manifest::Limits;
 
 use super::{Package, requests};
 use crate::{Grant, Grants, PluginSection};
 
-/// Returns what `project` wanted and could not have.
+/// Applies the restrictions in `project`, and returns the requests that were ignored.
 pub fn apply(
     section: &mut PluginSection,
     project: &PluginSection,
@@ -39,14 +39,14 @@ pub fn apply(
     refused
 }
 
-/// Whether the plugin has `grant` because the operator has left its key out.
+/// Whether the plugin has `grant` by default, because the operator left its key unset.
 fn is_open(grant: &Grant, written: &Grants, section: &PluginSection, package: &Package) -> bool {
     let asked = &package.manifest.capabilities;
     match grant.key.as_str() {
         key if written.has_key(key) => false,
         "servers" if !section.servers.is_empty() => true,
         _ if !package.is_bundled() => false,
-        // Under a request for `*`, a written grant would add to what the plugin has.
+        // If the manifest requests `*`, an explicit grant would widen the plugin's access.
         "files" | "writable_files" => {
             written.files.is_none()
                 && written.writable_files.is_none()

@@ -1,4 +1,4 @@
-//! What a manifest's aliases, prompts, resources and bindings must satisfy.
+//! Validates a manifest's aliases, prompts, resources and bindings.
 
 use anyhow::{Result, ensure};
 use mortise_manifest::Manifest;
@@ -6,7 +6,8 @@ use mortise_manifest::Manifest;
 use super::check::visible;
 use crate::text::is_plain_name;
 
-/// Only a bundled plugin, or one in its place, may rename another's tool, or have it serve a resource.
+/// Checks the declarations. Only a bundled plugin or its replacement may alias another plugin's
+/// tool, or serve a resource through one.
 pub fn check(manifest: &Manifest, is_bundled: bool) -> Result<()> {
     let is_own = |name: &String| manifest.tools.iter().any(|tool| tool.name == *name);
     let bindings = manifest.bindings.iter();

@@ -8,8 +8,8 @@ use wasm_encoder::{ComponentSection, CustomSection};
 use super::section::Contents;
 use super::{Package, functions, world_of};
 
-/// `written` may leave out `contract` and `world`. For a plain component, a tool may leave out
-/// whatever its function's type says.
+/// Embeds the manifest `written`, which may omit `contract` and `world`. For a plain component, it
+/// may also omit whatever the function types imply.
 pub fn pack(mut component: Vec<u8>, written: &str) -> Result<Package> {
     let contents = Contents::read(&component)?;
     let mut manifest: Map<String, Value> =
@@ -32,7 +32,8 @@ pub fn pack(mut component: Vec<u8>, written: &str) -> Result<Package> {
 
     let json = serde_json::to_vec(&manifest)?;
     if !matches!(&contents.manifests[..], [only] if component[only.clone()] == json) {
-        // An old one may be deep inside, where cutting it out would change the sizes around it.
+        // An old manifest may be in a nested module, where removing it would change the enclosing
+        // section sizes.
         for old in &contents.manifests {
             component[old.start - SECTION.len()..old.end].fill(b' ');
         }

@@ -1,4 +1,4 @@
-//! A plugin under a prefix, so that it can stand beside another with the same names.
+//! Prefixes a plugin's tool names, so that it can be loaded beside another with the same names.
 
 use anyhow::{Result, ensure};
 
@@ -6,7 +6,8 @@ use super::Package;
 use crate::text::is_plain_name;
 
 impl Package {
-    /// What cannot be renamed is left out: resources, aliases and functions for scripts.
+    /// Adds the prefix. Resources, aliases and script bindings cannot be renamed, so they are
+    /// dropped.
     pub fn with_prefix(mut self, prefix: &str) -> Result<Self> {
         ensure!(is_plain_name(prefix, "_"), "a prefix is made of a-z, 0-9 and _");
         let prefix = format!("{}_", prefix.trim_end_matches('_'));
@@ -33,7 +34,7 @@ impl Package {
         Ok(Self { prefix, ..self })
     }
 
-    /// The name that the component knows a tool by.
+    /// Returns a tool's name without the prefix, as the component knows it.
     pub fn own_name<'a>(&self, tool: &'a str) -> &'a str {
         tool.strip_prefix(&self.prefix).unwrap_or(tool)
     }

@@ -12,17 +12,17 @@ pub const WHICHEVER: &str = "*";
 
 #[derive(Default)]
 pub struct Requests {
-    /// What consent grants.
+    /// The grants that the operator gives by consenting.
     pub named: BTreeSet<Grant>,
-    /// The keys under which only the operator can say what.
+    /// The keys for which the manifest requests `*`, so that the operator must supply the values.
     pub open: BTreeSet<&'static str>,
 }
 
 impl Requests {
-    /// `settings` are the operator's. A path that depends on one is granted as it is now, so that
-    /// no later default can move it.
+    /// Collects a manifest's requests. A path that depends on one of the operator's `settings` is
+    /// expanded now, so that a later default cannot change the grant.
     pub fn of(manifest: &Manifest, settings: &BTreeMap<String, Value>) -> Self {
-        // Every field is named, so that a new capability cannot be left out of consent.
+        // Destructure every field, so that a new capability cannot bypass consent.
         let Capabilities {
             workspaces,
             referenced_files,
@@ -79,7 +79,7 @@ impl Requests {
     }
 }
 
-/// Each place that a path of the manifest can be without a variable.
+/// Expands a manifest's path template to every path that it can have without environment variables.
 fn expand(template: &str, manifest: &Manifest, settings: &BTreeMap<String, Value>) -> Vec<String> {
     const MOST: usize = 16;
     let values = |part: &str| -> Vec<String> {
@@ -107,7 +107,7 @@ fn expand(template: &str, manifest: &Manifest, settings: &BTreeMap<String, Value
     paths
 }
 
-/// What a grant lets a plugin do, to follow "it may".
+/// Describes a grant, as a phrase that completes "it may".
 pub fn describe(grant: &Grant) -> String {
     let item = grant.item.as_deref().unwrap_or_default();
     match grant.key.as_str() {

@@ -1,4 +1,5 @@
-//! The portable form of JSON Schema. In some clients one schema outside it hides every tool.
+//! Restricts tool schemas to a portable subset of JSON Schema. In some clients, one unsupported
+//! schema hides every tool.
 
 use anyhow::{Context, Result, bail, ensure};
 use mortise_manifest::{PATH_KEYWORD, PathMark};
@@ -82,7 +83,8 @@ impl Checker {
         self.visit(schema, 0, true)
     }
 
-    /// `is_plain` says that only `properties` and `items` lead here, so the host can find a path.
+    /// Checks one subschema. `is_plain` is true if it is reached through `properties` and `items`
+    /// only, so that the host can locate a path argument in it.
     fn visit(&mut self, schema: &Value, depth: usize, is_plain: bool) -> Result<()> {
         self.seen += 1;
         ensure!(depth <= DEPTH, "it nests deeper than {DEPTH}");

@@ -9,7 +9,7 @@ use wasmparser::{Parser, Payload};
 
 const MANIFEST_BYTES: usize = 1 << 20;
 
-/// What can be seen of a component from outside.
+/// What can be read from a component without compiling it.
 #[derive(Default)]
 pub struct Contents {
     /// Where the data of each manifest section is.
@@ -68,7 +68,7 @@ impl Contents {
 pub fn parse_manifest(json: &[u8]) -> Result<Manifest> {
     ensure!(json.len() <= MANIFEST_BYTES, "its manifest is larger than 1 MiB");
 
-    // The version comes first: a later contract may have fields that this one refuses.
+    // Check the version first, since a newer contract may have fields that the parser rejects.
     let value: serde_json::Value =
         serde_json::from_slice(json).context("its manifest is not JSON")?;
     let contract = value["contract"].as_str().context("its manifest names no contract")?;

@@ -27,7 +27,7 @@ pub fn read_beside(component: &Path) -> Result<Option<String>> {
     Ok((!bytes.is_empty()).then(|| tidy(&bytes)))
 }
 
-/// A signature or a key as it was before an editor or a checkout changed its line ends.
+/// Normalizes a signature or key whose line endings an editor or git may have changed.
 pub fn tidy(bytes: &[u8]) -> String {
     mortise_text::decode(bytes).trim().lines().flat_map(|line| [line, "\n"]).collect()
 }
@@ -39,7 +39,7 @@ pub fn public_key(text: &str) -> Result<String> {
     Ok(key.to_base64())
 }
 
-/// The one of `keys` that the signature claims to be by.
+/// Returns the key in `keys` whose ID the signature carries, without verifying it.
 pub fn claimed<'a>(signature: &str, keys: &'a [String]) -> Result<Option<&'a String>> {
     let signature = parse(signature)?;
     let is_its = |key: &&String| {
@@ -66,12 +66,13 @@ pub fn verify(bytes: &[u8], signature: Option<&str>, keys: &[String]) -> Result<
     Ok(key.clone())
 }
 
-/// As minisign shows it.
+/// Returns the signature's key ID, formatted as minisign prints it.
 pub fn key_id(signature: &str) -> Result<String> {
     Ok(parse(signature)?.keynum().iter().rev().map(|byte| format!("{byte:02X}")).collect())
 }
 
-/// What `plugin sign` notes in a signature, by which `plugin push` can tell a stale one.
+/// Returns the digest that `plugin sign` recorded in a signature. `plugin push` uses it to detect a
+/// stale signature.
 pub fn signed_digest(signature: &str) -> Result<Option<String>> {
     let comment = parse(signature)?.trusted_comment()?;
     Ok(comment.rsplit_once(DIGEST_MARK).map(|(_, digest)| digest.to_owned()))
@@ -112,7 +113,7 @@ pub fn generate(has_password: bool) -> Result<(String, String)> {
     Ok((sk.to_box(None)?.into_string(), pk.to_box()?.into_string()))
 }
 
-/// None to let minisign ask.
+/// Returns the key's password, or `None` to let minisign prompt for it.
 fn password() -> Result<Option<String>> {
     use std::io::IsTerminal;
     let given = std::env::var(PASSWORD_VARIABLE).ok().filter(|it| !it.is_empty());

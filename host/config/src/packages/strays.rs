@@ -7,11 +7,13 @@ use crate::{Config, file};
 pub struct Stray {
     pub file: PathBuf,
     pub message: String,
-    /// It nearly names a plugin. It may have been meant to take rights away, so nothing may run.
+    /// Whether the name is close to a plugin's. The section may have been meant to restrict that
+    /// plugin, so the host must not start.
     pub is_misspelt: bool,
 }
 
-/// `known` are the names of all plugins, also of those that are off or broken.
+/// Finds the sections that match no name in `known`, which must include disabled and broken
+/// plugins.
 pub fn find(config: &Config, known: &[&str]) -> Vec<Stray> {
     let project = config.project.as_ref();
     let untrusted =
@@ -42,7 +44,7 @@ fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     // The servers that mortise replaces have names such as `opengrok-mcp`.
     let name = name.trim_end_matches("-mcp").trim_start_matches("opencode-");
     let distance = |known: &&'a str| {
-        // The grammars and config parsers differ only in a short ending.
+        // The names of grammars and config parsers differ only in a short suffix.
         let family = known.split_once('-').map(|(family, _)| format!("{family}-"));
         let (own, other) = family
             .and_then(|family| name.strip_prefix(&family).zip(known.strip_prefix(&family)))

@@ -1,7 +1,7 @@
-//! The bytes of pinned plugins, each in a file named after its SHA-256.
+//! A content-addressed store for pinned plugins, with each file named after its SHA-256.
 //!
-//! A file is whole and durable before any lock file names it, so a failed install leaves the old
-//! pin working. Several lock files share the directory, so nothing is removed from it.
+//! A file is fully written and synced before any lock file refers to it, so a failed install leaves
+//! the old pin working. Several lock files share the directory, so nothing is removed from it.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -45,7 +45,8 @@ impl Vault {
         home::replace(&self.path(&package.digest), &package.bytes()?)
     }
 
-    /// Held while a lock file is read and written again. The system frees it if the process dies.
+    /// Takes the file lock that guards updates to `mortise.lock`. The OS releases it if the process
+    /// dies.
     pub fn turn(&self) -> Result<File> {
         self.create()?;
         let path = self.0.join(".turn");
@@ -53,7 +54,7 @@ impl Vault {
         taken.with_context(|| format!("cannot lock {}", path.display()))
     }
 
-    /// The files whose content is not what their name says, pinned or not.
+    /// Returns the files whose content does not match the digest in their name, pinned or not.
     pub fn damaged(&self) -> Vec<PathBuf> {
         let paths = self.0.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let is_damaged = |path: &PathBuf| {

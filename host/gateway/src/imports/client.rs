@@ -93,7 +93,7 @@ impl Host for Access {
     }
 }
 
-/// None if the answer can only come with another attempt at the call.
+/// Asks the client. Returns `None` if the answer can only arrive in another attempt at the call.
 async fn ask(call: &Call, question: Question, wait: Duration) -> Result<Option<String>> {
     let Question { key, kind, params } = question;
     if kind == QuestionKind::Elicitation {

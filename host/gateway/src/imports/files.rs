@@ -14,10 +14,10 @@ use mortise_files::{Root, explain, referenced, walk};
 use mortise_store::portable_suffix;
 
 const READ_BYTES: u64 = 128 << 20;
-/// For a file in a plugin's own folder in a workspace.
+/// The size limit for a file in a plugin's own folder in a workspace.
 const PORTABLE_BYTES: usize = 1 << 20;
 
-/// A file up to this size is read sooner than another thread could be woken for it.
+/// A file up to this size is read inline, which is faster than waking another thread.
 const QUICK_READ_BYTES: u64 = 256 << 10;
 
 impl Access {
@@ -50,7 +50,7 @@ impl Access {
         self.find_root(path, true).cloned()
     }
 
-    /// A writable directory that does not exist yet is made by the first write.
+    /// Returns a writable root, creating its directory on the first write.
     fn root_to_fill(&mut self, path: &str) -> Result<Arc<Root>> {
         let Call { plugin, gateway, roots, .. } = &mut self.call;
         let privacy = &gateway.services.privacy;
@@ -79,7 +79,7 @@ impl Access {
                 && (root.path == path || granted.is_some_and(|it| it.path == Path::new(&root.path)))
         };
         self.call.roots.iter().find(is_meant).ok_or_else(|| {
-            // Granted, and not among the roots: opening it again says why.
+            // The directory is granted but failed to open. Opening it again gives the reason.
             let failure = granted
                 .and_then(|it| Root::open_granted(it, &self.call.gateway.services.privacy).err());
             failure.unwrap_or_else(|| grants.deny_directory(path, to_write))

@@ -1,6 +1,6 @@
 //! The interfaces that a tool plugin imports, one module each.
 //!
-//! A refusal is a value that the guest can handle. Only a spent budget ends the guest.
+//! A denied request returns an error that the guest can handle. Only an exhausted budget traps.
 
 mod client;
 mod files;
@@ -20,7 +20,7 @@ use mortise_bindings::Resource;
 use mortise_bindings::{Error, ErrorKind, Result};
 use mortise_config::Config;
 
-/// What capabilities keep from call to call.
+/// The capabilities' state that persists between calls.
 pub struct Services {
     pub privacy: std::sync::Arc<mortise_files::Privacy>,
     watchers: mortise_files::Watchers,
@@ -50,7 +50,7 @@ impl Services {
     }
 }
 
-/// The host as one call sees it. Its handles die with it.
+/// The host state for one call. Its handles are released when it is dropped.
 pub struct Access {
     pub call: Call,
     databases: Handles<mortise_store::Handle>,
@@ -59,7 +59,8 @@ pub struct Access {
     batches: Handles<plugins::Batch>,
     log_lines: usize,
     calls_made: usize,
-    /// It has asked who the caller is, or opened their store, so what it changes is theirs.
+    /// Set once the guest has read the caller's identity or opened their store. Its change notices
+    /// then go to that caller only.
     is_personal: bool,
 }
 
@@ -99,7 +100,7 @@ impl<T> Handles<T> {
     }
 
     fn try_insert<R: 'static>(&mut self, make: impl FnOnce() -> Result<T>) -> Result<Resource<R>> {
-        // Numbers are not used again, so a handle kept from an earlier call finds nothing.
+        // IDs are never reused, so a handle kept from an earlier call is invalid.
         static NEXT: AtomicU32 = AtomicU32::new(0);
         if self.open.len() >= self.most {
             return Err(Error::too_large(format_args!(

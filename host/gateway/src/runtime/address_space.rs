@@ -1,9 +1,9 @@
 //! Working under `ulimit -v`, which counts reserved addresses as if they were memory.
 
-/// The addresses that one more busy thread is assumed to need, with its instances.
+/// The address space that each busy thread and its instances are assumed to need.
 const BYTES_PER_THREAD: u64 = 512 << 20;
 
-/// In bytes. None if there is no limit.
+/// Returns the address space limit in bytes, or `None` if there is none.
 pub fn limit() -> Option<u64> {
     #[cfg(unix)]
     return rustix::process::getrlimit(rustix::process::Resource::As).current;

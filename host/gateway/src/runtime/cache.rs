@@ -19,7 +19,7 @@ use mortise_config::Home;
 use mortise_config::home::create_private;
 use mortise_config::packages::Package;
 
-/// Anything compiled longer ago than this is removed when something new is.
+/// Cache entries older than this are removed whenever a new one is written.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub fn directory(home: &Home) -> PathBuf {
@@ -55,7 +55,8 @@ pub fn load(engine: &Engine, directory: &Path, package: &Package) -> Result<Comp
         return Ok(component);
     }
 
-    // Agents start together. One compiles, and the rest find its result.
+    // Several agents often start at once. The lock lets one compile while the rest reuse its
+    // result.
     let turn = File::create(directory.join(format!("{key}.lock")));
     if turn.as_ref().is_ok_and(|turn| turn.lock().is_ok())
         && let Some(component) = find(engine, directory, &key)
@@ -70,7 +71,7 @@ fn file_name(key: &str, checksum: u64) -> String {
     format!("{key}-{checksum:016x}.cwasm")
 }
 
-/// Removes whatever it finds damaged.
+/// Loads a cached component, and removes any corrupt file that it finds.
 fn find(engine: &Engine, directory: &Path, key: &str) -> Option<Component> {
     fs::read_dir(directory).ok()?.flatten().find_map(|entry| {
         let name = entry.file_name().into_string().ok()?;

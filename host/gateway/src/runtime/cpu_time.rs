@@ -1,4 +1,5 @@
-//! A limit on processor time, which neither a paused process nor a busy machine uses up.
+//! A CPU time limit. Unlike wall-clock time, it is unaffected by a paused process or a busy
+//! machine.
 
 use std::pin::pin;
 use std::task::Poll;
@@ -25,7 +26,7 @@ fn of_this_thread() -> Duration {
     time.try_into().unwrap_or_default()
 }
 
-/// Here the time on the clock stands in.
+/// Falls back to wall-clock time on this platform.
 #[cfg(not(unix))]
 fn of_this_thread() -> Duration {
     static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();

@@ -7,11 +7,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-/// How often the clock is looked at while work runs.
+/// The interval between clock checks while work runs.
 const RECHECK: Duration = Duration::from_millis(100);
 
-/// The most that counts between two looks. A longer gap means that the process did not run, as
-/// after SIGSTOP or in a suspended virtual machine.
+/// The most time that is charged between two checks. A longer gap means that the process did not
+/// run, as after SIGSTOP or in a suspended virtual machine.
 const LONGEST_GAP: Duration = Duration::from_millis(500);
 
 pub struct Deadline {
@@ -50,7 +50,7 @@ impl Deadline {
         self.outer.as_ref().map_or(own, |outer| own.min(outer.left()))
     }
 
-    /// Gives the whole allowance again.
+    /// Resets the deadline to its full duration.
     pub fn renew(&self) {
         let mut clock = self.clock.lock();
         (clock.left, clock.since) = (self.allowed, Instant::now());

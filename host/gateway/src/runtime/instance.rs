@@ -28,7 +28,8 @@ use mortise_bindings::{parse_config, parse_source};
 const HANDLES: usize = 1024;
 const RANDOM_BYTES: u64 = 1 << 20;
 
-/// A parser that sleeps uses no processor time. It is stopped after so many times its limit.
+/// A parser that sleeps uses no CPU time, so it also has a wall-clock limit of this multiple of its
+/// CPU limit.
 const PARSER_CLOCK_FACTOR: u32 = 30;
 
 pub(super) struct State {
@@ -42,7 +43,7 @@ pub(super) struct State {
 }
 
 impl State {
-    /// What a guest waits for between two slices of time.
+    /// Returns the future that a guest awaits between two time slices.
     fn pause(&self) -> Pin<Box<dyn Future<Output = ()> + Send>> {
         let call = self.access.as_ref().map(|access| &access.call);
         let shared = call.filter(|call| call.caller.identity.is_some() && !call.is_job);
@@ -59,7 +60,8 @@ impl State {
         self.access.insert(access).call.deadline.clone()
     }
 
-    /// Adds to a failed call's `message` what the guest could not learn of a failed request.
+    /// Appends the details of a failed HTTP request to `message`, since the guest could not see
+    /// them.
     fn explain(&self, message: String) -> String {
         self.outbound.last_failure().into_iter().fold(message, |text, cause| text + "\n" + &cause)
     }
@@ -91,11 +93,11 @@ pub struct Instance<W> {
 
 pub enum Tools {
     Contract(ToolPlugin),
-    /// A plain component's.
+    /// The exports of a plain component.
     Functions(wasmtime::component::Instance),
 }
 
-/// What makes [`Tools`].
+/// The pre-linked component from which [`Tools`] is instantiated.
 pub(super) enum ToolsPre {
     Contract(ToolPluginPre<State>),
     Functions(InstancePre<State>),

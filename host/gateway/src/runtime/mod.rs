@@ -42,10 +42,12 @@ pub use warm::{WarmGrammars, WarmTools};
 const INSTANCES: u32 = 192;
 const SHARED_INSTANCES: u32 = 2048;
 
-/// What is wiped by hand when an instance ends. That is cheaper than faulting it in again.
+/// How much of an instance's memory is zeroed and kept resident when it ends. That is cheaper than
+/// faulting it in again.
 const KEPT_RESIDENT: usize = 1 << 20;
 
-/// Under a limit on address space: what a memory reserves at first, and what it adds when it moves.
+/// Under an address space limit, a memory's initial reservation and the amount added when it is
+/// moved.
 const COMPACT_RESERVATION: u64 = 16 << 20;
 const COMPACT_GROWTH: u64 = 64 << 20;
 const COMPACT_GUARD: u64 = 64 << 10;
@@ -53,18 +55,19 @@ const COMPACT_GUARD: u64 = 64 << 10;
 /// How the memories of instances are laid out.
 #[derive(Clone, Copy)]
 enum Layout {
-    /// Each has 4 GiB of addresses, so that no access needs a check. This many are reserved at once.
+    /// Each memory reserves 4 GiB, which avoids bounds checks. This many are reserved up front.
     Pooled(u32),
-    /// The same, reserved one at a time.
+    /// Each memory reserves 4 GiB when it is created.
     OnDemand,
-    /// Each has little more than it uses, and every access is checked, which is slower.
+    /// Each memory reserves little more than it uses. Every access is bounds-checked, which is
+    /// slower.
     Compact,
 }
 
 pub struct Runtime {
     cache_directory: PathBuf,
     instances: u32,
-    /// Made on first use: listing tools needs none of it.
+    /// Created on first use, since listing tools does not need it.
     machinery: OnceLock<Result<Machinery, String>>,
 }
 
@@ -82,10 +85,10 @@ pub struct Program {
     compilation: Mutex<Option<Compilation>>,
 }
 
-/// Holds nothing until the compiler is done.
+/// The result of a compilation, or `None` while it is running.
 type Compilation = watch::Receiver<Option<Result<Arc<Linked>, LoadFailure>>>;
 
-/// The cause may pass, as a lack of memory does, so a failure is not kept for ever.
+/// A failed load. It is retried later, since the cause may be transient, such as a lack of memory.
 #[derive(Clone)]
 struct LoadFailure {
     message: String,
@@ -161,7 +164,8 @@ impl Program {
             .with_context(|| format!("cannot load {}", self.name))
     }
 
-    /// Compiles once, however many ask or give up. The wait is not counted against `deadline`.
+    /// Compiles and links the component once, however many callers wait or cancel. The wait is not
+    /// counted against `deadline`.
     async fn linked(self: &Arc<Self>, deadline: &Deadline) -> Result<Arc<Linked>, String> {
         let mut compilation = {
             let mut known = self.compilation.lock();
@@ -186,7 +190,7 @@ impl Program {
             let start = Instant::now();
             let linked = program.runtime.link(&program.package).map_err(|error| LoadFailure {
                 message: format!("cannot load {}: {error:#}", program.name),
-                // A plugin that is simply broken then takes at most a tenth of the time.
+                // With this backoff, retrying a broken plugin uses at most a tenth of the time.
                 retry_at: Instant::now() + (start.elapsed() * 10).max(Duration::from_secs(1)),
             });
             done.send_replace(Some(linked.map(Arc::new)));

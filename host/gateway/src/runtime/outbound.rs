@@ -12,7 +12,7 @@ use crate::Call;
 use mortise_bindings::http::{Failure, FailureKind};
 use mortise_http::REQUEST_BYTES;
 
-/// Those whose bodies the host is collecting or awaiting. The rest wait.
+/// The maximum number of requests whose bodies the host is sending or receiving at once.
 const PARALLEL_REQUESTS: usize = 8;
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
@@ -24,7 +24,8 @@ pub(super) struct Outbound(Option<Arc<Shared>>);
 struct Shared {
     call: Call,
     turns: Semaphore,
-    /// What the replies of this call may still add up to. The host holds them until they are read.
+    /// The remaining byte budget for this call's responses, which the host buffers until they are
+    /// read.
     room: Mutex<usize>,
     last_failure: Mutex<Option<String>>,
 }

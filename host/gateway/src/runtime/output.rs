@@ -18,7 +18,7 @@ const KEPT_BYTES: usize = 2048;
 pub struct Output(Arc<Mutex<VecDeque<u8>>>);
 
 impl Output {
-    /// What was printed since the last time.
+    /// Returns and clears the captured output.
     pub fn take(&self) -> String {
         let bytes = Vec::from(std::mem::take(&mut *self.0.lock()));
         String::from_utf8_lossy(&bytes).trim().to_owned()

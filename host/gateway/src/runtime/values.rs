@@ -133,7 +133,7 @@ fn to_json(value: Val) -> Result<Value> {
         Val::S16(it) => it.into(),
         Val::S32(it) => it.into(),
         Val::S64(it) => it.into(),
-        // By way of its shortest text, so that 0.1 stays 0.1.
+        // Convert through the shortest decimal form, so that 0.1 stays 0.1.
         Val::Float32(it) => number(it.to_string().parse().unwrap_or(f64::NAN))?,
         Val::Float64(it) => number(it)?,
         Val::Char(it) => it.to_string().into(),

@@ -11,7 +11,7 @@ use mortise_bindings::grammar::Grammar;
 
 const KEPT_FOR: Duration = Duration::from_secs(600);
 
-/// What idle grammars may hold. The least recently used go first.
+/// The limits on idle grammar instances. The least recently used are evicted first.
 const GRAMMARS: usize = 16;
 const GRAMMAR_BYTES: usize = 64 << 20;
 
@@ -33,7 +33,7 @@ impl<W> Default for Warm<W> {
 }
 
 impl<W: Send + 'static> Warm<W> {
-    /// None while other calls have all that there are.
+    /// Takes an idle instance of `program`, or returns `None` if none is idle.
     pub fn take(&self, program: &Arc<Program>) -> Option<Instance<W>> {
         let idle = &mut self.0.lock().idle;
         let position = idle.iter().rposition(|(instance, _)| instance.is_of(program))?;
@@ -54,7 +54,7 @@ impl<W: Send + 'static> Warm<W> {
 }
 
 impl WarmTools {
-    /// Keeps one for each plugin.
+    /// Keeps the instance for reuse, up to one for each plugin.
     pub fn keep(&self, instance: Instance<Tools>) {
         let mut shelf = self.0.lock();
         shelf.idle.retain(|(kept, _)| kept.plugin() != instance.plugin());
@@ -63,7 +63,7 @@ impl WarmTools {
 }
 
 impl WarmGrammars {
-    /// A guest's memory never shrinks, so one that a huge file has swollen is not worth keeping.
+    /// Whether the instance is small enough to keep. Wasm memory never shrinks after a huge file.
     pub fn is_worth_keeping(instance: &Instance<Grammar>) -> bool {
         instance.memory_bytes() <= GRAMMAR_BYTES
     }

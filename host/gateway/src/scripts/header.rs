@@ -37,7 +37,7 @@ pub fn parse(code: &str) -> Result<Header> {
         "it must start with a /** comment */ that has a description, and the tools it calls after @tools",
     )?;
 
-    // A tag runs on until the next one.
+    // A tag's text continues until the next tag.
     let mut blocks = vec![(first, String::new())];
     for (line, number) in comment.lines().zip(first..) {
         for word in line.trim().trim_start_matches('*').split_whitespace() {
@@ -50,7 +50,7 @@ pub fn parse(code: &str) -> Result<Header> {
         }
     }
 
-    // The format comes first: a later one may have tags that this one refuses.
+    // Check the format first, since a newer one may have tags that the parser rejects.
     for (number, block) in &blocks {
         if let Some(found) = block.strip_prefix("@format") {
             check_format(found.trim()).with_context(|| format!("line {number}"))?;
@@ -143,7 +143,7 @@ impl Header {
     }
 }
 
-/// `depth` counts the lists around it.
+/// Converts a JSDoc type to JSON Schema. `depth` is the number of enclosing lists.
 fn schema_of(kind: &str, depth: usize) -> Result<Value> {
     if let Some(item) = kind.strip_suffix("[]") {
         ensure!(depth < LIST_DEPTH, "a type may nest lists at most {LIST_DEPTH} deep");

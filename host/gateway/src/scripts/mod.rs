@@ -17,7 +17,7 @@ use mortise_config::packages::{schema, visible};
 use mortise_config::text;
 
 const CHARACTERS: usize = 65_536;
-/// Four for each of the characters that a script may have.
+/// The size limit for a script file, allowing four bytes for each character.
 pub const SCRIPT_BYTES: u64 = 4 * CHARACTERS as u64;
 pub const TOO_LONG: &str = "a script may have at most 65,536 characters";
 

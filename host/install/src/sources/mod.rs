@@ -1,5 +1,5 @@
-//! Where a plugin can be fetched from. Only the `plugin` commands come here, so serving a pinned
-//! plugin makes no connection.
+//! The sources that a plugin can be fetched from. Only the `plugin` commands use them, so serving a
+//! pinned plugin needs no network.
 
 pub mod registry;
 mod web;
@@ -25,7 +25,7 @@ pub enum Source {
 pub struct Fetched {
     pub bytes: Vec<u8>,
     pub signature: Option<String>,
-    /// With any range settled.
+    /// The source, with any version range resolved to one version.
     pub source: Source,
 }
 
@@ -48,7 +48,8 @@ impl Source {
         }
     }
 
-    /// As a lock file in `base` holds it. A file below that directory stays so when both move.
+    /// Formats the source for a lock file in `base`. A file under `base` gets a relative path, so
+    /// that the two can move together.
     pub fn written_in(&self, base: &Path) -> String {
         match self {
             Self::File(path) if let Ok(below) = home::real(path).strip_prefix(home::real(base)) => {

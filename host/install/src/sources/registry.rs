@@ -42,12 +42,12 @@ pub struct Artifact {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wanted {
     Tag(String),
-    /// Of the registry's manifest.
+    /// The digest of the OCI manifest.
     Digest(String),
     Range(VersionReq),
 }
 
-/// As Docker decides whether a reference starts with a host.
+/// Whether `text` starts with a registry host, by Docker's rule.
 pub fn is_named_by(text: &str) -> bool {
     text.split_once('/').is_some_and(|(host, _)| {
         !host.starts_with('.') && (host.contains(['.', ':']) || host == "localhost")
@@ -55,7 +55,8 @@ pub fn is_named_by(text: &str) -> bool {
 }
 
 impl Wanted {
-    /// After `:`, whatever can be a tag is one. After `@`, a part of a version is a range.
+    /// Parses the part after `:` or `@`. After `:`, any valid tag is a tag. After `@`, a partial
+    /// version is a range.
     pub fn parse(text: &str, prefers_tag: bool) -> Result<Self> {
         if let Some(digest) = text.strip_prefix("sha256:") {
             ensure!(text::is_digest(digest), "a digest is sha256: and 64 of 0-9 and a-f");
@@ -78,7 +79,7 @@ impl Wanted {
     }
 }
 
-/// A tag cannot hold `+`, so it has `_` there.
+/// Parses a tag as a version. Tags cannot contain `+`, so `_` replaces it.
 fn version_of(tag: &str) -> Option<Version> {
     tag.strip_prefix('v').unwrap_or(tag).replace('_', "+").parse().ok()
 }
@@ -121,7 +122,7 @@ impl Artifact {
         }
     }
 
-    /// The version that its tag promises. Such a tag must never move.
+    /// Returns the version that the tag names. Such a tag must be immutable.
     pub fn version(&self) -> Option<Version> {
         match &self.wanted {
             Wanted::Tag(tag) => version_of(tag),
@@ -129,7 +130,8 @@ impl Artifact {
         }
     }
 
-    /// Otherwise an old signed version could be passed off as a new one.
+    /// Checks that the package has the tag's version, so that an old signed release cannot pass as
+    /// a new one.
     pub fn check_version(&self, package: &Package) -> Result<()> {
         let own = version_of(&package.manifest.version).filter(|_| package.has_own_manifest);
         match self.version().zip(own) {
@@ -152,7 +154,7 @@ impl Artifact {
             _ => bail!("it is no wasm artifact, which has one layer of the type {LAYER_TYPE}"),
         };
         check_size(layer.size.unsigned_abs())?;
-        // By digest alone, since a descriptor may name any URL.
+        // Pull by digest only, since a descriptor may point to any URL.
         let blob = session.client.pull_blob_stream(&exact.reference(), layer.digest.as_str()).await;
         let (mut blob, mut bytes) = (blob.map_err(|error| session.explain(error))?, Vec::new());
         while let Some(chunk) = blob.try_next().await.context("its bytes arrived damaged")? {
@@ -212,7 +214,8 @@ impl Artifact {
             client.auth(&reference, login, RegistryOperation::Push).await?;
             client.push_blob(&reference, layer.data, &layer_digest).await?;
             client.push_blob(&reference, config.data, &manifest.config.digest).await?;
-            // The crate's own encoding leaves a line end unescaped, which is not JSON.
+            // Serialize the manifest here, since the OCI client's encoder leaves newlines
+            // unescaped, which is invalid JSON.
             let kind = http::HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE);
             client.push_manifest_raw(&reference, serde_json::to_vec(&manifest)?, kind).await
         };
@@ -350,7 +353,7 @@ fn has_code(error: &OciDistributionError, codes: &[OciErrorCode]) -> bool {
         if envelope.errors.iter().any(|it| codes.contains(&it.code)))
 }
 
-/// From Docker's `config.json`, and the credential helpers that it names.
+/// Finds credentials in Docker's `config.json`, or through the credential helpers that it names.
 fn login(registry: &str) -> Result<RegistryAuth> {
     use CredentialRetrievalError::*;
     let server = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };

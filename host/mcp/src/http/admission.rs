@@ -1,4 +1,4 @@
-//! Whether a request may start. One that may not is refused at once, and never queued.
+//! Admission control by role and concurrency. A request is rejected immediately, and never queued.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,7 +29,7 @@ pub struct Admission {
     body_bytes: usize,
 }
 
-/// As much of a JSON-RPC message as decides that. rmcp judges the rest.
+/// The fields of a JSON-RPC message that admission needs. rmcp validates the rest.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Message {
@@ -44,7 +44,8 @@ struct Params {
 }
 
 impl Message {
-    /// What cannot be read here counts as the costliest request, in case rmcp can read it.
+    /// Parses the messages in `body`. An unparsable body counts as the most expensive request, in
+    /// case rmcp can parse it.
     pub fn all_in(body: &[u8]) -> Vec<Self> {
         let read = match body.trim_ascii_start().first() {
             None => Ok(Vec::new()),
@@ -128,7 +129,8 @@ impl Admission {
         request: &Message,
         visit: &Visit,
     ) -> Result<Vec<OwnedSemaphorePermit>, Refusal> {
-        // It does no work and never ends, so it must hold up neither other requests nor a drain.
+        // `subscriptions/listen` does no work and never ends, so it must not block other requests
+        // or a graceful shutdown.
         if request.is("subscriptions/listen") {
             return Ok(Vec::new());
         }

@@ -1,4 +1,4 @@
-//! Who a request is from. It is asked anew for every request, and no token goes any further.
+//! Authenticates every HTTP request. Tokens are never passed on.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -23,7 +23,7 @@ const SCOPES: [(&str, Role); 3] = [
     ("mortise:write", Role::Developer),
     ("mortise:admin", Role::Admin),
 ];
-/// The names that `opengrok-mcp` gives them.
+/// The legacy scope names from `opengrok-mcp`.
 const OPENGROK_SCOPES: [(&str, Role); 3] = [
     ("opengrok:read", Role::Readonly),
     ("opengrok:write", Role::Developer),
@@ -83,7 +83,7 @@ impl Auth {
         self.tokens.is_some()
     }
 
-    /// Whether this is the holder of a static token that is gone.
+    /// Whether the principal authenticated with a static token that has since been removed.
     pub fn is_revoked(&self, principal: &Principal) -> bool {
         principal.method == "token"
             && self.tokens.as_ref().is_some_and(|it| !it.has_holder(principal))
@@ -119,7 +119,7 @@ impl Auth {
             ),
         })?;
         let role = claims.scopes.iter().filter_map(|scope| self.scopes.get(scope).copied()).max();
-        // The prefix keeps a subject from passing for the static token of that name.
+        // The prefix stops a JWT subject from impersonating a static token with the same name.
         let subject = Some(format!("jwt:{}", claims.subject));
         Ok(Principal { subject, role: role.unwrap_or(Role::Readonly), method: "jwt" })
     }
@@ -133,7 +133,7 @@ impl Auth {
         )
     }
 
-    /// RFC 9728.
+    /// Returns the protected resource metadata of RFC 9728.
     pub fn metadata(&self, host: &str) -> Value {
         let OAuth { issuer, authorization_servers: listed, .. } = &self.oauth;
         let servers: Vec<_> =
@@ -150,7 +150,7 @@ impl Auth {
         self.oauth.resource.clone().unwrap_or_else(|| format!("http://{host}/mcp"))
     }
 
-    /// The operator's own, if one gives that role.
+    /// Returns the scope that grants `role`, preferring one that the operator has configured.
     fn scope_for(&self, role: Role) -> &str {
         let own = self.oauth.scopes.iter().map(|(scope, role)| (scope.as_str(), *role));
         // An issuer that was set up for `opengrok-mcp` knows only its scopes.

@@ -1,4 +1,4 @@
-//! The state behind a request: its session's, or without one its token's subject's.
+//! Finds the caller's state for a request, by its session or else by its token's subject.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use mortise_gateway::{Caller, Share};
 
 const SESSION_HEADER: &str = "mcp-session-id";
 
-/// Subjects whose state is kept. Past this, the one that has been idle longest loses it.
+/// The maximum number of subjects whose state is kept. The least recently used is evicted.
 const SUBJECTS: usize = 1000;
 
 /// How long a client has to come back for a result whose stream broke.
@@ -57,7 +57,7 @@ struct Subject {
 pub struct Visit {
     pub caller: Arc<Caller>,
     pub roots: Roots,
-    /// What the caller may have in flight. A subject's sessions share it.
+    /// Limits the caller's requests in flight. A subject's sessions share it.
     pub requests: Arc<Semaphore>,
     pub is_new: bool,
     opening: Option<(Principal, OwnedSemaphorePermit)>,
@@ -88,7 +88,8 @@ impl Callers {
         let mut visit = self.of_subject(principal);
         if let Some(id) = headers.get(SESSION_HEADER) {
             let mut sessions = self.sessions.lock();
-            // Another's session looks like none. So does one from before the caller's role changed.
+            // Treat the session as unknown if it belongs to someone else, or if the caller's role
+            // has changed.
             let session = id
                 .to_str()
                 .ok()
@@ -123,7 +124,7 @@ impl Callers {
         Ok(visit)
     }
 
-    /// Keeps the session that a visit has opened, if it has.
+    /// Registers the session that this request created, if any.
     pub fn settle(&self, visit: Visit, response: &HeaderMap) {
         let id = response.get(SESSION_HEADER).and_then(|id| id.to_str().ok());
         let Visit { caller, roots, requests, opening, .. } = visit;
@@ -158,7 +159,8 @@ impl Callers {
         json!({"activeSessionCount": sessions.len(), "maxSessions": self.max_sessions, "sessions": rows.collect::<Value>()})
     }
 
-    /// Ends their streams too, which make no further request that could be refused.
+    /// Closes the matching sessions and their streams. An open stream makes no further request that
+    /// could be rejected.
     pub async fn close_sessions(&self, is_meant: impl Fn(&Principal) -> bool) {
         let meant: Vec<_> = self.sessions.lock().extract_if(|_, it| is_meant(&it.owner)).collect();
         for (id, _) in meant {

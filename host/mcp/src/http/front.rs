@@ -1,5 +1,5 @@
-//! Keeps out pages in a browser that the operator has not named: by `Origin`, and by `Host`, which
-//! gives away a name that has been rebound to this address.
+//! Rejects requests from web pages that the operator has not allowed. It checks `Origin`, and also
+//! `Host` to prevent DNS rebinding.
 
 use std::net::SocketAddr;
 

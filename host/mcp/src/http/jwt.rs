@@ -14,9 +14,10 @@ use mortise_config::team::OAuth;
 use mortise_http::download;
 
 const KEYS_LAST: Duration = Duration::from_secs(600);
-/// While the issuer cannot be reached, its keys count for this long. It may have withdrawn one.
+/// How long cached keys stay valid while the issuer is unreachable. The limit exists because a key
+/// may have been revoked.
 const KEYS_EXPIRE: Duration = Duration::from_secs(3600);
-/// However many tokens name a key that is not known.
+/// The minimum interval between fetches, however many tokens name an unknown key.
 const BETWEEN_FETCHES: Duration = Duration::from_secs(30);
 const BETWEEN_FAILURES: Duration = Duration::from_secs(2);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -28,7 +29,7 @@ pub struct Verifier {
     audience: String,
     issuers: Vec<String>,
     keys: RwLock<Keys>,
-    /// Held during a fetch. It has the earliest time for the next.
+    /// The earliest time for the next fetch. It is locked during a fetch.
     next_fetch: tokio::sync::Mutex<Instant>,
 }
 
@@ -41,7 +42,7 @@ struct Keys {
 #[derive(Clone)]
 struct Key {
     id: Option<String>,
-    /// The one algorithm that it is for, if it says.
+    /// The algorithm that the key is restricted to, if any.
     algorithm: Option<Algorithm>,
     key: DecodingKey,
 }
@@ -107,7 +108,7 @@ impl Verifier {
         };
         let turn = match known() {
             Some((keys, true)) if !keys.is_empty() => return Ok(keys),
-            // One request renews old keys, while the others go on with them.
+            // One request refreshes stale keys, while the others keep using them.
             Some((keys, _)) if !keys.is_empty() => self.next_fetch.try_lock().ok(),
             _ => Some(self.next_fetch.lock().await),
         };
@@ -129,7 +130,7 @@ impl Verifier {
         known().map(|(keys, _)| keys).ok_or(Rejection::NoKeys)
     }
 
-    /// A key of a kind that is not known is passed over, and a shared secret is never taken.
+    /// Fetches the key set, skipping symmetric keys and keys of unknown types.
     async fn fetch(&self) -> Result<Vec<Key>> {
         let fetched =
             tokio::time::timeout(FETCH_TIMEOUT, download::small(&self.address, KEY_SET_BYTES));

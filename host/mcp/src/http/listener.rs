@@ -1,4 +1,4 @@
-//! Connections, and the drain at the end.
+//! Accepts HTTP connections, and drains them at shutdown.
 
 use std::convert::Infallible;
 use std::io::Write;
@@ -22,16 +22,16 @@ use mortise_gateway::reload::Current;
 
 const CONNECTIONS: u32 = 4096;
 const HEAD_BYTES: usize = 64 << 10;
-/// Also how long a connection may idle. It is longer than a proxy's usual minute, so that the
-/// proxy is the one to close it.
+/// The timeout for request headers, and so for idle connections. It exceeds the usual 60 seconds of
+/// a proxy, so that the proxy closes first.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 const SWEEP: Duration = Duration::from_secs(10);
-/// For the last replies to leave.
+/// How long shutdown waits for the last responses to be sent.
 const FLUSH: Duration = Duration::from_secs(2);
 const FULL: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\ncontent-length: 0\r\n\r\n";
 
-/// A port alone is on loopback.
+/// Parses `PORT` or `HOST:PORT`. A bare port binds to loopback.
 pub fn parse_address(text: &str) -> Result<SocketAddr> {
     match text.trim_start_matches(':').parse() {
         Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
@@ -59,7 +59,8 @@ pub async fn serve_http(
     let connections = Arc::new(Semaphore::new(CONNECTIONS as usize));
     let drain = async {
         stop.await;
-        // It still listens, since a call in flight may wait for its client's answer.
+        // Keep listening while draining, since a call in flight may be waiting for its client's
+        // answer.
         site.is_draining.store(true, Ordering::Relaxed);
         if timeout(site.drain, site.admission.emptied()).await.is_err() {
             tracing::warn!("some requests outlasted `drain_seconds`, and are cut off");
@@ -122,7 +123,7 @@ async fn sweep(site: &Site) -> Infallible {
     }
 }
 
-/// The usual 1,024 would run out before the connections do.
+/// Raises the open file limit, since the usual 1,024 is too low for the connection limit.
 fn raise_file_limit() {
     #[cfg(unix)]
     {

@@ -1,7 +1,7 @@
 //! Streamable HTTP for a team.
 //!
-//! A request passes `front` (host and origin), `auth` (who it is), `callers` (its state) and
-//! `admission` (role and limits), and then rmcp speaks the protocol.
+//! A request passes through `origin_check` (host and origin), `auth` (identity), `callers` (session
+//! state) and `admission` (role and limits) before rmcp handles it.
 
 mod admission;
 mod auth;
@@ -88,7 +88,8 @@ impl Site {
         self.current.borrow().clone()
     }
 
-    /// `local` is the address that the client connected to. Its own is among the extensions.
+    /// Handles one request. `local` is the address that the client connected to. The client's
+    /// address is in the request's extensions.
     async fn answer(&self, request: http::Request<Incoming>, local: SocketAddr) -> Response {
         let origin = self.front.allowed_origin(request.headers());
         let mut response = self.route(request, local).await.unwrap_or_else(Refusal::into_response);
@@ -174,7 +175,7 @@ impl Site {
             *response.status_mut() = StatusCode::BAD_REQUEST;
             return Ok(response);
         }
-        // An answer or a cancellation must get through, since it ends a call.
+        // Responses and cancellations bypass the limits, since they let a call finish.
         let permits = match messages.iter().find(|message| message.is_request()) {
             Some(request) => {
                 let admitted =
@@ -188,7 +189,7 @@ impl Site {
             visit.roots.invalidate();
         }
 
-        // In a session a call outlives its connection, so its handler holds them too.
+        // In a session a call outlives its connection, so its handler also holds the permits.
         let permits = Arc::new(permits);
         if !opens_session {
             head.extensions.insert(permits.clone());

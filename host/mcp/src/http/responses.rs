@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 pub type Response = http::Response<BoxBody<Bytes, Infallible>>;
 
-/// JSON-RPC's codes for a refused caller, and for any other error of the server's own.
+/// The JSON-RPC error codes for a denied caller, and for any other server error.
 const DENIED: i32 = -32001;
 const REFUSED: i32 = -32000;
 
@@ -63,7 +63,7 @@ pub fn text(status: StatusCode, kind: &'static str, body: String) -> Response {
     response
 }
 
-/// Keeps `held` for as long as a stream of events goes on.
+/// Keeps `held` alive until the response's event stream ends.
 pub fn holding(response: Response, held: impl Send + Sync + 'static) -> Response {
     let kind = response.headers().get(CONTENT_TYPE);
     if !kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {

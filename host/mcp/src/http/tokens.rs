@@ -1,4 +1,5 @@
-//! The static tokens. They follow their files, so one can be added or revoked without a restart.
+//! The static bearer tokens. They are reloaded when their files change, so adding or revoking one
+//! needs no restart.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ use mortise_config::team::{Http, Token};
 use mortise_config::{Config, home};
 use mortise_files::settled_stamp;
 
-/// Beyond loopback, a shorter token could be guessed.
+/// The minimum token length outside loopback, since a shorter token could be guessed.
 const SHORTEST: usize = 16;
 const OWNER: &str = "owner";
 
@@ -30,7 +31,7 @@ pub struct Tokens {
 
 #[derive(Default)]
 struct Loaded {
-    /// By SHA-256, so that comparing takes the same time whatever the lengths.
+    /// The tokens' SHA-256 digests, so that comparison time does not depend on their lengths.
     digests: Vec<([u8; 32], Principal)>,
     /// The files that they came from, each with its stamp.
     files: Vec<(PathBuf, u64)>,
@@ -74,7 +75,8 @@ impl Tokens {
         read(&loaded.digests)
     }
 
-    /// What cannot be read is left out, since the edit that broke it may have meant to revoke it.
+    /// Loads the tokens. One that cannot be read is dropped, since the edit that broke it may have
+    /// been meant to revoke it.
     fn load(&self) -> (Loaded, Vec<anyhow::Error>) {
         let (mut loaded, mut faults) = (Loaded::default(), Vec::new());
         loaded.files.push((self.config.file.clone(), stamp(&self.config.file)));
@@ -125,7 +127,7 @@ pub fn owner_file(config: &Config) -> Result<PathBuf> {
         let random = generate(&SystemRandom::new()).map_err(|_| anyhow!("no random numbers"))?;
         let mut draft = tempfile::NamedTempFile::new_in(&directory)?;
         writeln!(draft, "{}", digest(&random.expose() as &[u8; 32]))?;
-        // If another server was first, its token stands.
+        // If another server created the file first, its token is used.
         _ = draft.persist_noclobber(&path);
     }
     _ = writeln!(

@@ -1,4 +1,4 @@
-//! One server in a client's file, whichever client wrote it.
+//! One MCP server entry in a client's configuration file, in a form common to all clients.
 
 use std::path::Path;
 
@@ -22,7 +22,7 @@ const CONSTRAINTS: [&str; 7] = [
 ];
 
 pub struct Entry {
-    /// The keys that lead to it. The last is its name.
+    /// The key path of the entry. The last key is its name.
     pub path: Vec<String>,
     /// The program and its arguments. Empty for a server that is reached over HTTP.
     pub words: Vec<String>,
@@ -30,7 +30,7 @@ pub struct Entry {
     /// The variables that Codex is told to pass on.
     pub forwarded: Vec<String>,
     pub is_enabled: bool,
-    /// Those of `VARIABLE_FILES` and `CONSTRAINTS` that it has.
+    /// The keys of `VARIABLE_FILES` and `CONSTRAINTS` that the entry has.
     pub other_keys: Vec<&'static str>,
 }
 
@@ -106,7 +106,7 @@ impl Entry {
         }
     }
 
-    /// A value as a variable would hold it.
+    /// Formats a JSON value as the text of an environment variable.
     pub fn spell(value: &Value) -> String {
         match value {
             Value::Null => String::new(),
@@ -123,7 +123,8 @@ impl Entry {
             let mut parts = word.split(['/', '\\', '@', '=', '.']);
             parts.any(|part| part.strip_suffix("-server").unwrap_or(part) == program)
         };
-        // Any server may be handed a directory of that name.
+        // A matching name is not enough, since any server may take a directory of that name as an
+        // argument.
         let prefix = format!("{}_", program.split('-').next().unwrap_or(program).to_uppercase());
         let has_its_variable = self.variables.iter().any(|(name, _)| name.starts_with(&prefix));
         let is_code = |word: &str| {
@@ -142,7 +143,7 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
-/// Those of a list, or the one that is given in its place.
+/// Returns the strings of a list, or a single string as a list of one.
 fn strings(value: &Value) -> Vec<String> {
     let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     items.iter().filter_map(Value::as_str).map(str::to_owned).collect()

@@ -10,14 +10,15 @@ pub struct Client {
     pub title: &'static str,
     /// One of these on the `PATH` shows that it is installed.
     programs: &'static [&'static str],
-    /// Moves the directory.
+    /// The environment variable that overrides the directory.
     variable: Option<&'static str>,
     /// The first that exists is used. `config/` is `XDG_CONFIG_HOME`, and `apps/` is where this
     /// system's desktop programs keep their settings.
     directories: &'static [&'static str],
-    /// In that directory. The first that exists is written to.
+    /// The configuration files in that directory. The first that exists is the one edited.
     files: &'static [&'static str],
-    /// Where an older server's set-up may have written its entry.
+    /// Files that the client does not read, where a legacy server's set-up may have written its
+    /// entry.
     strays: &'static [&'static str],
     /// The settings of an editor's extensions, in that directory.
     extensions: Option<&'static str>,
@@ -160,13 +161,13 @@ impl Client {
             || self.programs.iter().any(|name| find_program(name).is_some())
     }
 
-    /// The one that gets a new entry.
+    /// Returns the file to which a new entry is written.
     pub fn file(&self) -> PathBuf {
         let directory = self.directory();
         first_that_exists(self.files.iter().map(|name| directory.join(name)))
     }
 
-    /// Those that the client reads. They exist.
+    /// Returns the existing files that the client reads.
     pub(super) fn files_in_use(&self) -> Vec<PathBuf> {
         let directory = self.directory();
         self.files.iter().map(|name| directory.join(name)).filter(|path| path.exists()).collect()
@@ -193,7 +194,7 @@ impl Client {
     }
 }
 
-/// Where a shell would find it.
+/// Finds a program on the `PATH`.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ""] } else { &[""] };
     let path = env::var_os("PATH").unwrap_or_default();
@@ -203,7 +204,7 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-/// Or else the first.
+/// Returns the first path that exists, or else the first path.
 fn first_that_exists(mut paths: impl Iterator<Item = PathBuf> + Clone) -> PathBuf {
     paths.clone().find(|path| path.exists()).or_else(|| paths.next()).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! How a client is to start this mortise, and the entry that says so.
+//! Builds the command with which a client starts mortise, and writes it to the client's entry.
 
 use std::path::{Path, PathBuf};
 
@@ -10,28 +10,29 @@ use super::known::{Shape, variable};
 use super::{Files, NAME, find_program};
 use mortise_config::{Config, file, home};
 
-/// Codex passes on only what it is told to, and the keychain is found through these.
+/// The variables needed to reach the keychain. Codex forwards only those that it is told to.
 const SESSION_VARIABLES: &[&str] =
     if cfg!(target_os = "linux") { &["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"] } else { &[] };
 
 #[derive(Clone)]
 pub struct Launch {
     program: String,
-    /// Those after `serve`.
+    /// The flags that follow `serve`.
     flags: Vec<String>,
     pub variables: Map<String, Value>,
     pub forwarded: Vec<String>,
 }
 
 impl Launch {
-    /// With whole paths, since an editor that is started from the desktop has no shell's variables.
+    /// Builds the command with absolute paths, since an editor started from the desktop lacks the
+    /// shell's environment.
     pub fn new<'a>(
         config: &Config,
         only: &[String],
         manifests: impl Iterator<Item = &'a Manifest>,
     ) -> Result<Self> {
         let running = std::env::current_exe().context("cannot find mortise's own file")?;
-        // A package manager's link outlives the version that it points at.
+        // Prefer the symlink on the `PATH`, since a package manager keeps it valid across upgrades.
         let linked = find_program(NAME).filter(|it| home::real(it) == home::real(&running));
         let mut flags = Vec::new();
         if config.file != config.home.config.join(file::NAME) {
@@ -88,8 +89,8 @@ fn data_variables(manifest: &Manifest) -> Vec<(&str, bool)> {
 }
 
 impl Files {
-    /// An entry that is there keeps its other keys and its flags. One that starts mortise in some
-    /// other way, or reaches it over HTTP, is left alone.
+    /// Adds or updates mortise's entry, keeping its other keys and flags. An entry that uses a
+    /// wrapper or HTTP is left alone.
     pub fn register(&mut self, launch: &Launch) -> Result<()> {
         let mut launch = launch.clone();
         let is_new = match self.own_entry() {

@@ -17,7 +17,7 @@ pub const NAME: &str = "mortise";
 /// A client's files, as they are now.
 pub struct Files {
     pub client: &'static Client,
-    /// The first has mortise's entry, or is to get it.
+    /// The parsed files. The first one has, or will get, mortise's entry.
     pub documents: Vec<Document>,
 }
 
@@ -30,12 +30,12 @@ impl Files {
         let mut documents: Vec<_> =
             paths.iter().map(|it| Document::read(it)).collect::<Result<_>>()?;
         documents.sort_by_key(|it| it.get(&[client.section, NAME]).is_none());
-        // The client does not read these, so damage in one is no obstacle.
+        // The client does not read these files, so a parse error in one is ignored.
         documents.extend(client.stray_files().iter().flat_map(|it| Document::read(it)));
         Ok(Self { client, documents })
     }
 
-    /// Why the client would not start mortise's entry, whatever that holds.
+    /// Returns why the client's settings block mortise's entry, if they do.
     pub fn ban(&self) -> Option<&'static str> {
         let lists = &self.documents[0].value["mcp"];
         let names_it = |key: &str| {

@@ -1,7 +1,6 @@
-//! Edits a person's JSON, TOML or YAML file, and keeps all else in it as it was written.
+//! Edits a user's JSON, TOML or YAML file, and preserves its formatting and comments.
 //!
-//! Each edit is read back. If the file would then mean anything but what was asked for, the edit
-//! is refused.
+//! Each edit is parsed again, and is rejected if it changed anything other than the requested key.
 
 mod json;
 mod toml;
@@ -14,7 +13,7 @@ use serde_json::{Map, Value};
 
 use mortise_config::{file, home};
 
-/// Claude Code keeps some of its history beside its servers.
+/// The size limit. It is generous because Claude Code keeps history in the same file.
 const FILE_MIB: u64 = 64;
 
 const BOM: &str = "\u{feff}";
@@ -77,13 +76,13 @@ impl Document {
         Ok(Self { path, value, format, original, text, has_crlf, edits: Vec::new() })
     }
 
-    /// None also for a null.
+    /// Returns the value at `path`, treating null as absent.
     pub fn get(&self, path: &[impl AsRef<str>]) -> Option<&Value> {
         let found = path.iter().try_fold(&self.value, |value, key| value.get(key.as_ref()));
         found.filter(|value| !value.is_null())
     }
 
-    /// Makes the tables on the way. None removes the key.
+    /// Sets the value at `path`, creating parent tables. `None` removes the key.
     pub fn set(&mut self, path: &[impl AsRef<str>], value: Option<Value>) -> Result<()> {
         let path: Vec<&str> = path.iter().map(AsRef::as_ref).collect();
         if self.get(&path) == value.as_ref() {
@@ -113,7 +112,8 @@ impl Document {
         [mark, &self.text.replace('\n', end)].concat().into_bytes()
     }
 
-    /// Applies the edits to the file as it is now, since its program may have written to it.
+    /// Reads the file again and reapplies the edits, since the client may have changed it
+    /// meanwhile.
     pub fn save(&self, is_private: bool) -> Result<()> {
         if self.edits.is_empty() {
             return Ok(());
@@ -156,7 +156,8 @@ fn put(mut place: &mut Value, path: &[&str], value: Option<Value>) -> Result<()>
     Ok(())
 }
 
-/// A table that has lost its last key may be written as empty, as null, or not at all.
+/// Removes nulls and empty tables for comparison, since a table that lost its last key may be
+/// written in any of these ways.
 fn pruned(value: &Value) -> Value {
     let Value::Object(members) = value else { return value.clone() };
     let members = members.iter().map(|(key, it)| (key.clone(), pruned(it)));

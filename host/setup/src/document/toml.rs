@@ -1,10 +1,10 @@
-//! TOML.
+//! Edits TOML while preserving its formatting.
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike};
 
-/// Ends a line that is to go. Removing its item would also remove the comments above it.
+/// Marks a line for deletion. Removing the item directly would also remove the comments above it.
 const DOOMED: &str = " # \u{e000}removed";
 
 pub fn set(text: &str, path: &[&str], value: Option<&Value>) -> Result<String> {

@@ -11,7 +11,7 @@ const STEP: usize = 2;
 pub fn set(text: &str, path: &[&str], expected: &Value) -> Result<String> {
     let mut lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();
     lines.last_mut().filter(|line| !line.ends_with('\n')).into_iter().for_each(|it| it.push('\n'));
-    // PyYAML writes an empty file so.
+    // PyYAML writes an empty document as `{}`.
     lines.retain(|line| line.trim_end() != "{}");
     let end = lines.iter().position(|line| line.trim_end() == "...").unwrap_or(lines.len());
     let (mut block, mut least_indent, mut value) = (0..end, 0, expected);
@@ -70,7 +70,7 @@ fn after_key<'a>(line: &'a str, key: &str) -> Option<&'a str> {
 /// The lines of the key that starts `within`, without the comments after it.
 fn extent(lines: &[String], within: Range<usize>, indent: usize) -> Range<usize> {
     let data = within.clone().skip(1).filter_map(|at| Some((at, indent_of(&lines[at])?)));
-    // A list's items, and a closing bracket, may stand as far left as their key.
+    // List items and a closing bracket may have the same indentation as their key.
     let own = data.take_while(|&(at, it)| {
         let content = lines[at].trim_start();
         it > indent || it == indent && ["- ", "}", "]"].iter().any(|it| content.starts_with(it))
@@ -78,7 +78,8 @@ fn extent(lines: &[String], within: Range<usize>, indent: usize) -> Range<usize>
     within.start..own.last().map_or(within.start, |(at, _)| at) + 1
 }
 
-/// Strings and lists are written as JSON, which is YAML too. Null is nothing.
+/// Renders a key. Strings and lists are written as JSON, which is valid YAML. Null renders as
+/// nothing.
 fn render(key: &str, value: &Value, indent: usize) -> String {
     let is_plain = key.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
     let key = if is_plain { key.to_owned() } else { Value::from(key).to_string() };

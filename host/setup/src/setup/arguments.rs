@@ -119,7 +119,8 @@ impl Arguments {
             let Some(given) = given else { continue };
             let key = draft.keys.of_server(&plugin, name);
             let key = key.with_context(|| format!("{plugin} takes no {name}"))?;
-            // A secret is kept under its address and user, so it moves if one of them changes.
+            // A secret is stored under its address and user name, so it must be stored again if
+            // either changes.
             if !draft.changed.is_empty() || !draft.keeps(&key, &given, self.secrets).await {
                 draft.set(&key, &given)?;
             }

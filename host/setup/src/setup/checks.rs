@@ -1,4 +1,4 @@
-//! Tries a draft before it is saved, and compiles the plugins afterwards.
+//! Validates a draft before it is saved, and compiles the plugins afterwards.
 
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -19,9 +19,10 @@ use mortise_terminal::output;
 /// Stands in for an address while the other values are checked. Nothing is sent to it.
 const NO_SERVER: &str = "https://server.invalid/";
 
-/// Refuses a value that the host or its plugin would. It connects to nothing.
+/// Rejects any value that the host or its plugin would reject, without connecting to a server.
 pub async fn values(draft: &Draft) -> Result<()> {
-    // Neither a variable that wins nor the lack of a server may hide a bad value.
+    // Ignore environment variables and use a placeholder server, so that neither hides an invalid
+    // value.
     let mut config = Config { ignores_variables: true, ..draft.preview()? };
     for plugin in draft.changed.iter().map(|key| &key.plugin) {
         if draft.keys.of_server(plugin, "url").is_some_and(|key| !draft.has(&key)) {
@@ -55,11 +56,11 @@ pub async fn values(draft: &Draft) -> Result<()> {
         if readable.is_empty() || (plugin.manifest().status_tool.is_none() && !runs_scripts) {
             continue;
         }
-        // Only the plugin knows what it accepts, and it names the key of what it does not.
+        // Only the plugin can validate its settings. Its error names the invalid key.
         let section = config.plugins.entry(name.to_owned()).or_default();
         (section.grants.servers, section.grants.http) = (Some(false), Some(Vec::new()));
         if runs_scripts {
-            // Nor may a switch that is off hide a bad value.
+            // Turn boolean settings on, since a disabled feature could hide an invalid value.
             let settings = plugin.manifest().settings.iter();
             let switches = settings.filter(|it| it.kind == SettingKind::Boolean);
             section.settings.extend(switches.map(|it| (it.key.clone(), Value::Bool(true))));
@@ -78,7 +79,8 @@ pub async fn values(draft: &Draft) -> Result<()> {
     Ok(())
 }
 
-/// Hands a script that does nothing to each of the plugin's tools that needs only one.
+/// Runs an empty script through each tool whose only required argument is a script, and collects
+/// the errors.
 async fn script_errors(gateway: &Arc<Gateway>, plugin: &str) -> Vec<String> {
     let mut errors = Vec::new();
     for tool in gateway.catalog.callable() {
@@ -91,7 +93,7 @@ async fn script_errors(gateway: &Arc<Gateway>, plugin: &str) -> Vec<String> {
     errors
 }
 
-/// Tests the servers of those of `plugins` that are in use, and shows how each did.
+/// Tests the servers of the enabled `plugins`, and prints each result.
 pub async fn connections(config: &Config, plugins: &[String]) -> Result<()> {
     ensure!(!plugins.is_empty(), "no plugin in use has a server to test");
     let gateway = ManuallyDrop::new(Gateway::quietly(config, plugins, Mode::Command)?);
@@ -119,7 +121,7 @@ pub async fn connections(config: &Config, plugins: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Spares the first call of each plugin and language its wait.
+/// Compiles the plugins and grammars in advance, so that their first calls are fast.
 pub fn warm(config: &Config, only: &[String]) -> Result<usize> {
     let gateway = ManuallyDrop::new(Gateway::new(config, only, Mode::Command)?);
     let plugins: Vec<_> = gateway.catalog.plugins_in_use().collect();

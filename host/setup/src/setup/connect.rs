@@ -12,12 +12,12 @@ use mortise_config::{Home, home};
 pub struct Connection {
     pub files: Files,
     pub launch: Launch,
-    /// The older servers that are to go.
+    /// The legacy server entries to remove.
     pub replaced: Vec<Older>,
 }
 
 impl Connection {
-    /// Edits the documents, and no file yet. Returns a line for each change.
+    /// Edits the documents in memory only. Returns one line for each change.
     pub fn plan(&mut self) -> Result<Vec<String>> {
         let had_entry = self.files.own_entry().is_some();
         self.files.register(&self.launch)?;
@@ -35,12 +35,12 @@ impl Connection {
         Ok(lines)
     }
 
-    /// Returns the copies of the files that have lost an entry.
+    /// Saves the files, and returns the backups of those from which an entry was removed.
     pub fn save(&self, home: &Home) -> Result<Vec<PathBuf>> {
         let mut copies = Vec::new();
         for document in &self.files.documents {
             if document.edits.iter().any(|(_, value)| value.is_none()) {
-                // An older entry may hold a password.
+                // Keep the backups private, since a legacy entry may contain a password.
                 let directory = home.data.join("replaced");
                 home::create_private(&directory)
                     .with_context(|| format!("cannot make {}", directory.display()))?;

@@ -1,4 +1,4 @@
-//! `mortise.toml` as set-up is about to leave it, and the secrets that go with it.
+//! The pending changes to `mortise.toml`, and the secrets that go with them.
 
 use anyhow::{Context, Result, bail};
 use mortise_manifest::{DEFAULT_SERVER, Manifest};
@@ -11,14 +11,14 @@ use crate::document::Document;
 use mortise_config::packages::mounts;
 use mortise_config::{Config, Secret, home, schema, team};
 
-/// After `password` or `token`, the keys that say where one is.
+/// The suffixes of the `password` and `token` keys, one for each source of a secret.
 const SOURCES: [&str; 4] = ["", "_env", "_file", "_keychain"];
 
 #[derive(Clone)]
 pub struct Draft {
     pub config: Config,
     document: Document,
-    /// All that are not turned off, whether or not `--only` names them.
+    /// The manifests of all enabled plugins, regardless of `--only`.
     manifests: Vec<(String, Manifest)>,
     only: Vec<String>,
     pub keys: Keys,
@@ -27,9 +27,9 @@ pub struct Draft {
     secrets: Vec<NewSecret>,
     /// Each key that was given another value.
     pub changed: Vec<Key>,
-    /// The place of each key that was cleared, whether or not it had a value.
+    /// The TOML path of each key that was cleared, whether or not it had a value.
     cleared: Vec<Vec<String>>,
-    /// For the person, beside the changes.
+    /// Notes to show the user along with the changes.
     pub remarks: Vec<String>,
 }
 
@@ -70,7 +70,7 @@ impl Draft {
         all.filter(|(name, _)| self.only.is_empty() || self.only.iter().any(|it| it == name))
     }
 
-    /// What it is now, spelt as `Key::read` would spell it.
+    /// Returns the key's current value, in the form that `Key::read` produces.
     pub fn get(&self, key: &Key) -> Option<Value> {
         let written = self.document.get(&key.setting_path()).or(self.document.get(&key.path))?;
         let address = written.as_str().filter(|_| key.form == Form::Address);
@@ -102,7 +102,7 @@ impl Draft {
         self.keys.of_server(plugin, name).is_some_and(|key| self.has(&key))
     }
 
-    /// Whether `given` is the secret that is kept already, and in a place that `store` allows.
+    /// Whether `given` is already stored, in a location that `store` allows.
     pub async fn keeps(&self, key: &Key, given: &str, store: Option<Store>) -> bool {
         let is_kept = key.form == Form::Secret && self.has(key) && self.get(key).is_none();
         let section = self.config.plugins.get(&key.plugin).filter(|_| is_kept);
@@ -161,7 +161,8 @@ impl Draft {
         Ok(())
     }
 
-    /// A setting would win over the server's own key, so those that stand for one move there.
+    /// Moves the settings that mirror a server's keys into the server's section, since they would
+    /// otherwise override it.
     fn gather_server(&mut self, plugin: &str) -> Result<()> {
         for key in self.keys.0.iter().filter(|it| it.plugin == plugin && it.of_server.is_some()) {
             if let Some(value) = self.document.get(&key.setting_path()).cloned() {
@@ -211,7 +212,8 @@ impl Draft {
         lines
     }
 
-    /// Returns where each secret went. They go first, so that the file never names a missing one.
+    /// Saves the draft, and returns where each secret was stored. Secrets are saved first, so that
+    /// the file never refers to a missing one.
     pub async fn save(&mut self, store: Option<Store>) -> Result<Vec<String>> {
         let mut places = Vec::new();
         for secret in std::mem::take(&mut self.secrets) {

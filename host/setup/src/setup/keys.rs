@@ -14,7 +14,7 @@ use mortise_http::base_url;
 
 const ADDRESS: &str = "url";
 
-/// Each with its variable and its place in `mortise.toml`.
+/// The host's own keys, each with its environment variable and its path in `mortise.toml`.
 const OF_THE_HOST: &[(Variable, &str, Form)] = &[
     (variables::CODE_MODE, "serve.tools", Form::CodeMode),
     (variables::GRAMMAR_DIR, "grammars.directory", Form::Path),
@@ -34,11 +34,12 @@ pub enum Form {
     Secret,
     /// An address that may hold a password.
     Proxy,
-    /// A switch that stands for a set of tools.
+    /// A boolean that selects a tool set.
     CodeMode,
 }
 
-/// What the manifests say of a text. A server skips one that breaks it, so no call would tell.
+/// A constraint that the manifests put on a string. The server silently skips invalid values, so
+/// set-up must check them.
 #[derive(Clone)]
 enum Rule {
     /// Rates, for these tools.
@@ -80,19 +81,19 @@ impl Rule {
 
 #[derive(Clone)]
 pub struct Key {
-    /// Empty for the host.
+    /// The plugin's name, or empty for a key of the host.
     pub plugin: String,
     pub name: String,
     pub description: String,
     pub variables: Vec<String>,
     pub form: Form,
     rule: Option<Rule>,
-    /// The key of the default server that it stands for, if no other server inherits that. It is
-    /// written there, so that credentials stay with their address.
+    /// The default server's key that this setting maps to, if other servers do not inherit it. The
+    /// value is written there, so that credentials stay with their address.
     pub of_server: Option<String>,
-    /// It stands in for a path argument, and so belongs to one project.
+    /// Whether it is the fallback for a path argument, and so is specific to one project.
     pub is_workspace: bool,
-    /// Its place in `mortise.toml`.
+    /// The key's path in `mortise.toml`.
     pub path: Vec<String>,
 }
 
@@ -161,7 +162,7 @@ impl Key {
         }
     }
 
-    /// Where a person may have written it.
+    /// Returns the key's path under `settings`, where a user may have written it.
     pub fn setting_path(&self) -> Vec<String> {
         ["plugins", &self.plugin, "settings", &self.name].map(str::to_owned).into()
     }
@@ -170,12 +171,13 @@ impl Key {
         format!("{}.{}", self.plugin, self.name).trim_start_matches('.').to_owned()
     }
 
-    /// Whether it says who reaches what, as against how.
+    /// Whether the key identifies a server or a user, as opposed to tuning the connection.
     pub fn is_identity(&self) -> bool {
         matches!(self.of_server.as_deref(), Some(ADDRESS | "username"))
     }
 
-    /// Whether `given` holds a path that starts wherever a client happens to run mortise.
+    /// Whether `given` contains a relative path, which would depend on the client's working
+    /// directory.
     pub fn is_relative(&self, given: &str) -> bool {
         let is_relative = |path: &str| home::expand_tilde(Path::new(path.trim())).is_relative();
         match self.form {
@@ -185,7 +187,7 @@ impl Key {
         }
     }
 
-    /// None for an empty text, which clears it. An error does not quote the text.
+    /// Parses a value. Empty text gives `None`, which clears the key. Errors never quote the text.
     pub fn read(&self, given: &str) -> Result<Option<Value>> {
         let given = if self.form == Form::Secret { given } else { given.trim() };
         if given.is_empty() {
@@ -242,8 +244,8 @@ impl Keys {
         Self(keys)
     }
 
-    /// Plugins may share a variable, and then one name sets it for all. `PLUGIN.KEY` sets it for one.
-    /// A short name that several have is that of a plugin in `preferred`.
+    /// Finds the keys that `name` refers to. A shared variable sets the key in every plugin, and
+    /// `PLUGIN.KEY` in one. An ambiguous short name resolves to a plugin in `preferred`.
     pub fn find(&self, name: &str, preferred: &[String]) -> Result<Vec<Key>> {
         let mut found: Vec<_> = self.0.iter().filter(|key| key.is_called(name)).collect();
         let Some(&first) = found.iter().find(|it| preferred.contains(&it.plugin)).or(found.first())
@@ -279,12 +281,12 @@ impl Keys {
     }
 }
 
-/// So that `baseUrl` is `base_url`.
+/// Normalizes a name, so that `baseUrl` matches `base_url`.
 fn fold(name: &str) -> String {
     name.replace(['_', '-'], "").to_lowercase()
 }
 
-/// In `mortise.toml` a relative path would start at that file, and not here.
+/// Makes a path absolute, since in `mortise.toml` it would be relative to that file.
 fn absolute(path: &str) -> Result<Value> {
     if Path::new(path).starts_with("~") {
         return Ok(path.into());

@@ -28,12 +28,12 @@ pub use older::Older;
 
 struct Setup {
     arguments: Arguments,
-    /// Whether there is a person to ask.
+    /// Whether set-up is interactive.
     is_asking: bool,
     draft: Draft,
     connections: Vec<Connection>,
     is_testable: bool,
-    /// One client's does not stop the others.
+    /// The errors so far. A failure for one client does not stop the others.
     failures: Vec<String>,
 }
 
@@ -46,7 +46,7 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
         let plugins: Vec<_> = testable.map(|(name, _)| name.to_owned()).collect();
         return checks::connections(&config, &plugins).await;
     }
-    // What the flags say comes first, and so wins over what is taken over.
+    // Apply the flags first, so that they take precedence over imported settings.
     arguments.set_server(&mut draft).await?;
     set(&mut draft, &arguments.set)?;
 
@@ -56,7 +56,8 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     if setup.arguments.only_sets() { setup.only_set().await } else { setup.all(only).await }
 }
 
-/// Under an older program's name, a plugin that has no server is given that of its first entry.
+/// Returns the configuration to test. Under a legacy program's name, a plugin with no server uses
+/// the one from that program's first client entry.
 pub fn as_clients_have_it(draft: &Draft, stands_in: Option<&str>) -> Result<Config> {
     let mut draft = draft.clone();
     let address = stands_in.and_then(|plugin| draft.keys.of_server(plugin, "url"));
@@ -79,7 +80,8 @@ pub fn variable_that_wins(key: &Key) -> Option<&String> {
     key.variables.iter().find(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
 }
 
-/// An address goes first, since a new one drops the credentials that were there.
+/// Applies `KEY=VALUE` pairs. Addresses go first, since changing one clears the existing
+/// credentials.
 fn set(draft: &mut Draft, pairs: &[String]) -> Result<()> {
     let mut changes = Vec::new();
     for pair in pairs {

@@ -1,4 +1,4 @@
-//! Takes over from the programs that the bundled plugins stand in for.
+//! Migrates settings and client entries from the legacy programs that the bundled plugins replace.
 
 use std::path::{Path, PathBuf};
 
@@ -11,24 +11,24 @@ use crate::clients;
 use crate::clients::{Entry, Files, Launch};
 use crate::document::Document;
 
-/// An older server's entry, or the settings of its extension.
+/// A legacy server's client entry, or the settings of its editor extension.
 pub struct Older {
     pub file: PathBuf,
     /// The program's name.
     pub program: String,
     /// None for an extension.
     pub entry: Option<Entry>,
-    /// Each by its name there, with what it sets here.
+    /// Each value's legacy name, the keys that it maps to, and its text.
     values: Vec<(String, Vec<Key>, String)>,
 }
 
-/// What could not go into `mortise.toml`, since only the client can work it out, or since it
-/// would pin every client to one workspace.
+/// The values that cannot move to `mortise.toml`, because only the client can expand them or
+/// because they would tie every client to one workspace.
 #[derive(Default)]
 pub struct Remainder {
     variables: Vec<(String, String)>,
     forwarded: Vec<String>,
-    /// One of them describes a server, so that cannot be tested from here.
+    /// Whether one of the values configures a server, which then cannot be tested here.
     pub hides_server: bool,
 }
 
@@ -38,13 +38,14 @@ impl Older {
         files.documents.iter().chain(&settings).flat_map(|it| Self::all_in(it, draft)).collect()
     }
 
-    /// An extension's settings stay in their file, so they are taken only while the client is
-    /// first connected. Later they would undo what has been changed since.
+    /// Whether an extension's settings have already been imported. They stay in their file, so
+    /// importing them again would undo later changes.
     pub fn is_spent(&self, files: &Files) -> bool {
         self.entry.is_none() && files.own_entry().is_some()
     }
 
-    /// What would be lost with its entry. `planned` is the variables that mortise's is to get.
+    /// Returns what would be lost by removing the entry. `planned` holds the variables that
+    /// mortise's entry will get.
     pub fn reason_to_stay(
         &self,
         files: &Files,
@@ -134,8 +135,8 @@ impl Older {
         names.find(|name| key.variables.contains(name)).map(String::as_str)
     }
 
-    /// What `mortise.toml` has already stays. None, and nothing is taken, if this is for another
-    /// server or user.
+    /// Imports the settings, keeping existing values in `mortise.toml`. Returns `None`, and imports
+    /// nothing, if they are for another server or user.
     pub fn take(&self, draft: &mut Draft) -> Result<Option<Remainder>> {
         let label = self.label();
         let mut values: Vec<_> = self.values.iter().filter(|it| !it.2.is_empty()).collect();
@@ -203,7 +204,7 @@ impl Older {
 }
 
 impl Remainder {
-    /// A variable that mortise's entry has already keeps its value.
+    /// Adds the remaining variables to mortise's entry, without overwriting existing ones.
     pub fn add_to(self, files: &Files, launch: &mut Launch) {
         let written = files.own_entry().map(|it| it.variables).unwrap_or_default();
         for (name, text) in self.variables {

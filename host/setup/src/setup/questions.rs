@@ -1,4 +1,4 @@
-//! The questions, at a terminal. Each has a flag, and is not asked if that is given.
+//! The interactive prompts. Each one is skipped if its flag is given.
 
 use std::io::{self, Write};
 
@@ -22,7 +22,7 @@ pub fn confirm(question: &str, is_usual: bool) -> Result<bool> {
     }
 }
 
-/// The address of a plugin's server, and if there is one its credentials.
+/// Prompts for the address of a plugin's server, and then for its credentials.
 pub fn server(draft: &mut Draft, plugin: &str) -> Result<()> {
     for name in ["url", "username", "password", "token"] {
         let has = |name| draft.server_has(plugin, name);

@@ -24,7 +24,7 @@ pub struct NewSecret {
     pub value: Secret,
 }
 
-/// The key and value of the server that lead to a secret.
+/// The server key and value that refer to a stored secret.
 pub struct Kept {
     pub key: String,
     pub value: Value,
@@ -32,7 +32,8 @@ pub struct Kept {
 }
 
 impl NewSecret {
-    /// Under a name that holds its address, so that it replaces no other server's.
+    /// Stores the secret under a name that includes its address, so that it cannot overwrite
+    /// another server's.
     pub async fn keep(
         &self,
         url: Option<&str>,

@@ -1,4 +1,4 @@
-//! The step of set-up that ends with settings that are valid, and servers that have been tested.
+//! The set-up step that validates the settings and tests the servers.
 
 use anyhow::{Result, bail, ensure};
 
@@ -6,7 +6,7 @@ use super::{Arguments, Draft, Setup, checks, questions, variable_that_wins};
 use mortise_terminal::output;
 
 impl Setup {
-    /// Refuses a secret that has no server, once the older entries have had their say.
+    /// Rejects a secret that has no server. Call this after importing the legacy entries.
     pub(super) fn check_addresses(&self) -> Result<()> {
         let draft = &self.draft;
         if !self.arguments.gives_secret() || !self.is_testable {
@@ -85,7 +85,7 @@ impl Setup {
     }
 }
 
-/// A variable that gives a plugin's server another value than the draft does.
+/// Returns an environment variable that overrides the draft's value for a plugin's server.
 fn overriding(draft: &Draft, plugin: &str) -> Option<String> {
     let own = draft.keys.0.iter().filter(|key| key.plugin == plugin && key.of_server.is_some());
     own.filter(|key| draft.has(key)).find_map(|key| {

@@ -21,7 +21,7 @@ pub struct Report {
 }
 
 pub fn all(draft: &Draft, problems: &mut Problems) -> Vec<Report> {
-    // It takes over as set-up would, to learn what set-up would leave. It is never saved.
+    // Simulate the migration on a copy, to learn which entries set-up would keep.
     let mut trial = draft.clone();
     let installed = clients::ALL.iter().filter(|client| client.is_installed());
     installed.map(|client| report(client, &mut trial, problems)).collect()
@@ -94,7 +94,7 @@ fn lacks_password(draft: &Draft) -> bool {
     })
 }
 
-/// Why an entry starts no server, and whether set-up would mend that.
+/// Returns why an entry fails to start a server, and whether set-up would fix it.
 fn breakage(entry: &Entry) -> Option<(String, bool)> {
     let program = entry.words.first()?;
     let can_be_set_up = entry.flags().is_some();

@@ -1,4 +1,4 @@
-//! The user's files that a server would read or write, and could not.
+//! Reports the user's files that a server could not read or write.
 
 use std::path::Path;
 
@@ -49,7 +49,8 @@ fn change(problem: String, variable: &str, config: &Config, problems: &mut Probl
     }
 }
 
-/// It creates nothing. A server would make the file, and the directories on the way.
+/// Checks that a server could create the file and its parent directories, without creating
+/// anything.
 fn check_writable(path: &Path) -> Result<()> {
     ensure!(!path.is_dir(), "it is a directory");
     let nearest = path.ancestors().find(|it| it.exists()).context("no part of its path exists")?;

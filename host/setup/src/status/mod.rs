@@ -67,7 +67,7 @@ impl Problems {
         self.run_on(problem, arguments, &[]);
     }
 
-    /// For a command that writes `files`.
+    /// Adds a problem whose fix is a mortise command that writes `files`.
     fn run_on(&mut self, problem: String, arguments: &str, files: &[&Path]) {
         let fix = format!("{}{} {arguments}", unlocking(files), self.mortise);
         self.add(problem, fix);
@@ -125,7 +125,7 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     }
 }
 
-/// The start of a command line that makes those of `files` writable that are not.
+/// Returns a shell command prefix that makes any read-only `files` writable.
 fn unlocking(files: &[&Path]) -> String {
     let command = if cfg!(windows) { "attrib -r" } else { "chmod u+w" };
     let locked =

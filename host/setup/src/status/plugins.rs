@@ -31,9 +31,9 @@ pub struct Report {
     pub may: Vec<String>,
     /// Whether it has a server or a granted URL.
     pub network: bool,
-    /// Those that it can read, with their defaults.
+    /// The settings that the plugin can read, including defaults.
     settings: Map<String, Value>,
-    /// Those of them that are worth a line.
+    /// The settings worth showing in the text output.
     #[serde(skip)]
     pub notable: Vec<String>,
     pub servers: Vec<ServerReport>,
@@ -103,7 +103,8 @@ impl Report {
         }
     }
 
-    /// Set-up changes only the default server, and only where no variable wins.
+    /// Adds a problem with its fix. Set-up can fix only the default server, and only if no
+    /// environment variable overrides it.
     fn add_problem(&self, why: &str, is_of_default: bool, draft: &Draft, problems: &mut Problems) {
         let (name, file) = (&self.name, draft.config.file.as_path());
         let problem = format!("{name}: {why}");
@@ -146,7 +147,7 @@ impl Report {
     }
 }
 
-/// Those that are set, for the plugin's keys that are meant.
+/// Returns the environment variables that are set for the plugin's matching keys.
 fn variables<'a>(draft: &'a Draft, plugin: &str, is_meant: impl Fn(&Key) -> bool) -> Vec<&'a str> {
     let keys = draft.keys.0.iter().filter(|key| key.plugin == plugin && is_meant(key));
     keys.filter_map(variable_that_wins).map(String::as_str).collect()

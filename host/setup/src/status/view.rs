@@ -1,4 +1,4 @@
-//! The status, for a person.
+//! Formats the status as text.
 
 use std::time::Duration;
 
@@ -75,7 +75,8 @@ fn plugin(report: &plugins::Report) -> Vec<String> {
     [heading].into_iter().chain(lines.iter().map(|line| format!("  {line}"))).collect()
 }
 
-/// Each item keeps to its line, so that a manifest or a server cannot imitate a heading.
+/// Formats a section with each item on one line, so that a manifest or a server cannot forge a
+/// heading.
 fn section(title: &str, lines: impl Iterator<Item = String>) -> String {
     let lines: String = lines.map(|line| format!("  {}\n", line.replace('\n', "; "))).collect();
     if lines.is_empty() { format!("{title}: none\n") } else { format!("{title}:\n{lines}") }

@@ -1,4 +1,4 @@
-//! The command line of an older program, when mortise is started under that program's name.
+//! Emulates a legacy program's command line when mortise is invoked under that program's name.
 
 mod opengrok;
 
@@ -7,7 +7,8 @@ use clap::{Arg, ArgAction, ArgGroup};
 use super::{Arguments, Command, serve};
 use mortise_config::packages;
 
-/// None under any other name. Only a bundled plugin can claim one.
+/// Parses the legacy command line, or returns `None` under any other name. Only a bundled plugin
+/// can claim a name.
 pub fn arguments() -> Option<Arguments> {
     let (program, manifest) = packages::started_as()?.clone();
     let only = [vec![manifest.name], manifest.companions].concat();

@@ -1,4 +1,4 @@
-//! Failures that no call has heard of, because each had stopped waiting.
+//! Job failures that were never reported, because every caller had stopped waiting.
 
 use parking_lot::Mutex;
 
@@ -8,7 +8,7 @@ use mortise_config::text;
 const KEPT: usize = 256;
 const MESSAGE_BYTES: usize = 4096;
 
-/// The last one of each lane, the oldest first. They outlive their lanes.
+/// The last failure of each lane, oldest first. They are kept after the lane is dropped.
 #[derive(Default)]
 pub(super) struct UnreportedFailures(Mutex<Vec<(LaneKey, String)>>);
 

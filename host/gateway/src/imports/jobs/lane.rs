@@ -1,4 +1,5 @@
-//! The runs of one job, which take turns, and the calls that want each of them.
+//! A lane is the queue of one job's runs, which execute one at a time. It also tracks the calls
+//! that wait for each run.
 
 use std::sync::Arc;
 
@@ -17,11 +18,11 @@ use mortise_files::Root;
 
 pub(super) struct Lane {
     pub key: LaneKey,
-    /// Of whichever run has the turn, here or in another process.
+    /// The progress of the active run, in this process or another.
     pub progress: ProgressSender,
     root: Option<Arc<Root>>,
     turn: tokio::sync::Mutex<()>,
-    /// Those that have not started, and so can still serve a new request.
+    /// The runs that have not started, which a new request can still join.
     queued: Mutex<Vec<Arc<Run>>>,
 }
 
@@ -29,12 +30,13 @@ pub struct Run {
     pub result: watch::Sender<Option<Result<String, String>>>,
     call: Call,
     arguments: String,
-    /// The calls that wait for it, and those that were told that it goes on.
+    /// The number of calls that wait for this run, or were told that it continues in the
+    /// background.
     claims: Mutex<usize>,
     stopped: CancellationToken,
 }
 
-/// One call's wish for a run. The run stops when the last is dropped.
+/// One call's interest in a run. The run is cancelled when its last claim is dropped.
 pub(super) struct Claim<'a> {
     pub run: Arc<Run>,
     lane: &'a Lane,
@@ -95,7 +97,7 @@ impl Lane {
         thread.map(drop).map_err(|error| Error::failed(format_args!("cannot start a job: {error}")))
     }
 
-    /// None if the run was stopped.
+    /// Executes a run. Returns `None` if it was cancelled.
     async fn execute(&self, run: &Arc<Run>) -> Option<Result<String, String>> {
         let (Run { call, arguments, stopped, .. }, name) = (&**run, &self.key.job);
         let lease =
@@ -120,7 +122,7 @@ impl Lane {
             result = stopped.run_until_cancelled(work) => result,
             never = lease.publish(self.progress.subscribe()) => match never {},
         };
-        // The next run must see a commit that this one was stopped in.
+        // Wait for any commit in progress, so that the next run sees it.
         writes.settle().await;
         result
     }
@@ -135,7 +137,7 @@ impl Run {
 }
 
 impl Claim<'_> {
-    /// Lets the run go on to its end, whatever becomes of this call or any other.
+    /// Lets the run finish in the background, even if every call is cancelled.
     pub fn outlast_call(mut self) {
         self.is_lasting = true;
     }

@@ -61,7 +61,7 @@ impl Lease {
     }
 }
 
-/// The first line. The rest of a longer, older one may follow it.
+/// Reads the progress from the first line. Leftovers of an older, longer line may follow it.
 fn read_progress(mut file: &File) -> Option<Progress> {
     let mut bytes = Vec::new();
     file.rewind().and_then(|()| file.take(2048).read_to_end(&mut bytes)).ok()?;

@@ -25,10 +25,11 @@ const RUNS: usize = 32;
 
 pub struct Jobs {
     stall: Duration,
-    /// If it does not, only a warning can say that a job waits for another process.
+    /// Whether the process displays progress. If not, it logs a warning when a job waits for
+    /// another process.
     shows_progress: bool,
     lanes: Mutex<HashMap<LaneKey, Weak<Lane>>>,
-    /// By plugin.
+    /// The semaphores that limit runs, keyed by plugin.
     slots: Mutex<HashMap<String, Arc<Semaphore>>>,
     failures: UnreportedFailures,
 }
@@ -122,7 +123,8 @@ impl Host for Access {
             return result.map(Outcome::Finished).map_err(Error::failed);
         }
         claim.outlast_call();
-        // Otherwise a job that always fails late would seem to be running for ever.
+        // Report the previous run's failure. Otherwise a job that always fails after the timeout
+        // would appear to run forever.
         if let Some(failure) = jobs.failures.take(&lane.key) {
             return Err(Error::failed(format_args!(
                 "{failure}\nthat ended the job's last run; it is being tried again"

@@ -1,4 +1,5 @@
-//! Reads and outlines many files on all cores, a bounded way ahead of the guest that takes them.
+//! Reads and outlines files on all cores, with a bounded read-ahead over the guest that consumes
+//! them.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -23,7 +24,7 @@ const WORKERS: usize = 16;
 /// Enough to keep the workers busy while the reader commits.
 const READ_AHEAD_BYTES: usize = 128 << 20;
 
-/// What `next` gathers before it returns, unless that takes longer than `GATHERING`.
+/// How much `next` collects before it returns, unless that takes longer than `GATHERING`.
 const PORTION_BYTES: usize = 1 << 20;
 const GATHERING: Duration = Duration::from_millis(100);
 
@@ -34,9 +35,10 @@ struct Shared {
     root: Arc<Root>,
     endings: Endings,
     schedule: Mutex<Schedule>,
-    /// The reader's, which stops while a grammar compiles.
+    /// The consuming call's deadline, which is paused while a grammar compiles.
     deadline: Arc<Deadline>,
-    /// Shared by the workers while they parse. One that ran short of something retries alone.
+    /// Workers hold a read lock while they parse. One that ran out of resources takes the write
+    /// lock to retry alone.
     resources: RwLock<()>,
     queue: Mutex<Queue>,
     has_room: Condvar,
@@ -66,7 +68,7 @@ impl Batch {
     ) -> Result<Self> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let workers = threads_within_limit(cores.min(WORKERS)).min(paths.len());
-        // It is for the walk to report settings that are wrong.
+        // Invalid settings are reported by the walk, not here.
         let languages: Vec<_> = grammars.iter().flat_map(|it| &it.manifest().reads).collect();
         let endings = Endings::of(&root, &languages).unwrap_or_default();
         let language = |path: &str| {
@@ -90,7 +92,7 @@ impl Batch {
                 give_way();
                 runtime.block_on(shared.stopped.run_until_cancelled(shared.work(grammars)))
             });
-            // Fewer workers only take longer.
+            // Fail only if no worker started. With fewer workers the batch is just slower.
             if let (Err(error), 0) = (worker, started) {
                 return Err(Error::failed(format_args!("cannot start a thread to parse: {error}")));
             }
@@ -129,14 +131,15 @@ impl Drop for Batch {
 }
 
 impl Shared {
-    /// It has its thread to itself, so it may block.
+    /// Runs one worker. It has a dedicated thread, so it may block.
     async fn work(&self, mut grammars: Grammars) {
         while let Some(lane) = self.find_lane().await {
             let mut next = self.schedule.lock().next(lane);
             while let Some(path) = next.filter(|_| !self.stopped.is_cancelled()) {
                 let file = self.parse(&mut grammars, path).await;
                 next = self.schedule.lock().next(lane);
-                // Before the last delivery, so that the reader's next batch finds the instances.
+                // Return the instances before the last result is delivered, so that the next batch
+                // can reuse them.
                 if next.is_none() {
                     grammars.hand_back();
                 }
@@ -159,7 +162,7 @@ impl Shared {
         None
     }
 
-    /// A failure that is not the file's own is tried once more, and then reported with no stamp.
+    /// Parses one file. A transient failure is retried once, and then reported with no stamp.
     async fn parse(&self, grammars: &mut Grammars, path: String) -> ParsedFile {
         let shared = self.resources.read().await;
         let (mut stamp, mut outcome) = self.attempt(grammars, &path).await;
@@ -213,9 +216,10 @@ impl Shared {
     }
 }
 
-/// The one reader is the slowest stage, so it must never wait for a core. Nor must a query.
+/// Lowers this thread's priority, so that the consumer, which is the bottleneck, and queries never
+/// wait for a core.
 fn give_way() {
-    // Elsewhere this would lower the whole process.
+    // Only on Linux does `nice` affect a single thread rather than the whole process.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(5);
 }

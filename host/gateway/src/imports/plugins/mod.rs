@@ -32,7 +32,8 @@ impl Access {
         let describe = |plugin: Arc<Plugin>| {
             let reads = plugin.manifest().reads.clone()?;
             let Program { package, limits, .. } = &*plugin.program;
-            // What failed under one limit may pass under another.
+            // Include the limits, since a file that failed under one limit may succeed under
+            // another.
             let Limits { time, memory_bytes, output_bytes, .. } = limits;
             let seconds = time.as_secs();
             let identity = format!("{} {seconds} {memory_bytes} {output_bytes}", package.digest);
@@ -59,7 +60,8 @@ impl Host for Access {
         tools::read_bindings(&self.call, &plugin)
     }
 
-    /// If one of them asks a stateless client, the others are let finish, so that none is repeated.
+    /// Calls several tools. If one suspends to ask a stateless client, the others still finish, so
+    /// that none runs twice.
     async fn call_tools(&mut self, calls: Vec<ToolCall>) -> Trappable<Vec<Result<String>>> {
         let first = self.calls_made;
         self.calls_made += calls.len();

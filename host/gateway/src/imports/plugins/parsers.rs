@@ -33,7 +33,7 @@ pub async fn parse_config(
                     if fault.line == 0 { String::new() } else { format!(" line {}:", fault.line) };
                 return Err(Error::invalid(format_args!("{path}:{line} {}", fault.message)));
             }
-            // A broken parser must not keep the file from the one that it belongs to.
+            // A broken parser must not stop the right parser from seeing the file.
             Err(Fault { message, .. }) => {
                 failure = failure.or(Some(Error::failed(format_args!("{path}: {message}"))))
             }
@@ -61,7 +61,8 @@ impl From<Fault> for Unparsed {
 }
 
 impl From<Error> for Unparsed {
-    /// `failed` is the system's trouble, such as a bad read. The other kinds judge the file.
+    /// Classifies an error. `failed` is a system error, such as a bad read. The other kinds are
+    /// caused by the file.
     fn from(error: Error) -> Self {
         let cause = if error.kind == ErrorKind::Failed { Cause::Shortage } else { Cause::Input };
         Self { error, cause }

@@ -1,15 +1,17 @@
-//! Which worker of a batch takes which file.
+//! Assigns the files of a batch to workers.
 //!
-//! An instance of a grammar is dear to start and to hold. So a worker stays with one language
-//! until it is done, and two share a language only when none is left unstarted and it pays.
+//! Grammar instances are expensive to start and to keep. A worker therefore stays with one language
+//! until it is done. Workers share a language only when every language has been started and enough
+//! files remain.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-/// So many files pay for one more instance.
+/// The number of remaining files that justifies another instance.
 const FILES_FOR_A_WORKER: usize = 16;
 
-/// Fewer pay too, if they have kept a worker idle for this long: they are large, or one stalls.
+/// After a worker has been idle this long, fewer files justify an instance, since they must be
+/// large or slow.
 pub const IDLENESS: Duration = Duration::from_millis(500);
 
 pub struct Schedule {

@@ -1,4 +1,4 @@
-//! Other plugins' tools, and the functions that they give scripts.
+//! Calls to other plugins' tools, and the bindings that those plugins provide to scripts.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::{Audience, Call, Origin, Plugin, Tool};
 use mortise_bindings::plugins::{Bindings, ToolCall};
 use mortise_bindings::{Error, ErrorKind, Result};
 
-/// The calls of one batch that run at once. The rest wait for a place.
+/// The maximum number of concurrent calls in one batch.
 const PARALLEL_CALLS: usize = 16;
 
 pub fn list(call: &Call) -> String {
@@ -26,9 +26,10 @@ pub fn list(call: &Call) -> String {
     Value::from_iter(entries).to_string()
 }
 
-/// `first` numbers the first of `calls` among all that this call has made.
+/// Runs a batch of nested calls. `first` is the index of the first one among all of this call's
+/// nested calls.
 pub async fn call_all(call: &Call, calls: Vec<ToolCall>, first: usize) -> Vec<Result<String>> {
-    // The guest could not hold more than this, so the host need not.
+    // Cap the total at the guest's memory limit, since it could not receive more.
     let mut room = call.plugin.program.limits.memory_bytes;
     let values = stream::iter(calls.into_iter().zip(first..))
         .map(|(request, number)| {
