@@ -8,7 +8,7 @@
 mod header;
 
 use mortise_config::packages::section::{Contents, parse_manifest};
-use mortise_config::packages::{check, offers, schema};
+use mortise_config::packages::{check, declarations, schema};
 use mortise_fuzz::{unix_text, with_crlf};
 use mortise_manifest::{Manifest, SECTION};
 use serde_json::Value;
@@ -45,7 +45,7 @@ fn check_manifest(json: &[u8]) {
     assert_eq!(embedded.as_ref(), Some(&manifest));
 
     let passes =
-        |it: &Manifest| check::manifest(it).and_then(|()| offers::check(it, false)).is_ok();
+        |it: &Manifest| check::manifest(it).and_then(|()| declarations::check(it, false)).is_ok();
     let rewritten = parse_manifest(&serde_json::to_vec(&manifest).unwrap()).unwrap();
     assert_eq!(passes(&rewritten), passes(&manifest));
 

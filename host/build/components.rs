@@ -24,8 +24,8 @@ const OUTER_VARIABLES: [&str; 7] = [
     "CARGO_BUILD_BUILD_DIR",
 ];
 
-/// Returns the component of each package. `target_directory` must not be the outer cargo's,
-/// which is locked.
+/// Builds each package, and returns the paths of the components. `target_directory` must differ
+/// from the outer cargo's, which is locked.
 pub fn build(
     workspace: &Path,
     target_directory: &Path,

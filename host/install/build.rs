@@ -8,7 +8,7 @@ use anyhow::Result;
 const EMBEDDED: [&str; 3] = ["host/install/templates", "wit", "plugins/sdk"];
 
 /// Build artifacts that running a template in place leaves behind.
-const LITTER: [&str; 3] = ["__pycache__", "node_modules", "target"];
+const BUILD_ARTIFACTS: [&str; 3] = ["__pycache__", "node_modules", "target"];
 
 /// Writes a Rust slice of each file's path in the workspace, and its text.
 fn main() -> Result<()> {
@@ -31,7 +31,7 @@ fn add(workspace: &Path, relative: &str, rows: &mut Vec<String>) -> Result<()> {
     }
     for entry in path.read_dir()? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        if !name.starts_with('.') && !LITTER.contains(&name.as_str()) {
+        if !name.starts_with('.') && !BUILD_ARTIFACTS.contains(&name.as_str()) {
             add(workspace, &format!("{relative}/{name}"), rows)?;
         }
     }

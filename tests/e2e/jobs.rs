@@ -1,4 +1,4 @@
-//! Background jobs: patience, turns, leases and stalls.
+//! Background jobs: wait timeouts, queued runs, leases and stalls.
 
 use std::fs::{self, File};
 

@@ -42,7 +42,7 @@ impl Failure {
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce(&CancellationToken) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let abandoned = CancellationToken::new();
-    let _cancel_on_drop = abandoned.clone().drop_guard();
-    tokio::task::spawn_blocking(move || work(&abandoned)).await.map_err(Error::failed)?
+    let cancelled = CancellationToken::new();
+    let _cancel_on_drop = cancelled.clone().drop_guard();
+    tokio::task::spawn_blocking(move || work(&cancelled)).await.map_err(Error::failed)?
 }

@@ -41,11 +41,11 @@ macro_rules! connection {
         }
 
         impl Connection {
-            /// The keys that belong to one server, and that no other may inherit.
+            /// The keys that are specific to one server, and are never inherited.
             pub const OWN_KEYS: &[&str] = &[$(stringify!($own)),*];
 
             /// Merges two layers. A key that is unset here takes its value from `lower`.
-            pub fn over(self, lower: Self) -> Self {
+            pub fn merged_over(self, lower: Self) -> Self {
                 Self { $($own: self.$own.or(lower.$own),)* $($shared: self.$shared.or(lower.$shared),)* }
             }
 

@@ -113,23 +113,23 @@ impl File {
             let connections = plugin.servers.values_mut().chain([&mut plugin.http]);
             (plugin.grants.paths().chain(&mut plugin.path))
                 .chain(connections.flat_map(Connection::paths))
-                .for_each(|path| home::anchor(path, base));
+                .for_each(|path| home::make_absolute(path, base));
             plugin.written_in =
                 plugin.settings.keys().map(|key| (key.clone(), base.into())).collect();
         }
         let others =
             file.http.paths().chain(&mut file.grammars.directory).chain(&mut file.audit.file);
-        others.for_each(|path| home::anchor(path, base));
+        others.for_each(|path| home::make_absolute(path, base));
         Ok(file)
     }
 
     /// Merges a project's file over the user's. The project cannot drop the user's signature
     /// requirement.
-    pub fn over(self, lower: Self) -> Self {
+    pub fn merged_over(self, lower: Self) -> Self {
         let mut plugins = lower.plugins;
         for (name, section) in self.plugins {
             let below = plugins.remove(&name).unwrap_or_default();
-            plugins.insert(name, section.over(below));
+            plugins.insert(name, section.merged_over(below));
         }
         Self {
             format: self.format.or(lower.format),
@@ -155,7 +155,7 @@ impl File {
 impl PluginSection {
     /// Merges this section over `lower`. A server is replaced as a whole, so that one server's
     /// credentials never go to another's address.
-    fn over(self, lower: Self) -> Self {
+    fn merged_over(self, lower: Self) -> Self {
         let has_source = self.path.is_some() || self.from.is_some();
         let (path, from) =
             if has_source { (self.path, self.from) } else { (lower.path, lower.from) };
@@ -165,17 +165,17 @@ impl PluginSection {
             prefix: self.prefix.or(lower.prefix),
             signers: lower.signers.or(self.signers),
             enabled: self.enabled.or(lower.enabled),
-            grants: self.grants.over(&lower.grants),
+            grants: self.grants.merged_over(&lower.grants),
             settings: joined(lower.settings, self.settings),
             written_in: joined(lower.written_in, self.written_in),
-            limits: limits_over(self.limits, lower.limits),
-            http: self.http.over(lower.http),
+            limits: merge_limits(self.limits, lower.limits),
+            http: self.http.merged_over(lower.http),
             servers: joined(lower.servers, self.servers),
         }
     }
 }
 
-pub fn limits_over(upper: Limits, lower: Limits) -> Limits {
+pub fn merge_limits(upper: Limits, lower: Limits) -> Limits {
     Limits {
         seconds: upper.seconds.or(lower.seconds),
         memory_mb: upper.memory_mb.or(lower.memory_mb),

@@ -121,7 +121,7 @@ impl Grants {
     }
 
     /// Merges two layers. A key that is unset here takes its value from `lower`.
-    pub fn over(&self, lower: &Self) -> Self {
+    pub fn merged_over(&self, lower: &Self) -> Self {
         let mut keys = lower.keys();
         keys.extend(self.keys());
         Self::from_keys(keys).expect("both had these keys")
@@ -152,7 +152,7 @@ impl Grants {
 
     /// Resolves relative paths against `base`.
     pub fn anchored(mut self, base: &Path) -> Self {
-        self.paths().for_each(|path| home::anchor(path, base));
+        self.paths().for_each(|path| home::make_absolute(path, base));
         self
     }
 

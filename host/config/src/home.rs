@@ -45,22 +45,22 @@ pub fn expand_tilde(path: &Path) -> PathBuf {
 }
 
 /// Makes `path` absolute, resolving it against `base`.
-pub fn anchor(path: &mut PathBuf, base: &Path) {
+pub fn make_absolute(path: &mut PathBuf, base: &Path) {
     *path = base.join(expand_tilde(path));
 }
 
 /// Replaces a file atomically and durably. If `path` is a symlink, its target is replaced.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    write_whole(path, content, false)
+    write_atomically(path, content, false)
 }
 
 /// Like [`replace`], but only the owner can read the file.
 pub fn replace_private(path: &Path, content: &[u8]) -> Result<()> {
-    write_whole(path, content, true)
+    write_atomically(path, content, true)
 }
 
 #[cfg_attr(not(unix), allow(unused_mut, unused_variables))]
-fn write_whole(path: &Path, content: &[u8], is_private: bool) -> Result<()> {
+fn write_atomically(path: &Path, content: &[u8], is_private: bool) -> Result<()> {
     let write = || -> io::Result<()> {
         let path = real(&std::path::absolute(path)?);
         let directory = path.parent().unwrap_or(&path);

@@ -1,13 +1,13 @@
 //! Flags, variables and `mortise.toml`, resolved once into values that cannot be invalid.
 
 mod connection;
-pub mod faults;
 pub mod file;
 pub mod format;
 mod grants;
 pub mod home;
 mod keychain;
 mod limits;
+pub mod load_errors;
 mod lock;
 pub mod packages;
 mod patterns;
@@ -27,7 +27,7 @@ use anyhow::{Context, Result, ensure};
 
 pub use connection::{Connection, Secret};
 use file::File;
-pub use file::{PluginSection, ToolSet, limits_over};
+pub use file::{PluginSection, ToolSet, merge_limits};
 pub use grants::{Grant, Grants};
 pub use home::Home;
 pub use keychain::KeychainEntry;
@@ -39,22 +39,22 @@ pub use signers::Signers;
 
 /// The default wait for a job. It leaves a plugin time to return a partial answer within 20
 /// seconds.
-const PATIENCE_SECONDS: f64 = 18.0;
+const JOB_WAIT_SECONDS: f64 = 18.0;
 const STALL_SECONDS: f64 = 300.0;
 
 #[derive(Clone)]
 pub struct Config {
     pub home: Home,
-    /// The `mortise.toml` in use, which need not exist.
+    /// The path of the `mortise.toml` in use, which need not exist.
     pub file: PathBuf,
     pub structured: bool,
     pub tool_set: ToolSet,
     /// Where the saved scripts are.
     pub script_directories: Vec<PathBuf>,
     /// How long a call to the server waits for a job, measured from the start of the call.
-    pub patience: Duration,
+    pub job_wait_timeout: Duration,
     /// How long a job may go without reporting progress.
-    pub stall: Duration,
+    pub stall_timeout: Duration,
     /// Where the user's own grammars are.
     pub grammar_directory: Option<PathBuf>,
     /// Each plugin's section, with its paths made absolute.
@@ -126,21 +126,21 @@ impl Config {
         let lock_file = base.join(lock::FILE_NAME);
         let mut pins = lock::pins(&lock_file, &file::read(&lock_file)?)?;
         let (mut script_directories, mut narrowing) = (vec![base.join("scripts")], BTreeMap::new());
-        let mut place = path.display().to_string();
+        let mut location = path.display().to_string();
 
         let found = Project::find(&path, &home).map(|directory| Project::load(directory, &home));
         let (project, own) = found.transpose()?.unzip();
         match project.as_ref().zip(own) {
             Some((project, own)) if project.is_trusted => {
-                written = own.over(written);
+                written = own.merged_over(written);
                 pins.extend(lock::pins(&project.lock_file(), &project.lock_bytes)?);
                 script_directories.push(project.scripts());
-                place += &format!(" or {}", project.directory.join(file::NAME).display());
+                location += &format!(" or {}", project.directory.join(file::NAME).display());
             }
             Some((_, own)) => narrowing = own.plugins,
             None => {}
         }
-        let config = Self::resolve(home, path, written).context(place)?;
+        let config = Self::resolve(home, path, written).context(location)?;
         Ok(Self { script_directories, pins, project, narrowing, ..config })
     }
 
@@ -163,8 +163,12 @@ impl Config {
             file: path,
             grammar_directory,
             structured: written.serve.structured.unwrap_or_default(),
-            patience: seconds("patience_seconds", written.jobs.patience_seconds, PATIENCE_SECONDS)?,
-            stall: seconds("stall_seconds", written.jobs.stall_seconds, STALL_SECONDS)?,
+            job_wait_timeout: seconds(
+                "patience_seconds",
+                written.jobs.patience_seconds,
+                JOB_WAIT_SECONDS,
+            )?,
+            stall_timeout: seconds("stall_seconds", written.jobs.stall_seconds, STALL_SECONDS)?,
             plugins: written.plugins,
             pins: BTreeMap::new(),
             signers,

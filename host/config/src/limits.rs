@@ -26,7 +26,7 @@ impl Limits {
             _ if set.is_some() => bail!("`{key}` under {section} must be from 1 to {most}"),
             _ => bail!("the limit `{key}` in its manifest must be from 1 to {most}"),
         };
-        let chosen = Self::in_force(package, set);
+        let chosen = Self::effective(package, set);
         let seconds = check("seconds", set.seconds, chosen.seconds, 86_400)?;
         let memory_mb = check("memory_mb", set.memory_mb, chosen.memory_mb, 4096)?;
         let output_mb = check("output_mb", set.output_mb, chosen.output_mb, 2048)?;
@@ -41,26 +41,29 @@ impl Limits {
 
     /// Takes each limit from the operator, else the manifest, else the default. Only a bundled
     /// manifest can exceed the default.
-    pub fn in_force(package: &Package, set: &Written) -> Written {
-        let unset = beside_defaults(package, |asked, default| {
+    pub fn effective(package: &Package, set: &Written) -> Written {
+        let unset = map_with_defaults(package, |asked, default| {
             Some(asked.filter(|it| package.is_bundled() || *it < default).unwrap_or(default))
         });
-        crate::limits_over(*set, unset)
+        crate::merge_limits(*set, unset)
     }
 
     /// Returns the requested limits that exceed the defaults, and so need the operator's consent.
     pub fn above_defaults(package: &Package) -> Written {
-        beside_defaults(package, |asked, default| asked.filter(|it| *it > default))
+        map_with_defaults(package, |asked, default| asked.filter(|it| *it > default))
     }
 
-    /// The most that a guest may hand to the host at once, as a reply or as a commit.
+    /// The most bytes that a guest may pass to the host at once, in a reply or a commit.
     pub fn transfer_bytes(&self) -> usize {
         (self.output_bytes * 2).max(256 << 20)
     }
 }
 
 /// Computes each limit by calling `choose` with the manifest's request and the default.
-fn beside_defaults(package: &Package, choose: impl Fn(Option<u64>, u64) -> Option<u64>) -> Written {
+fn map_with_defaults(
+    package: &Package,
+    choose: impl Fn(Option<u64>, u64) -> Option<u64>,
+) -> Written {
     let asked = &package.manifest.limits;
     Written {
         seconds: choose(

@@ -38,7 +38,8 @@ pub struct Pin {
     pub prefix: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub grants: Grants,
-    /// Set if `--grant workspaces=/` was given to a pin under a bundled plugin's name.
+    /// Set if the user explicitly passed `--grant workspaces=/` for a pin that replaces a bundled
+    /// plugin.
     #[serde(default, skip_serializing_if = "is_default")]
     pub root_is_granted: bool,
     /// The limits that the plugin was allowed to raise above the defaults.
@@ -82,7 +83,7 @@ impl Lock {
         for (name, pin) in &mut lock.plugins {
             pin.check().with_context(|| format!("[plugins.{name}]"))?;
             if crate::packages::is_bundled_name(name) {
-                pin.drop_unasked_root();
+                pin.drop_implicit_root();
             }
         }
         Ok(lock)
@@ -105,13 +106,13 @@ impl Pin {
 
     /// Removes the `workspaces = ["/"]` that older versions of `plugin add` wrote by default, since
     /// it also applied over HTTP.
-    fn drop_unasked_root(&mut self) {
+    fn drop_implicit_root(&mut self) {
         let (root, workspaces) = (PathBuf::from("/"), &mut self.grants.workspaces);
         if !self.root_is_granted && workspaces.as_ref().is_some_and(|it| it.contains(&root)) {
             workspaces.iter_mut().for_each(|paths| paths.retain(|path| *path != root));
             workspaces.take_if(|paths| paths.is_empty());
         }
-        self.previous.iter_mut().for_each(|previous| previous.drop_unasked_root());
+        self.previous.iter_mut().for_each(|previous| previous.drop_implicit_root());
     }
 
     /// Returns this pin with `earlier` as its rollback target.

@@ -1,4 +1,4 @@
-//! Globs on a file's name. One that starts with `!` leaves names out, and the last match decides.
+//! Glob patterns for file names. A leading `!` excludes, and the last match wins.
 
 use std::path::Path;
 use std::sync::OnceLock;

@@ -67,7 +67,7 @@ impl Project {
         let mut project = Self {
             record: home.data.join("trusted").join(name),
             lock_bytes: file::read(&directory.join(lock::FILE_NAME))?,
-            ignored: waiting_for_trust(&table),
+            ignored: keys_needing_trust(&table),
             sections: written.plugins.keys().cloned().collect(),
             settings_bytes: bytes,
             code: Vec::new(),
@@ -122,7 +122,7 @@ impl Project {
         self.directory.join(lock::FILE_NAME)
     }
 
-    /// Trusts the project as it was loaded, with any one of these as its lock file.
+    /// Records trust in the project as it was loaded, accepting any of `locks` as its lock file.
     pub fn trust(&self, locks: &[&[u8]]) -> Result<()> {
         let lines: String = locks.iter().map(|lock| self.fingerprint(lock) + "\n").collect();
         home::create_private(self.record.parent().unwrap_or(&self.record))?;
@@ -173,7 +173,7 @@ fn files_in(directory: Option<&PathBuf>, extensions: &[&str]) -> Vec<PathBuf> {
 
 /// Returns the keys that need trust: all except `format`, `sources`, and a plugin's `grants`,
 /// `limits` and `enabled = false`.
-fn waiting_for_trust(file: &toml::Table) -> Vec<String> {
+fn keys_needing_trust(file: &toml::Table) -> Vec<String> {
     let mut keys: Vec<_> = file
         .keys()
         .filter(|key| !matches!(key.as_str(), "format" | "plugins" | "sources"))

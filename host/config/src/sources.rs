@@ -27,7 +27,7 @@ pub struct SourcesSection {
 pub struct Sources {
     pub file: PathBuf,
     pub include: Gitignore,
-    /// The directories that lead to what `include` names.
+    /// The parent directories of the `include` patterns, which a walk must enter.
     pub include_parents: Gitignore,
     pub exclude: Gitignore,
     /// Each file extension, without its dot, and the language name as the user wrote it.

@@ -81,7 +81,7 @@ impl Default for Http {
     }
 }
 
-/// The port at which a plain `serve` listens on loopback, if a variable names one.
+/// Returns the loopback port for a plain `serve`, if an environment variable sets one.
 pub fn port_from_environment() -> Result<Option<u16>> {
     let port = variables::get(variables::HTTP_PORT).map(|port| port.parse());
     port.transpose().with_context(|| {

@@ -25,7 +25,7 @@ pub fn prefix(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// The end of a message about an unknown name: the similar names, or else all the known ones.
+/// Returns the end of an "unknown name" message: the similar names, or else all the known ones.
 pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     match &similar_names(name, known.iter().copied())[..] {

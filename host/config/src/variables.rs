@@ -36,7 +36,7 @@ fn read(name: &str) -> Option<String> {
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// The value, without spaces around it. An empty one counts as unset.
+/// Returns the variable's trimmed value. An empty one counts as unset.
 pub fn get(variable: Variable) -> Option<String> {
     variable.into_iter().find_map(read)
 }

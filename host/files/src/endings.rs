@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use twox_hash::XxHash3_64;
 
 use super::Root;
-use super::surroundings::Surroundings;
+use super::walk_context::WalkContext;
 use mortise_bindings::{Error, Result};
 use mortise_config::sources::Sources;
 use mortise_manifest::Reads;
@@ -17,7 +17,7 @@ pub struct Endings(Vec<(String, String)>);
 
 impl Endings {
     pub fn of(root: &Root, grammars: &[&Reads]) -> Result<Self> {
-        Self::resolve(&Surroundings::of(root)?.sources, grammars)
+        Self::resolve(&WalkContext::of(root)?.sources, grammars)
     }
 
     pub fn resolve(sources: &Sources, grammars: &[&Reads]) -> Result<Self> {
@@ -47,7 +47,7 @@ impl Endings {
         self.0.iter().find(|(ending, _)| path.ends_with(ending)).map(|(_, added)| added.as_str())
     }
 
-    /// The path by which a grammar is to be chosen.
+    /// Returns the path to use when choosing a grammar for `path`.
     pub fn alias<'a>(&self, path: &'a str) -> Cow<'a, str> {
         self.added_to(path).map_or(path.into(), |added| [path, added].concat().into())
     }

@@ -24,9 +24,9 @@ pub struct Repository {
     index: Mutex<Option<Arc<Index>>>,
 }
 
-/// The paths in git's index, from the top of the working tree.
+/// The paths in git's index, relative to the top of the working tree.
 pub struct Index {
-    /// Sorted. A submodule is one path.
+    /// The sorted paths. A submodule appears as a single path.
     paths: Vec<String>,
     pub failure: Option<String>,
     file: Inputs,

@@ -17,18 +17,18 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::git;
 use super::git::Repository;
 use super::root;
-use super::surroundings::Surroundings;
+use super::walk_context::WalkContext;
 
 const GITIGNORE: &str = ".gitignore";
 const DOT_IGNORE: &str = ".ignore";
 const FILE_BYTES: u64 = 1 << 20;
 /// A directory that holds one of these is a virtual environment.
-const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
+const VIRTUALENV_MARKERS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
 const INSTALLED_PACKAGES: [&str; 2] = ["node_modules", "site-packages"];
 
 #[derive(Clone)]
 pub struct IgnoreRules {
-    surroundings: Arc<Surroundings>,
+    context: Arc<WalkContext>,
     /// The innermost repository, and the length of the path prefix that leads to its working tree.
     repository: Option<(Arc<Repository>, usize)>,
     gitignores: Layers,
@@ -39,12 +39,12 @@ pub struct IgnoreRules {
 /// Which of a directory's entries a walk visits.
 #[derive(Clone, Copy, PartialEq)]
 enum Coverage {
-    /// `[sources] include` names it, so no ignore file counts.
+    /// `[sources] include` matches the directory, so ignore files do not apply.
     Included,
     Usual,
-    /// It would be left out, but git tracks something in it.
+    /// The directory is ignored, but git tracks some files in it.
     OnlyTracked,
-    /// It would be left out, but `[sources] include` names something in it.
+    /// The directory is ignored, but `[sources] include` matches some files in it.
     OnlyIncluded,
 }
 
@@ -61,24 +61,24 @@ struct Layer {
 
 /// Whether making, changing or removing a file of this name changes the rules.
 pub fn is_rule_file(name: &str) -> bool {
-    [GITIGNORE, DOT_IGNORE].contains(&name) || ENVIRONMENT_MARKS.contains(&name)
+    [GITIGNORE, DOT_IGNORE].contains(&name) || VIRTUALENV_MARKERS.contains(&name)
 }
 
 impl IgnoreRules {
     /// Returns the rules that the root inherits from its ancestors.
-    pub fn above_root(surroundings: &Arc<Surroundings>) -> Self {
+    pub fn inherited_by_root(context: &Arc<WalkContext>) -> Self {
         let mut rules = Self {
-            surroundings: surroundings.clone(),
+            context: context.clone(),
             repository: None,
             gitignores: Layers::default(),
             dot_ignores: Layers::default(),
             coverage: Coverage::Usual,
         };
         let mut path = String::new();
-        for name in surroundings.to_root.split_terminator('/') {
-            let directory = surroundings.top.join(&path);
+        for name in context.to_root.split_terminator('/') {
+            let directory = context.top.join(&path);
             for file in [GITIGNORE, DOT_IGNORE] {
-                surroundings.inputs.note(&directory.join(file));
+                context.inputs.note(&directory.join(file));
             }
             if let Ok(dir) = Dir::open_ambient_dir(directory, ambient_authority()) {
                 rules.add_files_of(&dir, &path, false);
@@ -99,21 +99,22 @@ impl IgnoreRules {
         rules
     }
 
-    pub fn surroundings(&self) -> &Arc<Surroundings> {
-        &self.surroundings
+    pub fn context(&self) -> &Arc<WalkContext> {
+        &self.context
     }
 
-    /// The rules inside `dir`, which is at `path` from the root and directly under these rules.
+    /// Returns the rules inside the child directory `dir`, whose path relative to the root is
+    /// `path`.
     pub fn enter(&self, dir: &Dir, path: &str) -> Self {
         let (mut inner, is_root, path) = (self.clone(), path.is_empty(), self.path_from_top(path));
         if !is_root {
             inner.coverage = self.coverage_of(&path, true).unwrap_or(Coverage::OnlyIncluded);
-            let is_environment = || ENVIRONMENT_MARKS.iter().any(|mark| dir.exists(mark));
+            let is_environment = || VIRTUALENV_MARKERS.iter().any(|mark| dir.exists(mark));
             let is_named = || {
-                self.sources_match(&self.surroundings.sources.include, &path, true).is_ignore()
+                self.sources_match(&self.context.sources.include, &path, true).is_ignore()
                     || self.dot_ignores.matched(&path, true).is_whitelist()
             };
-            if self.surroundings.is_workspace && is_environment() && !is_named() {
+            if self.context.is_workspace && is_environment() && !is_named() {
                 inner.coverage = match inner.coverage {
                     Coverage::OnlyIncluded => Coverage::OnlyIncluded,
                     _ => Coverage::OnlyTracked,
@@ -126,10 +127,10 @@ impl IgnoreRules {
 
     fn add_files_of(&mut self, dir: &Dir, path: &str, is_root: bool) {
         let prefix_length = if path.is_empty() { 0 } else { path.len() + 1 };
-        let is_workspace = self.surroundings.is_workspace;
+        let is_workspace = self.context.is_workspace;
         if is_workspace && dir.symlink_metadata(git::DIRECTORY).is_ok() {
-            // As in git, nothing that an outer repository ignores holds in an inner one.
-            let repository = self.surroundings.repository(path);
+            // As in git, an outer repository's ignore rules do not apply inside an inner one.
+            let repository = self.context.repository(path);
             self.gitignores = Layers::default();
             self.gitignores
                 .push(String::from_utf8_lossy(&repository.excludes).lines(), prefix_length);
@@ -151,7 +152,7 @@ impl IgnoreRules {
     /// Whether the root is part of a git checkout. An untracked directory in a working tree, such
     /// as an unpacked tarball, is not.
     fn is_checkout(&self) -> bool {
-        let to_root = &self.surroundings.to_root;
+        let to_root = &self.context.to_root;
         self.repository.as_ref().is_some_and(|(_, prefix_length)| {
             *prefix_length >= to_root.len() || self.is_tracked(to_root, true)
         })
@@ -179,7 +180,7 @@ impl IgnoreRules {
         is_directory: bool,
         is_tracked: impl FnOnce() -> bool,
     ) -> Option<Coverage> {
-        let (name, sources) = (path.rsplit('/').next().unwrap_or(path), &self.surroundings.sources);
+        let (name, sources) = (path.rsplit('/').next().unwrap_or(path), &self.context.sources);
         let matched = |patterns| self.sources_match(patterns, path, is_directory);
         if name == git::DIRECTORY || matched(&sources.exclude).is_ignore() {
             return None;
@@ -199,7 +200,7 @@ impl IgnoreRules {
             (Coverage::OnlyTracked, _) => true,
             (Coverage::Usual, _) => self.gitignores.matched(path, is_directory).is_ignore(),
         };
-        let is_installed = self.surroundings.is_workspace && INSTALLED_PACKAGES.contains(&name);
+        let is_installed = self.context.is_workspace && INSTALLED_PACKAGES.contains(&name);
         if !(is_left_out || (is_directory && (name.starts_with('.') || is_installed))) {
             Some(self.coverage)
         } else if is_tracked() {
@@ -210,7 +211,7 @@ impl IgnoreRules {
     }
 
     fn sources_match(&self, patterns: &Gitignore, path: &str, is_directory: bool) -> Match<()> {
-        patterns.matched(&path[self.surroundings.sources_prefix..], is_directory).map(drop)
+        patterns.matched(&path[self.context.sources_prefix..], is_directory).map(drop)
     }
 
     fn is_tracked(&self, path: &str, is_directory: bool) -> bool {
@@ -221,7 +222,7 @@ impl IgnoreRules {
     }
 
     fn path_from_top<'a>(&'a self, path: &'a str) -> Cow<'a, str> {
-        match (self.surroundings.to_root.as_str(), path) {
+        match (self.context.to_root.as_str(), path) {
             ("", _) => path.into(),
             (to_root, "") => to_root.trim_end_matches('/').into(),
             (to_root, _) => [to_root, path].concat().into(),

@@ -18,9 +18,9 @@ use super::ignore_rules;
 use super::ignore_rules::IgnoreRules;
 use super::root;
 use super::root::Root;
-use super::surroundings::Surroundings;
 use super::walk;
 use super::walk::Visitor;
+use super::walk_context::WalkContext;
 use super::watchers::Events;
 use mortise_bindings::{Error, Result};
 
@@ -38,11 +38,11 @@ const LOCAL_FILE_SYSTEMS: [u32; 8] = [
 ];
 
 /// Bounds one drain, so that a continuous writer cannot block the reader.
-const EVENTS_AT_ONCE: usize = 100_000;
+const MAX_EVENTS_PER_DRAIN: usize = 100_000;
 
 pub struct Watcher {
     queue: OwnedFd,
-    above_root: IgnoreRules,
+    inherited_by_root: IgnoreRules,
     directories: HashMap<i32, (String, IgnoreRules)>,
 }
 
@@ -50,29 +50,29 @@ impl Watcher {
     pub fn new(root: &Root) -> Result<Self> {
         let queue =
             inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).map_err(Error::failed)?;
-        let above_root = IgnoreRules::above_root(&Surroundings::of(root)?);
-        Ok(Self { queue, above_root, directories: HashMap::new() })
+        let inherited_by_root = IgnoreRules::inherited_by_root(&WalkContext::of(root)?);
+        Ok(Self { queue, inherited_by_root, directories: HashMap::new() })
     }
 
     pub fn watch(
         &mut self,
         root: &Root,
         starts: &[String],
-        abandoned: &CancellationToken,
+        cancelled: &CancellationToken,
     ) -> Result<()> {
-        let above_root = self.above_root.clone();
-        walk::visit(root, &above_root, starts, self, abandoned)?;
+        let inherited_by_root = self.inherited_by_root.clone();
+        walk::visit(root, &inherited_by_root, starts, self, cancelled)?;
         // Load each git index now, as the baseline for later changes.
-        above_root.surroundings().repositories().values().for_each(|it| drop(it.index()));
+        inherited_by_root.context().repositories().values().for_each(|it| drop(it.index()));
         Ok(())
     }
 
     /// Reloads the set of files that git tracks. Returns false if that changes the result of a
     /// walk, in which case the watcher must be replaced. Most git commands do not.
-    pub fn follow_git(&self) -> bool {
-        let surroundings = self.above_root.surroundings();
+    pub fn refresh_tracked_files(&self) -> bool {
+        let context = self.inherited_by_root.context();
         let mut changed = Vec::new();
-        for (top, repository) in surroundings.repositories() {
+        for (top, repository) in context.repositories() {
             if repository.has_stale_index() {
                 let Some(paths) = repository.refresh_index() else { return false };
                 changed.extend(paths.iter().map(|path| root::join(&top, path)));
@@ -99,20 +99,20 @@ impl Watcher {
                 }
             }
         };
-        !changed.iter().filter_map(|path| surroundings.below_root(path)).any(matters)
+        !changed.iter().filter_map(|path| context.below_root(path)).any(matters)
     }
 
     /// Returns the queued events, or `None` if some were lost and the watcher must be replaced.
     pub fn drain(&mut self) -> Option<Events> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut reader = inotify::Reader::new(&self.queue, &mut buffer);
-        let surroundings = self.above_root.surroundings();
-        if surroundings.inputs.have_changed() {
+        let context = self.inherited_by_root.context();
+        if context.inputs.have_changed() {
             return None;
         }
-        let has_git_changed = surroundings.repositories().values().any(|it| it.has_stale_index());
+        let has_git_changed = context.repositories().values().any(|it| it.has_stale_index());
         let mut events = Events { has_git_changed, ..Events::default() };
-        for _ in 0..EVENTS_AT_ONCE {
+        for _ in 0..MAX_EVENTS_PER_DRAIN {
             let event = match reader.next() {
                 Ok(event) => event,
                 Err(Errno::AGAIN) => return Some(events),

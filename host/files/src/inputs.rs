@@ -1,4 +1,4 @@
-//! The files that decide what a walk leaves out and that no watcher covers, such as git's config.
+//! Tracks the files that affect ignore rules but that no watcher covers, such as git's config.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Metadata;
 use parking_lot::Mutex;
 
-use super::stamp::{settled_stamp, stamp};
+use super::stamp::{stable_stamp, stamp};
 
 /// Each file's stamp from before it was read, or `None` if it did not exist.
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub struct Inputs(Mutex<BTreeMap<PathBuf, Option<u64>>>);
 impl Inputs {
     /// Records the file's stamp. Call this before reading the file.
     pub fn note(&self, path: &Path) {
-        let found = metadata(path).as_ref().map(settled_stamp);
+        let found = metadata(path).as_ref().map(stable_stamp);
         self.0.lock().entry(path.to_owned()).or_insert(found);
     }
 

@@ -1,4 +1,4 @@
-//! Files for a plugin: directories that were granted or handed over in a path argument, and referenced files.
+//! File access for a plugin: granted directories, path arguments, and referenced files.
 
 mod endings;
 mod git;
@@ -11,12 +11,12 @@ mod privacy;
 pub mod referenced;
 mod root;
 mod stamp;
-mod surroundings;
 pub mod walk;
+mod walk_context;
 mod watchers;
 
 pub use endings::Endings;
 pub use privacy::{DATABASE_ENDING, Privacy, STAMP_ENDING};
 pub use root::{Root, explain};
-pub use stamp::{identity, settled_stamp, stamp};
+pub use stamp::{identity, stable_stamp, stamp};
 pub use watchers::Watchers;

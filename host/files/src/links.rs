@@ -14,14 +14,14 @@ use mortise_config::home;
 pub struct Links<'a> {
     root: &'a Root,
     top: &'a Dir,
-    above_root: &'a IgnoreRules,
+    inherited_by_root: &'a IgnoreRules,
     /// The cached ignore rules of each directory on the way to a link's target.
     rules: HashMap<String, IgnoreRules>,
 }
 
 impl<'a> Links<'a> {
-    pub fn new(root: &'a Root, top: &'a Dir, above_root: &'a IgnoreRules) -> Self {
-        Self { root, top, above_root, rules: HashMap::new() }
+    pub fn new(root: &'a Root, top: &'a Dir, inherited_by_root: &'a IgnoreRules) -> Self {
+        Self { root, top, inherited_by_root, rules: HashMap::new() }
     }
 
     /// What to report about the link at `path`, which is under `rules`.
@@ -71,10 +71,10 @@ impl<'a> Links<'a> {
         })
     }
 
-    /// Whether a walk of the whole root comes to `target`, which is free of symlinks.
+    /// Whether a walk of the whole root visits `target`, which must be free of symlinks.
     fn reaches(&mut self, target: &Path, is_directory: bool) -> bool {
         let mut parts = target.components().filter(|part| *part != Component::CurDir).peekable();
-        let (mut path, mut rules) = (String::new(), self.above_root.clone());
+        let (mut path, mut rules) = (String::new(), self.inherited_by_root.clone());
         while let Some(part) = parts.next() {
             let (Some(name), Some(inner)) = (part.as_os_str().to_str(), self.enter(&path, &rules))
             else {

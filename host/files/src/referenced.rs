@@ -34,7 +34,7 @@ pub fn open(path: &Path, grants: &Grants, privacy: &Arc<Privacy>) -> Result<Root
     }
 }
 
-/// Where `path` would lead if its missing directories were there. Dangling symlinks are followed.
+/// Resolves `path` as if its missing directories existed. Dangling symlinks are followed.
 fn resolve_missing(path: &Path) -> PathBuf {
     let (mut resolved, mut rest, mut symlinks) = (PathBuf::new(), path.to_owned(), 0);
     'path: loop {

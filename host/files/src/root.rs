@@ -22,14 +22,14 @@ use mortise_permissions::Directory;
 use mortise_permissions::Grants;
 
 /// The maximum number of entries that one listing or walk returns.
-pub const ENTRIES: usize = 2_000_000;
+pub const MAX_ENTRIES: usize = 2_000_000;
 
 /// The temporary file for atomic writes. Writers lock the directory, so one name is enough and a
 /// crash leaves at most one file.
-const DRAFT: &str = ".mortise-draft.tmp";
+const TEMP_FILE: &str = ".mortise-draft.tmp";
 
 pub struct Root {
-    /// Absolute, and free of symlinks.
+    /// The root's absolute path, with symlinks resolved.
     pub path: String,
     pub is_writable: bool,
     /// Whether the caller passed it as a path argument.
@@ -84,7 +84,8 @@ impl Root {
         Self::open_real(path, Some(within), *is_writable, privacy)
     }
 
-    /// `path` is free of symlinks, and lies in the `granted` directory if there is one.
+    /// Opens a referenced root. `path` must be free of symlinks, and inside `granted` if that is
+    /// given.
     pub fn open_referenced(
         path: &Path,
         granted: Option<&Path>,
@@ -200,7 +201,7 @@ impl Root {
             else {
                 continue;
             };
-            if entries.len() == ENTRIES {
+            if entries.len() == MAX_ENTRIES {
                 return Err(too_many_entries(&self.path));
             }
             if !self.privacy.hides(&location.join(&name)) {
@@ -213,29 +214,29 @@ impl Root {
         Ok(entries)
     }
 
-    /// Writes a file atomically. Hold the lock from [`Root::take_turn`].
+    /// Writes a file atomically. Hold the lock from [`Root::lock_directory`].
     pub fn write(&self, path: &str, content: &[u8]) -> Result<()> {
         let (parent, name, whole) = self.open_parent(path, true)?;
-        _ = parent.remove_file(DRAFT);
+        _ = parent.remove_file(TEMP_FILE);
         let written = parent
-            .open_with(DRAFT, OpenOptions::new().write(true).create_new(true))
+            .open_with(TEMP_FILE, OpenOptions::new().write(true).create_new(true))
             .and_then(|mut file| {
                 if let Some(old) = parent.symlink_metadata(name).ok().filter(Metadata::is_file) {
                     file.set_permissions(old.permissions())?;
                 }
                 file.write_all(content)?;
                 file.sync_data()?;
-                parent.rename(DRAFT, &parent, name)
+                parent.rename(TEMP_FILE, &parent, name)
             });
         written.map_err(|error| {
-            let _ = parent.remove_file(DRAFT);
+            let _ = parent.remove_file(TEMP_FILE);
             explain(&whole, error)
         })
     }
 
     /// Removes the temporary files that killed writers left beside `path`. Hold the directory's
     /// lock.
-    pub fn remove_drafts(&self, path: &str) -> Result<()> {
+    pub fn remove_temp_files(&self, path: &str) -> Result<()> {
         let (parent, ..) = self.open_parent(path, false)?;
         for name in parent.entries().into_iter().flatten().flatten().map(|it| it.file_name()) {
             if name.to_str().is_some_and(|it| it.starts_with(".mortise-") && it.ends_with(".tmp")) {
@@ -246,13 +247,17 @@ impl Root {
     }
 
     /// Locks the directory of `path` until the result is dropped.
-    pub fn take_turn(&self, path: &str, abandoned: &CancellationToken) -> Result<std::fs::File> {
+    pub fn lock_directory(
+        &self,
+        path: &str,
+        cancelled: &CancellationToken,
+    ) -> Result<std::fs::File> {
         let (parent, _, whole) = self.open_parent(path, true)?;
         let lock = parent.open(".").map_err(|error| explain(&whole, error))?.into_std();
         loop {
             match lock.try_lock() {
                 Ok(()) => return Ok(lock),
-                Err(std::fs::TryLockError::WouldBlock) if !abandoned.is_cancelled() => {
+                Err(std::fs::TryLockError::WouldBlock) if !cancelled.is_cancelled() => {
                     std::thread::sleep(std::time::Duration::from_millis(1));
                 }
                 Err(error) => return Err(explain(&whole, error.into())),
@@ -371,7 +376,7 @@ pub fn outside(path: &Path) -> Error {
 
 pub fn too_many_entries(root: &str) -> Error {
     Error::too_large(format_args!(
-        "{root} holds more than {ENTRIES} files; choose a smaller directory"
+        "{root} holds more than {MAX_ENTRIES} files; choose a smaller directory"
     ))
 }
 

@@ -26,9 +26,9 @@ pub fn stamp(metadata: &Metadata) -> u64 {
     XxHash3_64::oneshot(fields.map(u64::to_le_bytes).as_flattened()).max(1)
 }
 
-/// The stamp of a file that is about to be read. A second edit within one tick of the clock
-/// could leave the stamp as it is, so this waits until that tick is over.
-pub fn settled_stamp(metadata: &Metadata) -> u64 {
+/// Returns the stamp of a file that is about to be read. A second edit within the same clock tick
+/// could leave the stamp unchanged, so this waits for the tick to end.
+pub fn stable_stamp(metadata: &Metadata) -> u64 {
     if let Some(age) = changed(metadata).and_then(|time| time.elapsed().ok())
         && age < CLOCK_TICK
     {

@@ -11,9 +11,9 @@ use tokio_util::sync::CancellationToken;
 use super::ignore_rules::IgnoreRules;
 use super::links::Links;
 use super::root;
-use super::root::{ENTRIES, Root};
-use super::surroundings::Surroundings;
-use super::{Endings, git, settled_stamp};
+use super::root::{MAX_ENTRIES, Root};
+use super::walk_context::WalkContext;
+use super::{Endings, git, stable_stamp};
 use mortise_bindings::files::{Entry, Listing, Problem};
 use mortise_bindings::{Error, Result};
 use mortise_config::Patterns;
@@ -43,16 +43,16 @@ pub fn files(
     starts: &[String],
     patterns: &Patterns,
     grammars: &[&Reads],
-    abandoned: &CancellationToken,
+    cancelled: &CancellationToken,
 ) -> Result<Listing> {
-    let surroundings = Surroundings::of(root)?;
-    let endings = Endings::resolve(&surroundings.sources, grammars)?;
+    let context = WalkContext::of(root)?;
+    let endings = Endings::resolve(&context.sources, grammars)?;
     let listing = Listing { entries: vec![], problems: vec![] };
     let mut collector = Collector { root, patterns, endings, listing };
-    visit(root, &IgnoreRules::above_root(&surroundings), starts, &mut collector, abandoned)?;
-    for (path, repository) in surroundings.repositories() {
+    visit(root, &IgnoreRules::inherited_by_root(&context), starts, &mut collector, cancelled)?;
+    for (path, repository) in context.repositories() {
         if let Some(failure) = repository.failure() {
-            let path = root::join(surroundings.below_root(&path).unwrap_or(""), git::DIRECTORY);
+            let path = root::join(context.below_root(&path).unwrap_or(""), git::DIRECTORY);
             collector.problem(path, format!("git's index cannot be read: {failure}"));
         }
     }
@@ -64,10 +64,10 @@ pub fn files(
 
 pub fn visit(
     root: &Root,
-    above_root: &IgnoreRules,
+    inherited_by_root: &IgnoreRules,
     starts: &[String],
     visitor: &mut dyn Visitor,
-    abandoned: &CancellationToken,
+    cancelled: &CancellationToken,
 ) -> Result<()> {
     let mut selection = Selection::default();
     for start in starts {
@@ -75,20 +75,21 @@ pub fn visit(
             return Err(root::outside(Path::new(start)));
         }
         let parts = start.split('/').filter(|part| !matches!(*part, "" | ".")).take(DEPTH + 1);
-        parts.fold(&mut selection, |node, part| node.children.entry(part).or_default()).is_whole =
-            true;
+        parts
+            .fold(&mut selection, |node, part| node.children.entry(part).or_default())
+            .is_complete = true;
     }
     let top = root.directory()?;
     let private = root.privacy.below(Path::new(&root.path));
     let mut walk =
-        Walk { root, links: Links::new(root, top, above_root), private, visitor, abandoned };
-    walk.directory(top, "", above_root, &selection)
+        Walk { root, links: Links::new(root, top, inherited_by_root), private, visitor, cancelled };
+    walk.directory(top, "", inherited_by_root, &selection)
 }
 
 /// The starting paths as a tree, so that one pass covers them all and visits nothing twice.
 #[derive(Default)]
 struct Selection<'a> {
-    is_whole: bool,
+    is_complete: bool,
     children: BTreeMap<&'a str, Selection<'a>>,
 }
 
@@ -97,11 +98,11 @@ struct Walk<'a> {
     links: Links<'a>,
     private: Vec<PathBuf>,
     visitor: &'a mut dyn Visitor,
-    abandoned: &'a CancellationToken,
+    cancelled: &'a CancellationToken,
 }
 
 /// A directory that is being read.
-struct Place<'a> {
+struct OpenDirectory<'a> {
     dir: &'a Dir,
     path: &'a str,
     rules: IgnoreRules,
@@ -115,15 +116,15 @@ impl Walk<'_> {
         outer: &IgnoreRules,
         selection: &Selection,
     ) -> Result<()> {
-        if self.abandoned.is_cancelled() {
+        if self.cancelled.is_cancelled() {
             return Err(Error::failed("the walk was cancelled"));
         }
-        let place = Place { dir, path, rules: outer.enter(dir, path) };
-        self.visitor.directory(dir, path, &place.rules)?;
-        if !selection.is_whole {
+        let current = OpenDirectory { dir, path, rules: outer.enter(dir, path) };
+        self.visitor.directory(dir, path, &current.rules)?;
+        if !selection.is_complete {
             for (name, inner) in &selection.children {
                 if let Ok(metadata) = dir.symlink_metadata(name) {
-                    self.entry(&place, name, metadata.file_type(), || Ok(metadata), inner)?;
+                    self.entry(&current, name, metadata.file_type(), || Ok(metadata), inner)?;
                 }
             }
             return Ok(());
@@ -150,7 +151,7 @@ impl Walk<'_> {
             let name = entry.file_name();
             match name.to_str() {
                 Some(name) => {
-                    self.entry(&place, name, file_type, || entry.metadata(), selection)?
+                    self.entry(&current, name, file_type, || entry.metadata(), selection)?
                 }
                 None => {
                     let path = root::join(path, &name.to_string_lossy());
@@ -163,18 +164,19 @@ impl Walk<'_> {
 
     fn entry(
         &mut self,
-        place: &Place,
+        current: &OpenDirectory,
         name: &str,
         file_type: FileType,
         metadata: impl FnOnce() -> io::Result<Metadata>,
         selection: &Selection,
     ) -> Result<()> {
-        let is_wanted_file = file_type.is_file() && selection.is_whole && self.visitor.wants(name);
+        let is_wanted_file =
+            file_type.is_file() && selection.is_complete && self.visitor.wants(name);
         if !is_wanted_file && !file_type.is_dir() && !file_type.is_symlink() {
             return Ok(());
         }
-        let path = root::join(place.path, name);
-        if place.rules.exclude(&path, file_type.is_dir())
+        let path = root::join(current.path, name);
+        if current.rules.exclude(&path, file_type.is_dir())
             || self.private.iter().any(|it| it == Path::new(&path))
         {
             return Ok(());
@@ -182,7 +184,7 @@ impl Walk<'_> {
 
         if file_type.is_symlink() {
             if let Some(reason) =
-                self.links.problem(&path, &place.rules, |it| self.visitor.wants(it))
+                self.links.problem(&path, &current.rules, |it| self.visitor.wants(it))
             {
                 self.visitor.problem(path, reason);
             }
@@ -197,8 +199,8 @@ impl Walk<'_> {
             self.visitor.problem(path, format!("it is more than {DEPTH} directories deep"));
             Ok(())
         } else {
-            match place.dir.open_dir_nofollow(name) {
-                Ok(dir) => self.directory(&dir, &path, &place.rules, selection),
+            match current.dir.open_dir_nofollow(name) {
+                Ok(dir) => self.directory(&dir, &path, &current.rules, selection),
                 Err(error) => self.unreadable(path, &error),
             }
         }
@@ -234,16 +236,16 @@ impl Visitor for Collector<'_> {
         if may_be_store && self.root.privacy.hides(&Path::new(&self.root.path).join(&path)) {
             return Ok(());
         }
-        if self.listing.entries.len() == ENTRIES {
+        if self.listing.entries.len() == MAX_ENTRIES {
             return Err(root::too_many_entries(&self.root.path));
         }
-        let stamp = self.endings.stamp(&path, settled_stamp(metadata));
+        let stamp = self.endings.stamp(&path, stable_stamp(metadata));
         self.listing.entries.push(Entry { stamp, ..root::entry(path, metadata) });
         Ok(())
     }
 
     fn problem(&mut self, path: String, reason: String) {
-        if self.listing.problems.len() < ENTRIES {
+        if self.listing.problems.len() < MAX_ENTRIES {
             self.listing.problems.push(Problem { path, reason });
         }
     }

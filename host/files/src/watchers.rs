@@ -20,12 +20,12 @@ const WATCHED_ROOTS: usize = 8;
 const JOURNAL_ENTRIES: usize = 50_000;
 
 /// The pause before a watch that failed is tried again. It doubles with each failure in a row.
-const FIRST_PAUSE: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const INITIAL_BACKOFF: Duration = Duration::from_secs(2);
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 pub struct Watchers {
     is_enabled: bool,
-    /// The most recently used is last.
+    /// The watched roots, with the most recently used last.
     roots: Mutex<Vec<(RootKey, Arc<tokio::sync::Mutex<State>>)>>,
 }
 
@@ -84,15 +84,15 @@ impl Watchers {
         }
 
         let root = root.clone();
-        blocking(move |abandoned| {
+        blocking(move |cancelled| {
             let old = std::mem::replace(&mut *state, State::Unwatched);
-            match watch(old, &root, &new_directories, abandoned) {
+            match watch(old, &root, &new_directories, cancelled) {
                 Ok(journal) => {
                     let delta = journal.delta(since.as_deref());
                     *state = State::Watched(journal);
                     return Ok(delta);
                 }
-                Err(_) if abandoned.is_cancelled() => {}
+                Err(_) if cancelled.is_cancelled() => {}
                 // The project's settings are invalid. The walk that follows reports the error.
                 Err(error) if error.kind == ErrorKind::Invalid => {}
                 Err(error) => {
@@ -104,7 +104,7 @@ impl Watchers {
                     } else {
                         tracing::info!("{message}")
                     }
-                    let pause = last_pause.map_or(FIRST_PAUSE, |it| LONGEST_PAUSE.min(it * 2));
+                    let pause = last_pause.map_or(INITIAL_BACKOFF, |it| MAX_BACKOFF.min(it * 2));
                     *state = State::Failed { at: Instant::now(), pause };
                 }
             }
@@ -132,16 +132,18 @@ fn watch(
     old: State,
     root: &Root,
     new_directories: &[String],
-    abandoned: &CancellationToken,
+    cancelled: &CancellationToken,
 ) -> Result<Journal> {
     let (mut journal, starts) = match old {
-        State::Watched(journal) if journal.watcher.follow_git() => (journal, new_directories),
+        State::Watched(journal) if journal.watcher.refresh_tracked_files() => {
+            (journal, new_directories)
+        }
         _ => (
             Journal { watcher: Watcher::new(root)?, id: fastrand::u64(..), paths: Vec::new() },
             &[String::new()][..],
         ),
     };
-    journal.watcher.watch(root, starts, abandoned)?;
+    journal.watcher.watch(root, starts, cancelled)?;
     Ok(journal)
 }
 
@@ -177,7 +179,7 @@ impl Watcher {
         match *self {}
     }
 
-    fn follow_git(&self) -> bool {
+    fn refresh_tracked_files(&self) -> bool {
         match *self {}
     }
 

@@ -16,7 +16,7 @@ const REPORTED_ERRORS: usize = 5;
 pub fn check(tool: &Tool, arguments: Map<String, Value>) -> Result<Value, String> {
     let schema = &tool.spec().input_schema;
     let mut arguments = Value::Object(arguments);
-    mend(schema, &mut arguments)
+    coerce(schema, &mut arguments)
         .and_then(|()| validate(&tool.input_validator, schema, &arguments))
         .map_err(|error| format!("bad arguments for {}: {error}", tool.spec().name))?;
     Ok(arguments)
@@ -46,7 +46,7 @@ pub fn validate(
         let message = error.to_string();
         let message = if message.len() > 300 { error.masked().to_string() } else { message };
         match error.instance_path().as_str().strip_prefix('/') {
-            Some(place) => format!("`{place}`: {message}"),
+            Some(location) => format!("`{location}`: {message}"),
             None => message,
         }
     });
@@ -55,7 +55,7 @@ pub fn validate(
 
 /// Coerces a value towards its schema: parses stringified JSON, wraps a single string in a list,
 /// and drops placeholders for absent values. Unknown names are rejected.
-fn mend(schema: &Value, value: &mut Value) -> Result<(), String> {
+fn coerce(schema: &Value, value: &mut Value) -> Result<(), String> {
     if let Value::String(text) = value
         && !admits(schema, "string")
         && let Ok(parsed) = serde_json::from_str(text)
@@ -78,21 +78,21 @@ fn mend(schema: &Value, value: &mut Value) -> Result<(), String> {
             Ok(())
         }
         Value::Array(items) if schema["items"].is_object() => {
-            items.iter_mut().try_for_each(|item| mend(&schema["items"], item))
+            items.iter_mut().try_for_each(|item| coerce(&schema["items"], item))
         }
-        Value::Object(members) => mend_members(schema, members),
+        Value::Object(members) => coerce_members(schema, members),
         _ => Ok(()),
     }
 }
 
-fn mend_members(schema: &Value, members: &mut Map<String, Value>) -> Result<(), String> {
+fn coerce_members(schema: &Value, members: &mut Map<String, Value>) -> Result<(), String> {
     let Some(properties) = schema["properties"].as_object() else { return Ok(()) };
     let is_closed = schema.get("additionalProperties").is_none_or(|others| others == false)
         && schema.get("patternProperties").is_none();
     for (name, value) in members.iter_mut() {
         match properties.get(name) {
             Some(property) => {
-                mend(property, value)?;
+                coerce(property, value)?;
                 if let Some(keys) = property["properties"].as_object()
                     && value.is_string()
                     && !admits(property, "string")
@@ -132,7 +132,7 @@ mod tests {
             "file": {"type": "string", PATH_KEYWORD: {"kind": "file"}},
             "map": {"type": "object", "additionalProperties": true},
         }});
-        mend(&schema, &mut value).map(|()| value)
+        coerce(&schema, &mut value).map(|()| value)
     }
 
     #[test]

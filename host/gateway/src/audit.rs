@@ -102,7 +102,7 @@ impl Drop for Invocation<'_> {
     }
 }
 
-/// The projects that a call names, which an auditor wants to know.
+/// Returns the projects that a call's arguments name, for the audit log.
 pub fn projects(arguments: &Value) -> String {
     let many = arguments["projects"].as_array().into_iter().flatten();
     many.chain([&arguments["project"]]).filter_map(Value::as_str).collect::<Vec<_>>().join(",")

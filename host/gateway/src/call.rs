@@ -1,4 +1,4 @@
-//! One call in flight, and on whose behalf it runs.
+//! The context of one call in flight, and the caller that it runs for.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -13,13 +13,13 @@ use tokio::time::Instant;
 
 use super::client_roots::project_of;
 use super::scripts::Script;
-use super::{ClientRoots, Dialogue, Gateway, Plugin, Progress, Share, Tool};
+use super::{ClientRoots, Dialogue, Gateway, Plugin, Progress, Tool, UserQuota};
 use crate::runtime::{Deadline, WarmGrammars, WarmTools};
 use mortise_files::Root;
 use mortise_store::CallerStores;
 
 /// The maximum number of nested calls for one top-level call.
-const NESTED_CALLS: u32 = 1000;
+const MAX_NESTED_CALLS: u32 = 1000;
 
 /// Holds the latest report only, so a reader throttles it just by reading slowly.
 pub type ProgressSender = watch::Sender<Option<Progress>>;
@@ -36,7 +36,7 @@ pub struct Caller {
     pub identity: Option<String>,
     /// On a shared host, the caller's name in the audit log.
     pub name: Option<String>,
-    pub share: Arc<Share>,
+    pub share: Arc<UserQuota>,
     pub stores: CallerStores,
     pub grammars: WarmGrammars,
     pub(crate) warm: WarmTools,
@@ -50,7 +50,7 @@ impl Caller {
     }
 
     pub(crate) fn may_call(&self, tool: &Tool) -> Result<(), String> {
-        let least = tool.least_role();
+        let least = tool.min_role();
         if least <= self.role {
             return Ok(());
         }
@@ -76,7 +76,7 @@ pub enum Origin<'a> {
     },
     Plugin {
         outer: &'a Call,
-        place: &'a str,
+        position: &'a str,
     },
 }
 
@@ -89,7 +89,7 @@ impl<'a> Origin<'a> {
 
 /// The resources used by one top-level call and all its nested calls.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct CallUsage {
     calls: AtomicU32,
     /// The plugins whose script rate limit has already admitted this call.
     pub admitted_by: tokio::sync::Mutex<Vec<String>>,
@@ -106,19 +106,19 @@ pub struct Call {
     pub(crate) client_roots: Arc<ClientRoots>,
     pub deadline: Arc<Deadline>,
     /// When to stop waiting for a job or for a store's write lock.
-    pub gives_up_at: Option<Instant>,
+    pub wait_deadline: Option<Instant>,
     pub progress: Option<ProgressSender>,
     pub is_job: bool,
     pub dialogue: Option<Arc<Dialogue>>,
     /// The call's position in the tree of nested calls. See [`super::Transcript`].
-    pub place: String,
+    pub position: String,
     /// Whether this call and its nested calls are restricted to read-only tools.
     pub(crate) is_read_only: bool,
     /// The saved script that it runs.
     pub(crate) script: Option<Arc<Script>>,
     /// The plugins and saved scripts that led here, this one last.
     pub(crate) chain: Vec<String>,
-    pub(crate) tally: Arc<Tally>,
+    pub(crate) usage: Arc<CallUsage>,
 }
 
 /// Returns the tool's entry in a call chain. A repeated entry means recursion.
@@ -137,19 +137,20 @@ impl Call {
     }
 
     /// The context of a job that this call starts.
-    pub fn for_job(&self, stall: Duration, progress: ProgressSender) -> Self {
+    pub fn for_job(&self, stall_timeout: Duration, progress: ProgressSender) -> Self {
         Self {
-            deadline: Deadline::new(stall, None),
-            gives_up_at: None,
+            deadline: Deadline::new(stall_timeout, None),
+            wait_deadline: None,
             progress: Some(progress),
             is_job: true,
             dialogue: None,
-            tally: Arc::default(),
+            usage: Arc::default(),
             ..self.clone()
         }
     }
 
-    /// The directory of the project that the caller works in. A remote caller's is only a name.
+    /// Returns the caller's project directory. For a remote caller, it need not exist on this
+    /// machine.
     pub fn project(&self) -> Option<PathBuf> {
         if self.caller.identity.is_some() {
             return self.client_roots.current.first().cloned();
@@ -192,18 +193,18 @@ impl Call {
         self.caller.may_call(tool)
     }
 
-    /// The context of a call to another plugin, which gets none of this one's roots.
-    pub(crate) fn nest(&self, tool: &Tool, place: &str) -> Result<Self, String> {
+    /// Creates the context for a nested call, which inherits none of this call's roots.
+    pub(crate) fn nest(&self, tool: &Tool, position: &str) -> Result<Self, String> {
         self.may_call(tool)?;
-        if self.tally.calls.fetch_add(1, Ordering::Relaxed) >= NESTED_CALLS {
-            return Err(format!("one call may lead to at most {NESTED_CALLS} others"));
+        if self.usage.calls.fetch_add(1, Ordering::Relaxed) >= MAX_NESTED_CALLS {
+            return Err(format!("one call may lead to at most {MAX_NESTED_CALLS} others"));
         }
         Ok(Self {
             plugin: tool.plugin.clone(),
             roots: Vec::new(),
             deadline: Deadline::new(tool.plugin.program.limits.time, Some(self.deadline.clone())),
             is_job: false,
-            place: place.to_owned(),
+            position: position.to_owned(),
             script: tool.script.clone(),
             chain: [&self.chain[..], &[link(tool)]].concat(),
             ..self.clone()

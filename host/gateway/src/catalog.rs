@@ -16,8 +16,8 @@ use mortise_config::Patterns;
 use mortise_config::packages;
 use mortise_config::packages::mounts;
 use mortise_config::packages::mounts::{Candidates, Mount};
-use mortise_config::packages::strays;
-use mortise_config::packages::strays::Stray;
+use mortise_config::packages::unknown_sections;
+use mortise_config::packages::unknown_sections::UnknownSection;
 use mortise_config::packages::{Package, schema};
 use mortise_config::text;
 use mortise_config::{Config, PluginSection, ToolSet};
@@ -53,13 +53,13 @@ type Published = Arc<Map<String, Value>>;
 
 #[derive(Default)]
 pub struct Catalog {
-    /// The bundled ones first, so that nobody can take their tools' names.
+    /// The loaded plugins. The bundled ones come first, so that no other can take their tool names.
     plugins: Vec<Arc<Plugin>>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) tool_set: ToolSet,
-    /// Each plugin that is left out, and why.
+    /// The name of each plugin that failed to load, and the reason.
     pub problems: Vec<(String, String)>,
-    pub stray_sections: Vec<Stray>,
+    pub stray_sections: Vec<UnknownSection>,
     /// The secrets and certificates that settings name, also of plugins that `--only` leaves out.
     pub private_files: Vec<PathBuf>,
 }
@@ -155,7 +155,7 @@ impl Catalog {
             bail!("--only: there is no plugin `{name}`; {}", text::suggest(name, known));
         }
 
-        let stray_sections = strays::find(config, &known);
+        let stray_sections = unknown_sections::find(config, &known);
         let mut catalog = Self { tool_set: config.tool_set, stray_sections, ..Self::default() };
         for (name, mount) in mounts {
             let Some(mount) = mount.transpose() else { continue };
@@ -176,7 +176,7 @@ impl Catalog {
     }
 
     /// Loads the catalog as a dry run, without compiling anything.
-    pub fn rehearse(config: &Config, candidates: &Candidates) -> Result<Self> {
+    pub fn dry_run(config: &Config, candidates: &Candidates) -> Result<Self> {
         Self::load(config, &Runtime::new(config), &[], candidates)
     }
 
@@ -199,8 +199,8 @@ impl Catalog {
             }
         }
         let mut grants = Grants::resolve(name, &package, section);
-        let place = format!("[plugins.{name}.limits] in {}", config_file.display());
-        let limits = Limits::resolve(&package, &section.limits, place)?;
+        let location = format!("[plugins.{name}.limits] in {}", config_file.display());
+        let limits = Limits::resolve(&package, &section.limits, location)?;
         let settings = Settings::resolve(manifest, section, &grants)?;
         grants.locate(&package, &section.grants, &settings)?;
         let plugin = Arc::new(Plugin {

@@ -7,7 +7,8 @@ use mortise_config::home::real;
 
 #[derive(Clone, Default)]
 pub struct ClientRoots {
-    /// Absolute, in the client's order. They need not exist on this machine.
+    /// The current roots as absolute paths, in the client's order. They need not exist on this
+    /// machine.
     pub current: Vec<PathBuf>,
     /// The first list that was not empty.
     initial: Vec<PathBuf>,
@@ -30,7 +31,7 @@ impl ClientRoots {
     ) -> Option<PathBuf> {
         let roots = self.current.iter().map(|root| real(root));
         let roots: Vec<_> =
-            roots.filter(|root| is_allowed(root) && root.is_dir() && !is_too_wide(root)).collect();
+            roots.filter(|root| is_allowed(root) && root.is_dir() && !is_too_broad(root)).collect();
         let is_new = |root: &Path| !self.initial.iter().any(|initial| real(initial) == root);
 
         let holders = roots.iter().filter(|root| working.is_some_and(|it| it.starts_with(root)));
@@ -55,12 +56,12 @@ impl ClientRoots {
 
 /// The top of the git checkout that holds `directory`, or else that directory itself.
 pub fn project_of(directory: &Path) -> Option<&Path> {
-    let mut candidates = directory.ancestors().take_while(|it| !is_too_wide(it));
+    let mut candidates = directory.ancestors().take_while(|it| !is_too_broad(it));
     candidates.clone().find(|it| it.join(".git").exists()).or(candidates.next())
 }
 
 /// The home directory and `/` are never assumed to be a workspace.
-pub fn is_too_wide(directory: &Path) -> bool {
+pub fn is_too_broad(directory: &Path) -> bool {
     directory.parent().is_none() || std::env::home_dir().is_some_and(|it| real(&it) == directory)
 }
 

@@ -34,7 +34,7 @@ pub struct Client {
     pub answers: Vec<QuestionKind>,
     /// Empty unless the call may need its current directory.
     pub roots: Arc<ClientRoots>,
-    /// Its address, over HTTP.
+    /// The client's network address, if it connects over HTTP.
     pub peer: String,
     /// Whether a question is well formed.
     pub check: fn(&Question) -> Result<(), String>,
@@ -68,12 +68,12 @@ pub struct Transcript {
 
 impl Transcript {
     /// Whether the transcript is complete, with nothing dropped to fit the size limit.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.bytes <= TRANSCRIPT_BYTES
     }
 }
 
-/// Ends a guest whose question can only be answered in another attempt.
+/// The trap that stops a guest whose question can only be answered in another attempt.
 #[derive(Debug)]
 pub struct Suspended;
 
@@ -86,7 +86,7 @@ impl std::fmt::Display for Suspended {
 impl std::error::Error for Suspended {}
 
 /// Explains why the client cannot be asked a question of this kind.
-pub fn lacks(kind: QuestionKind) -> String {
+pub fn unsupported_message(kind: QuestionKind) -> String {
     format!("the client does not offer {}", format!("{kind:?}").to_lowercase())
 }
 
@@ -97,7 +97,8 @@ struct Attempt {
 }
 
 impl Dialogue {
-    /// A stateless client has a `transcript`, which is empty on the first attempt.
+    /// Starts a dialogue. `transcript` is given for a stateless client, and is empty on the first
+    /// attempt.
     pub fn new(
         client: Client,
         transcript: Option<Transcript>,
@@ -128,7 +129,7 @@ impl Dialogue {
         if let Some(answer) = answers.get(&key) {
             return Some(Ok(answer.clone()));
         }
-        if !attempt.transcript.is_whole() {
+        if !attempt.transcript.is_complete() {
             return Some(Err(format!(
                 "this client cannot be asked after more than {} MiB of results; ask earlier",
                 TRANSCRIPT_BYTES >> 20
@@ -139,8 +140,9 @@ impl Dialogue {
     }
 
     /// Whether the call at `position`, or one nested in it, has an unanswered question.
-    pub fn is_waiting(&self, place: &str) -> bool {
-        self.replayable().is_some_and(|it| it.lock().open.keys().any(|key| key.starts_with(place)))
+    pub fn is_waiting(&self, position: &str) -> bool {
+        self.replayable()
+            .is_some_and(|it| it.lock().open.keys().any(|key| key.starts_with(position)))
     }
 
     /// The open questions and what the next attempt needs, if there are any.
@@ -151,9 +153,9 @@ impl Dialogue {
     }
 
     /// Returns the result of the nested call at `position` from an earlier attempt.
-    pub fn recall(&self, place: &str, digest: u64) -> Option<Result<String, String>> {
+    pub fn recall(&self, position: &str, digest: u64) -> Option<Result<String, String>> {
         let attempt = self.attempt.as_ref()?.lock();
-        let (first, result) = attempt.transcript.results.get(place)?;
+        let (first, result) = attempt.transcript.results.get(position)?;
         Some(if *first == digest {
             result.clone()
         } else {
@@ -162,28 +164,28 @@ impl Dialogue {
         })
     }
 
-    pub fn record(&self, place: &str, digest: u64, result: &Result<String, String>) {
+    pub fn record(&self, position: &str, digest: u64, result: &Result<String, String>) {
         let Some(attempt) = self.replayable() else { return };
         let transcript = &mut attempt.lock().transcript;
         let (Ok(text) | Err(text)) = result;
         transcript.bytes = transcript.bytes.saturating_add(text.len());
-        if transcript.is_whole() {
-            transcript.results.insert(place.to_owned(), (digest, result.clone()));
+        if transcript.is_complete() {
+            transcript.results.insert(position.to_owned(), (digest, result.clone()));
         }
     }
 
-    pub fn keep(&self, place: &str, state: Vec<u8>) {
+    pub fn keep(&self, position: &str, state: Vec<u8>) {
         let Some(attempt) = self.replayable() else { return };
         let transcript = &mut attempt.lock().transcript;
         transcript.bytes = transcript.bytes.saturating_add(state.len());
-        if transcript.is_whole() {
-            let old = transcript.states.insert(place.to_owned(), state);
+        if transcript.is_complete() {
+            let old = transcript.states.insert(position.to_owned(), state);
             transcript.bytes -= old.map_or(0, |old| old.len());
         }
     }
 
-    pub fn kept(&self, place: &str) -> Option<Vec<u8>> {
-        self.attempt.as_ref()?.lock().transcript.states.get(place).cloned()
+    pub fn kept(&self, position: &str) -> Option<Vec<u8>> {
+        self.attempt.as_ref()?.lock().transcript.states.get(position).cloned()
     }
 
     /// Returns the attempt's state, or `None` if it can never be suspended and so needs no record.

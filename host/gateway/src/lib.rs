@@ -8,16 +8,16 @@ mod client_roots;
 mod dialogue;
 mod imports;
 mod listing;
+pub mod maintenance;
 mod metrics;
-mod offers;
 mod paths;
+mod prompts_and_resources;
+mod quota;
 mod rates;
 pub mod reload;
 mod run;
 pub mod runtime;
 pub mod scripts;
-mod share;
-pub mod upkeep;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,17 +32,17 @@ pub use audit::AUDIT_TARGET;
 pub use call::{Call, Caller, Origin, ProgressSender, progress_channel};
 pub use catalog::{Catalog, Plugin, Tool};
 pub use client_roots::ClientRoots;
-pub use dialogue::{Client, Dialogue, Event, Question, Suspended, Transcript, lacks};
+pub use dialogue::{Client, Dialogue, Event, Question, Suspended, Transcript, unsupported_message};
 pub use metrics::Metrics;
 pub use mortise_bindings::client::Change;
 pub use mortise_bindings::jobs::Progress;
 pub use mortise_bindings::tools::{Audience, Body, Content, Embedded, Reply};
 use mortise_config::Config;
 use mortise_config::packages::mounts::{Candidate, Candidates};
-pub use offers::{fill, is_template};
 pub use paths::may_use_current_directory;
+pub use prompts_and_resources::{fill, is_template};
+pub use quota::UserQuota;
 pub use rates::check_rates;
-pub use share::Share;
 
 /// The capacity of the queue of change notices for a slow client.
 const QUEUED_CHANGES: usize = 64;
@@ -69,7 +69,7 @@ pub struct Gateway {
     runtime: Arc<Runtime>,
     rates: rates::Rates,
     /// How long a call waits for a job. `None` waits until the job ends.
-    patience: Option<Duration>,
+    job_wait_timeout: Option<Duration>,
     pub audit: audit::Audit,
     /// Present only on a shared host.
     pub metrics: Option<Arc<Metrics>>,
@@ -80,7 +80,7 @@ impl Gateway {
     pub fn new(config: &Config, only: &[String], mode: Mode) -> Result<Arc<Self>> {
         let mut candidates = Candidates::new();
         for path in &config.in_development {
-            // It may not have been built yet.
+            // The component may not have been built yet.
             candidates.extend(Candidate::read(path).map_err(|it| tracing::warn!("{it:#}")));
         }
         let runtime = Runtime::new(config);
@@ -90,7 +90,7 @@ impl Gateway {
     }
 
     /// Like [`Self::new`], but logs no warnings, for a command that reports load errors itself.
-    pub fn quietly(config: &Config, only: &[String], mode: Mode) -> Result<Arc<Self>> {
+    pub fn without_warnings(config: &Config, only: &[String], mode: Mode) -> Result<Arc<Self>> {
         let runtime = Runtime::new(config);
         let catalog = Catalog::load(config, &runtime, only, &Candidates::new())?;
         Ok(Self::with(config, catalog, runtime, None, mode))
@@ -115,7 +115,7 @@ impl Gateway {
             changes: before
                 .map_or_else(|| broadcast::Sender::new(QUEUED_CHANGES), |it| it.changes.clone()),
             rates: rates::Rates::default(),
-            patience: (mode == Mode::Server).then_some(config.patience),
+            job_wait_timeout: (mode == Mode::Server).then_some(config.job_wait_timeout),
             audit,
             metrics: before.map_or_else(
                 || config.is_shared.then(|| Arc::new(Metrics::default())),

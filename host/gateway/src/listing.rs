@@ -10,7 +10,7 @@ use mortise_config::text;
 
 impl Plugin {
     /// Explains why the plugin is disabled and how to enable it. Returns `None` if it is enabled.
-    pub fn absence(&self) -> Option<String> {
+    pub fn disabled_reason(&self) -> Option<String> {
         let (name, manifest) = (self.name(), self.manifest());
         let needs_server = manifest.capabilities.servers.as_ref().filter(|it| it.required);
         let key = match needs_server.filter(|_| !self.network.has_servers()) {
@@ -29,7 +29,7 @@ impl Plugin {
     }
 
     pub fn is_in_use(&self) -> bool {
-        self.absence().is_none()
+        self.disabled_reason().is_none()
     }
 }
 
@@ -40,10 +40,10 @@ impl Tool {
         let spec = self.spec();
         spec.annotations.read_only
             && (self.plugin.program.package.is_bundled()
-                || self.plugin.permissions.grants.vouches_for(&spec.name))
+                || self.plugin.permissions.grants.trusts_read_only(&spec.name))
     }
 
-    pub fn least_role(&self) -> Role {
+    pub fn min_role(&self) -> Role {
         let implied = if self.is_known_read_only() { Role::Readonly } else { Role::Developer };
         self.spec().role.map_or(implied, |declared| declared.max(implied))
     }
@@ -103,7 +103,7 @@ impl Catalog {
     }
 
     /// Replaces each tool name in `text` with the alias under which it is listed.
-    pub fn reword(&self, text: &str) -> String {
+    pub fn apply_aliases(&self, text: &str) -> String {
         let is_word = |it: char| it.is_ascii_alphanumeric() || it == '_';
         let renames: Vec<_> = self.renames().collect();
         let mut reworded = String::with_capacity(text.len());
@@ -132,5 +132,5 @@ fn choose<'a>(
         let hint = text::suggest(name, known.map(|tool| tool.spec().name.as_str()));
         return Err(format!("there is no tool `{}`; {hint}", text::prefix(name, 100)));
     };
-    tool.plugin.absence().map_or(Ok(tool), Err)
+    tool.plugin.disabled_reason().map_or(Ok(tool), Err)
 }

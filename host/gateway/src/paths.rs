@@ -8,7 +8,7 @@ use mortise_manifest::{Fallback, PATH_KEYWORD, PathMark};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::client_roots::is_too_wide;
+use super::client_roots::is_too_broad;
 use super::{Call, Caller, Plugin, Tool};
 use mortise_bindings::types::ErrorKind;
 use mortise_config::home::expand_tilde;
@@ -16,8 +16,8 @@ use mortise_files::Root;
 
 const PATH_ARGUMENTS: usize = 64;
 
-/// Gives `call` its roots, and makes each path in `arguments` absolute. Returns the paths to
-/// remember if the call succeeds, by name. `on_denial` hears of a path that is not allowed.
+/// Opens the call's roots, and makes each path in `arguments` absolute. Returns the paths to
+/// remember, by name, if the call succeeds. `on_denial` is called for a path that is not allowed.
 pub fn open(
     call: &mut Call,
     schema: &Value,
@@ -164,7 +164,7 @@ impl Opener<'_> {
             }
             if *fallback == Fallback::CurrentDirectory {
                 let current = self.current_directory(name)?;
-                if !is_too_wide(&current) {
+                if !is_too_broad(&current) {
                     return Ok(Some(current));
                 }
                 too_wide = Some(current);
@@ -215,7 +215,7 @@ impl Opener<'_> {
         Ok(path)
     }
 
-    /// Where the client says that it works, or else where the process runs.
+    /// Returns the current directory from the client's roots, or else that of the process.
     fn current_directory(&self, name: &str) -> Result<PathBuf, String> {
         let Call { plugin, caller, client_roots, .. } = &*self.call;
         let working = std::env::current_dir();

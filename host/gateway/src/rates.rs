@@ -11,9 +11,9 @@ use super::{Plugin, Tool};
 use mortise_config::text;
 use mortise_http::RateLimit;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
-/// What stands for `scripts_per_minute` in a plugin's `rates_setting`.
+/// The name that means `scripts_per_minute` in a plugin's `rates_setting`.
 const SCRIPTS: &str = "execute";
 
 #[derive(Default)]
@@ -22,8 +22,9 @@ pub struct Rates(Mutex<HashMap<(String, u32), Arc<RateLimit>>>);
 impl Rates {
     pub async fn admit_call(&self, tool: &Tool) -> Result<(), String> {
         let name = &tool.spec().name;
-        let is_meant = |key: &str| ends_with_word(name, key);
-        let Some(rate) = chosen(&tool.plugin, is_meant).or(tool.spec().calls_per_minute) else {
+        let matches_filter = |key: &str| ends_with_word(name, key);
+        let Some(rate) = chosen(&tool.plugin, matches_filter).or(tool.spec().calls_per_minute)
+        else {
             return Ok(());
         };
         self.admit(&tool.plugin, format!("calls of {name}"), rate).await
@@ -40,7 +41,7 @@ impl Rates {
     async fn admit(&self, plugin: &Plugin, what: String, rate: u32) -> Result<(), String> {
         let new = || Arc::new(RateLimit::new(rate.max(1)));
         let limit = self.0.lock().entry((what.clone(), rate)).or_insert_with(new).clone();
-        limit.admit(Instant::now() + PATIENCE).await.ok_or_else(|| {
+        limit.admit(Instant::now() + MAX_WAIT).await.ok_or_else(|| {
             let fix = plugin.manifest().rates_setting.as_ref().map(|key| {
                 format!(
                     ", or set `{key}` under [plugins.{}.settings] in mortise.toml",
@@ -53,9 +54,13 @@ impl Rates {
 }
 
 /// Returns the rate that the operator has set, skipping invalid pairs.
-fn chosen(plugin: &Plugin, is_meant: impl Fn(&str) -> bool) -> Option<u32> {
+fn chosen(plugin: &Plugin, matches_filter: impl Fn(&str) -> bool) -> Option<u32> {
     let pairs = plugin.settings.value(plugin.manifest().rates_setting.as_ref()?)?.as_str()?;
-    pairs.rsplit(',').filter_map(read_pair).find(|&(key, _)| is_meant(key)).map(|(_, rate)| rate)
+    pairs
+        .rsplit(',')
+        .filter_map(read_pair)
+        .find(|&(key, _)| matches_filter(key))
+        .map(|(_, rate)| rate)
 }
 
 /// Rejects a pair that is invalid, or that matches none of `tools`.

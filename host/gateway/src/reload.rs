@@ -11,17 +11,17 @@ use tokio::sync::watch;
 
 use super::{Catalog, Change, Gateway, Mode, Notice, report};
 use mortise_config::Config;
-use mortise_config::faults;
+use mortise_config::load_errors;
 use mortise_config::packages::mounts::{Candidate, Candidates};
 
 const POLL: Duration = Duration::from_millis(150);
 
-/// The gateway for the next request.
+/// Receives the gateway to use for the next request.
 pub type Current = watch::Receiver<Arc<Gateway>>;
 
 /// Watches for changes. It is created before the first gateway, so that no change is missed in
 /// between.
-pub struct Follower {
+pub struct Reloader {
     config: Config,
     only: Vec<String>,
     loaded: Vec<Stamp>,
@@ -29,7 +29,7 @@ pub struct Follower {
 
 type Stamp = Option<(SystemTime, u64)>;
 
-impl Follower {
+impl Reloader {
     pub fn new(config: &Config, only: &[String]) -> Option<Self> {
         let follower =
             || Self { loaded: stamps(config), config: config.clone(), only: only.to_vec() };
@@ -62,7 +62,7 @@ impl Follower {
 
     fn load(&self, old: &Gateway) -> Result<Arc<Gateway>> {
         // Clear the recorded errors, so that a file that is still broken is reported again.
-        faults::take();
+        load_errors::take();
         let config = self.config.reloaded()?;
         let read = config.in_development.iter().map(|path| Candidate::read(path));
         let candidates = read.collect::<Result<Candidates>>()?;

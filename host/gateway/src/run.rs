@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::{
     Audience, Body, Call, Content, Embedded, Gateway, Origin, Plugin, Reply, Tool, arguments,
-    audit, call, lacks, paths,
+    audit, call, paths, unsupported_message,
 };
 use crate::imports::Access;
 use crate::runtime::{Deadline, ToolInstance};
@@ -120,25 +120,29 @@ impl Gateway {
                     client_roots: (dialogue.as_ref())
                         .map_or_else(Arc::default, |it| it.client.roots.clone()),
                     deadline: Deadline::new(plugin.program.limits.time, None),
-                    gives_up_at: self.patience.map(|patience| Instant::now() + patience),
+                    wait_deadline: self
+                        .job_wait_timeout
+                        .map(|job_wait_timeout| Instant::now() + job_wait_timeout),
                     progress,
                     is_job: false,
                     dialogue,
-                    place: String::new(),
+                    position: String::new(),
                     is_read_only: false,
                     script: tool.script.clone(),
                     chain: vec![call::link(tool)],
-                    tally: Arc::default(),
+                    usage: Arc::default(),
                 }
             }
-            Origin::Plugin { outer, place } => {
-                let call = outer.nest(tool, place)?;
+            Origin::Plugin { outer, position } => {
+                let call = outer.nest(tool, position)?;
                 self.admit_script(outer, tool).await?;
                 call
             }
         };
         match tool.spec().needs.iter().find(|kind| !call.can_answer(**kind)) {
-            Some(kind) => Err(format!("{} cannot run: {}", tool.spec().name, lacks(*kind))),
+            Some(kind) => {
+                Err(format!("{} cannot run: {}", tool.spec().name, unsupported_message(*kind)))
+            }
             None => Ok(call),
         }
     }
@@ -151,7 +155,7 @@ impl Gateway {
         {
             return Ok(());
         }
-        let mut admitted_by = outer.tally.admitted_by.lock().await;
+        let mut admitted_by = outer.usage.admitted_by.lock().await;
         if !admitted_by.iter().any(|name| name == tool.plugin.name()) {
             self.rates.admit_script(&tool.plugin).await?;
             admitted_by.push(tool.plugin.name().to_owned());

@@ -11,16 +11,16 @@ const COOKIES: usize = 64;
 const COOKIE_BYTES: usize = 4096;
 
 /// Identifies a cookie jar by origin and a digest of the credentials sent there.
-type Session = (Origin, u64);
+type JarKey = (Origin, u64);
 
-pub struct Jars(Mutex<LruCache<Session, CookieStore>>);
+pub struct Jars(Mutex<LruCache<JarKey, CookieStore>>);
 
 impl Jars {
     pub fn new() -> Self {
         Self(Mutex::new(LruCache::unbounded()))
     }
 
-    /// The value of `Cookie`.
+    /// Returns the value of the `Cookie` header for a request.
     pub fn header(&self, url: &Url, identity: u64) -> Option<HeaderValue> {
         let mut jars = self.0.lock();
         let cookies = jars.get(&(url.origin(), identity))?.get_request_values(url);

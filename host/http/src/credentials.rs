@@ -8,8 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 
+use super::keychain_secret::KeychainSecret;
 use super::mask::Mask;
-use super::stored::Stored;
 use mortise_bindings::http::Credential;
 use mortise_config::{Connection, KeychainEntry, Secret};
 
@@ -28,9 +28,9 @@ pub struct Credentials {
 
 enum Source {
     Value(Secret),
-    /// Read for each request, so that it can be replaced while mortise runs.
+    /// A file that is read for each request, so that it can be replaced while mortise runs.
     File(PathBuf),
-    Keychain(Stored),
+    Keychain(KeychainSecret),
 }
 
 impl Credentials {
@@ -70,21 +70,22 @@ impl Credentials {
         self.username.as_deref()
     }
 
-    /// Where the password and the token come from, each with the reason if it cannot be read.
+    /// Describes the sources of the password and the token, each with its read error, if any.
     pub fn sources(&self) -> [Option<(String, Option<String>)>; 2] {
         [self.password().map(|(_, it)| it), self.token.as_ref()].map(|source| {
-            let place = match source? {
+            let location = match source? {
                 Source::Value(_) => "a variable or mortise.toml".to_owned(),
                 Source::File(path) => path.display().to_string(),
                 Source::Keychain(stored) => stored.entry.to_string(),
             };
-            Some((place, source?.read().err().map(|error| format!("{error:#}"))))
+            Some((location, source?.read().err().map(|error| format!("{error:#}"))))
         })
     }
 
     fn password(&self) -> Option<(&str, &Source)> {
-        let counts = |it: &&Source| !matches!(it, Source::Keychain(stored) if !stored.counts());
-        self.username().zip(self.password.as_ref().filter(counts))
+        let is_configured =
+            |it: &&Source| !matches!(it, Source::Keychain(stored) if !stored.is_configured());
+        self.username().zip(self.password.as_ref().filter(is_configured))
     }
 
     pub fn has_password(&self) -> bool {
@@ -143,7 +144,7 @@ impl Source {
         Ok(match (value, file, keychain, variable) {
             (Some(value), ..) => Some(Self::Value(value.clone())),
             (None, Some(file), ..) => Some(Self::File(file.clone())),
-            (None, None, Some(entry), _) => Some(Self::Keychain(Stored::new(entry))),
+            (None, None, Some(entry), _) => Some(Self::Keychain(KeychainSecret::new(entry))),
             (None, None, None, Some(name)) => bail!("${name} is not set"),
             (None, None, None, None) => None,
         })

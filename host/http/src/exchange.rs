@@ -13,17 +13,21 @@ use tokio::time::Instant;
 use super::Sender;
 use super::failure::origin;
 use super::mask::Mask;
-use super::request::Checked;
+use super::request::ValidatedRequest;
 use super::retry::Retry;
 use super::{Failure, FailureKind, Result};
 use mortise_bindings::http::{Header, Response};
 
 const REDIRECTS: usize = 10;
 
-/// Sends a request, finishing by `ends`. Secrets are masked in both the response and the error.
-pub async fn run(sender: &Sender, request: Checked, ends: Instant) -> Result<Response> {
+/// Sends a request, finishing by `deadline`. Secrets are masked in both the response and the error.
+pub async fn run(
+    sender: &Sender,
+    request: ValidatedRequest,
+    deadline: Instant,
+) -> Result<Response> {
     let mut mask = request.mask.clone();
-    let mut outcome = follow(sender, request, ends).await;
+    let mut outcome = follow(sender, request, deadline).await;
     sender.network.add_secrets_to(&mut mask);
     match &mut outcome {
         Ok(response) => mask_response(response, &mask),
@@ -32,10 +36,14 @@ pub async fn run(sender: &Sender, request: Checked, ends: Instant) -> Result<Res
     outcome
 }
 
-async fn follow(sender: &Sender, mut request: Checked, ends: Instant) -> Result<Response> {
+async fn follow(
+    sender: &Sender,
+    mut request: ValidatedRequest,
+    deadline: Instant,
+) -> Result<Response> {
     let start = origin(&request.target.url);
     for _ in 0..=REDIRECTS {
-        let response = persist(sender, &request, ends).await?;
+        let response = send_with_retries(sender, &request, deadline).await?;
         let (status @ (301..=303 | 307 | 308), Some(location)) =
             (response.status, response.header("location"))
         else {
@@ -65,24 +73,28 @@ async fn follow(sender: &Sender, mut request: Checked, ends: Instant) -> Result<
     Err(Failure::new(FailureKind::Redirected, message))
 }
 
-/// Tries one URL until it answers, or the retries or the time run out.
-async fn persist(sender: &Sender, request: &Checked, ends: Instant) -> Result<Response> {
+/// Requests one URL until it responds, or the retries or the time run out.
+async fn send_with_retries(
+    sender: &Sender,
+    request: &ValidatedRequest,
+    deadline: Instant,
+) -> Result<Response> {
     let (policy, options) = (&request.target.route.policy, &request.options);
     let retries = policy.retries.min(options.retries.unwrap_or(u8::MAX));
     let retry = Retry {
-        is_repeatable: request.is_repeatable(),
+        is_idempotent: request.is_idempotent(),
         also_on: &options.retry_on,
         first_wait: policy.retry_wait,
     };
     let mut number = 0;
     loop {
-        let outcome = attempt(sender, request, ends).await;
+        let outcome = attempt(sender, request, deadline).await;
         let result = outcome.as_ref().map(|it| it.status).map_err(|it| it.kind);
         let (name, method, origin) =
             (sender.permissions.name(), &request.method, origin(&request.target.url));
         tracing::debug!("{name}: {method} {origin}: {result:?}");
         match retry.wait_after(number, &outcome, SystemTime::now()) {
-            Some(wait) if number < retries && wait < ends - Instant::now() => {
+            Some(wait) if number < retries && wait < deadline - Instant::now() => {
                 tokio::time::sleep(wait).await
             }
             _ => return outcome,
@@ -91,18 +103,22 @@ async fn persist(sender: &Sender, request: &Checked, ends: Instant) -> Result<Re
     }
 }
 
-async fn attempt(sender: &Sender, request: &Checked, ends: Instant) -> Result<Response> {
-    let Checked { target, options, .. } = request;
+async fn attempt(
+    sender: &Sender,
+    request: &ValidatedRequest,
+    deadline: Instant,
+) -> Result<Response> {
+    let ValidatedRequest { target, options, .. } = request;
     let route = &target.route;
-    let _turn = route.turn(target, options.unmetered, ends).await?;
+    let _permit = route.acquire_permit(target, options.unmetered, deadline).await?;
     let asked = options.timeout_ms.map_or(Duration::MAX, |it| Duration::from_millis(it.into()));
-    let allowed = route.policy.timeout.min(asked).min(ends - Instant::now());
+    let allowed = route.policy.timeout.min(asked).min(deadline - Instant::now());
     let transfer = tokio::time::timeout(allowed, transfer(sender, request));
     transfer.await.unwrap_or_else(|_| Err(route.timed_out(&target.url, allowed)))
 }
 
-async fn transfer(sender: &Sender, request: &Checked) -> Result<Response> {
-    let Checked { target, options, .. } = request;
+async fn transfer(sender: &Sender, request: &ValidatedRequest) -> Result<Response> {
+    let ValidatedRequest { target, options, .. } = request;
     let (route, url, identity) = (&target.route, &target.url, request.identity());
     let explain =
         |error: reqwest::Error| target.explain(&sender.permissions.grants, &error.without_url());
@@ -122,8 +138,9 @@ async fn transfer(sender: &Sender, request: &Checked) -> Result<Response> {
         route.cookies.store(url, identity, incoming.headers());
     }
 
-    let room = sender.permissions.limits.memory_bytes as u64 / 2;
-    let most = route.policy.response_bytes.min(options.max_bytes.unwrap_or(u64::MAX)).min(room);
+    let remaining_bytes = sender.permissions.limits.memory_bytes as u64 / 2;
+    let most =
+        route.policy.response_bytes.min(options.max_bytes.unwrap_or(u64::MAX)).min(remaining_bytes);
     let mut body = Vec::new();
     let mut length = incoming.content_length().unwrap_or(0);
     while length <= most

@@ -17,7 +17,7 @@ pub fn origin(url: &Url) -> String {
 }
 
 impl Route {
-    /// Where the operator sets `key`.
+    /// Describes where the operator can set `key`.
     fn setter(&self, key: &str) -> String {
         let variable = self.variables.iter().find(|(known, _)| known == key);
         let variable = variable.map(|(_, name)| format!("${name}, or ")).unwrap_or_default();

@@ -9,10 +9,10 @@ mod credentials;
 pub mod download;
 mod exchange;
 mod failure;
+mod keychain_secret;
 mod mask;
 mod network;
 mod pattern;
-mod plain;
 mod policy;
 mod rate;
 mod replies;
@@ -20,7 +20,7 @@ mod request;
 mod retry;
 mod route;
 mod servers;
-mod stored;
+mod wasi_request;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,7 +34,7 @@ pub use network::{Network, ServerReport};
 pub use pattern::base_url;
 pub use rate::RateLimit;
 pub use request::BODY_BYTES as REQUEST_BYTES;
-use request::Checked;
+use request::ValidatedRequest;
 pub use route::tls_roots;
 
 type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -56,16 +56,17 @@ pub struct Sender {
 }
 
 impl Sender {
-    /// `left` is the time until the call's deadline.
+    /// Sends a request. `left` is the time until the call's deadline.
     pub async fn send(&self, request: Request, left: Duration) -> Result<Response> {
-        let ends = Instant::now() + left - TIME_TO_REPORT.min(left / 4);
-        let (sender, request) = (self.clone(), Checked::new(self, request)?);
+        let deadline = Instant::now() + left - TIME_TO_REPORT.min(left / 4);
+        let (sender, request) = (self.clone(), ValidatedRequest::new(self, request)?);
         let (route, slot) = (request.target.route.clone(), request.slot());
-        let exchange = async move { exchange::run(&sender, request, ends).await.map(Arc::new) };
+        let exchange = async move { exchange::run(&sender, request, deadline).await.map(Arc::new) };
         route.replies.get(slot, exchange.boxed()).await
     }
 
-    /// `left` gives the time until the call's deadline, whenever a request starts.
+    /// Sends several requests. `left` is called as each starts, and returns the time until the
+    /// call's deadline.
     pub async fn send_all(
         &self,
         requests: Vec<Request>,
@@ -77,11 +78,12 @@ impl Sender {
             return vec![Err(refusal); requests.len()];
         }
         // Cap the total by the guest's memory limit, since it could not receive more.
-        let mut room = self.permissions.limits.memory_bytes / 2;
+        let mut remaining_bytes = self.permissions.limits.memory_bytes / 2;
         let mut fit = |response: Response| {
-            room = room.checked_sub(replies::size(&response)).ok_or_else(|| {
-                Failure::new(FailureKind::TooLarge, "the replies are too large together")
-            })?;
+            remaining_bytes =
+                remaining_bytes.checked_sub(replies::size(&response)).ok_or_else(|| {
+                    Failure::new(FailureKind::TooLarge, "the replies are too large together")
+                })?;
             Ok(response)
         };
         // Unordered, so that a slow server holds up no other.

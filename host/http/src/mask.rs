@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use memchr::memmem::Finder;
 
 /// Shorter secrets are not masked, since they could match ordinary words and corrupt the response.
-const SHORTEST: usize = 8;
+const MIN_SECRET_BYTES: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Mask {
@@ -17,7 +17,7 @@ pub struct Mask {
 impl Mask {
     /// Adds `secret` in its raw, URL-encoded, JSON-escaped and HTML-escaped forms.
     pub fn add(&mut self, secret: &str) {
-        if secret.len() < SHORTEST {
+        if secret.len() < MIN_SECRET_BYTES {
             return;
         }
         let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();

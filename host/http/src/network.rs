@@ -61,10 +61,10 @@ impl Network {
             section.http == Connection { verify: section.http.verify, ..section.http.shared() },
             "an address and its credentials belong under [plugins.{name}.servers.NAME], not {http}"
         );
-        let patterns = |texts: &[String], place: &str| -> anyhow::Result<Vec<Pattern>> {
+        let patterns = |texts: &[String], location: &str| -> anyhow::Result<Vec<Pattern>> {
             let parse = |(text, number): (&String, u32)| {
                 Pattern::parse(text)
-                    .with_context(|| format!("entry {number} of `http` in its {place}"))
+                    .with_context(|| format!("entry {number} of `http` in its {location}"))
             };
             texts.iter().zip(1..).map(parse).collect()
         };
@@ -119,7 +119,7 @@ impl Network {
     }
 
     /// Returns the default server's configuration error, if it has one.
-    pub fn mistake(&self) -> Option<&str> {
+    pub fn config_error(&self) -> Option<&str> {
         let (_, server) = self.servers.named.iter().find(|(name, _)| name == DEFAULT_SERVER)?;
         server.as_ref().err().map(|failure| failure.message.as_str())
     }

@@ -63,7 +63,7 @@ pub fn is_below(url: &Url, base: &Url) -> bool {
     let (host, wanted) = (url.host_str().unwrap_or_default(), base.host_str().unwrap_or_default());
     let prefix = base.path().trim_end_matches('/');
     let stays_below = |rest: &str| {
-        prefix.is_empty() || rest.is_empty() || (rest.starts_with('/') && !climbs(rest))
+        prefix.is_empty() || rest.is_empty() || (rest.starts_with('/') && !has_path_traversal(rest))
     };
     url.scheme() == base.scheme()
         && url.port_or_known_default() == base.port_or_known_default()
@@ -74,7 +74,7 @@ pub fn is_below(url: &Url, base: &Url) -> bool {
 /// Whether a server might interpret part of `path` as `..`. The URL parser has resolved the plain
 /// ones, but servers may also decode `%2f`, decode twice, treat `\` as `/`, or drop what follows a
 /// `;`.
-fn climbs(path: &str) -> bool {
+fn has_path_traversal(path: &str) -> bool {
     let once: Vec<u8> = percent_decode(path.as_bytes()).collect();
     let twice: Vec<u8> = percent_decode(&once).collect();
     let mut segments = twice.split(|byte| b"/\\".contains(byte));

@@ -12,31 +12,32 @@ pub struct RateLimit {
     interval: Duration,
     /// The time at which the requests so far will have drained at the allowed rate. The mutex acts
     /// as the queue, so a request that is cancelled while it waits uses no quota.
-    paid_at: Mutex<Instant>,
+    drained_at: Mutex<Instant>,
     places: Semaphore,
 }
 
 impl RateLimit {
     pub fn new(per_minute: u32) -> Self {
-        let paid_at = Mutex::new(Instant::now());
-        Self { interval: MINUTE / per_minute, paid_at, places: Semaphore::new(WAITING) }
+        let drained_at = Mutex::new(Instant::now());
+        Self { interval: MINUTE / per_minute, drained_at, places: Semaphore::new(WAITING) }
     }
 
-    /// Waits until the request is allowed. Returns `None` if that would be after `ends`, or if the
+    /// Waits until the request is allowed. Returns `None` if that would be after `deadline`, or if the
     /// queue is full.
-    pub async fn admit(&self, ends: Instant) -> Option<()> {
+    pub async fn admit(&self, deadline: Instant) -> Option<()> {
         let _place = self.places.try_acquire().ok()?;
-        let mut paid_at = tokio::time::timeout_at(ends, self.paid_at.lock()).await.ok()?;
+        let mut drained_at =
+            tokio::time::timeout_at(deadline, self.drained_at.lock()).await.ok()?;
         let now = Instant::now();
-        let next = now.max(*paid_at) + self.interval;
+        let next = now.max(*drained_at) + self.interval;
         let wait = (next - now).saturating_sub(MINUTE);
-        if now + wait > ends {
+        if now + wait > deadline {
             return None;
         }
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
         }
-        *paid_at = next;
+        *drained_at = next;
         Some(())
     }
 }
@@ -48,10 +49,14 @@ mod tests {
     use super::*;
 
     /// Sends `count` requests at once, and returns the second at which each is admitted.
-    async fn turns(limit: &RateLimit, count: usize, patience: u64) -> Vec<Option<u64>> {
+    async fn admission_times(
+        limit: &RateLimit,
+        count: usize,
+        timeout_seconds: u64,
+    ) -> Vec<Option<u64>> {
         let start = Instant::now();
         let turn = async |_| {
-            limit.admit(start + Duration::from_secs(patience)).await?;
+            limit.admit(start + Duration::from_secs(timeout_seconds)).await?;
             Some(start.elapsed().as_secs())
         };
         join_all((0..count).map(turn)).await
@@ -61,16 +66,16 @@ mod tests {
     async fn a_burst_passes_and_the_rest_are_spaced_or_refused() {
         let limit = RateLimit::new(3);
         assert_eq!(
-            turns(&limit, 6, 50).await,
+            admission_times(&limit, 6, 50).await,
             [Some(0), Some(0), Some(0), Some(20), Some(40), None]
         );
         tokio::time::sleep(10 * MINUTE).await;
-        assert_eq!(turns(&limit, 4, 50).await, [Some(0), Some(0), Some(0), Some(20)]);
+        assert_eq!(admission_times(&limit, 4, 50).await, [Some(0), Some(0), Some(0), Some(20)]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn only_so_many_may_wait() {
-        let turns = turns(&RateLimit::new(1), WAITING + 5, 86_400).await;
-        assert_eq!(turns.iter().flatten().count(), 1 + WAITING);
+        let admission_times = admission_times(&RateLimit::new(1), WAITING + 5, 86_400).await;
+        assert_eq!(admission_times.iter().flatten().count(), 1 + WAITING);
     }
 }

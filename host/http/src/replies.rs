@@ -20,7 +20,7 @@ pub type Key = [u8; 32];
 type Exchange = BoxFuture<'static, Result<Arc<Response>>>;
 
 /// The keys under which a shareable request is cached and deduplicated.
-pub struct Slot {
+pub struct CacheKeys {
     pub key: Key,
     /// The key for requests in flight. It also covers the timeout and retry options.
     pub flight: Key,
@@ -47,8 +47,8 @@ impl Replies {
     }
 
     /// Returns a cached or in-flight response if there is one, and otherwise runs `exchange`.
-    pub async fn get(&self, slot: Option<Slot>, exchange: Exchange) -> Result<Response> {
-        let Some(Slot { key, flight, max_age }) = slot else {
+    pub async fn get(&self, slot: Option<CacheKeys>, exchange: Exchange) -> Result<Response> {
+        let Some(CacheKeys { key, flight, max_age }) = slot else {
             return exchange.await.map(Arc::unwrap_or_clone);
         };
         if let Some((response, kept_at)) = self.cache.lock().entries.get(&key)
@@ -101,10 +101,13 @@ pub fn size(response: &Response) -> usize {
 mod tests {
     use super::*;
 
-    /// Asks for a reply of `bytes`, which is also its key.
+    /// Requests a response of `bytes` bytes, keyed by that size, and returns whether it was cached.
     async fn is_cached(replies: &Replies, bytes: u8, seconds: u64) -> bool {
-        let slot =
-            Slot { key: [bytes; 32], flight: [bytes; 32], max_age: Duration::from_secs(seconds) };
+        let slot = CacheKeys {
+            key: [bytes; 32],
+            flight: [bytes; 32],
+            max_age: Duration::from_secs(seconds),
+        };
         let (url, headers, body) = (String::new(), Vec::new(), vec![0; bytes.into()]);
         let response =
             Response { status: 200, url, headers, body, is_cached: false, is_masked: false };

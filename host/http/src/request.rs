@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::Sender;
 use super::mask::Mask;
 use super::network::Target;
-use super::replies::Slot;
+use super::replies::CacheKeys;
 use super::{Failure, Result};
 use mortise_bindings::http::{Header, Options, Request};
 use mortise_config::text;
@@ -38,7 +38,7 @@ pub const RESERVED_HEADERS: [&str; 12] = [
     "upgrade",
 ];
 
-pub struct Checked {
+pub struct ValidatedRequest {
     pub target: Target,
     pub method: Method,
     /// The headers that the guest set.
@@ -50,7 +50,7 @@ pub struct Checked {
     pub options: Options,
 }
 
-impl Checked {
+impl ValidatedRequest {
     pub fn new(sender: &Sender, request: Request) -> Result<Self> {
         let Request { method, server, url, headers, body, options } = request;
         if url.len() > URL_BYTES || body.len() > BODY_BYTES {
@@ -75,12 +75,12 @@ impl Checked {
     }
 
     /// Whether the request is idempotent. Asking for a cached response implies that it is.
-    pub fn is_repeatable(&self) -> bool {
+    pub fn is_idempotent(&self) -> bool {
         self.method.is_idempotent() || self.options.cache_seconds > 0
     }
 
     /// Returns the request's cache keys, or `None` if it must always reach the server.
-    pub fn slot(&self) -> Option<Slot> {
+    pub fn slot(&self) -> Option<CacheKeys> {
         let Options { timeout_ms, max_bytes, retries, retry_on, cache_seconds, unmetered, .. } =
             &self.options;
         if *cache_seconds == 0 && ![Method::GET, Method::HEAD].contains(&self.method) {
@@ -92,7 +92,7 @@ impl Checked {
         let key = digest.0.clone().finalize().into();
         (timeout_ms, retries, retry_on, unmetered).hash(&mut digest);
         let max_age = Duration::from_secs((*cache_seconds).into());
-        Some(Slot { key, flight: digest.0.finalize().into(), max_age })
+        Some(CacheKeys { key, flight: digest.0.finalize().into(), max_age })
     }
 
     /// Returns a digest of the credentials, which keeps their cookie jars separate.

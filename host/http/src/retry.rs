@@ -7,31 +7,31 @@ use mortise_bindings::http::Response;
 
 pub struct Retry<'a> {
     /// Whether the server may safely get the request twice.
-    pub is_repeatable: bool,
+    pub is_idempotent: bool,
     pub also_on: &'a [u16],
     pub first_wait: Duration,
 }
 
 impl Retry<'_> {
-    /// `attempt` counts from 0.
+    /// Returns the delay before a retry, or `None` to give up. `attempt` counts from 0.
     pub fn wait_after(
         &self,
         attempt: u8,
         outcome: &Result<Response>,
         now: SystemTime,
     ) -> Option<Duration> {
-        let is_passing = match outcome {
+        let is_transient = match outcome {
             // 429 and 503 mean that the request was not processed, so any request may be retried.
             Ok(Response { status: 429 | 503, .. }) => true,
-            Ok(Response { status: 502 | 504, .. }) => self.is_repeatable,
+            Ok(Response { status: 502 | 504, .. }) => self.is_idempotent,
             Ok(Response { status, .. }) => self.also_on.contains(status),
             Err(failure) => {
                 failure.kind == FailureKind::Unreachable
-                    || (failure.kind == FailureKind::Interrupted && self.is_repeatable)
+                    || (failure.kind == FailureKind::Interrupted && self.is_idempotent)
             }
         };
         let asked = outcome.as_ref().ok().and_then(|response| retry_after(response, now));
-        is_passing.then(|| asked.unwrap_or(self.first_wait * (1 << attempt)))
+        is_transient.then(|| asked.unwrap_or(self.first_wait * (1 << attempt)))
     }
 }
 
@@ -63,8 +63,8 @@ mod tests {
         })
     }
 
-    fn seconds(is_repeatable: bool, attempt: u8, outcome: Result<Response>) -> Option<u64> {
-        let retry = Retry { is_repeatable, also_on: &[507], first_wait: Duration::from_secs(1) };
+    fn seconds(is_idempotent: bool, attempt: u8, outcome: Result<Response>) -> Option<u64> {
+        let retry = Retry { is_idempotent, also_on: &[507], first_wait: Duration::from_secs(1) };
         retry.wait_after(attempt, &outcome, SystemTime::UNIX_EPOCH).map(|wait| wait.as_secs())
     }
 

@@ -79,19 +79,19 @@ impl Route {
     }
 
     /// Waits for the rate limit, and then for a connection.
-    pub async fn turn(
+    pub async fn acquire_permit(
         &self,
         target: &Target,
         is_unmetered: bool,
-        ends: Instant,
+        deadline: Instant,
     ) -> Result<SemaphorePermit<'_>> {
         let start = Instant::now();
         if let Some(rate) =
             self.rate.as_ref().filter(|_| !(is_unmetered && self.policy.allow_unmetered))
         {
-            rate.admit(ends).await.ok_or_else(|| self.rate_limited(&target.url))?;
+            rate.admit(deadline).await.ok_or_else(|| self.rate_limited(&target.url))?;
         }
-        let permit = tokio::time::timeout_at(ends, self.connections.acquire()).await;
+        let permit = tokio::time::timeout_at(deadline, self.connections.acquire()).await;
         permit.ok().and_then(Result::ok).ok_or_else(|| self.timed_out(&target.url, start.elapsed()))
     }
 

@@ -50,7 +50,7 @@ pub fn resolve(
         return Ok(Servers::default());
     };
     let from_settings = from_settings(manifest, asked, settings)?;
-    let inherited = section.http.clone().over(defaults(package, asked)?);
+    let inherited = section.http.clone().merged_over(defaults(package, asked)?);
 
     let mut default = section.servers.get(DEFAULT_SERVER).cloned().unwrap_or_default();
     // An explicitly configured address takes precedence over an implied one.
@@ -62,7 +62,7 @@ pub fn resolve(
         // Drop the credentials, since they were configured for a different address.
         default = default.shared();
     }
-    let mut default = from_settings.clone().over(default);
+    let mut default = from_settings.clone().merged_over(default);
     default.password_keychain =
         default.password_keychain.take().or(inherited_login(package, &default));
     let mut all = vec![(DEFAULT_SERVER, chosen, default)];
@@ -72,12 +72,12 @@ pub fn resolve(
             "a server's name must be 1 to 48 of a-z, 0-9, - and _"
         );
         let lacks_url = written.url.is_none().then(|| Err(anyhow::anyhow!("it has no `url`")));
-        all.push((name, lacks_url, written.clone().over(from_settings.shared())));
+        all.push((name, lacks_url, written.clone().merged_over(from_settings.shared())));
     }
 
     let mut servers = Servers { default_hint: hint(plugin, manifest, asked), ..Servers::default() };
     for (name, base, connection) in all {
-        let connection = connection.over(inherited.clone());
+        let connection = connection.merged_over(inherited.clone());
         let written = connection.url.as_ref().map(|url| server_url(&url.0).context("`url`"));
         let Some(base) = base.or(written).filter(|_| grants.check_servers().is_ok()) else {
             continue;

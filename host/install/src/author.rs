@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::sources::registry::{Artifact, Wanted};
+use crate::sources::registry::{Artifact, Selector};
 use crate::templates;
 use crate::templates::{Kind, Language};
 use mortise_config::packages;
@@ -85,9 +85,9 @@ pub async fn push(component: &Path, reference: &str, force: bool) -> Result<()> 
     let version = &package.manifest.version;
     let mut artifact = Artifact::parse(reference.strip_prefix("oci://").unwrap_or(reference))?;
     match &artifact.wanted {
-        Wanted::Tag(_) => {}
-        Wanted::Range(range) if range.comparators.is_empty() => {
-            artifact = artifact.with(Wanted::parse(version, true)?);
+        Selector::Tag(_) => {}
+        Selector::Range(range) if range.comparators.is_empty() => {
+            artifact = artifact.with(Selector::parse(version, true)?);
             ensure!(
                 artifact.range().is_none(),
                 "its version, {version}, cannot be a tag; name one"

@@ -5,26 +5,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Add, Terms, Update, ledger, review};
-use crate::sources::registry::Wanted;
+use super::{Add, ConsentOptions, Update, lock_update, review};
+use crate::sources::registry::Selector;
 use crate::sources::{Fetched, Source};
 use mortise_config::Limits;
 use mortise_config::packages;
 use mortise_config::packages::mounts::Candidate;
 use mortise_config::packages::requests::Requests;
-use mortise_config::packages::{Package, Vault, signatures};
+use mortise_config::packages::{ComponentStore, Package, signatures};
 use mortise_config::{Config, Grant, Grants, Lock, Pin, Pinned, file, home};
 use mortise_terminal::{consent, output};
 
 /// A plugin that has been fetched but not yet pinned.
-pub struct Offer {
+pub struct FetchedPlugin {
     pub package: Package,
     pub signature: Option<String>,
     pub source: Source,
     range: Option<String>,
 }
 
-impl Offer {
+impl FetchedPlugin {
     pub async fn fetch(wanted: &Source) -> Result<Self> {
         let Fetched { bytes, signature, source } = wanted.fetch().await?;
         let package = Package::from_bytes(bytes, &source.name()).and_then(|package| {
@@ -43,7 +43,7 @@ impl Offer {
     pub fn signer(&self, config: &Config, required: Option<Vec<String>>) -> Result<Option<String>> {
         let signature = self.signature.as_deref();
         let known: Vec<_> = config.signers.keys.values().cloned().collect();
-        let is_claimed = |it| signatures::claimed(it, &known).is_ok_and(|key| key.is_some());
+        let is_claimed = |it| signatures::matching_key(it, &known).is_ok_and(|key| key.is_some());
         let keys = required.or_else(|| signature.is_some_and(is_claimed).then(|| known.clone()));
         let verified =
             keys.map(|keys| signatures::verify(&self.package.bytes()?, signature, &keys));
@@ -58,7 +58,7 @@ pub async fn add(config: &Config, add: Add) -> Result<()> {
         Some(_) => bail!("this project is not trusted; run `mortise trust` first"),
         None => bail!("there is no project here; write a mortise.toml, and run `mortise trust`"),
     };
-    let offer = Offer::fetch(&Source::parse(&add.source, Path::new(""))?).await?;
+    let offer = FetchedPlugin::fetch(&Source::parse(&add.source, Path::new(""))?).await?;
     let name = add.name.unwrap_or_else(|| offer.package.manifest.name.clone());
     let old = Lock::parse(&file::read(&file)?)?.plugins.remove(&name);
     let is_bundled = packages::is_bundled_name(&name);
@@ -71,11 +71,11 @@ pub async fn add(config: &Config, add: Add) -> Result<()> {
     );
     let prefix = add.prefix.or(old.as_ref().and_then(|old| old.prefix.clone()));
     let change = Change { config, name: &name, file, old, prefix };
-    change.carry_out(offer, &add.terms)
+    change.apply(offer, &add.terms)
 }
 
 pub async fn update(mut config: Config, update: Update) -> Result<()> {
-    let Terms { signer, grants, .. } = &update.terms;
+    let ConsentOptions { signer, grants, .. } = &update.terms;
     let names: Vec<_> = match &update.name {
         Some(name) => vec![name.clone()],
         None if signer.is_some() || !grants.is_empty() => {
@@ -97,17 +97,17 @@ pub async fn update(mut config: Config, update: Update) -> Result<()> {
 }
 
 async fn update_one(config: &Config, name: &str, update: &Update) -> Result<()> {
-    let pinned @ Pinned { pin: old, file } = ledger::find(config, name)?;
+    let pinned @ Pinned { pin: old, file } = lock_update::find(config, name)?;
     let current = Source::parse(&old.source, pinned.base())?;
     let is_source = |text: &str| text.contains(['/', '\\']) || text.ends_with(".wasm");
     let wanted = match (&current, update.to.as_ref().or(old.range.as_ref())) {
         (Source::Registry(artifact), Some(it)) if !is_source(it) => {
-            Source::Registry(artifact.with(Wanted::parse(it, false)?))
+            Source::Registry(artifact.with(Selector::parse(it, false)?))
         }
         (_, Some(source)) => Source::parse(source, Path::new(""))?,
         (_, None) => current.clone(),
     };
-    let offer = Offer::fetch(&wanted).await?;
+    let offer = FetchedPlugin::fetch(&wanted).await?;
     if let (Source::Registry(was), Source::Registry(now)) = (&current, &offer.source) {
         ensure!(
             was != now || was.version().is_none() || offer.package.digest == old.sha256,
@@ -127,7 +127,7 @@ async fn update_one(config: &Config, name: &str, update: &Update) -> Result<()> 
         }
     }
     let (old, prefix) = (Some(old.clone()), old.prefix.clone());
-    Change { config, name, file: file.clone(), old, prefix }.carry_out(offer, &update.terms)
+    Change { config, name, file: file.clone(), old, prefix }.apply(offer, &update.terms)
 }
 
 struct Change<'a> {
@@ -139,21 +139,21 @@ struct Change<'a> {
 }
 
 impl Change<'_> {
-    fn carry_out(self, offer: Offer, terms: &Terms) -> Result<()> {
+    fn apply(self, offer: FetchedPlugin, terms: &ConsentOptions) -> Result<()> {
         let Self { config, name, file, old, .. } = &self;
-        let vault = Vault::new(&config.home);
-        let old_package = old.as_ref().and_then(|old| vault.open(name, old).ok());
+        let store = ComponentStore::new(&config.home);
+        let old_package = old.as_ref().and_then(|old| store.open(name, old).ok());
         let pin = self.pin(&offer, old_package.as_ref(), terms)?;
         let about = format!("{name} {}", pin.version);
         if old.as_ref() == Some(&pin) {
-            vault.keep(&offer.package)?;
+            store.keep(&offer.package)?;
             return output::report(&format!("{about} is up to date."));
         }
 
         let candidate =
             Candidate { package: offer.package.clone(), signature: offer.signature.clone() };
         let pinned = Pinned { pin: pin.clone(), file: file.clone() };
-        let catalog = ledger::rehearse(config, name, pinned, candidate)
+        let catalog = lock_update::dry_run(config, name, pinned, candidate)
             .with_context(|| format!("cannot pin {name}"))?;
         let before = old.as_ref().map(|old| (old, old_package.as_ref()));
         output::report(&review::offer(config, name, &offer, &pin, before))?;
@@ -164,12 +164,17 @@ impl Change<'_> {
             .plugins()
             .filter(|it| it.name() == *name)
             .try_for_each(|it| it.program.prepare())?;
-        vault.keep(&offer.package)?;
-        ledger::write(config, file, name, old.as_ref(), Some(pin))?;
+        store.keep(&offer.package)?;
+        lock_update::write(config, file, name, old.as_ref(), Some(pin))?;
         output::report(&format!("Pinned {about} in {}", file.display()))
     }
 
-    fn pin(&self, offer: &Offer, old_package: Option<&Package>, terms: &Terms) -> Result<Pin> {
+    fn pin(
+        &self,
+        offer: &FetchedPlugin,
+        old_package: Option<&Package>,
+        terms: &ConsentOptions,
+    ) -> Result<Pin> {
         let signer = offer.signer(self.config, self.required_signers(terms)?)?;
         let grants = self.grants(&offer.package, old_package, terms)?;
         let has_root = grants.contains(&Grant::of("workspaces", "/"));
@@ -194,11 +199,11 @@ impl Change<'_> {
     }
 
     /// A pin keeps its signer until the operator names another.
-    fn required_signers(&self, terms: &Terms) -> Result<Option<Vec<String>>> {
+    fn required_signers(&self, terms: &ConsentOptions) -> Result<Option<Vec<String>>> {
         let named = terms.signer.as_ref().map(|signer| {
             let path = home::expand_tilde(Path::new(signer));
             if path.is_file() && !self.config.signers.keys.contains_key(signer) {
-                signatures::public_key(&signatures::tidy(&file::read(&path)?))
+                signatures::public_key(&signatures::normalize(&file::read(&path)?))
             } else {
                 self.config.signers.key(signer)
             }
@@ -214,7 +219,7 @@ impl Change<'_> {
         &self,
         package: &Package,
         old_package: Option<&Package>,
-        terms: &Terms,
+        terms: &ConsentOptions,
     ) -> Result<BTreeSet<Grant>> {
         let section = self.config.plugins.get(self.name).cloned().unwrap_or_default();
         let requests = Requests::of(&package.manifest, &section.settings);

@@ -2,7 +2,7 @@
 
 mod author;
 mod install;
-mod ledger;
+mod lock_update;
 mod pins;
 mod review;
 mod sources;
@@ -103,7 +103,7 @@ pub struct Add {
     #[arg(long)]
     project: bool,
     #[command(flatten)]
-    terms: Terms,
+    terms: ConsentOptions,
 }
 
 #[derive(Args)]
@@ -114,11 +114,11 @@ pub struct Update {
     #[arg(long, requires = "name")]
     to: Option<String>,
     #[command(flatten)]
-    terms: Terms,
+    terms: ConsentOptions,
 }
 
 #[derive(Args)]
-pub struct Terms {
+pub struct ConsentOptions {
     /// Require this signer: a name from [signers], a public key, or its file
     #[arg(long, value_name = "KEY")]
     signer: Option<String>,

@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::install::Offer;
-use super::{ledger, review};
+use super::install::FetchedPlugin;
+use super::{lock_update, review};
 use crate::sources::Source;
 use mortise_config::packages;
 use mortise_config::packages::mounts;
 use mortise_config::packages::mounts::{Candidate, Candidates};
-use mortise_config::packages::{Package, Vault, digest, signatures};
+use mortise_config::packages::{ComponentStore, Package, digest, signatures};
 use mortise_config::text;
 use mortise_config::{Config, Pin, Pinned};
 use mortise_gateway::Catalog;
@@ -19,7 +19,7 @@ use mortise_gateway::runtime;
 use mortise_terminal::output;
 
 pub fn list(config: &Config, is_json: bool) -> Result<()> {
-    let problems = Catalog::rehearse(config, &Candidates::new())?.problems;
+    let problems = Catalog::dry_run(config, &Candidates::new())?.problems;
     let rows = mounts::all(config, &Candidates::new()).into_iter().map(|(name, mount)| {
         let is_enabled = !matches!(mount, Ok(None));
         let package = mount.ok().flatten().map(|mount| mount.package);
@@ -73,7 +73,7 @@ pub async fn inspect(config: &Config, plugin: &str, is_json: bool) -> Result<()>
             bail!("there is no plugin `{plugin}`; {hint}");
         }
         None => {
-            let offer = Offer::fetch(&Source::parse(plugin, Path::new(""))?).await?;
+            let offer = FetchedPlugin::fetch(&Source::parse(plugin, Path::new(""))?).await?;
             let signer = review::signer(
                 config,
                 offer.signer(config, None)?.as_deref(),
@@ -96,15 +96,20 @@ pub async fn inspect(config: &Config, plugin: &str, is_json: bool) -> Result<()>
 }
 
 pub fn rollback(config: &Config, name: &str) -> Result<()> {
-    let Pinned { pin: now, file } = ledger::find(config, name)?;
+    let Pinned { pin: now, file } = lock_update::find(config, name)?;
     let earlier = now.previous.clone().with_context(|| format!("{name} has no earlier pin"))?;
     let pin = earlier.after(now.clone());
-    let checked = Vault::new(&config.home).open(name, &pin).and_then(|package| {
+    let checked = ComponentStore::new(&config.home).open(name, &pin).and_then(|package| {
         let candidate = Candidate { package, signature: pin.signature.clone() };
-        ledger::rehearse(config, name, Pinned { pin: pin.clone(), file: file.clone() }, candidate)
+        lock_update::dry_run(
+            config,
+            name,
+            Pinned { pin: pin.clone(), file: file.clone() },
+            candidate,
+        )
     });
     checked.with_context(|| format!("cannot roll {name} back"))?;
-    ledger::write(config, file, name, Some(now), Some(pin.clone()))?;
+    lock_update::write(config, file, name, Some(now), Some(pin.clone()))?;
     output::report(&format!(
         "Rolled {name} back from {} to {}.\n{}",
         now.version,
@@ -118,8 +123,8 @@ pub fn remove(config: &Config, name: &str) -> Result<()> {
         config.pins.contains_key(name) || !packages::is_bundled_name(name),
         "{name} is bundled; to turn it off, add to mortise.toml under [plugins.{name}]: enabled = false"
     );
-    let Pinned { pin, file } = ledger::find(config, name)?;
-    ledger::write(config, file, name, Some(pin), None)?;
+    let Pinned { pin, file } = lock_update::find(config, name)?;
+    lock_update::write(config, file, name, Some(pin), None)?;
     output::report(&format!("Removed {name} {} from {}", pin.version, file.display()))
 }
 
@@ -141,7 +146,7 @@ pub async fn sync(config: &Config) -> Result<()> {
         }
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
-    let catalog = Catalog::rehearse(config, &Candidates::new())?;
+    let catalog = Catalog::dry_run(config, &Candidates::new())?;
     for (name, problem) in
         catalog.problems.iter().filter(|(name, _)| config.pins.contains_key(name))
     {
@@ -157,8 +162,8 @@ pub async fn sync(config: &Config) -> Result<()> {
 }
 
 async fn restore(config: &Config, name: &str, pin: &Pin, base: &Path) -> Result<&'static str> {
-    let vault = Vault::new(&config.home);
-    if vault.open(name, pin).is_ok() {
+    let store = ComponentStore::new(&config.home);
+    if store.open(name, pin).is_ok() {
         return Ok("is here");
     }
     let source = Source::parse(&pin.source, base)?;
@@ -167,20 +172,20 @@ async fn restore(config: &Config, name: &str, pin: &Pin, base: &Path) -> Result<
     ensure!(found == pin.sha256, "{}", review::moved(&source, pin, &found));
     let package = Package::from_bytes(bytes, name)?;
     check_signature(pin, &package)?;
-    vault.keep(&package)?;
+    store.keep(&package)?;
     Ok("was fetched")
 }
 
 pub fn verify(config: &Config) -> Result<()> {
     check_project(config)?;
-    let vault = Vault::new(&config.home);
+    let store = ComponentStore::new(&config.home);
     let (mut failures, mut seen) = (Vec::new(), Vec::new());
     for (name, Pinned { pin, .. }) in &config.pins {
-        let previous = pin.previous.as_deref().filter(|it| vault.path(&it.sha256).exists());
+        let previous = pin.previous.as_deref().filter(|it| store.path(&it.sha256).exists());
         for pin in [pin].into_iter().chain(previous) {
-            seen.push(vault.path(&pin.sha256));
+            seen.push(store.path(&pin.sha256));
             let signed = if pin.signer.is_some() { ", and signed" } else { "" };
-            match vault.open(name, pin).and_then(|package| check_signature(pin, &package)) {
+            match store.open(name, pin).and_then(|package| check_signature(pin, &package)) {
                 Ok(()) => output::report(&format!("{name} {} is intact{signed}", pin.version))?,
                 Err(error) => failures.push(format!("{name} {}: {error:#}", pin.version)),
             }
@@ -191,7 +196,7 @@ pub fn verify(config: &Config) -> Result<()> {
         failures
             .extend(mounts.filter_map(|(name, mount)| Some(format!("{name}: {:#}", mount.err()?))));
     }
-    for path in vault.damaged().iter().filter(|path| !seen.contains(path)) {
+    for path in store.damaged().iter().filter(|path| !seen.contains(path)) {
         failures
             .push(format!("{} is damaged, and no pin here needs it; delete it", path.display()));
     }

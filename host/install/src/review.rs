@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use mortise_manifest::{Exposure, Limits};
 use serde_json::{Map, Value, json};
 
-use super::install::Offer;
+use super::install::FetchedPlugin;
 use crate::sources::Source;
 use mortise_config::packages::requests;
 use mortise_config::packages::requests::Requests;
@@ -17,7 +17,7 @@ use mortise_config::{Config, Pin};
 pub fn offer(
     config: &Config,
     name: &str,
-    offer: &Offer,
+    offer: &FetchedPlugin,
     pin: &Pin,
     before: Option<(&Pin, Option<&Package>)>,
 ) -> String {
@@ -162,18 +162,18 @@ fn list(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String
 }
 
 /// Compares entire manifests, so that no change goes unreported.
-fn differences(place: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
+fn differences(json_path: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
     match (members(old), members(new)) {
         _ if old == new => {}
         (Some(old), Some(new)) => {
             for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
                 let [old, new] = [&old, &new].map(|it| it.get(key).unwrap_or(&Value::Null));
-                differences(format!("{place}.{key}").trim_start_matches('.'), old, new, lines);
+                differences(format!("{json_path}.{key}").trim_start_matches('.'), old, new, lines);
             }
         }
         _ => {
             let sides = [('-', old), ('+', new)].into_iter().filter(|(_, it)| !it.is_null());
-            lines.extend(sides.map(|(sign, value)| format!("{sign} {place}: {value}")));
+            lines.extend(sides.map(|(sign, value)| format!("{sign} {json_path}: {value}")));
         }
     }
 }

@@ -57,7 +57,8 @@ impl Server {
             return Err(questions::missing(&tool.spec().needs));
         }
         let may_ask_again = is_stateless && (!client.answers.is_empty() || state.is_some());
-        let name = if may_ask_again { self.name_request(tool, &arguments) } else { String::new() };
+        let name =
+            if may_ask_again { self.request_identity(tool, &arguments) } else { String::new() };
         let was_asked_for_roots = state.as_deref() == Some(roots::STATE);
         let state = state.filter(|_| !was_asked_for_roots);
         let is_first_attempt = state.is_none();
@@ -121,7 +122,7 @@ impl Server {
         }
 
         let Some((open, transcript)) = dialogue.suspend() else { return Ok(Outcome::Done(reply)) };
-        if !transcript.is_whole() {
+        if !transcript.is_complete() {
             let message = "the call asked a question after too many results to carry; ask earlier";
             return Ok(Outcome::Done(Err(message.to_owned())));
         }
@@ -135,7 +136,7 @@ impl Server {
 
     /// Returns an identifier that is the same for every attempt at one call, regardless of argument
     /// order.
-    fn name_request(&self, tool: &Tool, arguments: &Map<String, Value>) -> String {
+    fn request_identity(&self, tool: &Tool, arguments: &Map<String, Value>) -> String {
         let mut arguments = Value::Object(arguments.clone());
         arguments.sort_all_objects();
         format!("{:?} {} {arguments}", self.caller.identity, tool.spec().name)

@@ -12,7 +12,7 @@ use mortise_gateway::{Audience, Content, Origin, Plugin};
 
 /// The timeout for a plugin's live instructions. Some clients give up on a server that takes a
 /// second to start.
-const PATIENCE: Duration = Duration::from_millis(300);
+const LIVE_TIMEOUT: Duration = Duration::from_millis(300);
 const LINE_BYTES: usize = 1000;
 
 impl Server {
@@ -20,7 +20,7 @@ impl Server {
         let catalog = &self.gateway().catalog;
         let parts = join_all(catalog.plugins_in_use().map(|plugin| self.part(plugin))).await;
         let parts: Vec<_> = parts.into_iter().flatten().collect();
-        (!parts.is_empty()).then(|| catalog.reword(&parts.join("\n\n")))
+        (!parts.is_empty()).then(|| catalog.apply_aliases(&parts.join("\n\n")))
     }
 
     async fn part(&self, plugin: &Plugin) -> Option<String> {
@@ -44,11 +44,11 @@ impl Server {
         let gateway = self.gateway();
         let tool = gateway.catalog.find(plugin.manifest().instructions_tool.as_ref()?)?;
         // The client has not asked for this call, so it must not be logged as denied.
-        if tool.least_role() > self.caller.role {
+        if tool.min_role() > self.caller.role {
             return None;
         }
         let call = gateway.call(tool, Map::new(), Audience::Model, Origin::plain(&self.caller));
-        match tokio::time::timeout(PATIENCE, call).await.ok()?.ok()?.view.first()? {
+        match tokio::time::timeout(LIVE_TIMEOUT, call).await.ok()?.ok()?.view.first()? {
             Content::Text(line) => Some(text::printable(text::prefix(line, LINE_BYTES))),
             _ => None,
         }

@@ -5,18 +5,18 @@
 
 mod changes;
 mod exchange;
-mod fit;
 mod http;
 mod instructions;
 mod malformed;
-mod offers;
 mod progress;
+mod prompts_and_resources;
 mod questions;
 mod reply;
 mod roots;
 mod seal;
 mod signals;
 mod stdio;
+mod truncate;
 
 use std::sync::{Arc, Once};
 
@@ -65,7 +65,8 @@ impl Drop for Server {
 }
 
 impl Server {
-    /// `is_structured` says that the client is a program, which wants whole values.
+    /// Creates a server. `is_structured` is for a client that is a program and wants the full JSON
+    /// values.
     fn new(
         current: Current,
         caller: Arc<Caller>,
@@ -106,7 +107,8 @@ impl Server {
             .destructive(spec.annotations.destructive)
             .idempotent(spec.annotations.idempotent)
             .open_world(spec.annotations.open_world);
-        let (name, description) = (catalog.reword(&spec.name), catalog.reword(tool.description()));
+        let (name, description) =
+            (catalog.apply_aliases(&spec.name), catalog.apply_aliases(tool.description()));
         let mut described = rmcp::model::Tool::new(name, description, tool.published_input());
         if !reply::is_view_alone(tool, self.audience) {
             described.output_schema = tool.published_output();
@@ -184,7 +186,7 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult> {
         refuse_cursor(request)?;
         let gateway = self.gateway();
-        let tools = gateway.catalog.listed().filter(|it| it.least_role() <= self.caller.role);
+        let tools = gateway.catalog.listed().filter(|it| it.min_role() <= self.caller.role);
         Ok(ListToolsResult::with_all_items(tools.map(|tool| self.describe(tool)).collect()))
     }
 
@@ -261,7 +263,7 @@ impl ServerHandler for Server {
 
     async fn subscribe(&self, request: SubscribeRequestParams, _: Context) -> Result<()> {
         if self.gateway().catalog.resource(&request.uri, self.caller.role).is_none() {
-            return Err(offers::not_found(&request.uri, None));
+            return Err(prompts_and_resources::not_found(&request.uri, None));
         }
         let mut uris = self.subscriptions.lock();
         if uris.len() >= SUBSCRIPTIONS {

@@ -16,7 +16,7 @@ const INTERVALS: [Duration; 2] = [Duration::from_millis(10), Duration::from_mill
 pub struct Forwarder<'a> {
     reports: watch::Receiver<Option<Progress>>,
     context: &'a RequestContext<RoleServer>,
-    scale: Scale,
+    scale: MonotonicProgress,
 }
 
 impl<'a> Forwarder<'a> {
@@ -24,7 +24,7 @@ impl<'a> Forwarder<'a> {
         reports: watch::Receiver<Option<Progress>>,
         context: &'a RequestContext<RoleServer>,
     ) -> Self {
-        Self { reports, context, scale: Scale::default() }
+        Self { reports, context, scale: MonotonicProgress::default() }
     }
 
     /// Runs until it is dropped, so nothing is sent after the result.
@@ -50,7 +50,7 @@ impl<'a> Forwarder<'a> {
     async fn send(&mut self) -> Option<()> {
         let report = self.reports.borrow_and_update().clone()?;
         let (token, offset) =
-            (self.context.meta.get_progress_token()?, self.scale.place(report.done)?);
+            (self.context.meta.get_progress_token()?, self.scale.advance(report.done)?);
         let mut notification = ProgressNotificationParam::new(token, offset + report.done as f64);
         notification.total = report.total.map(|total| offset + total as f64);
         notification.message = Some(report.message).filter(|message| !message.is_empty());
@@ -60,14 +60,14 @@ impl<'a> Forwarder<'a> {
 
 /// Combines phases that each count from zero into one increasing value.
 #[derive(Default)]
-struct Scale {
+struct MonotonicProgress {
     offset: f64,
     last: Option<u64>,
 }
 
-impl Scale {
+impl MonotonicProgress {
     /// Returns the offset to add to `done`, or `None` if progress has not advanced.
-    fn place(&mut self, done: u64) -> Option<f64> {
+    fn advance(&mut self, done: u64) -> Option<f64> {
         match self.last.replace(done) {
             Some(last) if done == last => return None,
             Some(last) if done < last => self.offset += last as f64 + 1.0,
@@ -83,9 +83,9 @@ mod tests {
 
     #[test]
     fn a_second_phase_goes_on_from_the_first() {
-        let mut scale = Scale::default();
+        let mut scale = MonotonicProgress::default();
         let sent =
-            [0, 5, 5, 0, 3].into_iter().filter_map(|done| Some(scale.place(done)? + done as f64));
+            [0, 5, 5, 0, 3].into_iter().filter_map(|done| Some(scale.advance(done)? + done as f64));
         assert_eq!(sent.collect::<Vec<_>>(), [0.0, 5.0, 6.0, 9.0]);
     }
 }

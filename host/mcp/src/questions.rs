@@ -63,7 +63,7 @@ pub async fn ask(peer: &Peer<RoleServer>, question: Question) -> Result<Value, S
     let unanswered = |error| format!("the client did not answer: {error}");
     let sent =
         peer.send_cancellable_request(request, Default::default()).await.map_err(unanswered)?;
-    let mut open = Open(peer.clone(), Some(sent.id.clone()));
+    let mut open = PendingQuestion(peer.clone(), Some(sent.id.clone()));
     let answer = sent.await_response().await;
     open.1 = None;
     let answer = json!(answer.map_err(unanswered)?);
@@ -75,9 +75,9 @@ pub async fn ask(peer: &Peer<RoleServer>, question: Question) -> Result<Value, S
 
 /// A pending question. Dropping it while it has an id cancels the request, so that the client can
 /// close its dialog.
-struct Open(Peer<RoleServer>, Option<RequestId>);
+struct PendingQuestion(Peer<RoleServer>, Option<RequestId>);
 
-impl Drop for Open {
+impl Drop for PendingQuestion {
     fn drop(&mut self) {
         if let Some(id) = self.1.take() {
             let (peer, notice) = (self.0.clone(), CancelledNotificationParam::new(Some(id), None));

@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, Resource, ResourceContents};
 use serde_json::Value;
 
-use super::fit;
-use super::fit::MODEL_BYTES;
+use super::truncate;
+use super::truncate::MODEL_BYTES;
 use mortise_gateway::{Audience, Body, Content, Embedded, Reply, Tool};
 
 /// Whether to send the view without structured content. Some clients hide the text from the model
@@ -70,7 +70,7 @@ fn structured(tool: &Tool, audience: Audience, json: String) -> Result<CallToolR
 }
 
 pub fn capped(view: Vec<Content>) -> Vec<ContentBlock> {
-    let blocks = fit::view(view).into_iter().map(|content| match content {
+    let blocks = truncate::view(view).into_iter().map(|content| match content {
         Content::Text(text) => ContentBlock::text(text),
         Content::Image(media) => {
             ContentBlock::image(BASE64_STANDARD.encode(media.data), media.mime_type)

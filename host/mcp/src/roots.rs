@@ -20,10 +20,12 @@ use mortise_gateway::{ClientRoots, Question, Transcript};
 
 pub const CHANGED: &str = "notifications/roots/list_changed";
 
-/// The `requestState` that goes with the question. It holds nothing, so any replica can resume.
+/// The `requestState` sent with the roots request. It carries no data, so any replica can resume
+/// the call.
 pub const STATE: &str = "roots";
 
-/// The key of a plugin's question never starts with `/`.
+/// The key of the roots request. It cannot collide with a plugin's question, whose key never starts
+/// with `/`.
 const KEY: &str = "/roots";
 
 /// How long calls wait for a list. A later answer still counts for the calls after it.

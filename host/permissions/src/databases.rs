@@ -52,7 +52,7 @@ impl SourceGrant {
     }
 
     /// Returns the requested file or directory, or `None` if nothing there is granted.
-    pub fn place(&self) -> Option<&Path> {
+    pub fn location(&self) -> Option<&Path> {
         let real = home::real(&self.path);
         let Some(within) = &self.within else { return Some(&self.path) };
         let narrower = within.iter().find(|it| it.starts_with(&real));

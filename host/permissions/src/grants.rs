@@ -18,7 +18,7 @@ pub struct Grants {
     /// The directories that path arguments may point into, or `None` for no restriction.
     workspaces: Option<Vec<PathBuf>>,
     referenced_files: bool,
-    /// Opened for every call.
+    /// The granted directories, which are opened for every call.
     pub directories: Vec<Directory>,
     pub databases: Vec<SourceGrant>,
     /// The environment variables that may set the plugin's settings. `None` allows all that the
@@ -37,7 +37,7 @@ pub struct Grants {
 
 pub struct Directory {
     pub path: PathBuf,
-    /// As the manifest asks for it, with no symlink resolved.
+    /// The path as the manifest requests it, with no symlink resolved.
     pub requested: PathBuf,
     /// The granted directory that `path` must be opened through.
     pub within: PathBuf,
@@ -202,7 +202,7 @@ impl Grants {
     }
 
     /// Returns the grants that are both requested and given, except for variables and tables.
-    pub fn in_force(&self) -> BTreeSet<Grant> {
+    pub fn effective(&self) -> BTreeSet<Grant> {
         let path = |key, path: &Path| Grant::of(key, path.to_string_lossy());
         let mut all = BTreeSet::new();
         match &self.workspaces {
@@ -213,7 +213,7 @@ impl Grants {
         for Directory { path: directory, is_writable, .. } in &self.directories {
             all.insert(path(if *is_writable { "writable_files" } else { "files" }, directory));
         }
-        all.extend(self.databases.iter().filter_map(|it| Some(path("databases", it.place()?))));
+        all.extend(self.databases.iter().filter_map(|it| Some(path("databases", it.location()?))));
         let urls = self.urls.iter().filter(|_| !self.asked.http.is_empty());
         all.extend(urls.map(|url| Grant::of("http", url)));
         let tools = self.tools.iter().chain(&self.asked.tools);
@@ -229,7 +229,7 @@ impl Grants {
         all
     }
 
-    pub fn vouches_for(&self, tool: &str) -> bool {
+    pub fn trusts_read_only(&self, tool: &str) -> bool {
         self.read_only.iter().any(|name| name == "*" || name == tool)
     }
 

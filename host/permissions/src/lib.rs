@@ -1,8 +1,8 @@
 //! One plugin's grants, settings and limits. Capabilities depend on this, and not on the call.
 
+mod data_directories;
 mod databases;
 mod grants;
-mod places;
 mod settings;
 
 pub use databases::SourceGrant;

@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use mortise_manifest::{Manifest, Setting, SettingKind};
 use serde_json::Value;
 
-use super::{Grants, places};
+use super::{Grants, data_directories};
 use mortise_config::PluginSection;
 use mortise_config::home::expand_tilde;
 use mortise_config::text;
@@ -49,7 +49,7 @@ impl Settings {
                     std::path::absolute(path)?.to_str().map(Value::from)
                 }
                 (Some(candidates), None | Some(Value::String(_))) => {
-                    places::choose(candidates, grants)
+                    data_directories::choose(candidates, grants)
                         .and_then(|path| path.to_str().map(Value::from))
                 }
                 (_, Some(value)) if *kind == SettingKind::Paths => {
@@ -78,7 +78,8 @@ impl Settings {
         Ok(Self(values))
     }
 
-    /// What the operator has set, for the host's own use: it may be a secret.
+    /// Returns the value that the operator set. It may be a secret, so it is for the host's use
+    /// only.
     pub fn given(&self, key: &str) -> Option<&Value> {
         self.0.get(key).filter(|chosen| chosen.is_given).map(|chosen| &chosen.value)
     }

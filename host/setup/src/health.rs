@@ -18,7 +18,7 @@ pub struct Health {
 }
 
 impl Health {
-    /// None if the plugin has no such tool.
+    /// Calls the plugin's status tool, or returns `None` if it has none.
     pub async fn of(gateway: &Arc<Gateway>, plugin: &str) -> Option<Self> {
         let plugin = gateway.catalog.plugins().find(|it| it.name() == plugin)?;
         let tool = gateway.catalog.find(plugin.manifest().status_tool.as_ref()?)?;
@@ -42,7 +42,7 @@ impl Health {
     }
 
     /// Whether the report covers several servers and says that `server` is failing.
-    pub fn blames(&self, server: &str) -> bool {
+    pub fn reports_failure_of(&self, server: &str) -> bool {
         self.report["servers"][server]["working"] == false
     }
 
@@ -55,8 +55,8 @@ impl Health {
         let fields = self.report.as_object().into_iter().flatten();
         let facts = fields.filter_map(|(key, value)| match value {
             _ if key == "message" || key == "working" => None,
-            Value::String(text) => Some(format!("{}: {text}", in_words(key))),
-            Value::Bool(_) | Value::Number(_) => Some(format!("{}: {value}", in_words(key))),
+            Value::String(text) => Some(format!("{}: {text}", humanize(key))),
+            Value::Bool(_) | Value::Number(_) => Some(format!("{}: {value}", humanize(key))),
             _ => None,
         });
         let warnings = self.warnings().map(|warning| format!("warning: {warning}"));
@@ -65,8 +65,8 @@ impl Health {
     }
 }
 
-/// `latencyMs` as `latency ms`.
-fn in_words(key: &str) -> String {
+/// Splits a key into words: `latencyMs` becomes `latency ms`.
+fn humanize(key: &str) -> String {
     let spaced =
         key.chars().flat_map(|it| it.is_uppercase().then_some(' ').into_iter().chain([it]));
     spaced.collect::<String>().replace('_', " ").to_lowercase()

@@ -14,9 +14,9 @@ const FUNCTIONS: &str = "-> ->> abs avg bm25 char coalesce concat concat_ws coun
     unlikely upper zeroblob";
 
 /// Tables that are always allowed, since they expose only the schema or their own arguments.
-const OPEN_TABLES: [&str; 4] = ["sqlite_master", "sqlite_schema", "json_each", "json_tree"];
+const ALLOWED_TABLES: [&str; 4] = ["sqlite_master", "sqlite_schema", "json_each", "json_tree"];
 /// Prefixes of forbidden tables, which expose host paths or the raw pages of every table.
-const CLOSED_PREFIXES: [&str; 3] = ["pragma_", "dbstat", "sqlite_dbpage"];
+const FORBIDDEN_PREFIXES: [&str; 3] = ["pragma_", "dbstat", "sqlite_dbpage"];
 
 pub enum Refusal {
     Table(String),
@@ -37,12 +37,12 @@ pub fn check(context: &AuthContext, tables: Option<&[String]>) -> Result<(), Ref
             let name = table_name.to_ascii_lowercase();
             let is_granted =
                 |tables: &[String]| tables.iter().any(|it| it.eq_ignore_ascii_case(&name));
-            if CLOSED_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+            if FORBIDDEN_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
                 other(&format!("read {name}"))
             } else if column_name.is_empty() {
                 // The name may be a CTE. If it is a real table, `plans` catches it.
                 Ok(())
-            } else if OPEN_TABLES.contains(&&*name) || tables.is_none_or(is_granted) {
+            } else if ALLOWED_TABLES.contains(&&*name) || tables.is_none_or(is_granted) {
                 Ok(())
             } else {
                 Err(Refusal::Table(name))

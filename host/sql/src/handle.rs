@@ -6,7 +6,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Pool;
-use super::link::{Link, Target};
+use super::connection::{GuardedConnection, Target};
 use super::statements::{QUERY_BYTES, are_same};
 use mortise_bindings::sql::{Rows, Statement};
 use mortise_bindings::{Error, Result};
@@ -20,25 +20,25 @@ pub struct Handle {
     pool: Arc<Pool>,
     target: Target,
     /// `None` while a background operation has it, and after a fatal error.
-    link: Option<Link>,
+    link: Option<GuardedConnection>,
     /// A write or a prefetch.
-    working: Option<JoinHandle<(Link, Result<Prefetched>)>>,
+    working: Option<JoinHandle<(GuardedConnection, Result<Prefetched>)>>,
     prefetched: Prefetched,
-    abandoned: CancellationToken,
+    cancelled: CancellationToken,
     _interrupt_on_drop: DropGuard,
 }
 
 impl Handle {
-    pub fn new(pool: Arc<Pool>, link: Link) -> Self {
-        let abandoned = CancellationToken::new();
+    pub fn new(pool: Arc<Pool>, link: GuardedConnection) -> Self {
+        let cancelled = CancellationToken::new();
         Self {
             pool,
             target: link.target.clone(),
             link: Some(link),
             working: None,
             prefetched: None,
-            _interrupt_on_drop: abandoned.clone().drop_guard(),
-            abandoned,
+            _interrupt_on_drop: cancelled.clone().drop_guard(),
+            cancelled,
         }
     }
 
@@ -54,7 +54,7 @@ impl Handle {
     }
 
     pub async fn prefetch(&mut self, list: Vec<Statement>) -> Result<()> {
-        let fetch = move |link: &mut Link| {
+        let fetch = move |link: &mut GuardedConnection| {
             Ok(link.query(&list, PREFETCH_BYTES).ok().map(|rows| (list, rows)))
         };
         self.working = Some(self.start(fetch).await?);
@@ -69,13 +69,13 @@ impl Handle {
 
     pub async fn commit(&mut self) -> Result<()> {
         self.prepare_to_change().await?;
-        self.run(Link::commit).await
+        self.run(GuardedConnection::commit).await
     }
 
     pub async fn clear(&mut self) -> Result<()> {
         self.prepare_to_change().await?;
-        let abandoned = self.abandoned.clone();
-        self.run(move |link| link.clear(&abandoned)).await
+        let cancelled = self.cancelled.clone();
+        self.run(move |link| link.clear(&cancelled)).await
     }
 
     async fn prepare_to_change(&mut self) -> Result<()> {
@@ -99,12 +99,12 @@ impl Handle {
 
     async fn start<T: Send + 'static>(
         &mut self,
-        work: impl FnOnce(&mut Link) -> Result<T> + Send + 'static,
-    ) -> Result<JoinHandle<(Link, Result<T>)>> {
+        work: impl FnOnce(&mut GuardedConnection) -> Result<T> + Send + 'static,
+    ) -> Result<JoinHandle<(GuardedConnection, Result<T>)>> {
         self.settle().await?;
         let failed = || Error::invalid("this connection has failed; open another");
         let mut link = self.link.take().ok_or_else(failed)?;
-        link.stop_on(self.abandoned.clone());
+        link.stop_on(self.cancelled.clone());
         Ok(tokio::task::spawn_blocking(move || {
             let outcome = work(&mut link);
             (link, outcome)
@@ -113,7 +113,7 @@ impl Handle {
 
     async fn run<T: Send + 'static>(
         &mut self,
-        work: impl FnOnce(&mut Link) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut GuardedConnection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (link, outcome) = self.start(work).await?.await.map_err(Error::failed)?;
         self.link = Some(link);

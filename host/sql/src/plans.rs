@@ -30,7 +30,11 @@ impl Plans {
         Ok(())
     }
 
-    pub fn closed_table(&mut self, connection: &Connection, text: &str) -> Result<Option<String>> {
+    pub fn forbidden_table(
+        &mut self,
+        connection: &Connection,
+        text: &str,
+    ) -> Result<Option<String>> {
         if self.cleared.contains(text) {
             return Ok(None);
         }

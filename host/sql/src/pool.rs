@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::link::{Link, Target};
+use super::connection::{GuardedConnection, Target};
 use mortise_config::Home;
 
 const IDLE_CONNECTIONS: usize = 16;
@@ -14,11 +14,11 @@ const IDLE_CONNECTIONS: usize = 16;
 pub struct Pool {
     /// Where the private databases are.
     pub directory: PathBuf,
-    /// The most recently used is last.
-    idle: Mutex<Vec<Link>>,
+    /// The idle connections, with the most recently used last.
+    idle: Mutex<Vec<GuardedConnection>>,
     /// One connection for each source, since `data_version` is comparable only within a connection.
     /// The number distinguishes it from earlier connections.
-    watching: Mutex<Vec<(Link, u64)>>,
+    watching: Mutex<Vec<(GuardedConnection, u64)>>,
 }
 
 impl Pool {
@@ -27,16 +27,16 @@ impl Pool {
         Arc::new(Self { directory: home.databases(), idle, watching })
     }
 
-    pub fn take(&self, target: &Target) -> Option<Link> {
+    pub fn take(&self, target: &Target) -> Option<GuardedConnection> {
         let mut idle = self.idle.lock();
         std::iter::from_fn(|| {
             Some(idle.iter().rposition(|link| link.target.is_same(target))?)
                 .map(|at| idle.remove(at))
         })
-        .find(Link::is_reusable)
+        .find(GuardedConnection::is_reusable)
     }
 
-    pub fn keep(&self, link: Link) {
+    pub fn keep(&self, link: GuardedConnection) {
         if link.is_reusable() {
             let mut idle = self.idle.lock();
             idle.push(link);
@@ -51,11 +51,14 @@ impl Pool {
         let mut watching = self.watching.lock();
         watching.retain(|(link, _)| link.is_reusable());
         let known = watching.iter().position(|(link, _)| link.target.is_same(&target));
-        let place = known.or_else(|| {
-            watching.push((Link::open(target, &CancellationToken::new()).ok()?, fastrand::u64(..)));
+        let index = known.or_else(|| {
+            watching.push((
+                GuardedConnection::open(target, &CancellationToken::new()).ok()?,
+                fastrand::u64(..),
+            ));
             Some(watching.len() - 1)
         });
-        let token = place.and_then(|at| {
+        let token = index.and_then(|at| {
             Some(format!("{:x}.{}", watching[at].1, watching[at].0.data_version()?))
         });
         token.unwrap_or_else(|| format!("{:x}", fastrand::u64(..)))

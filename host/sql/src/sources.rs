@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::link::Target;
+use super::connection::Target;
 use mortise_bindings::{Error, ErrorKind, Result};
 use mortise_files::Privacy;
 use mortise_permissions::Permissions;

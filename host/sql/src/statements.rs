@@ -15,40 +15,43 @@ const VALUE_OVERHEAD: usize = 16;
 
 /// The keywords that a statement may start with. SQLite runs some pragmas while preparing them, so
 /// the authorizer is not enough.
-const FIRST_WORDS: [&str; 11] = [
+const ALLOWED_KEYWORDS: [&str; 11] = [
     "select", "with", "values", "insert", "replace", "update", "delete", "create", "drop", "alter",
     "analyze",
 ];
 
-pub enum Fault {
+pub enum StatementError {
     Sqlite(rusqlite::Error),
     Refused(Error),
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for StatementError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Sqlite(error)
     }
 }
 
-fn denied(message: impl std::fmt::Display) -> Fault {
-    Fault::Refused(Error::new(ErrorKind::Denied, message))
+fn denied(message: impl std::fmt::Display) -> StatementError {
+    StatementError::Refused(Error::new(ErrorKind::Denied, message))
 }
 
-pub fn prepare<'c>(connection: &'c Connection, text: &str) -> Result<CachedStatement<'c>, Fault> {
+pub fn prepare<'c>(
+    connection: &'c Connection,
+    text: &str,
+) -> Result<CachedStatement<'c>, StatementError> {
     // rusqlite recurses for each statement, and SQLite stops reading at a NUL.
     if text.len() > STATEMENT_BYTES || text.matches(';').count() > SEMICOLONS || text.contains('\0')
     {
-        return Err(Fault::Refused(Error::invalid(format_args!(
+        return Err(StatementError::Refused(Error::invalid(format_args!(
             "a statement may have {STATEMENT_BYTES} bytes, {SEMICOLONS} semicolons and no NUL; \
              pass text as a parameter"
         ))));
     }
     let first = text.trim_start().split(|c: char| !c.is_ascii_alphabetic()).next();
-    if !FIRST_WORDS.iter().any(|word| first.is_some_and(|it| it.eq_ignore_ascii_case(word))) {
+    if !ALLOWED_KEYWORDS.iter().any(|word| first.is_some_and(|it| it.eq_ignore_ascii_case(word))) {
         return Err(denied(format_args!(
             "a statement must start with one of: {}",
-            FIRST_WORDS.join(", ")
+            ALLOWED_KEYWORDS.join(", ")
         )));
     }
     Ok(connection.prepare_cached(text)?)
@@ -58,11 +61,11 @@ pub fn prepare<'c>(connection: &'c Connection, text: &str) -> Result<CachedState
 fn each_group(
     prepared: &mut CachedStatement,
     parameters: &[Value],
-    mut run: impl FnMut(&mut CachedStatement) -> Result<bool, Fault>,
-) -> Result<(), Fault> {
+    mut run: impl FnMut(&mut CachedStatement) -> Result<bool, StatementError>,
+) -> Result<(), StatementError> {
     let wanted = prepared.parameter_count();
     if !parameters.len().is_multiple_of(wanted) {
-        return Err(Fault::Refused(Error::invalid(format_args!(
+        return Err(StatementError::Refused(Error::invalid(format_args!(
             "a statement with {wanted} parameters was given {} values",
             parameters.len()
         ))));
@@ -81,7 +84,7 @@ fn each_group(
     Ok(())
 }
 
-pub fn execute(connection: &Connection, list: &[Statement]) -> Result<(), Fault> {
+pub fn execute(connection: &Connection, list: &[Statement]) -> Result<(), StatementError> {
     list.iter().try_for_each(|Statement { text, parameters }| {
         each_group(&mut prepare(connection, text)?, parameters, |it| {
             Ok(it.raw_execute().map(|_| true)?)
@@ -92,32 +95,32 @@ pub fn execute(connection: &Connection, list: &[Statement]) -> Result<(), Fault>
 pub fn query(
     connection: &Connection,
     list: &[Statement],
-    mut room: usize,
-) -> Result<Vec<Rows>, Fault> {
-    list.iter().map(|statement| query_one(connection, statement, &mut room)).collect()
+    mut remaining_bytes: usize,
+) -> Result<Vec<Rows>, StatementError> {
+    list.iter().map(|statement| query_one(connection, statement, &mut remaining_bytes)).collect()
 }
 
 fn query_one(
     connection: &Connection,
     statement: &Statement,
-    room: &mut usize,
-) -> Result<Rows, Fault> {
+    remaining_bytes: &mut usize,
+) -> Result<Rows, StatementError> {
     let mut prepared = prepare(connection, &statement.text)?;
     if !prepared.readonly() {
         return Err(denied("a query may only read"));
     }
-    let (mut values, mut is_complete, start) = (Vec::new(), true, *room);
+    let (mut values, mut is_complete, start) = (Vec::new(), true, *remaining_bytes);
     each_group(&mut prepared, &statement.parameters, |prepared| {
         let mut rows = prepared.raw_query();
         while let Some(row) = rows.next()? {
-            if start - *room > RESULT_BYTES {
+            if start - *remaining_bytes > RESULT_BYTES {
                 is_complete = false;
                 return Ok(false);
             }
             for column in 0..row.as_ref().column_count() {
                 let value = row.get_ref(column)?;
                 let bytes = VALUE_OVERHEAD + value.as_bytes().map_or(0, <[u8]>::len);
-                *room = room.checked_sub(bytes).ok_or_else(too_large)?;
+                *remaining_bytes = remaining_bytes.checked_sub(bytes).ok_or_else(too_large)?;
                 values.push(owned(value));
             }
         }
@@ -129,8 +132,8 @@ fn query_one(
     Ok(Rows { columns, values, is_complete })
 }
 
-fn too_large() -> Fault {
-    Fault::Refused(Error::too_large(format_args!(
+fn too_large() -> StatementError {
+    StatementError::Refused(Error::too_large(format_args!(
         "a query may give {} MiB; ask for less at once",
         QUERY_BYTES >> 20
     )))

@@ -8,8 +8,8 @@ use anyhow::Result;
 use tokio::sync::watch;
 
 use mortise_config::{Config, ToolSet, team};
-use mortise_gateway::reload::Follower;
-use mortise_gateway::{Caller, Gateway, Mode, upkeep};
+use mortise_gateway::reload::Reloader;
+use mortise_gateway::{Caller, Gateway, Mode, maintenance};
 use mortise_protocol as mcp;
 
 #[derive(Default, clap::Args)]
@@ -63,14 +63,14 @@ pub async fn run(arguments: Arguments, mut config: Config, only: &[String]) -> R
         arguments.dev.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
     let role = arguments.role.map(|role| serde_json::from_value(role.into())).transpose()?;
 
-    let follower = Follower::new(&config, only);
+    let reloader = Reloader::new(&config, only);
     let (next, current) = watch::channel(Gateway::new(&config, only, Mode::Server)?);
     // Closing the stores on the way out would only delay the exit.
     let next = ManuallyDrop::new(next);
-    if let Some(follower) = follower {
-        tokio::spawn(follower.run((*next).clone()));
+    if let Some(reloader) = reloader {
+        tokio::spawn(reloader.run((*next).clone()));
     }
-    upkeep::start(&current);
+    maintenance::start(&current);
     if let Some(address) = address {
         return mcp::serve_http(current, &config, address, arguments.no_auth).await;
     }

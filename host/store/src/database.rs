@@ -15,10 +15,10 @@ use parking_lot::Mutex;
 use redb::backends::{FileBackend, InMemoryBackend};
 use redb::{ConcurrencyMode, ReadableDatabase, ReadableTable, WriteTransaction};
 
-use super::damage::{catch_quietly, is_damage, is_of_later_format};
+use super::corruption::{catch_quietly, is_corruption, is_newer_format};
 use super::folder::Folder;
 use super::snapshot::{Snapshot, definition};
-use super::turn::Turn;
+use super::write_lock::WriteAttempt;
 use super::{Cell, Error, ErrorKind, Result};
 use mortise_files::identity;
 use mortise_permissions::Permissions;
@@ -26,13 +26,13 @@ use mortise_permissions::Permissions;
 const CACHE_BYTES: usize = 32 << 20;
 
 pub struct Database {
-    /// None only while it is being opened or dropped.
+    /// The database. It is `None` only while being opened or dropped.
     redb: Option<redb::Database>,
     plugin: String,
     name: String,
     quota: u64,
     backing: Backing,
-    is_spoilt: AtomicBool,
+    needs_reopen: AtomicBool,
 }
 
 enum Backing {
@@ -79,13 +79,14 @@ impl Database {
     ) -> Result<Self> {
         let (plugin, name) = (plugin.name().to_owned(), name.to_owned());
         let mut database =
-            Self { redb: None, plugin, name, quota, backing, is_spoilt: false.into() };
+            Self { redb: None, plugin, name, quota, backing, needs_reopen: false.into() };
         database.redb =
             Some(database.guard(|| Ok(create(redb::Builder::new().set_cache_size(CACHE_BYTES))?))?);
         Ok(database)
     }
 
-    /// False once it has failed, or its file was removed or replaced.
+    /// Whether the database is still usable: it has not failed, and its file was not removed or
+    /// replaced.
     pub fn is_current(&self) -> bool {
         let is_in_place = match &self.backing {
             Backing::File { path, identity, .. } => {
@@ -93,15 +94,20 @@ impl Database {
             }
             Backing::Memory(_) => true,
         };
-        is_in_place && !self.is_spoilt.load(Ordering::Relaxed)
+        is_in_place && !self.needs_reopen.load(Ordering::Relaxed)
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
         self.guard(|| Ok(Snapshot::new(self.redb()?.begin_read()?)))
     }
 
-    pub fn commit(&self, changes: &[Cell], expected: &[Cell], turn: &mut Turn) -> Result<()> {
-        self.write(turn, |transaction| {
+    pub fn commit(
+        &self,
+        changes: &[Cell],
+        expected: &[Cell],
+        attempt: &mut WriteAttempt,
+    ) -> Result<()> {
+        self.write(attempt, |transaction| {
             for cell in expected {
                 let table = transaction.open_table(definition(&cell.table))?;
                 if table.get(&cell.key[..])?.as_ref().map(|found| found.value())
@@ -131,8 +137,8 @@ impl Database {
         })
     }
 
-    pub fn clear(&self, turn: &mut Turn) -> Result<()> {
-        self.write(turn, |transaction| {
+    pub fn clear(&self, attempt: &mut WriteAttempt) -> Result<()> {
+        self.write(attempt, |transaction| {
             for table in transaction.list_tables()?.collect::<Vec<_>>() {
                 transaction.delete_table(table)?;
             }
@@ -144,14 +150,14 @@ impl Database {
     /// for the write lock.
     fn write(
         &self,
-        turn: &mut Turn,
+        attempt: &mut WriteAttempt,
         change: impl FnOnce(&WriteTransaction) -> Result<Result<()>, redb::Error>,
     ) -> Result<()> {
         self.guard(|| {
             let transaction = self.redb()?.begin_write()?;
-            turn.begin();
+            attempt.begin();
             let verdict = change(&transaction)?;
-            if verdict.is_ok() && !turn.abandoned.is_cancelled() {
+            if verdict.is_ok() && !attempt.cancelled.is_cancelled() {
                 transaction.commit()?;
             } else {
                 transaction.abort()?;
@@ -209,15 +215,15 @@ impl Database {
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
         let cause = match catch_quietly(work) {
             Some(Ok(value)) => return Ok(value),
-            Some(Err(error)) if is_of_later_format(&error) => {
+            Some(Err(error)) if is_newer_format(&error) => {
                 return Err(Error::failed(format_args!(
                     "the store {} has a later format: upgrade mortise, or remove it",
                     self.label()
                 )));
             }
-            Some(Err(error)) if !is_damage(&error) => {
+            Some(Err(error)) if !is_corruption(&error) => {
                 // After a failed write, redb must be opened again.
-                self.is_spoilt.store(true, Ordering::Relaxed);
+                self.needs_reopen.store(true, Ordering::Relaxed);
                 return Err(Error::failed(format_args!(
                     "the store {} failed: {error}",
                     self.label()
@@ -226,7 +232,7 @@ impl Database {
             Some(Err(error)) => error.to_string(),
             None => "a page makes no sense".to_owned(),
         };
-        self.is_spoilt.store(true, Ordering::Relaxed);
+        self.needs_reopen.store(true, Ordering::Relaxed);
         let label = self.label();
         if let Backing::File { folder, identity, .. } = &self.backing {
             folder.remove_database(&self.name, *identity).map_err(|error| {

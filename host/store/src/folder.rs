@@ -132,14 +132,14 @@ impl Folder {
         Ok(self.dir.open_with(name, &options)?.into_std())
     }
 
-    /// Writes one of the plugin's files whole, or leaves it as it was.
+    /// Replaces one of the plugin's files atomically.
     pub fn replace_file(
         &self,
         suffix: &str,
         content: &[u8],
-        abandoned: &CancellationToken,
+        cancelled: &CancellationToken,
     ) -> io::Result<()> {
-        let _lock = self.lock(abandoned)?;
+        let _lock = self.lock(cancelled)?;
         // Remove any existing temporary file, since one from the repository could be a hard link to
         // another file.
         _ = self.dir.remove_file(self.file_name("draft"));
@@ -150,10 +150,10 @@ impl Folder {
     }
 
     /// Keeps other processes from making or removing databases, until it is dropped.
-    pub fn lock(&self, abandoned: &CancellationToken) -> io::Result<File> {
+    pub fn lock(&self, cancelled: &CancellationToken) -> io::Result<File> {
         let file = self.open_file("lock")?;
         // Poll, since a blocking lock would tie up one thread for each cancelled call.
-        while !abandoned.is_cancelled() {
+        while !cancelled.is_cancelled() {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(error)) => return Err(error),

@@ -1,22 +1,22 @@
 //! Ordered tables that are private to a plugin, and shared between processes.
 
-mod damage;
+mod corruption;
 mod database;
 mod folder;
 pub mod registry;
 mod snapshot;
-pub mod turn;
+pub mod write_lock;
 
 use std::sync::Arc;
 
-pub use damage::silence_caught_panics;
+pub use corruption::silence_caught_panics;
 pub use database::Database;
 pub use folder::{portable_suffix, store_folders};
 use mortise_bindings::store::{Cell, Entry};
 use mortise_bindings::{Error, ErrorKind, Result};
 pub use registry::{CallerStores, Stores};
 pub use snapshot::Snapshot;
-pub use turn::{Turn, Writes};
+pub use write_lock::{WriteAttempt, Writes};
 
 /// A guest's view of one database.
 pub struct Handle {

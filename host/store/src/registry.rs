@@ -21,7 +21,7 @@ const DATABASES: usize = 16;
 
 pub struct Stores {
     home: Home,
-    /// The most recently used is last.
+    /// The open databases, with the most recently used last.
     open: Mutex<Vec<(Key, Arc<Database>)>>,
 }
 
@@ -82,10 +82,10 @@ impl Stores {
         root: Option<&Root>,
         folder: Folder,
         name: &str,
-        abandoned: &CancellationToken,
+        cancelled: &CancellationToken,
     ) -> Result<(Arc<Database>, Snapshot)> {
         let failed = |error| cannot_open(name, &error);
-        let _lock = folder.lock(abandoned).map_err(failed)?;
+        let _lock = folder.lock(cancelled).map_err(failed)?;
         if let Some(opened_meanwhile) = self.reuse(plugin, root, name)? {
             return Ok(opened_meanwhile);
         }

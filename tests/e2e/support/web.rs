@@ -160,12 +160,12 @@ impl WebClient {
 
     /// What a stream sends next, to the end of the line that holds `mark`.
     pub fn read_through(&mut self, mark: &str) -> String {
-        let (patience, start) = (Duration::from_secs(60), Instant::now());
+        let (timeout, start) = (Duration::from_secs(60), Instant::now());
         let (stream, mut text) = (self.connection.as_mut().unwrap(), String::new());
-        stream.get_ref().set_read_timeout(Some(patience)).unwrap();
+        stream.get_ref().set_read_timeout(Some(timeout)).unwrap();
         while !text.contains(mark) {
             let is_open = stream.read_line(&mut text).is_ok_and(|bytes| bytes > 0);
-            assert!(is_open && start.elapsed() < patience, "expected {mark:?} in:\n{text}");
+            assert!(is_open && start.elapsed() < timeout, "expected {mark:?} in:\n{text}");
         }
         text
     }

@@ -9,7 +9,7 @@ use super::schema;
 use crate::text::{is_hidden, is_plain_name};
 
 /// Hidden directories that belong to other programs, where our `.gitignore` would do harm.
-const TAKEN_FOLDERS: [&str; 6] = ["git", "github", "gitlab", "hg", "ssh", "svn"];
+const RESERVED_FOLDERS: [&str; 6] = ["git", "github", "gitlab", "hg", "ssh", "svn"];
 
 pub fn manifest(manifest: &Manifest) -> Result<()> {
     ensure!(is_plain_name(&manifest.name, "-"), "its name must be 1 to 48 of a-z, 0-9 and -");
@@ -48,7 +48,7 @@ pub fn manifest(manifest: &Manifest) -> Result<()> {
     if let Some(folder) = &manifest.capabilities.workspace_folder {
         let name = folder.strip_prefix('.').unwrap_or_default();
         ensure!(
-            is_plain_name(name, "-_") && !TAKEN_FOLDERS.contains(&name),
+            is_plain_name(name, "-_") && !RESERVED_FOLDERS.contains(&name),
             "its workspace_folder must be a hidden folder of its own, such as .{}",
             manifest.name
         );

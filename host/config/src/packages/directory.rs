@@ -10,12 +10,12 @@ use mortise_manifest::World;
 use wasmparser::Parser;
 
 use super::Package;
-use crate::faults;
-use crate::faults::Remedy;
+use crate::load_errors;
+use crate::load_errors::Remedy;
 use crate::variables;
 
 /// The maximum number of file names in one warning.
-const NAMED: usize = 3;
+const MAX_LISTED_FILES: usize = 3;
 
 /// The grammars in `directory`, by the names in their manifests.
 pub fn grammars(directory: &Path) -> BTreeMap<String, Package> {
@@ -27,7 +27,7 @@ pub fn grammars(directory: &Path) -> BTreeMap<String, Package> {
                 "cannot read the grammar directory {}: {error}; the bundled grammars are used",
                 directory.display()
             );
-            faults::report(message, Remedy::Setting(variables::name(variables::GRAMMAR_DIR)));
+            load_errors::report(message, Remedy::Setting(variables::name(variables::GRAMMAR_DIR)));
             return grammars;
         }
     };
@@ -46,21 +46,21 @@ pub fn grammars(directory: &Path) -> BTreeMap<String, Package> {
             others.push(name);
         } else if let Err(error) = add(&mut grammars, path) {
             let message = format!("the grammar {name} is left out: {error:#}");
-            faults::report(message, Remedy::Remove(vec![path.clone()]));
+            load_errors::report(message, Remedy::Remove(vec![path.clone()]));
         }
     }
     let plain = "a plain WebAssembly module, such as tree-sitter builds, is not a mortise grammar; \
                  build a component for the `grammar` world, or remove it to use the bundled one";
     for (names, reason) in [(modules, plain), (others, "only grammar components belong there")] {
         if !names.is_empty() {
-            let listed = names[..names.len().min(NAMED)].join(", ");
-            let more = match names.len().saturating_sub(NAMED) {
+            let listed = names[..names.len().min(MAX_LISTED_FILES)].join(", ");
+            let more = match names.len().saturating_sub(MAX_LISTED_FILES) {
                 0 => String::new(),
                 more => format!(" and {more} more"),
             };
             let message = format!("skipped {listed}{more} in {}: {reason}", directory.display());
             let files = names.iter().map(|name| directory.join(&**name)).collect();
-            faults::report(message, Remedy::Remove(files));
+            load_errors::report(message, Remedy::Remove(files));
         }
     }
     grammars

@@ -13,7 +13,7 @@ use crate::text;
 
 /// The maximum number of type nodes to expand. Types can share nodes, so a small component could
 /// describe a huge schema.
-const PARTS: usize = 2000;
+const MAX_TYPE_NODES: usize = 2000;
 
 /// The function behind a tool.
 #[derive(Clone)]
@@ -126,7 +126,7 @@ impl<'a> Schemas<'a> {
 
     fn of(&mut self, of: Type) -> Result<Value> {
         self.parts += 1;
-        ensure!(self.parts <= PARTS, "its types have more than {PARTS} parts");
+        ensure!(self.parts <= MAX_TYPE_NODES, "its types have more than {MAX_TYPE_NODES} parts");
         let between =
             |least: i64, most: u64| json!({"type": "integer", "minimum": least, "maximum": most});
         Ok(match of {
@@ -175,7 +175,7 @@ impl<'a> Schemas<'a> {
         })
     }
 
-    /// A member that is an option may be left out.
+    /// Builds an object schema, in which `option` members are not required.
     fn object<'n>(
         &mut self,
         members: impl IntoIterator<Item = (&'n str, Type, Option<String>)>,

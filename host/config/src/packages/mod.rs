@@ -2,19 +2,19 @@
 //! directory. It also validates, packs and signs them.
 
 pub mod check;
+mod component_store;
+pub mod declarations;
 pub mod directory;
 pub mod functions;
 pub mod mounts;
 mod narrow;
-pub mod offers;
 pub mod pack;
 mod prefix;
 pub mod requests;
 pub mod schema;
 pub mod section;
 pub mod signatures;
-pub mod strays;
-mod vault;
+pub mod unknown_sections;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -24,10 +24,10 @@ use anyhow::{Context, Result, bail, ensure};
 use mortise_manifest::{Manifest, Program, SECTION, Servers, World};
 
 pub use check::visible;
+pub use component_store::ComponentStore;
 use functions::Export;
 use section::Contents;
 pub use section::digest;
-pub use vault::Vault;
 
 const NAME: &str = "mortise";
 pub const COMPONENT_BYTES: u64 = 256 << 20;
@@ -110,7 +110,7 @@ impl Package {
 
     pub fn from_file(path: &Path) -> Result<Self> {
         let bytes = read(path)?;
-        Self::stored(&bytes, digest(&bytes), &name_after(path), path.to_owned())
+        Self::stored(&bytes, digest(&bytes), &name_from_path(path), path.to_owned())
             .with_context(|| path.display().to_string())
     }
 
@@ -177,10 +177,10 @@ impl Package {
         matches!(self.source, Source::Bundled(_))
     }
 
-    /// Refuses a manifest that could mislead a client or the host.
+    /// Rejects a manifest that could mislead a client or the host.
     pub fn check(&self) -> Result<()> {
         check::manifest(&self.manifest)?;
-        offers::check(&self.manifest, self.has_bundled_name)
+        declarations::check(&self.manifest, self.has_bundled_name)
     }
 
     /// Returns the exact bytes from which the manifest and the digest were read.
@@ -203,7 +203,7 @@ impl Package {
 
 /// If mortise was invoked under a legacy program's name, returns that program and the manifest of
 /// the plugin that replaces it.
-pub fn started_as() -> Option<&'static (Program, Manifest)> {
+pub fn invoked_as() -> Option<&'static (Program, Manifest)> {
     static FOUND: LazyLock<Option<(Program, Manifest)>> = LazyLock::new(|| {
         let path = PathBuf::from(std::env::args_os().next()?);
         let name = path.file_stem()?.to_str().filter(|&name| name != NAME)?;
@@ -215,7 +215,7 @@ pub fn started_as() -> Option<&'static (Program, Manifest)> {
 }
 
 pub fn own_name() -> &'static str {
-    started_as().map_or(NAME, |(program, _)| &program.name)
+    invoked_as().map_or(NAME, |(program, _)| &program.name)
 }
 
 pub fn is_bundled_name(name: &str) -> bool {
@@ -240,14 +240,14 @@ fn plain_manifest(name: &str, imports_http: bool, derived: &functions::Functions
     let version = derived.version.as_deref().unwrap_or("0.0.0");
     let mut manifest = Manifest::new(World::ToolPlugin, name, version, "A plain component");
     if imports_http {
-        manifest.capabilities.http = vec![requests::WHICHEVER.to_owned()];
+        manifest.capabilities.http = vec![requests::WILDCARD.to_owned()];
         manifest.capabilities.servers = Some(Servers::default());
     }
     manifest
 }
 
 /// Derives a plugin name from a file name.
-pub fn name_after(path: &Path) -> String {
+pub fn name_from_path(path: &Path) -> String {
     let file = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let stem = file.split('.').next().unwrap_or_default().chars().take(48);
     stem.map(|it| if it.is_ascii_alphanumeric() { it } else { '-' }).collect()

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use mortise_manifest::World;
 
-use super::{Package, Vault, directory, narrow, signatures};
-use crate::faults;
-use crate::faults::Remedy;
+use super::{ComponentStore, Package, directory, narrow, signatures};
+use crate::load_errors;
+use crate::load_errors::Remedy;
 use crate::text;
 use crate::{Config, Pinned, PluginSection};
 
@@ -31,7 +31,7 @@ impl Candidate {
     /// Reads a component under development into memory, since its file may change at any moment.
     /// Also returns its name.
     pub fn read(path: &Path) -> Result<(String, Self)> {
-        let package = Package::from_bytes(super::read(path)?, &super::name_after(path));
+        let package = Package::from_bytes(super::read(path)?, &super::name_from_path(path));
         let package = package.with_context(|| path.display().to_string())?;
         let signature = signatures::read_beside(path)?;
         Ok((package.manifest.name.clone(), Self { package, signature }))
@@ -45,7 +45,7 @@ pub fn all(config: &Config, candidates: &Candidates) -> Vec<(String, Result<Opti
         match found.iter_mut().find(|(known, _)| *known == name) {
             None => found.push((name, grammar)),
             Some((_, old)) if old.manifest.world == World::Grammar => *old = grammar,
-            Some(_) => faults::report(
+            Some(_) => load_errors::report(
                 format!(
                     "the grammar {name} is left out: a bundled plugin that is no grammar has that name"
                 ),
@@ -110,8 +110,9 @@ impl<'a> Finder<'a> {
             check_locked(&package, pinned, &section)?;
         }
         if let Some(pinned @ Pinned { pin, .. }) = pinned {
-            section.grants = section.grants.over(&pin.grants.clone().anchored(pinned.base()));
-            section.limits = crate::limits_over(section.limits, pin.limits);
+            section.grants =
+                section.grants.merged_over(&pin.grants.clone().anchored(pinned.base()));
+            section.limits = crate::merge_limits(section.limits, pin.limits);
             section.prefix = section.prefix.or(pin.prefix.clone());
             if !config.is_shared && inherits_workspaces(&source, &package) {
                 section.grants.workspaces.get_or_insert_with(|| vec!["/".into()]);
@@ -152,7 +153,9 @@ impl<'a> Finder<'a> {
         let package = match (self.candidates.get(source), path, pinned) {
             (Some(candidate), _, _) => candidate.package.clone(),
             (None, Some(path), _) => Package::from_file(path)?,
-            (None, None, Some(Pinned { pin, .. })) => Vault::new(&config.home).open(source, pin)?,
+            (None, None, Some(Pinned { pin, .. })) => {
+                ComponentStore::new(&config.home).open(source, pin)?
+            }
             (None, None, None) => self.take(source)?,
         };
         if let Some(keys) =
@@ -183,7 +186,7 @@ impl<'a> Finder<'a> {
     }
 }
 
-/// Under `--locked`, `mortise.toml` may narrow a pin, and do no more.
+/// Checks that, under `--locked`, `mortise.toml` only restricts what a pin grants.
 fn check_locked(package: &Package, pinned: Option<&Pinned>, section: &PluginSection) -> Result<()> {
     let Some(pinned) = pinned.filter(|it| it.pin.sha256 == package.digest) else {
         bail!("it is not in mortise.lock; pin it with `mortise plugin add`");

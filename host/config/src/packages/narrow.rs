@@ -20,9 +20,9 @@ pub fn apply(
         .filter(|grant| !is_allowed(grant))
         .map(|grant| format!("the grant {grant}"))
         .collect();
-    section.grants = project.grants.filter(is_allowed).over(&before);
+    section.grants = project.grants.filter(is_allowed).merged_over(&before);
 
-    let now = crate::Limits::in_force(package, &section.limits);
+    let now = crate::Limits::effective(package, &section.limits);
     let Limits { seconds, memory_mb, output_mb, store_mb } = &mut section.limits;
     for (key, limit, now, wanted) in [
         ("seconds", seconds, now.seconds, project.limits.seconds),
@@ -50,7 +50,7 @@ fn is_open(grant: &Grant, written: &Grants, section: &PluginSection, package: &P
         "files" | "writable_files" => {
             written.files.is_none()
                 && written.writable_files.is_none()
-                && asked.files.iter().all(|request| request.path != requests::WHICHEVER)
+                && asked.files.iter().all(|request| request.path != requests::WILDCARD)
         }
         "http" => grant.item.as_ref().is_some_and(|url| asked.http.contains(url)),
         _ => true,

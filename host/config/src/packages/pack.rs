@@ -17,8 +17,11 @@ pub fn pack(mut component: Vec<u8>, written: &str) -> Result<Package> {
     let exported = world_of(&contents);
     let world = json!(exported.unwrap_or(World::ToolPlugin));
     manifest.entry("contract").or_insert(CONTRACT.into());
-    let claimed = manifest.entry("world").or_insert(world.clone());
-    ensure!(*claimed == world, "the manifest's world is {claimed}, and the component's is {world}");
+    let matching_key = manifest.entry("world").or_insert(world.clone());
+    ensure!(
+        *matching_key == world,
+        "the manifest's world is {matching_key}, and the component's is {world}"
+    );
     if let (None, Some(Value::Array(tools))) = (exported, manifest.get_mut("tools")) {
         let derived = functions::derive(&component)?.tools;
         for tool in tools.iter_mut().filter_map(Value::as_object_mut) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::Grant;
 
 /// A request that leaves the choice to the operator.
-pub const WHICHEVER: &str = "*";
+pub const WILDCARD: &str = "*";
 
 #[derive(Default)]
 pub struct Requests {
@@ -51,8 +51,8 @@ impl Requests {
             }
             requests.add("tables", &request.tables);
         }
-        requests.open.extend(http.iter().any(|url| url == WHICHEVER).then_some("http"));
-        requests.add("http", http.iter().filter(|url| *url != WHICHEVER));
+        requests.open.extend(http.iter().any(|url| url == WILDCARD).then_some("http"));
+        requests.add("http", http.iter().filter(|url| *url != WILDCARD));
         requests.add("tools", tools);
         requests.add("env", manifest.settings.iter().flat_map(|setting| &setting.env));
         let variables = places.values().flatten().filter_map(|it| it.strip_prefix('$'));
@@ -81,7 +81,7 @@ impl Requests {
 
 /// Expands a manifest's path template to every path that it can have without environment variables.
 fn expand(template: &str, manifest: &Manifest, settings: &BTreeMap<String, Value>) -> Vec<String> {
-    const MOST: usize = 16;
+    const MAX_EXPANSIONS: usize = 16;
     let values = |part: &str| -> Vec<String> {
         let Some(key) = part.strip_prefix('{').and_then(|it| it.strip_suffix('}')) else {
             return vec![part.to_owned()];
@@ -97,12 +97,12 @@ fn expand(template: &str, manifest: &Manifest, settings: &BTreeMap<String, Value
     let mut paths = parts.fold(first, |paths, part| {
         let joined =
             paths.iter().flat_map(|path| part.iter().map(move |it| format!("{path}/{it}")));
-        joined.take(MOST).collect()
+        joined.take(MAX_EXPANSIONS).collect()
     });
     // A `..` would make a grant look narrower than it is.
     paths.retain(|path| {
         (path.starts_with("~/") || std::path::Path::new(path).is_absolute())
-            && !path.split(['/', '\\']).any(|part| part == WHICHEVER || part == "..")
+            && !path.split(['/', '\\']).any(|part| part == WILDCARD || part == "..")
     });
     paths
 }
@@ -125,7 +125,7 @@ pub fn describe(grant: &Grant) -> String {
         "store" => "keep data of its own".to_owned(),
         "jobs" => "run background jobs".to_owned(),
         "parsers" => "run the grammars and config parsers".to_owned(),
-        "tools" if item == WHICHEVER => "call every other plugin's tools".to_owned(),
+        "tools" if item == WILDCARD => "call every other plugin's tools".to_owned(),
         "tools" => format!("call the tool {item}"),
         _ => format!("have {grant}"),
     }

@@ -12,7 +12,7 @@ const SUBSCHEMAS: usize = 2000;
 const COMBINATORS: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 
 /// Keywords whose value is a schema, or a list of them.
-const NESTING: [&str; 14] = [
+const SUBSCHEMA_KEYWORDS: [&str; 14] = [
     "items",
     "additionalProperties",
     "prefixItems",
@@ -30,7 +30,8 @@ const NESTING: [&str; 14] = [
 ];
 
 /// Keywords whose value maps names to schemas.
-const NAMING: [&str; 4] = ["properties", "patternProperties", "dependentSchemas", "$defs"];
+const SCHEMA_MAP_KEYWORDS: [&str; 4] =
+    ["properties", "patternProperties", "dependentSchemas", "$defs"];
 
 pub fn check_input(schema: &Value) -> Result<()> {
     Checker { needs_types: true, seen: 0 }.root(schema)
@@ -104,14 +105,14 @@ impl Checker {
             );
         }
 
-        for key in NAMING {
+        for key in SCHEMA_MAP_KEYWORDS {
             for (name, child) in schema[key].as_object().into_iter().flatten() {
                 let at = || format!("at {name:?}");
                 self.visit(child, depth + 1, is_plain && key == "properties").with_context(at)?;
                 ensure!(!self.needs_types || is_typed(child), "{name:?} needs a `type`");
             }
         }
-        for key in NESTING {
+        for key in SUBSCHEMA_KEYWORDS {
             let children = match map.get(key) {
                 None => &[],
                 Some(Value::Bool(_)) if key.ends_with("Properties") => &[],

@@ -24,11 +24,11 @@ pub fn path_beside(component: &Path) -> PathBuf {
 
 pub fn read_beside(component: &Path) -> Result<Option<String>> {
     let bytes = file::read(&path_beside(component))?;
-    Ok((!bytes.is_empty()).then(|| tidy(&bytes)))
+    Ok((!bytes.is_empty()).then(|| normalize(&bytes)))
 }
 
 /// Normalizes a signature or key whose line endings an editor or git may have changed.
-pub fn tidy(bytes: &[u8]) -> String {
+pub fn normalize(bytes: &[u8]) -> String {
     mortise_text::decode(bytes).trim().lines().flat_map(|line| [line, "\n"]).collect()
 }
 
@@ -40,7 +40,7 @@ pub fn public_key(text: &str) -> Result<String> {
 }
 
 /// Returns the key in `keys` whose ID the signature carries, without verifying it.
-pub fn claimed<'a>(signature: &str, keys: &'a [String]) -> Result<Option<&'a String>> {
+pub fn matching_key<'a>(signature: &str, keys: &'a [String]) -> Result<Option<&'a String>> {
     let signature = parse(signature)?;
     let is_its = |key: &&String| {
         PublicKey::from_base64(key).is_ok_and(|key| key.keynum() == signature.keynum())
@@ -56,7 +56,7 @@ pub fn verify(bytes: &[u8], signature: Option<&str>, keys: &[String]) -> Result<
         format!("it must be signed by {}", keys.join(" or "))
     };
     let Some(signature) = signature else { bail!("it is not signed, and {wanted}") };
-    let Some(key) = claimed(signature, keys)? else {
+    let Some(key) = matching_key(signature, keys)? else {
         bail!("it is signed by another key, with the id {}, and {wanted}", key_id(signature)?);
     };
     let public = PublicKey::from_base64(key).map_err(|error| anyhow!("{error}"))?;
@@ -79,7 +79,7 @@ pub fn signed_digest(signature: &str) -> Result<Option<String>> {
 }
 
 fn parse(signature: &str) -> Result<SignatureBox> {
-    SignatureBox::from_string(&tidy(signature.as_bytes()))
+    SignatureBox::from_string(&normalize(signature.as_bytes()))
         .map_err(|error| anyhow!("its signature is not in minisign's format: {error}"))
 }
 
@@ -96,7 +96,7 @@ pub fn sign(bytes: &[u8], key_file: &Path, comment: &str) -> Result<(String, Str
 
 fn secret_key(path: &Path) -> Result<SecretKey> {
     ensure!(path.exists(), "there is no such key; `mortise plugin keygen` makes one");
-    let text = tidy(&file::read(path)?);
+    let text = normalize(&file::read(path)?);
     let bytes = text.lines().nth(1).and_then(|line| STANDARD.decode(line).ok());
     let key = bytes.and_then(|bytes| SecretKey::from_bytes(&bytes).ok());
     let key = key.context("this is no minisign secret key")?;

@@ -84,12 +84,12 @@ impl Host for Access {
 
     fn keep(&mut self, state: Vec<u8>) {
         if let Some(dialogue) = &self.call.dialogue {
-            dialogue.keep(&self.call.place, state);
+            dialogue.keep(&self.call.position, state);
         }
     }
 
     fn kept(&mut self) -> Option<Vec<u8>> {
-        self.call.dialogue.as_ref()?.kept(&self.call.place)
+        self.call.dialogue.as_ref()?.kept(&self.call.position)
     }
 }
 
@@ -109,7 +109,7 @@ async fn ask(call: &Call, question: Question, wait: Duration) -> Result<Option<S
         );
     }
     let Some(dialogue) = call.dialogue.as_ref().filter(|_| call.can_answer(kind.into())) else {
-        return Err(Error::new(ErrorKind::Denied, gateway::lacks(kind.into())));
+        return Err(Error::new(ErrorKind::Denied, gateway::unsupported_message(kind.into())));
     };
     if key.len() + params.len() > QUESTION_BYTES {
         return Err(Error::too_large("a question may have at most 256 KiB"));
@@ -121,7 +121,7 @@ async fn ask(call: &Call, question: Question, wait: Duration) -> Result<Option<S
     let question = gateway::Question { kind: kind.into(), params };
     (dialogue.client.check)(&question).map_err(Error::invalid)?;
     let answer =
-        tokio::time::timeout(wait, dialogue.ask(call.place.clone() + &key, question)).await;
+        tokio::time::timeout(wait, dialogue.ask(call.position.clone() + &key, question)).await;
     let answer = answer.map_err(|_| Error::failed("the client did not answer in time"))?;
     Ok(answer.transpose().map_err(Error::failed)?.map(|answer| answer.to_string()))
 }

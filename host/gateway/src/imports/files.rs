@@ -51,7 +51,7 @@ impl Access {
     }
 
     /// Returns a writable root, creating its directory on the first write.
-    fn root_to_fill(&mut self, path: &str) -> Result<Arc<Root>> {
+    fn create_writable_root(&mut self, path: &str) -> Result<Arc<Root>> {
         let Call { plugin, gateway, roots, .. } = &mut self.call;
         let privacy = &gateway.services.privacy;
         let mut granted = plugin.permissions.grants.directories.iter().filter(|it| it.is_writable);
@@ -74,11 +74,11 @@ impl Access {
             (it.is_writable || !to_write)
                 && (it.requested == Path::new(path) || it.path == Path::new(path))
         });
-        let is_meant = |root: &&Arc<Root>| {
+        let matches_filter = |root: &&Arc<Root>| {
             (root.is_writable || !to_write)
                 && (root.path == path || granted.is_some_and(|it| it.path == Path::new(&root.path)))
         };
-        self.call.roots.iter().find(is_meant).ok_or_else(|| {
+        self.call.roots.iter().find(matches_filter).ok_or_else(|| {
             // The directory is granted but failed to open. Opening it again gives the reason.
             let failure = granted
                 .and_then(|it| Root::open_granted(it, &self.call.gateway.services.privacy).err());
@@ -129,16 +129,16 @@ impl Host for Access {
             if content.len() > PORTABLE_BYTES {
                 return Err(Error::too_large(format_args!("{path} may hold at most 1 MiB")));
             }
-            return blocking(move |abandoned| {
+            return blocking(move |cancelled| {
                 let folder = gateway.services.stores.folder(&plugin.permissions, Some(&root));
-                let written = folder.and_then(|it| it.replace_file(&suffix, &content, abandoned));
+                let written = folder.and_then(|it| it.replace_file(&suffix, &content, cancelled));
                 written.map_err(|error| explain(Path::new(&path), error))
             })
             .await;
         }
-        let root = self.root_to_fill(&root)?;
-        blocking(move |abandoned| {
-            let _turn = root.take_turn(&path, abandoned)?;
+        let root = self.create_writable_root(&root)?;
+        blocking(move |cancelled| {
+            let _turn = root.lock_directory(&path, cancelled)?;
             root.write(&path, &content)
         })
         .await
@@ -151,10 +151,10 @@ impl Host for Access {
         expected: Option<Vec<u8>>,
         content: Vec<u8>,
     ) -> Result<()> {
-        let root = self.root_to_fill(&root)?;
-        blocking(move |abandoned| {
-            let _turn = root.take_turn(&path, abandoned)?;
-            root.remove_drafts(&path)?;
+        let root = self.create_writable_root(&root)?;
+        blocking(move |cancelled| {
+            let _turn = root.lock_directory(&path, cancelled)?;
+            root.remove_temp_files(&path)?;
             let found = match root.open(&path) {
                 Err(error) if error.kind == ErrorKind::NotFound => None,
                 file => Some(file?.read(READ_BYTES)?),
@@ -188,10 +188,10 @@ impl Host for Access {
     ) -> Result<Listing> {
         let root = self.readable_root(&root)?;
         let grammars = self.call.gateway.catalog.parsers(World::Grammar);
-        blocking(move |abandoned| {
+        blocking(move |cancelled| {
             let patterns = Patterns::new(&patterns).map_err(Error::invalid)?;
             let languages: Vec<_> = grammars.iter().flat_map(|it| &it.manifest().reads).collect();
-            walk::files(&root, &starts, &patterns, &languages, abandoned)
+            walk::files(&root, &starts, &patterns, &languages, cancelled)
         })
         .await
     }

@@ -38,7 +38,7 @@ impl Services {
             watchers: mortise_files::Watchers::new(mode == Mode::Server),
             stores: mortise_store::Stores::new(config.home.clone()),
             connections: mortise_sql::Pool::new(&config.home),
-            jobs: jobs::Jobs::new(config.stall, mode),
+            jobs: jobs::Jobs::new(config.stall_timeout, mode),
         }
     }
 

@@ -6,7 +6,7 @@ use mortise_bindings::Resource;
 use mortise_bindings::sql::{Host, HostDatabase, Rows, Source, Statement};
 use mortise_bindings::{Error, Result, blocking};
 use mortise_config::text;
-use mortise_sql::{Handle, Link, Target, sources};
+use mortise_sql::{GuardedConnection, Handle, Target, sources};
 
 type Reference = Resource<bindings::sql::Database>;
 
@@ -17,7 +17,7 @@ impl Access {
             Some(link) => link,
             None => {
                 let target = target.clone();
-                blocking(move |abandoned| Link::open(target, abandoned)).await?
+                blocking(move |cancelled| GuardedConnection::open(target, cancelled)).await?
             }
         };
         self.connections.insert(|| Handle::new(pool, link))

@@ -6,7 +6,7 @@ use mortise_bindings::Resource;
 use mortise_bindings::store::{Cell, Entry, Host, HostDatabase, Scope};
 use mortise_bindings::{Error, ErrorKind, Result};
 use mortise_config::text;
-use mortise_store::{Database, Handle, Turn, registry, turn};
+use mortise_store::{Database, Handle, WriteAttempt, registry, write_lock};
 
 type Reference = Resource<bindings::store::Database>;
 
@@ -14,14 +14,15 @@ impl Access {
     async fn write_store(
         &mut self,
         database: &Reference,
-        write: impl FnOnce(&Database, &mut Turn) -> Result<()> + Send + 'static,
+        write: impl FnOnce(&Database, &mut WriteAttempt) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         let handle = self.databases.get(database)?;
         handle.snapshot = None;
         let database = handle.database.clone();
-        let written =
-            self.writes.in_turn(self.call.gives_up_at, move |turn| write(&database, turn));
-        let written = written.await.ok_or_else(|| turn::busy(handle.database.label()))?;
+        let written = self
+            .writes
+            .with_write_lock(self.call.wait_deadline, move |attempt| write(&database, attempt));
+        let written = written.await.ok_or_else(|| write_lock::busy(handle.database.label()))?;
         match handle.database.snapshot() {
             Ok(snapshot) => handle.snapshot = Some(snapshot),
             Err(error) if error.kind == ErrorKind::Damaged => return Err(error),
@@ -60,11 +61,11 @@ impl HostDatabase for Access {
             let folder = folder.map_err(|error| registry::cannot_open(&name, &error))?;
             let path = folder.database_path(&name);
             let (gateway, plugin) = (call.gateway.clone(), call.plugin.permissions.clone());
-            let opened = self.writes.in_turn(call.gives_up_at, move |turn| {
+            let opened = self.writes.with_write_lock(call.wait_deadline, move |attempt| {
                 let stores = &gateway.services.stores;
-                stores.open(&plugin, root.as_deref(), folder, &name, turn.abandoned)
+                stores.open(&plugin, root.as_deref(), folder, &name, attempt.cancelled)
             });
-            opened.await.ok_or_else(|| turn::busy(path.display()))??
+            opened.await.ok_or_else(|| write_lock::busy(path.display()))??
         };
         self.databases.insert(|| Handle { database, snapshot: Some(snapshot) })
     }
@@ -95,8 +96,8 @@ impl HostDatabase for Access {
         if changes.iter().chain(&expected).any(|cell| !(1..=255).contains(&cell.table.len())) {
             return Err(Error::invalid("a table's name must be 1 to 255 bytes long"));
         }
-        self.write_store(&database, move |database, turn| {
-            database.commit(&changes, &expected, turn)
+        self.write_store(&database, move |database, attempt| {
+            database.commit(&changes, &expected, attempt)
         })
         .await
     }

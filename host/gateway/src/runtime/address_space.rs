@@ -26,8 +26,8 @@ pub fn limit_malloc_arenas() {
     }
 }
 
-/// Whether the system refused something, such as memory or a file descriptor.
-pub fn is_shortage(error: &wasmtime::Error) -> bool {
+/// Whether the error is caused by the OS running out of memory, file descriptors or the like.
+pub fn is_resource_exhaustion(error: &wasmtime::Error) -> bool {
     #[cfg(unix)]
     if error.is::<rustix::io::Errno>() {
         return true;

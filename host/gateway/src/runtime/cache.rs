@@ -20,7 +20,7 @@ use mortise_config::home::create_private;
 use mortise_config::packages::Package;
 
 /// Cache entries older than this are removed whenever a new one is written.
-const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub fn directory(home: &Home) -> PathBuf {
     home.cache.join("compiled")
@@ -57,8 +57,8 @@ pub fn load(engine: &Engine, directory: &Path, package: &Package) -> Result<Comp
 
     // Several agents often start at once. The lock lets one compile while the rest reuse its
     // result.
-    let turn = File::create(directory.join(format!("{key}.lock")));
-    if turn.as_ref().is_ok_and(|turn| turn.lock().is_ok())
+    let lock_file = File::create(directory.join(format!("{key}.lock")));
+    if lock_file.as_ref().is_ok_and(|lock_file| lock_file.lock().is_ok())
         && let Some(component) = find(engine, directory, &key)
     {
         return Ok(component);
@@ -105,7 +105,7 @@ fn keep(engine: &Engine, directory: &Path, key: &str, code: &[u8]) -> Result<Com
     for entry in fs::read_dir(directory)?.flatten() {
         let age =
             entry.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
-        if age.is_some_and(|age| age > KEPT_FOR) {
+        if age.is_some_and(|age| age > MAX_AGE) {
             let _ = fs::remove_file(entry.path());
         }
     }

@@ -12,7 +12,7 @@ const RECHECK: Duration = Duration::from_millis(100);
 
 /// The most time that is charged between two checks. A longer gap means that the process did not
 /// run, as after SIGSTOP or in a suspended virtual machine.
-const LONGEST_GAP: Duration = Duration::from_millis(500);
+const MAX_GAP: Duration = Duration::from_millis(500);
 
 pub struct Deadline {
     allowed: Duration,
@@ -98,7 +98,7 @@ impl Clock {
     fn settle(&mut self) {
         let now = Instant::now();
         if self.pauses == 0 {
-            self.left = self.left.saturating_sub((now - self.since).min(LONGEST_GAP));
+            self.left = self.left.saturating_sub((now - self.since).min(MAX_GAP));
         }
         self.since = now;
     }

@@ -36,7 +36,8 @@ pub(super) struct State {
     wasi: WasiCtx,
     table: ResourceTable,
     memory: MemoryBudget,
-    /// Present while a tool plugin runs. Other worlds are linked to nothing that needs it.
+    /// The host state, present while a tool plugin runs. The other worlds import nothing that needs
+    /// it.
     access: Option<Access>,
     http: WasiHttpCtx,
     outbound: Outbound,
@@ -47,8 +48,8 @@ impl State {
     fn pause(&self) -> Pin<Box<dyn Future<Output = ()> + Send>> {
         let call = self.access.as_ref().map(|access| &access.call);
         let shared = call.filter(|call| call.caller.identity.is_some() && !call.is_job);
-        match shared.and_then(|call| call.caller.share.next_turn(TICK)) {
-            Some(turn) => Box::pin(tokio::time::sleep_until(turn)),
+        match shared.and_then(|call| call.caller.share.next_slice(TICK)) {
+            Some(resume_at) => Box::pin(tokio::time::sleep_until(resume_at)),
             // tokio's own yield lets it look for input and timers before the guest goes on.
             None => Box::pin(tokio::task::yield_now()),
         }
@@ -117,22 +118,22 @@ pub type ConfigParserInstance = Instance<ConfigParser>;
 pub type GrammarInstance = Instance<Grammar>;
 
 /// Why a guest did not return.
-pub struct Fault {
+pub struct GuestError {
     pub message: String,
     pub cause: Cause,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
-    /// The same input would fail again.
+    /// The input caused the failure, so a retry would fail too.
     Input,
     Timeout,
     /// The system or the host lacked something, such as memory, a file descriptor or an instance.
-    Shortage,
+    ResourceExhaustion,
 }
 
-impl From<Fault> for String {
-    fn from(fault: Fault) -> Self {
+impl From<GuestError> for String {
+    fn from(fault: GuestError) -> Self {
         fault.message
     }
 }
@@ -144,9 +145,10 @@ struct Supervisor {
 }
 
 impl<W> Instance<W> {
-    pub async fn new(program: &Arc<Program>, deadline: &Deadline) -> Result<Self, Fault> {
+    pub async fn new(program: &Arc<Program>, deadline: &Deadline) -> Result<Self, GuestError> {
         let linked = program.linked(deadline).await;
-        let linked = linked.map_err(|message| Fault { message, cause: Cause::Shortage })?;
+        let linked =
+            linked.map_err(|message| GuestError { message, cause: Cause::ResourceExhaustion })?;
         let output = Output::default();
         let wasi = WasiCtx::builder()
             .stdout(output.clone())
@@ -217,7 +219,7 @@ impl ToolInstance {
         let deadline = self.store.data_mut().begin(access);
         let program = self.supervisor.program.clone();
         let tool = program.package.own_name(tool);
-        let reply = enter!(self, Tools, &deadline, Late::Call, |tools, store| async {
+        let reply = enter!(self, Tools, &deadline, DeadlineKind::Call, |tools, store| async {
             match (tools, program.package.functions.as_ref().and_then(|it| it.get(tool))) {
                 (Tools::Contract(plugin), _) => {
                     plugin.mortise_plugin_tools().call_call(store, tool, &arguments, audience).await
@@ -242,7 +244,7 @@ impl ToolInstance {
         arguments: String,
     ) -> Result<String, String> {
         let deadline = self.store.data_mut().begin(access);
-        enter!(self, Tools, &deadline, Late::Job, |tools, store| async {
+        enter!(self, Tools, &deadline, DeadlineKind::Job, |tools, store| async {
             let Tools::Contract(plugin) = tools else { wasmtime::bail!("it exports no jobs") };
             plugin.mortise_plugin_tools().call_run_job(store, name, &arguments).await
         })?
@@ -254,9 +256,9 @@ impl ConfigParserInstance {
         mut self,
         file_name: &str,
         content: &[u8],
-    ) -> Result<Result<Configuration, parse_config::Refusal>, Fault> {
+    ) -> Result<Result<Configuration, parse_config::Refusal>, GuestError> {
         let deadline = self.supervisor.parser_deadline();
-        enter!(self, ConfigParser, &deadline, Late::Parse, |parser, store| {
+        enter!(self, ConfigParser, &deadline, DeadlineKind::Parse, |parser, store| {
             parser.mortise_plugin_parse_config().call_parse(store, file_name, content)
         })
     }
@@ -267,9 +269,9 @@ impl GrammarInstance {
         mut self,
         file_name: &str,
         content: &[u8],
-    ) -> Result<(Self, Result<Outline, parse_source::Refusal>), Fault> {
+    ) -> Result<(Self, Result<Outline, parse_source::Refusal>), GuestError> {
         let deadline = self.supervisor.parser_deadline();
-        let outline = enter!(self, Grammar, &deadline, Late::Parse, |grammar, store| {
+        let outline = enter!(self, Grammar, &deadline, DeadlineKind::Parse, |grammar, store| {
             grammar.mortise_plugin_parse_source().call_parse(store, file_name, content)
         })?;
         Ok((self, outline))
@@ -277,7 +279,7 @@ impl GrammarInstance {
 }
 
 /// Which kind of deadline a guest runs under.
-enum Late {
+enum DeadlineKind {
     Call,
     Job,
     Parse,
@@ -291,11 +293,11 @@ impl Supervisor {
     async fn run<T>(
         &self,
         deadline: &Deadline,
-        late: Late,
+        late: DeadlineKind,
         work: impl Future<Output = wasmtime::Result<T>>,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, GuestError> {
         let _ticking = self.linked.ticker.keep_ticking();
-        let (outcome, allowed) = if let Late::Parse = late {
+        let (outcome, allowed) = if let DeadlineKind::Parse = late {
             let allowed = self.program.limits.time;
             (deadline.limit(cpu_time::limit(allowed, work)).await.flatten(), allowed)
         } else {
@@ -310,19 +312,20 @@ impl Supervisor {
         let (message, cause) = match (outcome, late) {
             (Some(Ok(value)), _) => return Ok(value),
             (Some(Err(error)), _) => {
-                let is_shortage =
-                    error.is::<PoolConcurrencyLimitError>() || address_space::is_shortage(&error);
-                let cause = if is_shortage { Cause::Shortage } else { Cause::Input };
+                let is_resource_exhaustion = error.is::<PoolConcurrencyLimitError>()
+                    || address_space::is_resource_exhaustion(&error);
+                let cause =
+                    if is_resource_exhaustion { Cause::ResourceExhaustion } else { Cause::Input };
                 (self.explain(&error, &printed), cause)
             }
-            (None, Late::Call | Late::Parse) => (
+            (None, DeadlineKind::Call | DeadlineKind::Parse) => (
                 format!(
                     "{name} was stopped at its time limit of {seconds} s\n\
                  to allow more, raise `seconds` under [plugins.{name}.limits] in mortise.toml"
                 ),
                 Cause::Timeout,
             ),
-            (None, Late::Job) => (
+            (None, DeadlineKind::Job) => (
                 format!(
                     "{name} was stopped after {seconds} s without progress\n\
                  to allow more, raise `stall_seconds` under [jobs] in mortise.toml"
@@ -330,7 +333,7 @@ impl Supervisor {
                 Cause::Timeout,
             ),
         };
-        Err(Fault { message, cause })
+        Err(GuestError { message, cause })
     }
 
     fn explain(&self, error: &wasmtime::Error, printed: &str) -> String {
@@ -343,7 +346,7 @@ impl Supervisor {
                 limits.memory_bytes >> 20
             );
         }
-        if address_space::is_shortage(error) {
+        if address_space::is_resource_exhaustion(error) {
             let advice = address_space::limit().map(|bytes| {
                 format!("\nto allow more, raise `ulimit -v`, which is {} now", bytes >> 10)
             });

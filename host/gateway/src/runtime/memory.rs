@@ -23,7 +23,8 @@ pub(super) struct MemoryBudget {
 }
 
 impl MemoryBudget {
-    /// An error, unlike `false`, ends the guest at once and says why.
+    /// Charges `bytes` to the budget. Returning an error, unlike `false`, stops the guest at once
+    /// with a reason.
     fn take(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.left = self.left.checked_sub(bytes).ok_or(OutOfMemory)?;
         Ok(true)
@@ -42,7 +43,7 @@ impl ResourceLimiter for MemoryBudget {
 
     /// The guest would otherwise abort, and the system's refusal would look like its own crash.
     fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
-        if super::address_space::is_shortage(&error) { Err(error) } else { Ok(()) }
+        if super::address_space::is_resource_exhaustion(&error) { Err(error) } else { Ok(()) }
     }
 
     fn table_growing(

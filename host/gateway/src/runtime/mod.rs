@@ -27,7 +27,7 @@ use crate::imports::Access;
 pub use address_space::{limit_malloc_arenas, threads_within_limit};
 pub use cache::remove_damaged_code;
 pub use deadline::Deadline;
-pub use instance::{Cause, ConfigParserInstance, Fault, GrammarInstance, ToolInstance};
+pub use instance::{Cause, ConfigParserInstance, GrammarInstance, GuestError, ToolInstance};
 use instance::{State, ToolsPre};
 use mortise_bindings::config_parser::ConfigParserPre;
 use mortise_bindings::grammar::GrammarPre;
@@ -38,7 +38,7 @@ use mortise_config::packages::Package;
 use ticker::Ticker;
 pub use warm::{WarmGrammars, WarmTools};
 
-/// Instances that may be alive at once, in the whole process: for one person, and for a team.
+/// The maximum number of live instances in the process, for a single user and for a shared host.
 const INSTANCES: u32 = 192;
 const SHARED_INSTANCES: u32 = 2048;
 
@@ -68,10 +68,10 @@ pub struct Runtime {
     cache_directory: PathBuf,
     instances: u32,
     /// Created on first use, since listing tools does not need it.
-    machinery: OnceLock<Result<Machinery, String>>,
+    engine_state: OnceLock<Result<EngineState, String>>,
 }
 
-struct Machinery {
+struct EngineState {
     engine: Engine,
     ticker: Ticker,
 }
@@ -112,21 +112,21 @@ impl Runtime {
         Arc::new(Self {
             cache_directory: cache::directory(&config.home),
             instances,
-            machinery: OnceLock::new(),
+            engine_state: OnceLock::new(),
         })
     }
 
     fn link(&self, package: &Package) -> Result<Linked> {
-        let machinery = self.machinery.get_or_init(|| {
+        let engine_state = self.engine_state.get_or_init(|| {
             // The pool reserves much address space, which a `ulimit -v` may not allow.
             let fallback = address_space::limit().map_or(Layout::OnDemand, |_| Layout::Compact);
             let engine = engine(Layout::Pooled(self.instances))
                 .or_else(|_| engine(fallback))
                 .map_err(|it| format!("{it:#}"))?;
-            Ok(Machinery { ticker: Ticker::start(engine.clone()), engine })
+            Ok(EngineState { ticker: Ticker::start(engine.clone()), engine })
         });
-        let Machinery { engine, ticker } =
-            machinery.as_ref().map_err(|error| anyhow!("{error}"))?;
+        let EngineState { engine, ticker } =
+            engine_state.as_ref().map_err(|error| anyhow!("{error}"))?;
 
         let component = cache::load(engine, &self.cache_directory, package)?;
         let mut linker = Linker::new(engine);

@@ -17,7 +17,8 @@ const PARALLEL_REQUESTS: usize = 8;
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
-/// Empty outside a tool plugin's call, when every request is denied.
+/// The `wasi:http` state of a call. Outside a tool plugin's call it is empty, and every request is
+/// denied.
 #[derive(Default)]
 pub(super) struct Outbound(Option<Arc<Shared>>);
 
@@ -26,7 +27,7 @@ struct Shared {
     turns: Semaphore,
     /// The remaining byte budget for this call's responses, which the host buffers until they are
     /// read.
-    room: Mutex<usize>,
+    remaining_bytes: Mutex<usize>,
     last_failure: Mutex<Option<String>>,
 }
 
@@ -36,7 +37,7 @@ impl Outbound {
             return Self(None);
         }
         Self(Some(Arc::new(Shared {
-            room: Mutex::new(call.plugin.program.limits.memory_bytes / 2),
+            remaining_bytes: Mutex::new(call.plugin.program.limits.memory_bytes / 2),
             turns: Semaphore::new(PARALLEL_REQUESTS),
             last_failure: Mutex::default(),
             call: call.clone(),
@@ -83,8 +84,10 @@ impl Shared {
         let (sender, request) = (self.call.plugin.sender(), http::Request::from_parts(head, bytes));
         let response = sender.send_plain(request, self.call.deadline.left()).await;
         let response = response.map_err(|failure| self.code_for(failure))?;
-        let mut room = self.room.lock();
-        *room = room.checked_sub(response.body().len()).ok_or(Error::HttpResponseBodySize(None))?;
+        let mut remaining_bytes = self.remaining_bytes.lock();
+        *remaining_bytes = remaining_bytes
+            .checked_sub(response.body().len())
+            .ok_or(Error::HttpResponseBodySize(None))?;
         Ok(response)
     }
 

@@ -26,7 +26,7 @@ pub(super) async fn call(
     let parameters = signature.params().map(|(name, of)| member(&arguments, name, &of));
     let parameters = match parameters.collect::<Result<Vec<_>>>() {
         Ok(parameters) => parameters,
-        Err(mistake) => return Ok(Err(format!("bad arguments: {mistake}"))),
+        Err(problem) => return Ok(Err(format!("bad arguments: {problem}"))),
     };
     let mut results = vec![Val::Bool(false); signature.results().len()];
     function.call_async(store, &parameters, &mut results).await?;
@@ -53,7 +53,7 @@ fn reply(returned: Option<Val>) -> Result<Value> {
 
 fn member(object: &Value, name: &str, of: &Type) -> Result<Val> {
     let name = json_name(name);
-    from_json(&object[&name], of).map_err(|mistake| format!("`{name}`: {mistake}"))
+    from_json(&object[&name], of).map_err(|problem| format!("`{name}`: {problem}"))
 }
 
 fn from_json(value: &Value, of: &Type) -> Result<Val> {

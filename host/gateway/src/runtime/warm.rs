@@ -9,7 +9,7 @@ use super::Program;
 use super::instance::{Instance, Tools};
 use mortise_bindings::grammar::Grammar;
 
-const KEPT_FOR: Duration = Duration::from_secs(600);
+const MAX_AGE: Duration = Duration::from_secs(600);
 
 /// The limits on idle grammar instances. The least recently used are evicted first.
 const GRAMMARS: usize = 16;
@@ -18,17 +18,17 @@ const GRAMMAR_BYTES: usize = 64 << 20;
 pub type WarmTools = Warm<Tools>;
 pub type WarmGrammars = Warm<Grammar>;
 
-pub struct Warm<W>(Arc<Mutex<Shelf<W>>>);
+pub struct Warm<W>(Arc<Mutex<IdlePool<W>>>);
 
-struct Shelf<W> {
-    /// The most recently used last.
+struct IdlePool<W> {
+    /// The idle instances, with the most recently used last.
     idle: Vec<(Instance<W>, Instant)>,
     is_swept: bool,
 }
 
 impl<W> Default for Warm<W> {
     fn default() -> Self {
-        Self(Arc::new(Mutex::new(Shelf { idle: Vec::new(), is_swept: false })))
+        Self(Arc::new(Mutex::new(IdlePool { idle: Vec::new(), is_swept: false })))
     }
 }
 
@@ -45,9 +45,9 @@ impl<W: Send + 'static> Warm<W> {
         self.0.lock().idle.clear();
     }
 
-    fn push(&self, shelf: &mut Shelf<W>, instance: Instance<W>) {
-        shelf.idle.push((instance, Instant::now()));
-        if !std::mem::replace(&mut shelf.is_swept, true) {
+    fn push(&self, pool: &mut IdlePool<W>, instance: Instance<W>) {
+        pool.idle.push((instance, Instant::now()));
+        if !std::mem::replace(&mut pool.is_swept, true) {
             tokio::spawn(sweep(Arc::downgrade(&self.0)));
         }
     }
@@ -56,9 +56,9 @@ impl<W: Send + 'static> Warm<W> {
 impl WarmTools {
     /// Keeps the instance for reuse, up to one for each plugin.
     pub fn keep(&self, instance: Instance<Tools>) {
-        let mut shelf = self.0.lock();
-        shelf.idle.retain(|(kept, _)| kept.plugin() != instance.plugin());
-        self.push(&mut shelf, instance);
+        let mut pool = self.0.lock();
+        pool.idle.retain(|(kept, _)| kept.plugin() != instance.plugin());
+        self.push(&mut pool, instance);
     }
 }
 
@@ -69,24 +69,24 @@ impl WarmGrammars {
     }
 
     pub fn keep(&self, instance: Instance<Grammar>) {
-        let mut shelf = self.0.lock();
-        self.push(&mut shelf, instance);
-        let mut bytes: usize = shelf.idle.iter().map(|(kept, _)| kept.memory_bytes()).sum();
-        while shelf.idle.len() > GRAMMARS || bytes > GRAMMAR_BYTES {
-            bytes -= shelf.idle.remove(0).0.memory_bytes();
+        let mut pool = self.0.lock();
+        self.push(&mut pool, instance);
+        let mut bytes: usize = pool.idle.iter().map(|(kept, _)| kept.memory_bytes()).sum();
+        while pool.idle.len() > GRAMMARS || bytes > GRAMMAR_BYTES {
+            bytes -= pool.idle.remove(0).0.memory_bytes();
         }
     }
 }
 
 /// Drops instances that have gone unused, until there are none.
-async fn sweep<W>(shelf: Weak<Mutex<Shelf<W>>>) {
+async fn sweep<W>(pool: Weak<Mutex<IdlePool<W>>>) {
     loop {
-        tokio::time::sleep(KEPT_FOR / 4).await;
-        let Some(shelf) = shelf.upgrade() else { return };
-        let mut shelf = shelf.lock();
-        shelf.idle.retain(|(_, last_used)| last_used.elapsed() < KEPT_FOR);
-        if shelf.idle.is_empty() {
-            shelf.is_swept = false;
+        tokio::time::sleep(MAX_AGE / 4).await;
+        let Some(pool) = pool.upgrade() else { return };
+        let mut pool = pool.lock();
+        pool.idle.retain(|(_, last_used)| last_used.elapsed() < MAX_AGE);
+        if pool.idle.is_empty() {
+            pool.is_swept = false;
             return;
         }
     }

@@ -11,8 +11,8 @@ use mortise_manifest::{Annotations, Exposure};
 use serde_json::Value;
 
 use super::{Catalog, Tool};
-use mortise_config::faults;
-use mortise_config::faults::Remedy;
+use mortise_config::load_errors;
+use mortise_config::load_errors::Remedy;
 use mortise_config::packages::{schema, visible};
 use mortise_config::text;
 
@@ -36,7 +36,7 @@ impl Script {
         })
     }
 
-    /// Fills in the defaults of its header.
+    /// Fills in missing arguments with the defaults from the script's header.
     pub(super) fn complete(&self, mut arguments: Value) -> Value {
         for (name, it) in self.spec.input_schema["properties"].as_object().into_iter().flatten() {
             if let Some(default) = it.get("default").filter(|_| arguments.get(name).is_none()) {
@@ -101,7 +101,7 @@ fn read(path: &Path) -> Result<String> {
     decode(fs::read(path)?)
 }
 
-/// The text of a script as an editor saved it.
+/// Decodes a script from the encoding that an editor saved it in.
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
     Ok(mortise_config::file::text(&bytes)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
@@ -129,7 +129,7 @@ impl Catalog {
                 Ok(script) => self.tools.push(Tool::of_script(runner.clone(), Arc::new(script))),
                 Err(error) => {
                     let message = format!("the script {} is left out: {error:#}", path.display());
-                    faults::report(message, Remedy::Edit(path));
+                    load_errors::report(message, Remedy::Edit(path));
                 }
             }
         }

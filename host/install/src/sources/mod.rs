@@ -30,7 +30,7 @@ pub struct Fetched {
 }
 
 impl Source {
-    /// A relative path starts at `base`.
+    /// Parses a source, resolving a relative path against `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Self> {
         let path = base.join(home::expand_tilde(Path::new(text)));
         match text.split_once("://") {
@@ -63,10 +63,10 @@ impl Source {
     /// The name for a component that has no manifest.
     pub fn name(&self) -> String {
         match self {
-            Self::File(path) => mortise_config::packages::name_after(path),
-            Self::Web(url) => mortise_config::packages::name_after(Path::new(url.path())),
+            Self::File(path) => mortise_config::packages::name_from_path(path),
+            Self::Web(url) => mortise_config::packages::name_from_path(Path::new(url.path())),
             Self::Registry(artifact) => {
-                mortise_config::packages::name_after(Path::new(&artifact.repository))
+                mortise_config::packages::name_from_path(Path::new(&artifact.repository))
             }
         }
     }

@@ -36,11 +36,11 @@ const PAGES: usize = 100;
 pub struct Artifact {
     registry: String,
     pub repository: String,
-    pub wanted: Wanted,
+    pub wanted: Selector,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Wanted {
+pub enum Selector {
     Tag(String),
     /// The digest of the OCI manifest.
     Digest(String),
@@ -54,7 +54,7 @@ pub fn is_named_by(text: &str) -> bool {
     })
 }
 
-impl Wanted {
+impl Selector {
     /// Parses the part after `:` or `@`. After `:`, any valid tag is a tag. After `@`, a partial
     /// version is a range.
     pub fn parse(text: &str, prefers_tag: bool) -> Result<Self> {
@@ -95,10 +95,10 @@ impl Artifact {
         );
         let (repository, wanted) = match (rest.split_once('@'), rest.split_once(':')) {
             (Some((name, wanted)), _) => {
-                (name.split(':').next().unwrap_or(name), Wanted::parse(wanted, false)?)
+                (name.split(':').next().unwrap_or(name), Selector::parse(wanted, false)?)
             }
-            (None, Some((name, wanted))) => (name, Wanted::parse(wanted, true)?),
-            (None, None) => (rest, Wanted::Range(VersionReq::STAR)),
+            (None, Some((name, wanted))) => (name, Selector::parse(wanted, true)?),
+            (None, None) => (rest, Selector::Range(VersionReq::STAR)),
         };
         let is_part = |part: &str| {
             part.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -111,13 +111,13 @@ impl Artifact {
         Ok(Self { registry: registry.to_owned(), repository: repository.to_owned(), wanted })
     }
 
-    pub fn with(&self, wanted: Wanted) -> Self {
+    pub fn with(&self, wanted: Selector) -> Self {
         Self { wanted, ..self.clone() }
     }
 
     pub fn range(&self) -> Option<String> {
         match &self.wanted {
-            Wanted::Range(range) => Some(range.to_string()),
+            Selector::Range(range) => Some(range.to_string()),
             _ => None,
         }
     }
@@ -125,7 +125,7 @@ impl Artifact {
     /// Returns the version that the tag names. Such a tag must be immutable.
     pub fn version(&self) -> Option<Version> {
         match &self.wanted {
-            Wanted::Tag(tag) => version_of(tag),
+            Selector::Tag(tag) => version_of(tag),
             _ => None,
         }
     }
@@ -143,9 +143,9 @@ impl Artifact {
     }
 
     pub async fn pull(&self) -> Result<Fetched> {
-        let session = Session::open(self)?;
+        let session = RegistryClient::open(self)?;
         let exact = match &self.wanted {
-            Wanted::Range(range) => self.with(Wanted::Tag(session.newest(range).await?)),
+            Selector::Range(range) => self.with(Selector::Tag(session.newest(range).await?)),
             _ => self.clone(),
         };
         let manifest = session.manifest(&exact).await?.context("the registry does not have it")?;
@@ -163,7 +163,7 @@ impl Artifact {
         }
         ensure!(layer.digest == format!("sha256:{}", digest(&bytes)), "its bytes arrived damaged");
         let signature = manifest.annotations.as_ref().and_then(|it| it.get(SIGNATURE));
-        let signature = signature.map(|it| signatures::tidy(it.as_bytes()));
+        let signature = signature.map(|it| signatures::normalize(it.as_bytes()));
         Ok(Fetched { bytes, signature, source: Source::Registry(exact) })
     }
 
@@ -173,7 +173,7 @@ impl Artifact {
         signature: Option<String>,
         force: bool,
     ) -> Result<()> {
-        let session = Session::open(self)?;
+        let session = RegistryClient::open(self)?;
         let layer_digest = format!("sha256:{}", package.digest);
         if !force
             && self.version().is_some()
@@ -209,7 +209,7 @@ impl Artifact {
         let mut manifest =
             OciImageManifest::build(std::slice::from_ref(&layer), &config, Some(annotations));
         manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.to_owned());
-        let (Session { client, login, .. }, reference) = (&session, self.reference());
+        let (RegistryClient { client, login, .. }, reference) = (&session, self.reference());
         let pushed = async {
             client.auth(&reference, login, RegistryOperation::Push).await?;
             client.push_blob(&reference, layer.data, &layer_digest).await?;
@@ -225,9 +225,11 @@ impl Artifact {
     fn reference(&self) -> Reference {
         let (registry, repository) = (self.registry.clone(), self.repository.clone());
         match &self.wanted {
-            Wanted::Tag(tag) => Reference::with_tag(registry, repository, tag.clone()),
-            Wanted::Digest(digest) => Reference::with_digest(registry, repository, digest.clone()),
-            Wanted::Range(_) => Reference::with_tag(registry, repository, "latest".to_owned()),
+            Selector::Tag(tag) => Reference::with_tag(registry, repository, tag.clone()),
+            Selector::Digest(digest) => {
+                Reference::with_digest(registry, repository, digest.clone())
+            }
+            Selector::Range(_) => Reference::with_tag(registry, repository, "latest".to_owned()),
         }
     }
 }
@@ -236,20 +238,20 @@ impl fmt::Display for Artifact {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "oci://{}/{}", self.registry, self.repository)?;
         match &self.wanted {
-            Wanted::Tag(tag) => write!(formatter, ":{tag}"),
-            Wanted::Digest(digest) => write!(formatter, "@{digest}"),
-            Wanted::Range(range) => write!(formatter, "@{range}"),
+            Selector::Tag(tag) => write!(formatter, ":{tag}"),
+            Selector::Digest(digest) => write!(formatter, "@{digest}"),
+            Selector::Range(range) => write!(formatter, "@{range}"),
         }
     }
 }
 
-struct Session<'a> {
+struct RegistryClient<'a> {
     artifact: &'a Artifact,
     client: Client,
     login: RegistryAuth,
 }
 
-impl<'a> Session<'a> {
+impl<'a> RegistryClient<'a> {
     fn open(artifact: &'a Artifact) -> Result<Self> {
         let is_local = is_loopback(&Url::parse(&format!("https://{}", artifact.registry))?);
         let root =

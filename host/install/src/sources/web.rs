@@ -21,7 +21,7 @@ pub async fn fetch(url: &Url) -> Result<Fetched> {
         Ok(())
     };
     let signature = match get(&client, beside.clone(), check_signature).await? {
-        Ok(bytes) => Some(signatures::tidy(&bytes)),
+        Ok(bytes) => Some(signatures::normalize(&bytes)),
         // Object stores answer 403 for a file that is not there.
         Err(status) if status.is_client_error() => None,
         Err(status) => return Err(anyhow!("the server answered {status} for {beside}")),

@@ -12,13 +12,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::callers::Visit;
+use super::callers::RequestCaller;
 use super::responses::Refusal;
 use mortise_config::team::Http;
 use mortise_gateway::{Gateway, Tool};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
-/// A larger body counts as a request in flight while it arrives.
+/// A body larger than this counts as a request in flight while it is being received.
 const SMALL_BODY_BYTES: u64 = 64 << 10;
 const INITIALIZE: &str = "initialize";
 
@@ -84,7 +84,7 @@ pub fn denied<'a>(
 ) -> Option<(&'a Message, &'a Tool)> {
     messages.iter().find_map(|message| {
         let tool = gateway.catalog.callable_tool(message.tool_name()?).ok()?;
-        (tool.least_role() > role).then_some((message, tool))
+        (tool.min_role() > role).then_some((message, tool))
     })
 }
 
@@ -127,7 +127,7 @@ impl Admission {
     pub fn admit(
         &self,
         request: &Message,
-        visit: &Visit,
+        visit: &RequestCaller,
     ) -> Result<Vec<OwnedSemaphorePermit>, Refusal> {
         // `subscriptions/listen` does no work and never ends, so it must not block other requests
         // or a graceful shutdown.

@@ -32,14 +32,14 @@ const OPENGROK_SCOPES: [(&str, Role); 3] = [
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Principal {
-    /// None where no token is needed.
+    /// The token's subject, or `None` if no token is required.
     pub subject: Option<String>,
     pub role: Role,
     pub method: &'static str,
 }
 
 pub struct Auth {
-    /// None under `--no-auth`.
+    /// The static tokens, or `None` under `--no-auth`.
     tokens: Option<Tokens>,
     verifier: Option<Verifier>,
     scopes: BTreeMap<String, Role>,

@@ -17,7 +17,7 @@ use super::responses::Refusal;
 use crate::roots::Roots;
 use mortise_config::packages::digest;
 use mortise_config::team::Http;
-use mortise_gateway::{Caller, Share};
+use mortise_gateway::{Caller, UserQuota};
 
 const SESSION_HEADER: &str = "mcp-session-id";
 
@@ -54,7 +54,7 @@ struct Subject {
     last_active: Instant,
 }
 
-pub struct Visit {
+pub struct RequestCaller {
     pub caller: Arc<Caller>,
     pub roots: Roots,
     /// Limits the caller's requests in flight. A subject's sessions share it.
@@ -84,7 +84,7 @@ impl Callers {
         headers: &HeaderMap,
         principal: &Principal,
         opens_session: bool,
-    ) -> Result<Visit, Refusal> {
+    ) -> Result<RequestCaller, Refusal> {
         let mut visit = self.of_subject(principal);
         if let Some(id) = headers.get(SESSION_HEADER) {
             let mut sessions = self.sessions.lock();
@@ -125,9 +125,9 @@ impl Callers {
     }
 
     /// Registers the session that this request created, if any.
-    pub fn settle(&self, visit: Visit, response: &HeaderMap) {
+    pub fn settle(&self, visit: RequestCaller, response: &HeaderMap) {
         let id = response.get(SESSION_HEADER).and_then(|id| id.to_str().ok());
-        let Visit { caller, roots, requests, opening, .. } = visit;
+        let RequestCaller { caller, roots, requests, opening, .. } = visit;
         if let Some((id, (owner, _seat))) = id.zip(opening) {
             let now = Utc::now();
             let session = Session {
@@ -161,8 +161,9 @@ impl Callers {
 
     /// Closes the matching sessions and their streams. An open stream makes no further request that
     /// could be rejected.
-    pub async fn close_sessions(&self, is_meant: impl Fn(&Principal) -> bool) {
-        let meant: Vec<_> = self.sessions.lock().extract_if(|_, it| is_meant(&it.owner)).collect();
+    pub async fn close_sessions(&self, matches_filter: impl Fn(&Principal) -> bool) {
+        let meant: Vec<_> =
+            self.sessions.lock().extract_if(|_, it| matches_filter(&it.owner)).collect();
         for (id, _) in meant {
             _ = self.manager.close_session(&id.into()).await;
         }
@@ -175,7 +176,7 @@ impl Callers {
         self.subjects.lock().retain(|_, subject| subject.last_active.elapsed() < self.idle);
     }
 
-    fn of_subject(&self, principal: &Principal) -> Visit {
+    fn of_subject(&self, principal: &Principal) -> RequestCaller {
         let mut subjects = self.subjects.lock();
         let is_new = !subjects.contains_key(principal);
         if is_new && subjects.len() >= SUBJECTS {
@@ -193,7 +194,7 @@ impl Callers {
             last_active: Instant::now(),
         });
         subject.last_active = Instant::now();
-        Visit {
+        RequestCaller {
             caller: subject.caller.clone(),
             roots: Roots::default(),
             requests: subject.requests.clone(),
@@ -203,7 +204,7 @@ impl Callers {
     }
 }
 
-fn caller(principal: &Principal, identity: &str, share: Arc<Share>) -> Arc<Caller> {
+fn caller(principal: &Principal, identity: &str, share: Arc<UserQuota>) -> Arc<Caller> {
     let mut caller = Caller::with_role(principal.role);
     caller.name = Some(principal.subject.clone().unwrap_or_else(|| "anonymous".to_owned()));
     caller.identity = Some(digest(identity.as_bytes())[..32].to_owned());

@@ -13,13 +13,13 @@ use url::Url;
 use mortise_config::team::OAuth;
 use mortise_http::download;
 
-const KEYS_LAST: Duration = Duration::from_secs(600);
+const KEYS_REFRESH_AFTER: Duration = Duration::from_secs(600);
 /// How long cached keys stay valid while the issuer is unreachable. The limit exists because a key
 /// may have been revoked.
-const KEYS_EXPIRE: Duration = Duration::from_secs(3600);
+const KEYS_EXPIRE_AFTER: Duration = Duration::from_secs(3600);
 /// The minimum interval between fetches, however many tokens name an unknown key.
-const BETWEEN_FETCHES: Duration = Duration::from_secs(30);
-const BETWEEN_FAILURES: Duration = Duration::from_secs(2);
+const MIN_FETCH_INTERVAL: Duration = Duration::from_secs(30);
+const FETCH_RETRY_INTERVAL: Duration = Duration::from_secs(2);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 const KEY_SET_BYTES: u64 = 1 << 20;
 const CLOCK_SKEW_SECONDS: u64 = 5;
@@ -103,26 +103,26 @@ impl Verifier {
             let keys = self.keys.read();
             let named = keys.all.iter().filter(|key| id.is_none() || key.id.as_deref() == id);
             // The wall clock also counts the time for which the machine was suspended.
-            let age = keys.fetched?.elapsed().ok().filter(|age| *age < KEYS_EXPIRE)?;
-            Some((named.cloned().collect::<Vec<_>>(), age < KEYS_LAST))
+            let age = keys.fetched?.elapsed().ok().filter(|age| *age < KEYS_EXPIRE_AFTER)?;
+            Some((named.cloned().collect::<Vec<_>>(), age < KEYS_REFRESH_AFTER))
         };
-        let turn = match known() {
+        let fetch_guard = match known() {
             Some((keys, true)) if !keys.is_empty() => return Ok(keys),
             // One request refreshes stale keys, while the others keep using them.
             Some((keys, _)) if !keys.is_empty() => self.next_fetch.try_lock().ok(),
             _ => Some(self.next_fetch.lock().await),
         };
-        if let Some(mut next_fetch) = turn.filter(|next| Instant::now() >= **next) {
+        if let Some(mut next_fetch) = fetch_guard.filter(|next| Instant::now() >= **next) {
             // Set first, since the client may hang up during the fetch.
-            *next_fetch =
-                Instant::now() + if known().is_some() { BETWEEN_FETCHES } else { BETWEEN_FAILURES };
+            *next_fetch = Instant::now()
+                + if known().is_some() { MIN_FETCH_INTERVAL } else { FETCH_RETRY_INTERVAL };
             match self.fetch().await {
                 Ok(all) => {
                     *self.keys.write() = Keys { all, fetched: Some(SystemTime::now()) };
-                    *next_fetch = Instant::now() + BETWEEN_FETCHES;
+                    *next_fetch = Instant::now() + MIN_FETCH_INTERVAL;
                 }
                 Err(error) => {
-                    *next_fetch = (*next_fetch).max(Instant::now() + BETWEEN_FAILURES);
+                    *next_fetch = (*next_fetch).max(Instant::now() + FETCH_RETRY_INTERVAL);
                     tracing::warn!("cannot fetch the keys at {}: {error:#}", self.address);
                 }
             }
@@ -169,7 +169,9 @@ mod tests {
     use ring::signature::{Ed25519KeyPair, KeyPair};
     use serde_json::json;
 
-    use super::{Instant, KEYS_EXPIRE, KEYS_LAST, OAuth, Rejection, SystemTime, Verifier};
+    use super::{
+        Instant, KEYS_EXPIRE_AFTER, KEYS_REFRESH_AFTER, OAuth, Rejection, SystemTime, Verifier,
+    };
 
     /// A set of one key, and a token that it has signed.
     fn issue(seed: u8) -> (String, String) {
@@ -210,7 +212,7 @@ mod tests {
         assert!(verifier.check(&old).await.is_err());
 
         // The issuer has stopped listening.
-        for (age, has_keys) in [(KEYS_LAST, true), (KEYS_EXPIRE, false)] {
+        for (age, has_keys) in [(KEYS_REFRESH_AFTER, true), (KEYS_EXPIRE_AFTER, false)] {
             verifier.keys.write().fetched = Some(SystemTime::now() - age);
             *verifier.next_fetch.lock().await = Instant::now();
             assert_eq!(!matches!(verifier.check(&new).await, Err(Rejection::NoKeys)), has_keys);

@@ -15,7 +15,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::Site;
+use super::HttpService;
 use crate::signals;
 use mortise_config::Config;
 use mortise_gateway::reload::Current;
@@ -42,14 +42,14 @@ pub fn parse_address(text: &str) -> Result<SocketAddr> {
     }
 }
 
-/// With `is_open`, no request needs a token.
+/// Serves MCP over HTTP. With `is_open`, requests need no token.
 pub async fn serve_http(
     current: Current,
     config: &Config,
     address: SocketAddr,
     is_open: bool,
 ) -> Result<()> {
-    let site = Arc::new(Site::new(current, config, address, is_open)?);
+    let site = Arc::new(HttpService::new(current, config, address, is_open)?);
     let stop = signals::stop()?;
     raise_file_limit();
     let listener =
@@ -79,14 +79,16 @@ pub async fn serve_http(
 
 async fn accept(
     listener: &TcpListener,
-    site: &Arc<Site>,
+    site: &Arc<HttpService>,
     connections: &Arc<Semaphore>,
 ) -> Infallible {
     loop {
         match (listener.accept().await, connections.clone().try_acquire_owned()) {
             (Ok((stream, peer)), Ok(permit)) => {
                 let site = site.clone();
-                tokio::spawn(async move { (converse(stream, peer, site).await, drop(permit)) });
+                tokio::spawn(
+                    async move { (serve_connection(stream, peer, site).await, drop(permit)) },
+                );
             }
             (Ok((stream, _)), Err(_)) => _ = stream.into_std().and_then(|mut it| it.write(FULL)),
             (Err(error), _) => {
@@ -97,7 +99,7 @@ async fn accept(
     }
 }
 
-async fn converse(stream: TcpStream, peer: SocketAddr, site: Arc<Site>) {
+async fn serve_connection(stream: TcpStream, peer: SocketAddr, site: Arc<HttpService>) {
     let Ok(local) = stream.set_nodelay(true).and(stream.local_addr()) else { return };
     let ended = site.protocol.cancellation_token.clone();
     let service = service_fn(move |mut request: http::Request<_>| {
@@ -115,7 +117,7 @@ async fn converse(stream: TcpStream, peer: SocketAddr, site: Arc<Site>) {
     _ = connection.await;
 }
 
-async fn sweep(site: &Site) -> Infallible {
+async fn sweep(site: &HttpService) -> Infallible {
     loop {
         tokio::time::sleep(SWEEP).await;
         site.callers.close_sessions(|owner| site.auth.is_revoked(owner)).await;

@@ -6,9 +6,9 @@
 mod admission;
 mod auth;
 mod callers;
-mod front;
 mod jwt;
 mod listener;
+mod origin_check;
 mod responses;
 mod tokens;
 
@@ -34,22 +34,22 @@ use super::seal::Seal;
 use admission::{Admission, Message};
 use auth::{Auth, Principal};
 use callers::Callers;
-use front::Front;
 pub use listener::{parse_address, serve_http};
 use mortise_config::{Config, team};
 use mortise_gateway::reload::Current;
 use mortise_gateway::{Caller, Gateway, Metrics};
+use origin_check::OriginCheck;
 use responses::{Refusal, Response};
 
 const METADATA: &str = "/.well-known/oauth-protected-resource";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-struct Site {
+struct HttpService {
     current: Current,
     metrics: Arc<Metrics>,
     is_structured: bool,
     seal: Arc<Seal>,
-    front: Front,
+    origin_check: OriginCheck,
     auth: Auth,
     callers: Callers,
     admission: Admission,
@@ -58,7 +58,7 @@ struct Site {
     is_draining: AtomicBool,
 }
 
-impl Site {
+impl HttpService {
     fn new(current: Current, config: &Config, address: SocketAddr, is_open: bool) -> Result<Self> {
         let settings = config.http.clone().with_environment()?;
         let auth = Auth::new(config, &settings, address, is_open)?;
@@ -69,11 +69,12 @@ impl Site {
             metrics,
             is_structured: config.structured,
             seal: Arc::new(key.map(|key| Seal::with_secret(&key)).transpose()?.unwrap_or_default()),
-            front: Front::new(&settings, auth.is_required())?,
+            origin_check: OriginCheck::new(&settings, auth.is_required())?,
             auth,
             callers: Callers::new(&settings),
             admission: Admission::new(&settings),
-            // Without a session, a plain reply sends nothing early, so a proxy can still retry it.
+            // Without a session, a plain response sends nothing until it is complete, so a proxy
+            // can still retry the request.
             protocol: StreamableHttpServerConfig::default()
                 .with_json_response(true)
                 .with_legacy_session_mode(settings.sessions)
@@ -91,9 +92,9 @@ impl Site {
     /// Handles one request. `local` is the address that the client connected to. The client's
     /// address is in the request's extensions.
     async fn answer(&self, request: http::Request<Incoming>, local: SocketAddr) -> Response {
-        let origin = self.front.allowed_origin(request.headers());
+        let origin = self.origin_check.allowed_origin(request.headers());
         let mut response = self.route(request, local).await.unwrap_or_else(Refusal::into_response);
-        front::add_headers(response.headers_mut(), origin);
+        origin_check::add_headers(response.headers_mut(), origin);
         self.metrics.count_response(response.status().as_u16());
         response
     }
@@ -112,10 +113,10 @@ impl Site {
         let record = |kind: &str, caller: Option<&Caller>, detail: &str| {
             self.gateway().audit.record(kind, caller, &[("detail", detail), ("peer", &peer)]);
         };
-        let host = self.front.check(request.headers(), local);
+        let host = self.origin_check.check(request.headers(), local);
         let host = host.inspect_err(|refusal| record("denied", None, &refusal.message))?;
         match (request.method(), &*path) {
-            (&Method::OPTIONS, _) => return Ok(front::preflight(request.headers())),
+            (&Method::OPTIONS, _) => return Ok(origin_check::preflight(request.headers())),
             (&Method::GET, path) if matches!(path.strip_prefix(METADATA), Some("" | "/mcp")) => {
                 return Ok(responses::json(&self.auth.metadata(&host)));
             }
@@ -125,7 +126,7 @@ impl Site {
         let principal = self.auth.identify(request.headers(), &host).await;
         let principal = principal.inspect_err(|it| record("auth_failed", None, &it.message))?;
         if path == "/mcp" {
-            return self.speak(request, principal, &host, &peer).await;
+            return self.handle_mcp(request, principal, &host, &peer).await;
         }
         if principal.role != Role::Admin {
             let why = format!("{path} needs the role admin");
@@ -143,7 +144,7 @@ impl Site {
         Ok(responses::text(StatusCode::OK, OPEN_METRICS, self.metrics.to_text()))
     }
 
-    async fn speak(
+    async fn handle_mcp(
         &self,
         request: http::Request<Incoming>,
         principal: Principal,
@@ -166,7 +167,7 @@ impl Site {
         }
         if let Some((message, tool)) = admission::denied(&gateway, &messages, principal.role) {
             let why = gateway.refuse_role(&visit.caller, tool, peer);
-            let refusal = self.auth.insufficient(tool.least_role(), host, why);
+            let refusal = self.auth.insufficient(tool.min_role(), host, why);
             let data = Some(json!({"tool": message.tool_name(), "role": principal.role}).into());
             return Err(Refusal { id: message.id.clone(), data, ..refusal });
         }

@@ -15,10 +15,10 @@ use super::auth::Principal;
 use mortise_config::packages::digest;
 use mortise_config::team::{Http, Token};
 use mortise_config::{Config, home};
-use mortise_files::settled_stamp;
+use mortise_files::stable_stamp;
 
 /// The minimum token length outside loopback, since a shorter token could be guessed.
-const SHORTEST: usize = 16;
+const MIN_TOKEN_LENGTH: usize = 16;
 const OWNER: &str = "owner";
 
 pub struct Tokens {
@@ -38,15 +38,15 @@ struct Loaded {
 }
 
 fn stamp(path: &Path) -> u64 {
-    path.metadata().map_or(0, |it| settled_stamp(&cap_std::fs::Metadata::from_just_metadata(it)))
+    path.metadata().map_or(0, |it| stable_stamp(&cap_std::fs::Metadata::from_just_metadata(it)))
 }
 
 impl Tokens {
     pub fn new(config: &Config, owner_file: Option<PathBuf>, is_loopback: bool) -> Result<Self> {
         let tokens =
             Self { config: config.clone(), owner_file, is_loopback, loaded: Mutex::default() };
-        let (loaded, mut faults) = tokens.load();
-        faults.pop().map_or(Ok(()), Err)?;
+        let (loaded, mut errors) = tokens.load();
+        errors.pop().map_or(Ok(()), Err)?;
         *tokens.loaded.lock() = loaded;
         Ok(tokens)
     }
@@ -66,10 +66,10 @@ impl Tokens {
     fn with_current<T>(&self, read: impl FnOnce(&[([u8; 32], Principal)]) -> T) -> T {
         let mut loaded = self.loaded.lock();
         if loaded.files.iter().any(|(path, known)| stamp(path) != *known) {
-            let faults;
-            (*loaded, faults) = self.load();
-            for fault in faults {
-                tracing::warn!("refused until this is mended: {fault:#}");
+            let errors;
+            (*loaded, errors) = self.load();
+            for error in errors {
+                tracing::warn!("refused until this is mended: {error:#}");
             }
         }
         read(&loaded.digests)
@@ -78,11 +78,11 @@ impl Tokens {
     /// Loads the tokens. One that cannot be read is dropped, since the edit that broke it may have
     /// been meant to revoke it.
     fn load(&self) -> (Loaded, Vec<anyhow::Error>) {
-        let (mut loaded, mut faults) = (Loaded::default(), Vec::new());
+        let (mut loaded, mut errors) = (Loaded::default(), Vec::new());
         loaded.files.push((self.config.file.clone(), stamp(&self.config.file)));
         let settings = self.config.reloaded_http().and_then(Http::with_environment);
         let mut tokens = settings
-            .map_err(|it| faults.push(it.context("every static token")))
+            .map_err(|it| errors.push(it.context("every static token")))
             .unwrap_or_default()
             .tokens;
         if let Some(path) = self.owner_file.clone().filter(|_| tokens.is_empty()) {
@@ -93,16 +93,16 @@ impl Tokens {
         for (name, token) in tokens {
             loaded.files.extend(token.token_file.iter().map(|path| (path.clone(), stamp(path))));
             let added = self.add(&mut loaded, &name, &token);
-            faults.extend(added.with_context(|| format!("[http.tokens.{name}]")).err());
+            errors.extend(added.with_context(|| format!("[http.tokens.{name}]")).err());
         }
-        (loaded, faults)
+        (loaded, errors)
     }
 
     fn add(&self, loaded: &mut Loaded, name: &str, token: &Token) -> Result<()> {
         let text = token.read()?;
         ensure!(
-            self.is_loopback || text.chars().count() >= SHORTEST,
-            "beyond loopback, a token needs at least {SHORTEST} characters; \
+            self.is_loopback || text.chars().count() >= MIN_TOKEN_LENGTH,
+            "beyond loopback, a token needs at least {MIN_TOKEN_LENGTH} characters; \
              make one with `openssl rand -hex 32`"
         );
         let digest = Sha256::digest(text).into();

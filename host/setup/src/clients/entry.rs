@@ -60,7 +60,7 @@ impl Entry {
         Self {
             path,
             words: [strings(&entry["command"]), strings(&entry["args"])].concat(),
-            variables: variables.map(|(name, it)| (name.clone(), Self::spell(it))).collect(),
+            variables: variables.map(|(name, it)| (name.clone(), Self::to_text(it))).collect(),
             forwarded: strings(&entry["env_vars"]),
             is_enabled: entry["enabled"] != false && entry["disabled"] != true,
             other_keys: other_keys.filter(|key| !idle.contains(&entry[*key])).collect(),
@@ -107,7 +107,7 @@ impl Entry {
     }
 
     /// Formats a JSON value as the text of an environment variable.
-    pub fn spell(value: &Value) -> String {
+    pub fn to_text(value: &Value) -> String {
         match value {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),

@@ -19,8 +19,8 @@ pub struct Client {
     files: &'static [&'static str],
     /// Files that the client does not read, where a legacy server's set-up may have written its
     /// entry.
-    strays: &'static [&'static str],
-    /// The settings of an editor's extensions, in that directory.
+    legacy_paths: &'static [&'static str],
+    /// The settings file of an editor's extensions, relative to the client's directory.
     extensions: Option<&'static str>,
     /// The key that holds the servers.
     pub section: &'static str,
@@ -44,7 +44,7 @@ const USUAL: Client = Client {
     variable: None,
     directories: &[],
     files: &["mcp.json"],
-    strays: &[],
+    legacy_paths: &[],
     extensions: None,
     section: "mcpServers",
     shape: Shape::Plain,
@@ -68,7 +68,7 @@ pub static ALL: [Client; 10] = [
         variable: Some("CODEX_HOME"),
         directories: &["~/.codex"],
         files: &["config.toml"],
-        strays: &["~/.config/codex/config.toml", "apps/codex/config.toml"],
+        legacy_paths: &["~/.config/codex/config.toml", "apps/codex/config.toml"],
         section: "mcp_servers",
         shape: Shape::Codex,
         ..USUAL
@@ -173,10 +173,10 @@ impl Client {
         self.files.iter().map(|name| directory.join(name)).filter(|path| path.exists()).collect()
     }
 
-    pub(super) fn stray_files(&self) -> Vec<PathBuf> {
+    pub(super) fn legacy_files(&self) -> Vec<PathBuf> {
         let mut seen: Vec<_> = self.files_in_use().iter().flat_map(fs::canonicalize).collect();
         let own = seen.len();
-        for path in self.strays.iter().flat_map(|it| fs::canonicalize(place(it))) {
+        for path in self.legacy_paths.iter().flat_map(|it| fs::canonicalize(expand_path(it))) {
             if !seen.contains(&path) {
                 seen.push(path);
             }
@@ -189,7 +189,7 @@ impl Client {
     }
 
     fn directory(&self) -> PathBuf {
-        let usual = || first_that_exists(self.directories.iter().map(|it| place(it)));
+        let usual = || first_that_exists(self.directories.iter().map(|it| expand_path(it)));
         self.variable.and_then(variable).unwrap_or_else(usual)
     }
 }
@@ -209,7 +209,7 @@ fn first_that_exists(mut paths: impl Iterator<Item = PathBuf> + Clone) -> PathBu
     paths.clone().find(|path| path.exists()).or_else(|| paths.next()).unwrap_or_default()
 }
 
-fn place(template: &str) -> PathBuf {
+fn expand_path(template: &str) -> PathBuf {
     let config = || variable("XDG_CONFIG_HOME").unwrap_or_else(|| HOME.join(".config"));
     let (start, rest) = template.split_once('/').unwrap_or_default();
     let start = match (start, env::consts::OS) {

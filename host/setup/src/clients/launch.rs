@@ -36,7 +36,7 @@ impl Launch {
         let linked = find_program(NAME).filter(|it| home::real(it) == home::real(&running));
         let mut flags = Vec::new();
         if config.file != config.home.config.join(file::NAME) {
-            flags.extend(["--config".to_owned(), spell(&config.file)?]);
+            flags.extend(["--config".to_owned(), to_text(&config.file)?]);
         }
         if !only.is_empty() {
             flags.extend(["--only".to_owned(), only.join(",")]);
@@ -47,19 +47,19 @@ impl Launch {
         };
         let mut variables = Map::new();
         for (name, path) in names.iter().filter_map(|&name| Some((name, variable(name)?))) {
-            variables.insert(name.to_owned(), spell(&path)?.into());
+            variables.insert(name.to_owned(), to_text(&path)?.into());
         }
         let mut forwarded: Vec<_> = SESSION_VARIABLES.iter().map(|&name| name.to_owned()).collect();
         for (name, is_directory) in manifests.flat_map(data_variables) {
             if let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) {
                 let path = variable(name).filter(|_| is_directory).unwrap_or(value.into());
-                variables.insert(name.to_owned(), spell(&path)?.into());
+                variables.insert(name.to_owned(), to_text(&path)?.into());
             }
             if !forwarded.iter().any(|known| known == name) {
                 forwarded.push(name.to_owned());
             }
         }
-        Ok(Self { program: spell(&linked.unwrap_or(running))?, flags, variables, forwarded })
+        Ok(Self { program: to_text(&linked.unwrap_or(running))?, flags, variables, forwarded })
     }
 
     /// Where a program that an entry names is, if anywhere.
@@ -158,7 +158,7 @@ fn write(shape: Shape, launch: Launch, is_new: bool) -> Map<String, Value> {
     entry
 }
 
-fn spell(path: &Path) -> Result<String> {
+fn to_text(path: &Path) -> Result<String> {
     let text = path.to_str().map(str::to_owned);
     text.with_context(|| {
         format!("{} is not UTF-8, so no client's file can name it", path.display())

@@ -31,12 +31,12 @@ impl Files {
             paths.iter().map(|it| Document::read(it)).collect::<Result<_>>()?;
         documents.sort_by_key(|it| it.get(&[client.section, NAME]).is_none());
         // The client does not read these files, so a parse error in one is ignored.
-        documents.extend(client.stray_files().iter().flat_map(|it| Document::read(it)));
+        documents.extend(client.legacy_files().iter().flat_map(|it| Document::read(it)));
         Ok(Self { client, documents })
     }
 
     /// Returns why the client's settings block mortise's entry, if they do.
-    pub fn ban(&self) -> Option<&'static str> {
+    pub fn blocked_reason(&self) -> Option<&'static str> {
         let lists = &self.documents[0].value["mcp"];
         let names_it = |key: &str| {
             let list =

@@ -33,7 +33,7 @@ pub struct Document {
     format: Format,
     /// The bytes that were read. They are empty if there is no such file.
     pub original: Vec<u8>,
-    /// Without a byte order mark, and with `\n` if every line ended in `\r\n`.
+    /// The text without a byte order mark, and with `\n` endings if every line ended in `\r\n`.
     text: String,
     has_crlf: bool,
     /// Each path that was set, or removed.
@@ -41,7 +41,7 @@ pub struct Document {
 }
 
 impl Document {
-    /// The format goes by the extension.
+    /// Reads a file, choosing the format by its extension.
     pub fn read(path: &Path) -> Result<Self> {
         let format = match path.extension().and_then(|it| it.to_str()) {
             Some("toml") => Format::Toml,
@@ -51,7 +51,7 @@ impl Document {
         Self::read_as(format, path)
     }
 
-    /// `preamble` starts the file if it has nothing yet.
+    /// Reads a TOML file. `preamble` is used as its start if it is empty.
     pub fn read_toml(path: &Path, preamble: &str) -> Result<Self> {
         let mut document = Self::read_as(Format::Toml, path)?;
         if document.original.is_empty() {
@@ -147,12 +147,12 @@ impl Format {
     }
 }
 
-fn put(mut place: &mut Value, path: &[&str], value: Option<Value>) -> Result<()> {
+fn put(mut node: &mut Value, path: &[&str], value: Option<Value>) -> Result<()> {
     for (depth, key) in path.iter().enumerate() {
-        ensure!(place.is_object() || place.is_null(), "`{}` is no table", path[..depth].join("."));
-        place = &mut place[*key];
+        ensure!(node.is_object() || node.is_null(), "`{}` is no table", path[..depth].join("."));
+        node = &mut node[*key];
     }
-    *place = value.unwrap_or_default();
+    *node = value.unwrap_or_default();
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike};
 
 /// Marks a line for deletion. Removing the item directly would also remove the comments above it.
-const DOOMED: &str = " # \u{e000}removed";
+const REMOVAL_MARKER: &str = " # \u{e000}removed";
 
 pub fn set(text: &str, path: &[&str], value: Option<&Value>) -> Result<String> {
     let mut document: DocumentMut = text.parse()?;
@@ -35,15 +35,16 @@ pub fn set(text: &str, path: &[&str], value: Option<&Value>) -> Result<String> {
         (_, Some(new)) => drop(table.insert(last, new.into())),
         (Some(Item::Table(old)), None) if !old.is_implicit() && !old.is_dotted() => {
             old.clear();
-            old.decor_mut().set_suffix(DOOMED);
+            old.decor_mut().set_suffix(REMOVAL_MARKER);
         }
         (Some(Item::Value(old)), None) if !is_inline => {
-            *old = toml_edit::Value::from(0).decorated(" ", DOOMED);
+            *old = toml_edit::Value::from(0).decorated(" ", REMOVAL_MARKER);
         }
         (_, None) => drop(table.remove(last)),
     }
     let edited = document.to_string();
-    let lines = edited.split_inclusive('\n').filter(|line| !line.trim_end().ends_with(DOOMED));
+    let lines =
+        edited.split_inclusive('\n').filter(|line| !line.trim_end().ends_with(REMOVAL_MARKER));
     let gap = if heading.is_empty() { "" } else { "\n" };
     Ok([heading, gap].into_iter().chain(lines).collect())
 }

@@ -50,7 +50,7 @@ pub fn set(text: &str, path: &[&str], expected: &Value) -> Result<String> {
     Ok(lines.concat())
 }
 
-/// None for a line that holds no data.
+/// Returns a line's indentation, or `None` if it holds no data.
 fn indent_of(line: &str) -> Option<usize> {
     let content = line.trim_start();
     let is_data = !content.is_empty()

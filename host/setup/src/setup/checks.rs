@@ -32,20 +32,20 @@ pub async fn values(draft: &Draft) -> Result<()> {
         }
     }
     let before = Config { ignores_variables: true, ..draft.config.clone() };
-    let known = Catalog::rehearse(&before, &Candidates::new())?.problems;
-    let catalog = Catalog::rehearse(&config, &Candidates::new())?;
+    let known = Catalog::dry_run(&before, &Candidates::new())?.problems;
+    let catalog = Catalog::dry_run(&config, &Candidates::new())?;
     if let Some((name, problem)) = catalog.problems.iter().find(|it| !known.contains(it)) {
         bail!("nothing was changed, since {name} could not load: {problem}");
     }
     for plugin in catalog.plugins() {
         let name = plugin.name();
         let changed = || draft.changed.iter().filter(|key| key.plugin == name);
-        if let Some(problem) = changed().next().and(plugin.network.mistake()) {
+        if let Some(problem) = changed().next().and(plugin.network.config_error()) {
             bail!("nothing was changed, since {problem}");
         }
         let is_negative =
             |key: &&Key| draft.get(key).and_then(|it| it.as_i64()).is_some_and(|it| it < 0);
-        // Each number of a bundled plugin is a count, a size or a time.
+        // Every numeric setting of a bundled plugin is a count, a size or a duration.
         if let Some(key) =
             changed().find(is_negative).filter(|_| plugin.program.package.is_bundled())
         {
@@ -65,8 +65,11 @@ pub async fn values(draft: &Draft) -> Result<()> {
             let switches = settings.filter(|it| it.kind == SettingKind::Boolean);
             section.settings.extend(switches.map(|it| (it.key.clone(), Value::Bool(true))));
         }
-        let gateway =
-            ManuallyDrop::new(Gateway::quietly(&config, &[name.to_owned()], Mode::Command)?);
+        let gateway = ManuallyDrop::new(Gateway::without_warnings(
+            &config,
+            &[name.to_owned()],
+            Mode::Command,
+        )?);
         let mut errors =
             if runs_scripts { script_errors(&gateway, name).await } else { Vec::new() };
         errors.extend(Health::of(&gateway, name).await.and_then(|health| health.error));
@@ -96,7 +99,7 @@ async fn script_errors(gateway: &Arc<Gateway>, plugin: &str) -> Vec<String> {
 /// Tests the servers of the enabled `plugins`, and prints each result.
 pub async fn connections(config: &Config, plugins: &[String]) -> Result<()> {
     ensure!(!plugins.is_empty(), "no plugin in use has a server to test");
-    let gateway = ManuallyDrop::new(Gateway::quietly(config, plugins, Mode::Command)?);
+    let gateway = ManuallyDrop::new(Gateway::without_warnings(config, plugins, Mode::Command)?);
     if let Some((name, why)) = gateway.catalog.problems.iter().find(|it| plugins.contains(&it.0)) {
         bail!("{name} is left out: {why}");
     }
@@ -104,8 +107,8 @@ pub async fn connections(config: &Config, plugins: &[String]) -> Result<()> {
     for plugin in
         gateway.catalog.plugins().filter(|it| plugins.iter().any(|name| name == it.name()))
     {
-        if let Some(absence) = plugin.absence() {
-            absences.push(absence);
+        if let Some(disabled_reason) = plugin.disabled_reason() {
+            absences.push(disabled_reason);
         } else if let Some(health) = Health::of(&gateway, plugin.name()).await {
             output::report(&format!("{}: {}", plugin.name(), health.lines().join("\n  ")))?;
             tested += 1;
@@ -140,5 +143,5 @@ pub fn warm(config: &Config, only: &[String]) -> Result<usize> {
 
 /// Refuses a name after `--only` that no plugin has.
 pub fn names(config: &Config, only: &[String]) -> Result<()> {
-    Gateway::quietly(config, only, Mode::Command).map(drop)
+    Gateway::without_warnings(config, only, Mode::Command).map(drop)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::older::Older;
+use super::legacy::LegacyServer;
 use crate::clients::{Files, Launch, NAME};
 use mortise_config::packages::digest;
 use mortise_config::{Home, home};
@@ -13,7 +13,7 @@ pub struct Connection {
     pub files: Files,
     pub launch: Launch,
     /// The legacy server entries to remove.
-    pub replaced: Vec<Older>,
+    pub replaced: Vec<LegacyServer>,
 }
 
 impl Connection {
@@ -25,11 +25,11 @@ impl Connection {
         if !self.files.documents[0].edits.is_empty() {
             lines.push(format!("{} `{NAME}`", if had_entry { "update" } else { "add" }));
         }
-        for older in &self.replaced {
-            let document = self.files.documents.iter_mut().find(|it| it.path == older.file);
-            if let Some((document, entry)) = document.zip(older.entry.as_ref()) {
+        for legacy in &self.replaced {
+            let document = self.files.documents.iter_mut().find(|it| it.path == legacy.file);
+            if let Some((document, entry)) = document.zip(legacy.entry.as_ref()) {
                 document.set(&entry.path, None)?;
-                lines.push(format!("remove {}", older.label()));
+                lines.push(format!("remove {}", legacy.label()));
             }
         }
         Ok(lines)

@@ -121,7 +121,7 @@ impl Draft {
         kept.is_ok_and(|kept| kept == given)
     }
 
-    /// An empty text clears it.
+    /// Sets a key. Empty text clears it.
     pub fn set(&mut self, key: &Key, given: &str) -> Result<()> {
         let (plugin, value, before) = (&key.plugin, key.read(given)?, self.get(key));
         if value.is_none() {
@@ -173,7 +173,7 @@ impl Draft {
         Ok(())
     }
 
-    /// Returns whether there was such a secret.
+    /// Removes a secret, and returns whether there was one.
     fn forget(&mut self, plugin: &str, secret: &str) -> Result<bool> {
         let before = (self.secrets.len(), self.document.edits.len());
         self.secrets.retain(|it| it.plugin != plugin || it.key != secret);
@@ -195,7 +195,7 @@ impl Draft {
         Ok(config)
     }
 
-    /// One line for each change. None shows a secret.
+    /// Describes each change in one line, without showing secrets.
     pub fn describe(&self) -> Vec<String> {
         let mut lines: Vec<String> = Vec::new();
         for key in &self.changed {

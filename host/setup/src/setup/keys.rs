@@ -15,7 +15,7 @@ use mortise_http::base_url;
 const ADDRESS: &str = "url";
 
 /// The host's own keys, each with its environment variable and its path in `mortise.toml`.
-const OF_THE_HOST: &[(Variable, &str, Form)] = &[
+const HOST_KEYS: &[(Variable, &str, Form)] = &[
     (variables::CODE_MODE, "serve.tools", Form::CodeMode),
     (variables::GRAMMAR_DIR, "grammars.directory", Form::Path),
     (variables::AUDIT_LOG_FILE, "audit.file", Form::Path),
@@ -240,7 +240,7 @@ impl Keys {
         for &(plugin, manifest) in &all {
             keys.extend(manifest.settings.iter().map(|it| Key::of(plugin, manifest, it, &all)));
         }
-        keys.extend(OF_THE_HOST.iter().map(Key::of_host));
+        keys.extend(HOST_KEYS.iter().map(Key::of_host));
         Self(keys)
     }
 

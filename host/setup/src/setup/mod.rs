@@ -5,7 +5,7 @@ mod checks;
 mod connect;
 mod draft;
 mod keys;
-mod older;
+mod legacy;
 mod questions;
 mod secrets;
 mod servers;
@@ -22,14 +22,14 @@ use connect::Connection;
 pub use draft::Draft;
 use keys::Form;
 pub use keys::Key;
+pub use legacy::LegacyServer;
 use mortise_config::Config;
 use mortise_terminal::{consent, output};
-pub use older::Older;
 
 struct Setup {
     arguments: Arguments,
     /// Whether set-up is interactive.
-    is_asking: bool,
+    is_interactive: bool,
     draft: Draft,
     connections: Vec<Connection>,
     is_testable: bool,
@@ -41,7 +41,7 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     checks::names(config, only)?;
     let mut draft = Draft::new(config, only)?;
     if arguments.test {
-        let config = as_clients_have_it(&draft, arguments.stands_in.as_deref())?;
+        let config = config_with_legacy_server(&draft, arguments.stands_in.as_deref())?;
         let testable = draft.plugins().filter(|(_, manifest)| manifest.status_tool.is_some());
         let plugins: Vec<_> = testable.map(|(name, _)| name.to_owned()).collect();
         return checks::connections(&config, &plugins).await;
@@ -50,33 +50,34 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     arguments.set_server(&mut draft).await?;
     set(&mut draft, &arguments.set)?;
 
-    let is_asking = !arguments.yes && io::stdin().is_terminal();
+    let is_interactive = !arguments.yes && io::stdin().is_terminal();
     let (connections, failures) = Default::default();
-    let setup = Setup { arguments, is_asking, draft, connections, is_testable: true, failures };
+    let setup =
+        Setup { arguments, is_interactive, draft, connections, is_testable: true, failures };
     if setup.arguments.only_sets() { setup.only_set().await } else { setup.all(only).await }
 }
 
 /// Returns the configuration to test. Under a legacy program's name, a plugin with no server uses
 /// the one from that program's first client entry.
-pub fn as_clients_have_it(draft: &Draft, stands_in: Option<&str>) -> Result<Config> {
+pub fn config_with_legacy_server(draft: &Draft, stands_in: Option<&str>) -> Result<Config> {
     let mut draft = draft.clone();
     let address = stands_in.and_then(|plugin| draft.keys.of_server(plugin, "url"));
-    if let Some(address) = address.filter(|key| variable_that_wins(key).is_none()) {
-        for older in every_older(&draft) {
+    if let Some(address) = address.filter(|key| overriding_variable(key).is_none()) {
+        for legacy in legacy_servers(&draft) {
             if !draft.has(&address) {
-                older.take(&mut draft)?;
+                legacy.take(&mut draft)?;
             }
         }
     }
     draft.preview()
 }
 
-fn every_older(draft: &Draft) -> Vec<Older> {
+fn legacy_servers(draft: &Draft) -> Vec<LegacyServer> {
     let all = clients::ALL.iter().flat_map(Files::read);
-    all.flat_map(|files| Older::of_client(&files, draft)).collect()
+    all.flat_map(|files| LegacyServer::of_client(&files, draft)).collect()
 }
 
-pub fn variable_that_wins(key: &Key) -> Option<&String> {
+pub fn overriding_variable(key: &Key) -> Option<&String> {
     key.variables.iter().find(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
 }
 
@@ -101,7 +102,7 @@ fn set(draft: &mut Draft, pairs: &[String]) -> Result<()> {
 
 impl Setup {
     async fn only_set(mut self) -> Result<()> {
-        let olders = every_older(&self.draft);
+        let olders = legacy_servers(&self.draft);
         let mut all = clients::ALL.iter().flat_map(Files::read);
         ensure!(
             self.arguments.stands_in.is_none()
@@ -109,13 +110,13 @@ impl Setup {
                 || all.any(|files| files.own_entry().is_some()),
             "no client is set up; run `setup` first"
         );
-        for (older, key) in
+        for (legacy, key) in
             olders.iter().flat_map(|it| self.draft.changed.iter().map(move |key| (it, key)))
         {
-            self.draft.remarks.extend(older.variable_for(key).map(|name| {
+            self.draft.remarks.extend(legacy.variable_for(key).map(|name| {
                 format!(
                     "{} sets {name} itself; `mortise setup` replaces that entry.",
-                    older.label()
+                    legacy.label()
                 )
             }));
         }
@@ -136,18 +137,18 @@ impl Setup {
             }
         }
         for path in &self.arguments.from {
-            for older in Older::of_file(path, &self.draft)? {
-                for name in older.take(&mut self.draft)?.unwrap_or_default().names() {
+            for legacy in LegacyServer::of_file(path, &self.draft)? {
+                for name in legacy.take(&mut self.draft)?.unwrap_or_default().names() {
                     let remark = format!(
                         "{name} of {} is left out: it can go only into a client's entry.",
-                        older.label()
+                        legacy.label()
                     );
                     self.draft.remarks.push(remark);
                 }
             }
         }
         self.check_addresses()?;
-        self.settle_servers().await?;
+        self.configure_servers().await?;
 
         let has_changes = self.show_plan()?;
         if !self.arguments.dry_run {
@@ -173,7 +174,9 @@ impl Setup {
         }
         let mut chosen = Vec::new();
         for client in found {
-            if !self.is_asking || questions::confirm(&format!("Connect {}?", client.title), true)? {
+            if !self.is_interactive
+                || questions::confirm(&format!("Connect {}?", client.title), true)?
+            {
                 chosen.push(client);
             }
         }
@@ -181,44 +184,46 @@ impl Setup {
     }
 
     fn connect(&mut self, files: Files, mut launch: Launch) -> Result<()> {
-        if let Some(ban) = files.ban() {
+        if let Some(blocked_reason) = files.blocked_reason() {
             let (title, path) = (files.client.title, files.documents[0].path.display());
             self.draft
                 .remarks
-                .push(format!("{title} will not start mortise, since {ban} in {path}."));
+                .push(format!("{title} will not start mortise, since {blocked_reason} in {path}."));
         }
         let mut replaced = Vec::new();
-        for older in Older::of_client(&files, &self.draft) {
-            if self.arguments.old.is_none() && older.is_spent(&files) {
+        for legacy in LegacyServer::of_client(&files, &self.draft) {
+            if self.arguments.old.is_none() && legacy.is_already_imported(&files) {
                 continue;
             }
 
-            let question = format!("Take over from {}?", older.label());
+            let question = format!("Take over from {}?", legacy.label());
             let choice = match self.arguments.old {
                 Some(choice) => choice,
-                None if !self.is_asking || questions::confirm(&question, true)? => Old::Replace,
+                None if !self.is_interactive || questions::confirm(&question, true)? => {
+                    Old::Replace
+                }
                 None => Old::Ignore,
             };
             if choice == Old::Ignore {
                 continue;
             }
-            let Some(remainder) = older.take(&mut self.draft)? else { continue };
+            let Some(remainder) = legacy.take(&mut self.draft)? else { continue };
             self.is_testable &= !remainder.hides_server;
-            let reason = older.reason_to_stay(&files, &remainder, &launch.variables);
+            let reason = legacy.reason_to_keep(&files, &remainder, &launch.variables);
             remainder.add_to(&files, &mut launch);
-            if older.entry.is_none() {
+            if legacy.entry.is_none() {
                 let remark = format!(
                     "The extension {} is no longer needed. Its password cannot be taken over.",
-                    older.program
+                    legacy.program
                 );
                 self.draft.remarks.push(remark);
             }
             match reason {
                 _ if choice != Old::Replace => {}
                 Some(why) => {
-                    self.draft.remarks.push(format!("{} stays, since {why}.", older.label()))
+                    self.draft.remarks.push(format!("{} stays, since {why}.", legacy.label()))
                 }
-                None => replaced.push(older),
+                None => replaced.push(legacy),
             }
         }
         self.connections.push(Connection { files, launch, replaced });
@@ -240,7 +245,7 @@ impl Setup {
             output::report(&format!("{heading}\n  {}", lines.join("\n  ")))?;
         }
         let Draft { changed, remarks, .. } = &mut self.draft;
-        let winners = changed.iter().filter_map(variable_that_wins);
+        let winners = changed.iter().filter_map(overriding_variable);
         remarks.extend(
             winners.map(|name| format!("${name} is set, and wins wherever mortise sees it.")),
         );
@@ -255,8 +260,8 @@ impl Setup {
     }
 
     async fn save(&mut self, has_changes: bool, only: &[String]) -> Result<()> {
-        for place in self.draft.save(self.arguments.secrets).await? {
-            output::report(&place)?;
+        for location in self.draft.save(self.arguments.secrets).await? {
+            output::report(&location)?;
         }
         let config = self.draft.preview()?;
         let mut connected = Vec::new();

@@ -30,7 +30,7 @@ pub fn server(draft: &mut Draft, plugin: &str) -> Result<()> {
         let Some(key) = draft.keys.of_server(plugin, name).filter(|_| is_wanted) else { continue };
         let hint = match draft.get(&key) {
             _ if !draft.has(&key) => "Enter for none".to_owned(),
-            Some(value) if key.form != Form::Secret => Entry::spell(&value) + ", or - for none",
+            Some(value) if key.form != Form::Secret => Entry::to_text(&value) + ", or - for none",
             _ => "Enter to keep it, or - for none".to_owned(),
         };
         let question = text::printable(&format!("{} [{hint}]:", key.description));

@@ -25,7 +25,7 @@ pub struct NewSecret {
 }
 
 /// The server key and value that refer to a stored secret.
-pub struct Kept {
+pub struct SecretReference {
     pub key: String,
     pub value: Value,
     pub report: String,
@@ -40,7 +40,7 @@ impl NewSecret {
         username: Option<&str>,
         store: Option<Store>,
         home: &Home,
-    ) -> Result<Kept> {
+    ) -> Result<SecretReference> {
         let Self { plugin, key, value: Secret(secret) } = self;
         let owner = username.filter(|_| key == "password").map(|name| format!(" of {name}"));
         let account = format!("{key}{} for {}", owner.unwrap_or_default(), url.unwrap_or(plugin));
@@ -50,7 +50,7 @@ impl NewSecret {
             let entry = KeychainEntry { service: SERVICE.to_owned(), account, is_assumed: false };
             match entry.write(secret).await {
                 Ok(()) => {
-                    return Ok(Kept {
+                    return Ok(SecretReference {
                         key: format!("{key}_keychain"),
                         value: json!({"service": entry.service, "account": entry.account}),
                         report: format!("The {key} of {plugin} is in the keychain."),
@@ -71,7 +71,7 @@ impl NewSecret {
             .with_context(|| format!("cannot make {}", directory.display()))?;
         home::replace_private(&path, secret.as_bytes())?;
         let path = path.to_str().context("the data directory's name is not UTF-8")?;
-        Ok(Kept {
+        Ok(SecretReference {
             key: format!("{key}_file"),
             value: path.into(),
             report: format!("The {key} of {plugin} is in {path}, which only you can read{excuse}."),

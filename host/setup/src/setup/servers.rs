@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Arguments, Draft, Setup, checks, questions, variable_that_wins};
+use super::{Arguments, Draft, Setup, checks, overriding_variable, questions};
 use mortise_terminal::output;
 
 impl Setup {
@@ -14,10 +14,10 @@ impl Setup {
         }
         for plugin in &draft.needing_server {
             let Some(address) = draft.keys.of_server(plugin, "url") else { continue };
-            let is_meant =
+            let matches_filter =
                 draft.changed.iter().any(|key| key.plugin == *plugin && key.of_server.is_some());
             ensure!(
-                !is_meant || draft.has(&address) || variable_that_wins(&address).is_some(),
+                !matches_filter || draft.has(&address) || overriding_variable(&address).is_some(),
                 "nothing was changed: a password or token needs an address; add --url"
             );
         }
@@ -25,15 +25,15 @@ impl Setup {
     }
 
     /// Asks for each server that the flags do not give, and tests each that has changed.
-    pub(super) async fn settle_servers(&mut self) -> Result<()> {
+    pub(super) async fn configure_servers(&mut self) -> Result<()> {
         let Arguments { yes, no_test, dry_run, .. } = self.arguments;
-        let may_test = (yes || self.is_asking) && !no_test && !dry_run;
-        let mut asks_for_server = self.is_asking && !self.arguments.names_server();
+        let may_test = (yes || self.is_interactive) && !no_test && !dry_run;
+        let mut asks_for_server = self.is_interactive && !self.arguments.names_server();
         loop {
             for plugin in self.draft.needing_server.clone().iter().filter(|_| asks_for_server) {
                 questions::server(&mut self.draft, plugin)?;
             }
-            if self.is_asking && self.arguments.set.is_empty() {
+            if self.is_interactive && self.arguments.set.is_empty() {
                 questions::settings(&mut self.draft)?;
             }
             let is_valid = checks::values(&self.draft).await;
@@ -44,7 +44,7 @@ impl Setup {
             };
             match outcome {
                 Ok(()) => return Ok(()),
-                Err(error) if self.is_asking => output::note(&format!("{error:#}")),
+                Err(error) if self.is_interactive => output::note(&format!("{error:#}")),
                 Err(error) if can_save => {
                     bail!("nothing was changed, since {error:#}; --no-test saves it anyway")
                 }
@@ -89,7 +89,7 @@ impl Setup {
 fn overriding(draft: &Draft, plugin: &str) -> Option<String> {
     let own = draft.keys.0.iter().filter(|key| key.plugin == plugin && key.of_server.is_some());
     own.filter(|key| draft.has(key)).find_map(|key| {
-        let name = variable_that_wins(key)?;
+        let name = overriding_variable(key)?;
         let value = key.read(&std::env::var(name).ok()?).ok().flatten();
         (value != draft.get(key)).then(|| name.clone())
     })

@@ -8,7 +8,7 @@ use serde_json::Map;
 use super::Problems;
 use crate::clients;
 use crate::clients::{Client, Entry, Files, Launch};
-use crate::setup::{Draft, Older};
+use crate::setup::{Draft, LegacyServer};
 use mortise_config::home;
 
 #[derive(Serialize)]
@@ -40,10 +40,13 @@ fn report(client: &'static Client, trial: &mut Draft, problems: &mut Problems) -
     let mut setup = format!("setup --client {name}");
     let mut unconnected = format!("{title} is not connected");
     let mut olders = Vec::new();
-    for older in Older::of_client(&files, trial).into_iter().filter(|it| !it.is_spent(&files)) {
+    for legacy in LegacyServer::of_client(&files, trial)
+        .into_iter()
+        .filter(|it| !it.is_already_imported(&files))
+    {
         let changes = trial.changed.len();
-        let reason = match older.take(trial) {
-            Ok(Some(remainder)) => older.reason_to_stay(&files, &remainder, &Map::new()),
+        let reason = match legacy.take(trial) {
+            Ok(Some(remainder)) => legacy.reason_to_keep(&files, &remainder, &Map::new()),
             Ok(None) => Some(
                 "it is for another server or user than mortise.toml has; \
                  move that to [plugins.NAME.servers.SERVER] there, and remove the entry"
@@ -51,8 +54,8 @@ fn report(client: &'static Client, trial: &mut Draft, problems: &mut Problems) -
             ),
             Err(error) => Some(format!("{error:#}")),
         };
-        if older.entry.is_some() {
-            olders.push((older, reason));
+        if legacy.entry.is_some() {
+            olders.push((legacy, reason));
         } else if trial.changed.len() > changes && lacks_password(trial) {
             setup += " --yes --password-stdin";
             unconnected += ", and its extension's password must be given again, on stdin";
@@ -65,8 +68,8 @@ fn report(client: &'static Client, trial: &mut Draft, problems: &mut Problems) -
             problems.run_on(unconnected, &setup, &[path]);
             "not connected"
         }
-        Some(_) if files.ban().is_some() => "turned off",
-        Some(entry) => match breakage(&entry) {
+        Some(_) if files.blocked_reason().is_some() => "turned off",
+        Some(entry) => match launch_problem(&entry) {
             None => "connected",
             Some((why, can_be_set_up)) => {
                 match can_be_set_up {
@@ -77,11 +80,11 @@ fn report(client: &'static Client, trial: &mut Draft, problems: &mut Problems) -
             }
         },
     };
-    for (older, reason) in olders {
-        let problem = format!("{title} still starts {}", older.label());
+    for (legacy, reason) in olders {
+        let problem = format!("{title} still starts {}", legacy.label());
         match reason {
-            None => problems.run_on(problem, &setup, &[path, older.file.as_path()]),
-            Some(why) => problems.edit(format!("{problem}, since {why}"), &older.file),
+            None => problems.run_on(problem, &setup, &[path, legacy.file.as_path()]),
+            Some(why) => problems.edit(format!("{problem}, since {why}"), &legacy.file),
         }
     }
     Report { name, title, file: path.display().to_string(), state }
@@ -95,7 +98,7 @@ fn lacks_password(draft: &Draft) -> bool {
 }
 
 /// Returns why an entry fails to start a server, and whether set-up would fix it.
-fn breakage(entry: &Entry) -> Option<(String, bool)> {
+fn launch_problem(entry: &Entry) -> Option<(String, bool)> {
     let program = entry.words.first()?;
     let can_be_set_up = entry.flags().is_some();
     if !program.contains('$') && Launch::locate(program).is_none() {

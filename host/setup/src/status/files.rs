@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Problems;
-use mortise_config::faults;
-use mortise_config::faults::{Fault, Remedy};
+use mortise_config::load_errors;
+use mortise_config::load_errors::{LoadError, Remedy};
 use mortise_config::{Config, team, variables};
 
-/// Call it once the plugins and scripts have been loaded.
+/// Adds a problem for each unusable file. Call this after the plugins and scripts have loaded.
 pub fn check(config: &Config, problems: &mut Problems) {
-    for Fault { message, remedy } in faults::take() {
+    for LoadError { message, remedy } in load_errors::take() {
         match remedy {
             Remedy::Edit(path) => problems.edit(message, &path),
             Remedy::Remove(paths) => {

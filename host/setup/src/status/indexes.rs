@@ -11,10 +11,10 @@ use mortise_store::store_folders;
 #[derive(Serialize)]
 pub struct Report {
     pub plugin: String,
-    /// None if it has not been built.
+    /// The index's directory, or `None` if it has not been built.
     pub directory: Option<String>,
     pub bytes: u64,
-    /// Since it was last written to.
+    /// The time since the index was last written.
     pub age_seconds: Option<u64>,
 }
 

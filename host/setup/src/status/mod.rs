@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::setup;
 use crate::setup::Draft;
-use mortise_config::faults;
+use mortise_config::load_errors;
 use mortise_config::{Config, file, home};
 use mortise_gateway::{Gateway, Mode};
 use mortise_terminal::output;
@@ -48,13 +48,13 @@ struct Status {
 #[derive(Serialize)]
 struct Problem {
     problem: String,
-    /// A command for a shell.
+    /// A shell command that fixes the problem.
     fix: String,
 }
 
 struct Problems {
     all: Vec<Problem>,
-    /// How to run mortise with the same file.
+    /// The command that runs mortise with the same configuration file.
     mortise: String,
 }
 
@@ -69,7 +69,7 @@ impl Problems {
 
     /// Adds a problem whose fix is a mortise command that writes `files`.
     fn run_on(&mut self, problem: String, arguments: &str, files: &[&Path]) {
-        let fix = format!("{}{} {arguments}", unlocking(files), self.mortise);
+        let fix = format!("{}{} {arguments}", chmod_prefix(files), self.mortise);
         self.add(problem, fix);
     }
 
@@ -83,7 +83,7 @@ impl Problems {
 
     fn edit(&mut self, problem: String, path: &Path) {
         let editor = if cfg!(windows) { "notepad" } else { "${EDITOR:-vi}" };
-        self.on_file(problem, &format!("{}{editor}", unlocking(&[path])), path);
+        self.on_file(problem, &format!("{}{editor}", chmod_prefix(&[path])), path);
     }
 }
 
@@ -92,10 +92,11 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     let workspace = directory.canonicalize().ok().filter(|it| it.is_dir());
     let workspace =
         workspace.with_context(|| format!("{} is not a directory", directory.display()))?;
-    faults::silence();
+    load_errors::silence();
     let draft = Draft::new(config, only)?;
-    let config = &setup::as_clients_have_it(&draft, arguments.stands_in.as_deref())?;
-    let gateway = std::mem::ManuallyDrop::new(Gateway::quietly(config, only, Mode::Command)?);
+    let config = &setup::config_with_legacy_server(&draft, arguments.stands_in.as_deref())?;
+    let gateway =
+        std::mem::ManuallyDrop::new(Gateway::without_warnings(config, only, Mode::Command)?);
 
     let mut problems = Problems { all: Vec::new(), mortise: "mortise".to_owned() };
     if config.file != config.home.config.join(file::NAME) {
@@ -126,7 +127,7 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
 }
 
 /// Returns a shell command prefix that makes any read-only `files` writable.
-fn unlocking(files: &[&Path]) -> String {
+fn chmod_prefix(files: &[&Path]) -> String {
     let command = if cfg!(windows) { "attrib -r" } else { "chmod u+w" };
     let locked =
         files.iter().filter(|path| path.metadata().is_ok_and(|it| it.permissions().readonly()));

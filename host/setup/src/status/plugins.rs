@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::Problems;
 use crate::health::Health;
-use crate::setup::{Draft, Key, variable_that_wins};
+use crate::setup::{Draft, Key, overriding_variable};
 use mortise_config::Config;
 use mortise_config::packages::mounts;
 use mortise_config::packages::mounts::Candidates;
@@ -73,7 +73,7 @@ pub async fn all(
                 problems.unset(problem, &named);
             }
         } else if let Some(plugin) = gateway.catalog.plugins().find(|it| it.name() == name) {
-            report.reason = plugin.absence();
+            report.reason = plugin.disabled_reason();
             report.describe(plugin);
             if report.reason.is_none() {
                 report.state = "on";
@@ -89,7 +89,7 @@ pub async fn all(
 
 impl Report {
     fn describe(&mut self, plugin: &Plugin) {
-        let grants = plugin.permissions.grants.in_force();
+        let grants = plugin.permissions.grants.effective();
         self.may = grants.iter().map(requests::describe).collect();
         self.network = plugin.network.has_servers() || grants.iter().any(|it| it.key == "http");
         let manifest = plugin.manifest();
@@ -137,7 +137,7 @@ impl Report {
             let parts: Vec<_> = [health.summary()].into_iter().chain(health.warnings()).collect();
 
             let is_of_default = self.servers.iter().all(|it| it.name == DEFAULT_SERVER)
-                || health.blames(DEFAULT_SERVER);
+                || health.reports_failure_of(DEFAULT_SERVER);
             self.add_problem(&parts.join("; "), is_of_default, draft, problems);
         }
         let sources = self.servers.iter().flat_map(|it| [&it.password_source, &it.token_source]);
@@ -148,9 +148,13 @@ impl Report {
 }
 
 /// Returns the environment variables that are set for the plugin's matching keys.
-fn variables<'a>(draft: &'a Draft, plugin: &str, is_meant: impl Fn(&Key) -> bool) -> Vec<&'a str> {
-    let keys = draft.keys.0.iter().filter(|key| key.plugin == plugin && is_meant(key));
-    keys.filter_map(variable_that_wins).map(String::as_str).collect()
+fn variables<'a>(
+    draft: &'a Draft,
+    plugin: &str,
+    matches_filter: impl Fn(&Key) -> bool,
+) -> Vec<&'a str> {
+    let keys = draft.keys.0.iter().filter(|key| key.plugin == plugin && matches_filter(key));
+    keys.filter_map(overriding_variable).map(String::as_str).collect()
 }
 
 fn is_named(key: &Key, problem: &str) -> bool {

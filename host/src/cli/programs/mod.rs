@@ -10,7 +10,7 @@ use mortise_config::packages;
 /// Parses the legacy command line, or returns `None` under any other name. Only a bundled plugin
 /// can claim a name.
 pub fn arguments() -> Option<Arguments> {
-    let (program, manifest) = packages::started_as()?.clone();
+    let (program, manifest) = packages::invoked_as()?.clone();
     let only = [vec![manifest.name], manifest.companions].concat();
     if program.name == opengrok::NAME {
         return Some(opengrok::arguments(only));

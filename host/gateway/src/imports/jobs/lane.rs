@@ -21,7 +21,7 @@ pub(super) struct Lane {
     /// The progress of the active run, in this process or another.
     pub progress: ProgressSender,
     root: Option<Arc<Root>>,
-    turn: tokio::sync::Mutex<()>,
+    run_lock: tokio::sync::Mutex<()>,
     /// The runs that have not started, which a new request can still join.
     queued: Mutex<Vec<Arc<Run>>>,
 }
@@ -45,8 +45,8 @@ pub(super) struct Claim<'a> {
 
 impl Lane {
     pub fn new(key: LaneKey, root: Option<Arc<Root>>) -> Arc<Self> {
-        let (turn, queued) = Default::default();
-        Arc::new(Self { key, root, turn, queued, progress: progress_channel().0 })
+        let (run_lock, queued) = Default::default();
+        Arc::new(Self { key, root, run_lock, queued, progress: progress_channel().0 })
     }
 
     pub fn request(
@@ -63,7 +63,7 @@ impl Lane {
                 let slot = jobs.slot(call.plugin.name())?;
                 let run = Arc::new(Run {
                     result: watch::Sender::new(None),
-                    call: call.for_job(jobs.stall, self.progress.clone()),
+                    call: call.for_job(jobs.stall_timeout, self.progress.clone()),
                     arguments,
                     claims: Mutex::new(0),
                     stopped: CancellationToken::new(),
@@ -80,7 +80,8 @@ impl Lane {
     fn spawn(self: &Arc<Self>, run: Arc<Run>, slot: OwnedSemaphorePermit) -> Result<()> {
         let (runtime, lane) = (Handle::current(), self.clone());
         let thread = std::thread::Builder::new().name("job".to_owned()).spawn(move || {
-            let Some(_turn) = runtime.block_on(run.stopped.run_until_cancelled(lane.turn.lock()))
+            let Some(_run_guard) =
+                runtime.block_on(run.stopped.run_until_cancelled(lane.run_lock.lock()))
             else {
                 return;
             };
@@ -138,7 +139,7 @@ impl Run {
 
 impl Claim<'_> {
     /// Lets the run finish in the background, even if every call is cancelled.
-    pub fn outlast_call(mut self) {
+    pub fn detach(mut self) {
         self.is_lasting = true;
     }
 }

@@ -14,7 +14,7 @@ use mortise_files::Root;
 const RETRY: Duration = Duration::from_millis(20);
 const PUBLISH: Duration = Duration::from_millis(200);
 
-/// A shorter wait is not worth a line in the log.
+/// Waits shorter than this are not logged.
 const LONG_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Lease(File);

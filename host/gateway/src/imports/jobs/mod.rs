@@ -21,10 +21,10 @@ use mortise_config::text;
 use mortise_files::Root;
 
 /// Runs that one plugin may have queued or running.
-const RUNS: usize = 32;
+const MAX_RUNS: usize = 32;
 
 pub struct Jobs {
-    stall: Duration,
+    stall_timeout: Duration,
     /// Whether the process displays progress. If not, it logs a warning when a job waits for
     /// another process.
     shows_progress: bool,
@@ -42,10 +42,10 @@ struct LaneKey {
 }
 
 impl Jobs {
-    pub fn new(stall: Duration, mode: Mode) -> Self {
+    pub fn new(stall_timeout: Duration, mode: Mode) -> Self {
         let shows_progress = mode == Mode::Server || std::io::stderr().is_terminal();
         let (lanes, slots, failures) = Default::default();
-        Self { stall, shows_progress, lanes, slots, failures }
+        Self { stall_timeout, shows_progress, lanes, slots, failures }
     }
 
     fn lane(&self, plugin: &str, job: String, root: Option<Arc<Root>>) -> Arc<Lane> {
@@ -62,9 +62,10 @@ impl Jobs {
 
     fn slot(&self, plugin: &str) -> Result<OwnedSemaphorePermit> {
         let mut slots = self.slots.lock();
-        let own = slots.entry(plugin.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(RUNS)));
+        let own =
+            slots.entry(plugin.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(MAX_RUNS)));
         own.clone().try_acquire_owned().map_err(|_| {
-            Error::too_large(format_args!("{plugin} has {RUNS} jobs waiting; try again later"))
+            Error::too_large(format_args!("{plugin} has {MAX_RUNS} jobs waiting; try again later"))
         })
     }
 }
@@ -101,10 +102,10 @@ impl Host for Access {
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
         };
-        let patience = async {
+        let job_wait_timeout = async {
             let own_limit =
                 wait_ms.map(|ms| tokio::time::Instant::now() + Duration::from_millis(ms.into()));
-            match call.gives_up_at {
+            match call.wait_deadline {
                 Some(instant) => {
                     tokio::time::sleep_until(own_limit.map_or(instant, |own| own.min(instant)))
                         .await
@@ -114,7 +115,7 @@ impl Host for Access {
         };
         tokio::select! {
             _ = result.wait_for(Option::is_some) => {}
-            () = patience => {}
+            () = job_wait_timeout => {}
             () = relay => {}
         }
 
@@ -122,7 +123,7 @@ impl Host for Access {
             jobs.failures.take(&lane.key);
             return result.map(Outcome::Finished).map_err(Error::failed);
         }
-        claim.outlast_call();
+        claim.detach();
         // Report the previous run's failure. Otherwise a job that always fails after the timeout
         // would appear to run forever.
         if let Some(failure) = jobs.failures.take(&lane.key) {

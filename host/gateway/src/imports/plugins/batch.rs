@@ -11,24 +11,24 @@ use tokio::runtime::Handle;
 use tokio::sync::{Notify, RwLock};
 use tokio_util::sync::CancellationToken;
 
-use super::parsers::{Grammars, SOURCE_BYTES, Unparsed, file_name};
-use super::schedule::{IDLENESS, Schedule, Turn};
+use super::parsers::{Grammars, ParseFailure, SOURCE_BYTES, file_name};
+use super::schedule::{Assignment, IDLE_THRESHOLD, Schedule};
 use crate::runtime::{Cause, Deadline, threads_within_limit};
 use crate::{Call, Plugin};
 use mortise_bindings::plugins::{ParsedFile, ParsedSource};
 use mortise_bindings::{Error, Result};
-use mortise_files::{Endings, Root, settled_stamp};
+use mortise_files::{Endings, Root, stable_stamp};
 
 const WORKERS: usize = 16;
 
-/// Enough to keep the workers busy while the reader commits.
+/// The read-ahead limit. It is enough to keep the workers busy while the consumer commits.
 const READ_AHEAD_BYTES: usize = 128 << 20;
 
-/// How much `next` collects before it returns, unless that takes longer than `GATHERING`.
-const PORTION_BYTES: usize = 1 << 20;
-const GATHERING: Duration = Duration::from_millis(100);
+/// How much `next` collects before it returns, unless that takes longer than `CHUNK_TIMEOUT`.
+const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_TIMEOUT: Duration = Duration::from_millis(100);
 
-/// Dropping it stops the workers.
+/// A running batch. Dropping it stops the workers.
 pub struct Batch(Arc<Shared>);
 
 struct Shared {
@@ -55,7 +55,7 @@ struct Queue {
 
 impl Queue {
     fn is_ready(&self) -> bool {
-        self.bytes >= PORTION_BYTES || self.unparsed == 0
+        self.bytes >= CHUNK_BYTES || self.unparsed == 0
     }
 }
 
@@ -89,7 +89,7 @@ impl Batch {
             let (shared, grammars, runtime) =
                 (shared.clone(), Grammars::new(grammars.to_vec(), &call.caller), Handle::current());
             let worker = thread::Builder::new().spawn(move || {
-                give_way();
+                lower_thread_priority();
                 runtime.block_on(shared.stopped.run_until_cancelled(shared.work(grammars)))
             });
             // Fail only if no worker started. With fewer workers the batch is just slower.
@@ -103,14 +103,15 @@ impl Batch {
     pub async fn next(&self) -> Vec<ParsedFile> {
         let Shared { queue, has_portion, has_room, .. } = &*self.0;
         while !queue.lock().is_ready() {
-            let is_late = tokio::time::timeout(GATHERING, has_portion.notified()).await.is_err();
+            let is_late =
+                tokio::time::timeout(CHUNK_TIMEOUT, has_portion.notified()).await.is_err();
             if is_late && !queue.lock().files.is_empty() {
                 break;
             }
         }
         let mut queue = queue.lock();
         let (mut portion, mut bytes) = (Vec::new(), 0);
-        while bytes < 2 * PORTION_BYTES
+        while bytes < 2 * CHUNK_BYTES
             && let Some((file, size)) = queue.files.pop_front()
         {
             portion.push(file);
@@ -141,7 +142,7 @@ impl Shared {
                 // Return the instances before the last result is delivered, so that the next batch
                 // can reuse them.
                 if next.is_none() {
-                    grammars.hand_back();
+                    grammars.return_instances();
                 }
                 self.deliver(file);
             }
@@ -151,11 +152,11 @@ impl Shared {
     async fn find_lane(&self) -> Option<usize> {
         let mut has_idled = false;
         while !self.stopped.is_cancelled() {
-            let turn = self.schedule.lock().join(has_idled);
-            match turn {
-                Turn::Lane(lane) => return Some(lane),
-                Turn::Done => break,
-                Turn::Wait => tokio::time::sleep(IDLENESS).await,
+            let assignment = self.schedule.lock().join(has_idled);
+            match assignment {
+                Assignment::Lane(lane) => return Some(lane),
+                Assignment::Done => break,
+                Assignment::Wait => tokio::time::sleep(IDLE_THRESHOLD).await,
             }
             has_idled = true;
         }
@@ -170,7 +171,7 @@ impl Shared {
         match outcome.as_ref().err().map(|unparsed| unparsed.cause) {
             None | Some(Cause::Input) => {}
             Some(Cause::Timeout) => (stamp, outcome) = self.attempt(grammars, &path).await,
-            Some(Cause::Shortage) => {
+            Some(Cause::ResourceExhaustion) => {
                 grammars.free_instances();
                 let _alone = self.resources.write().await;
                 (stamp, outcome) = self.attempt(grammars, &path).await;
@@ -187,11 +188,11 @@ impl Shared {
         &self,
         grammars: &mut Grammars,
         path: &str,
-    ) -> (u64, Result<ParsedSource, Unparsed>) {
+    ) -> (u64, Result<ParsedSource, ParseFailure>) {
         let mut stamp = 0;
         let outcome = async {
             let file = self.root.open(path)?;
-            stamp = self.endings.stamp(path, settled_stamp(&file.metadata));
+            stamp = self.endings.stamp(path, stable_stamp(&file.metadata));
             let name = if path.is_empty() { self.root.path.as_str() } else { path };
             grammars
                 .parse(&self.endings.alias(name), &file.read(SOURCE_BYTES)?, &self.deadline)
@@ -218,7 +219,7 @@ impl Shared {
 
 /// Lowers this thread's priority, so that the consumer, which is the bottleneck, and queries never
 /// wait for a core.
-fn give_way() {
+fn lower_thread_priority() {
     // Only on Linux does `nice` affect a single thread rather than the whole process.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(5);

@@ -66,8 +66,8 @@ impl Host for Access {
         let first = self.calls_made;
         self.calls_made += calls.len();
         let values = tools::call_all(&self.call, calls, first).await;
-        let Call { dialogue, place, .. } = &self.call;
-        match dialogue.as_ref().is_some_and(|dialogue| dialogue.is_waiting(place)) {
+        let Call { dialogue, position, .. } = &self.call;
+        match dialogue.as_ref().is_some_and(|dialogue| dialogue.is_waiting(position)) {
             true => Err(Suspended.into()),
             false => Ok(values),
         }
@@ -89,7 +89,7 @@ impl Host for Access {
     async fn parse_source(&mut self, file_name: String, content: Vec<u8>) -> Result<ParsedSource> {
         let mut grammars = Grammars::new(self.parsers(World::Grammar)?, &self.call.caller);
         let outcome = grammars.parse(&file_name, &content, &self.call.deadline).await;
-        grammars.hand_back();
+        grammars.return_instances();
         outcome.map_err(|unparsed| unparsed.error)
     }
 }

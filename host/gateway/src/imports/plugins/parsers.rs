@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::runtime::{Cause, ConfigParserInstance, Deadline, Fault, GrammarInstance, WarmGrammars};
+use crate::runtime::{
+    Cause, ConfigParserInstance, Deadline, GrammarInstance, GuestError, WarmGrammars,
+};
 use crate::{Caller, Plugin};
 use mortise_bindings::plugins::{ParsedConfig, ParsedSource};
 use mortise_bindings::{Error, ErrorKind, Result};
@@ -34,7 +36,7 @@ pub async fn parse_config(
                 return Err(Error::invalid(format_args!("{path}:{line} {}", fault.message)));
             }
             // A broken parser must not stop the right parser from seeing the file.
-            Err(Fault { message, .. }) => {
+            Err(GuestError { message, .. }) => {
                 failure = failure.or(Some(Error::failed(format_args!("{path}: {message}"))))
             }
         }
@@ -49,22 +51,23 @@ pub async fn parse_config(
 }
 
 /// Why a source file has no outline.
-pub struct Unparsed {
+pub struct ParseFailure {
     pub error: Error,
     pub cause: Cause,
 }
 
-impl From<Fault> for Unparsed {
-    fn from(fault: Fault) -> Self {
+impl From<GuestError> for ParseFailure {
+    fn from(fault: GuestError) -> Self {
         Self { error: Error::failed(fault.message), cause: fault.cause }
     }
 }
 
-impl From<Error> for Unparsed {
+impl From<Error> for ParseFailure {
     /// Classifies an error. `failed` is a system error, such as a bad read. The other kinds are
     /// caused by the file.
     fn from(error: Error) -> Self {
-        let cause = if error.kind == ErrorKind::Failed { Cause::Shortage } else { Cause::Input };
+        let cause =
+            if error.kind == ErrorKind::Failed { Cause::ResourceExhaustion } else { Cause::Input };
         Self { error, cause }
     }
 }
@@ -73,7 +76,7 @@ impl From<Error> for Unparsed {
 pub struct Grammars {
     plugins: Vec<Arc<Plugin>>,
     caller: Arc<Caller>,
-    /// In the order of `plugins`.
+    /// One instance for each entry of `plugins`, in the same order.
     instances: Vec<Option<GrammarInstance>>,
 }
 
@@ -83,8 +86,8 @@ impl Grammars {
         Self { plugins, caller: caller.clone(), instances }
     }
 
-    /// Leaves the instances for the caller's next batch or call.
-    pub fn hand_back(&mut self) {
+    /// Returns the instances to the caller's pool, for its next batch or call.
+    pub fn return_instances(&mut self) {
         for instance in self.instances.iter_mut().filter_map(Option::take) {
             self.caller.grammars.keep(instance);
         }
@@ -101,7 +104,7 @@ impl Grammars {
         path: &str,
         content: &[u8],
         deadline: &Deadline,
-    ) -> Result<ParsedSource, Unparsed> {
+    ) -> Result<ParsedSource, ParseFailure> {
         let name = file_name(path);
         if content.len() as u64 > SOURCE_BYTES {
             return Err(Error::too_large(format_args!(

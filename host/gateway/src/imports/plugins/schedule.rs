@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 /// The number of remaining files that justifies another instance.
-const FILES_FOR_A_WORKER: usize = 16;
+const MIN_FILES_PER_WORKER: usize = 16;
 
 /// After a worker has been idle this long, fewer files justify an instance, since they must be
 /// large or slow.
-pub const IDLENESS: Duration = Duration::from_millis(500);
+pub const IDLE_THRESHOLD: Duration = Duration::from_millis(500);
 
 pub struct Schedule {
     lanes: Vec<Lane>,
@@ -26,7 +26,7 @@ struct Lane {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Turn {
+pub enum Assignment {
     Lane(usize),
     /// There are files left, but too few to share yet.
     Wait,
@@ -43,19 +43,19 @@ impl Schedule {
     }
 
     /// Finds a lane for a worker that has none.
-    pub fn join(&mut self, has_idled: bool) -> Turn {
+    pub fn join(&mut self, has_idled: bool) -> Assignment {
         let open = self.lanes.iter_mut().enumerate().filter(|(_, lane)| !lane.waiting.is_empty());
         let best = open.max_by_key(|(_, lane)| (lane.workers == 0, lane.share()));
         match best {
-            None => Turn::Done,
+            None => Assignment::Done,
             Some((_, lane))
-                if lane.workers > 0 && lane.share() < FILES_FOR_A_WORKER && !has_idled =>
+                if lane.workers > 0 && lane.share() < MIN_FILES_PER_WORKER && !has_idled =>
             {
-                Turn::Wait
+                Assignment::Wait
             }
             Some((index, lane)) => {
                 lane.workers += 1;
-                Turn::Lane(index)
+                Assignment::Lane(index)
             }
         }
     }
@@ -66,7 +66,7 @@ impl Schedule {
 }
 
 impl Lane {
-    /// The files that one more worker would get.
+    /// Returns how many files one more worker would get.
     fn share(&self) -> usize {
         self.waiting.len() / (self.workers + 1)
     }
@@ -87,18 +87,18 @@ mod tests {
     fn every_language_is_started_before_any_is_shared() {
         let mut schedule = schedule(&[('a', 3), ('b', 900), ('c', 400)]);
         let turns = [(); 6].map(|()| schedule.join(false));
-        assert_eq!(turns, [1, 2, 0, 1, 1, 1].map(Turn::Lane));
-        assert_eq!(schedule.join(false), Turn::Lane(2));
+        assert_eq!(turns, [1, 2, 0, 1, 1, 1].map(Assignment::Lane));
+        assert_eq!(schedule.join(false), Assignment::Lane(2));
     }
 
     #[test]
     fn a_few_files_are_shared_only_once_they_prove_slow() {
         let mut schedule = schedule(&[('a', 2)]);
-        assert_eq!(schedule.join(false), Turn::Lane(0));
+        assert_eq!(schedule.join(false), Assignment::Lane(0));
         assert_eq!(schedule.next(0).as_deref(), Some("a0"));
-        assert_eq!(schedule.join(false), Turn::Wait);
-        assert_eq!(schedule.join(true), Turn::Lane(0));
+        assert_eq!(schedule.join(false), Assignment::Wait);
+        assert_eq!(schedule.join(true), Assignment::Lane(0));
         assert_eq!(schedule.next(0).as_deref(), Some("a1"));
-        assert_eq!((schedule.next(0), schedule.join(true)), (None, Turn::Done));
+        assert_eq!((schedule.next(0), schedule.join(true)), (None, Assignment::Done));
     }
 }

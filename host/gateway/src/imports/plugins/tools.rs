@@ -30,15 +30,15 @@ pub fn list(call: &Call) -> String {
 /// nested calls.
 pub async fn call_all(call: &Call, calls: Vec<ToolCall>, first: usize) -> Vec<Result<String>> {
     // Cap the total at the guest's memory limit, since it could not receive more.
-    let mut room = call.plugin.program.limits.memory_bytes;
+    let mut remaining_bytes = call.plugin.program.limits.memory_bytes;
     let values = stream::iter(calls.into_iter().zip(first..))
         .map(|(request, number)| {
-            call_one(call, request, format!("{}{number}/", call.place)).boxed()
+            call_one(call, request, format!("{}{number}/", call.position)).boxed()
         })
         .buffered(PARALLEL_CALLS);
     let counted = values.map(|value| {
         let value = value?;
-        room = room
+        remaining_bytes = remaining_bytes
             .checked_sub(value.len())
             .ok_or_else(|| Error::too_large("the values are too large together"))?;
         Ok(value)
@@ -46,7 +46,7 @@ pub async fn call_all(call: &Call, calls: Vec<ToolCall>, first: usize) -> Vec<Re
     counted.collect().await
 }
 
-async fn call_one(call: &Call, request: ToolCall, place: String) -> Result<String> {
+async fn call_one(call: &Call, request: ToolCall, position: String) -> Result<String> {
     let catalog = &call.gateway.catalog;
     let name = catalog.find(&request.tool).map_or(&request.tool, |tool| &tool.spec().name);
     call.plugin.permissions.grants.check_tool(name)?;
@@ -57,20 +57,20 @@ async fn call_one(call: &Call, request: ToolCall, place: String) -> Result<Strin
 
     let seed = XxHash3_64::oneshot(name.as_bytes());
     let digest = XxHash3_64::oneshot_with_seed(seed, request.arguments.as_bytes());
-    if let Some(result) = call.dialogue.as_ref().and_then(|it| it.recall(&place, digest)) {
+    if let Some(result) = call.dialogue.as_ref().and_then(|it| it.recall(&position, digest)) {
         return result.map_err(Error::failed);
     }
-    let origin = Origin::Plugin { outer: call, place: &place };
+    let origin = Origin::Plugin { outer: call, position: &position };
     let reply = call.gateway.call(tool, arguments, Audience::Program, origin).await;
     let result = reply.map(|reply| reply.value.unwrap_or_default());
-    if let Some(dialogue) = call.dialogue.as_ref().filter(|it| !it.is_waiting(&place)) {
-        dialogue.record(&place, digest, &result);
+    if let Some(dialogue) = call.dialogue.as_ref().filter(|it| !it.is_waiting(&position)) {
+        dialogue.record(&position, digest, &result);
     }
     result.map_err(Error::failed)
 }
 
-/// The plugins that have bindings, and a tool that this call's plugin is granted.
-fn binders(call: &Call) -> impl Iterator<Item = &Arc<Plugin>> {
+/// Returns the plugins that provide bindings and have a tool that this call may use.
+fn binding_providers(call: &Call) -> impl Iterator<Item = &Arc<Plugin>> {
     call.gateway.catalog.plugins().filter(|plugin| {
         let manifest = plugin.manifest();
         manifest.bindings.is_some()
@@ -88,14 +88,14 @@ pub fn list_bindings(call: &Call) -> Vec<Bindings> {
             plugin: plugin.name().to_owned(),
             functions: bindings.functions.iter().map(|it| it.name.clone()).collect(),
             reminder: bindings.reminder.clone(),
-            absence: plugin.absence(),
+            absence: plugin.disabled_reason(),
         })
     };
-    binders(call).filter_map(describe).collect()
+    binding_providers(call).filter_map(describe).collect()
 }
 
 pub fn read_bindings(call: &Call, plugin: &str) -> Option<String> {
-    let manifest = binders(call).find(|it| it.name() == plugin)?.manifest();
+    let manifest = binding_providers(call).find(|it| it.name() == plugin)?.manifest();
     let tools: Vec<_> = manifest.tools.iter().map(|tool| &tool.name).collect();
     Some(json!({"bindings": manifest.bindings, "tools": tools}).to_string())
 }

@@ -6,11 +6,11 @@ use std::panic::{self, AssertUnwindSafe};
 
 /// Whether the file has a newer format. redb reports that as corruption, so only the message
 /// distinguishes them.
-pub fn is_of_later_format(error: &redb::Error) -> bool {
+pub fn is_newer_format(error: &redb::Error) -> bool {
     matches!(error, redb::Error::Corrupted(why) if why.starts_with("Expected file format version"))
 }
 
-pub fn is_damage(error: &redb::Error) -> bool {
+pub fn is_corruption(error: &redb::Error) -> bool {
     use redb::Error::*;
     match error {
         Io(error) => {

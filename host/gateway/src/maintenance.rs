@@ -8,8 +8,8 @@ use serde_json::Map;
 use super::reload::Current;
 use super::{Audience, Caller, Origin};
 
-const FIRST_PAUSE: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const INITIAL_DELAY: Duration = Duration::from_secs(2);
+const MAX_DELAY: Duration = Duration::from_secs(300);
 
 pub fn start(current: &Current) {
     for plugin in current.borrow().catalog.plugins_in_use() {
@@ -20,16 +20,16 @@ pub fn start(current: &Current) {
 }
 
 async fn run(current: Current, name: String) {
-    let mut pause = FIRST_PAUSE;
+    let mut pause = INITIAL_DELAY;
     loop {
         let gateway = current.borrow().clone();
         let Some(tool) = gateway.catalog.find(&name) else { return };
         if tokio::time::timeout(pause, tool.plugin.used.notified()).await.is_ok() {
-            pause = FIRST_PAUSE;
+            pause = INITIAL_DELAY;
             continue;
         }
-        pause = LONGEST_PAUSE.min(2 * pause);
-        // A plugin that was never used is not compiled for this.
+        pause = MAX_DELAY.min(2 * pause);
+        // Do not compile a plugin just for maintenance if it has never been used.
         if !gateway.services.has_databases(&tool.plugin) {
             continue;
         }

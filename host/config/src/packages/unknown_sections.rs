@@ -1,10 +1,10 @@
-//! Sections of `mortise.toml` that name no plugin.
+//! Detects `[plugins.NAME]` sections of `mortise.toml` that match no plugin.
 
 use std::path::PathBuf;
 
 use crate::{Config, file};
 
-pub struct Stray {
+pub struct UnknownSection {
     pub file: PathBuf,
     pub message: String,
     /// Whether the name is close to a plugin's. The section may have been meant to restrict that
@@ -14,7 +14,7 @@ pub struct Stray {
 
 /// Finds the sections that match no name in `known`, which must include disabled and broken
 /// plugins.
-pub fn find(config: &Config, known: &[&str]) -> Vec<Stray> {
+pub fn find(config: &Config, known: &[&str]) -> Vec<UnknownSection> {
     let project = config.project.as_ref();
     let untrusted =
         config.narrowing.iter().filter(|(_, it)| it.path.is_none() && it.from.is_none());
@@ -34,7 +34,7 @@ pub fn find(config: &Config, known: &[&str]) -> Vec<Stray> {
             None => "it has no `path`, and is not pinned or bundled".to_owned(),
         };
         let message = format!("[plugins.{name}] in {} names no plugin; {advice}", file.display());
-        Some(Stray { file, message, is_misspelt: near.is_some() })
+        Some(UnknownSection { file, message, is_misspelt: near.is_some() })
     };
     sections.filter(|(name, _)| !known.contains(&name.as_str())).filter_map(stray).collect()
 }

@@ -15,7 +15,7 @@ use mortise_bindings::{Error, Result};
 use mortise_config::file;
 use mortise_config::sources::Sources;
 
-pub struct Surroundings {
+pub struct WalkContext {
     /// False for a data directory, such as an agent's transcripts. Git's ignore rules do not apply
     /// there.
     pub is_workspace: bool,
@@ -32,7 +32,7 @@ pub struct Surroundings {
     privacy: Arc<Privacy>,
 }
 
-impl Surroundings {
+impl WalkContext {
     pub fn of(root: &Root) -> Result<Arc<Self>> {
         let (path, is_workspace) = (Path::new(&root.path), root.is_workspace);
         let has_git = |it: &&Path| is_workspace && it.join(git::DIRECTORY).exists();

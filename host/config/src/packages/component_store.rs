@@ -12,9 +12,9 @@ use super::{Package, digest, read};
 use crate::text;
 use crate::{Home, Pin, home};
 
-pub struct Vault(PathBuf);
+pub struct ComponentStore(PathBuf);
 
-impl Vault {
+impl ComponentStore {
     pub fn new(home: &Home) -> Self {
         Self(home.data.join("packages"))
     }
@@ -47,7 +47,7 @@ impl Vault {
 
     /// Takes the file lock that guards updates to `mortise.lock`. The OS releases it if the process
     /// dies.
-    pub fn turn(&self) -> Result<File> {
+    pub fn lock_updates(&self) -> Result<File> {
         self.create()?;
         let path = self.0.join(".turn");
         let taken = File::create(&path).and_then(|file| file.lock().map(|()| file));

@@ -85,11 +85,11 @@ impl Target {
 struct Control {
     /// Set while the host runs a statement of its own.
     is_trusted: bool,
-    abandoned: CancellationToken,
+    cancelled: CancellationToken,
     refusal: Option<Refusal>,
 }
 
-pub struct Link {
+pub struct GuardedConnection {
     pub target: Target,
     connection: Connection,
     control: Arc<Mutex<Control>>,
@@ -97,19 +97,19 @@ pub struct Link {
     identity: Cell<Option<(u64, u64)>>,
     /// The file's stamp, if it was opened without locks. The connection is then valid only while
     /// the file is unchanged.
-    frozen_at: Option<u64>,
+    immutable_stamp: Option<u64>,
     plans: RefCell<Plans>,
 }
 
-impl Link {
-    pub fn open(target: Target, abandoned: &CancellationToken) -> Result<Self> {
+impl GuardedConnection {
+    pub fn open(target: Target, cancelled: &CancellationToken) -> Result<Self> {
         let failed = |error: &dyn std::fmt::Display| {
             Error::failed(format_args!("{}: {error}", target.shown))
         };
         if target.is_private() {
             create_owner_only(&target.path).map_err(|error| failed(&error))?;
         }
-        let link = Self::connect(target.clone(), abandoned, false)?;
+        let link = Self::connect(target.clone(), cancelled, false)?;
         let Err(error) = link.set_up() else { return Ok(link) };
         // A WAL database cannot be read if its WAL file cannot be created. If there is no WAL file,
         // no process has it open.
@@ -118,12 +118,12 @@ impl Link {
         if target.is_private() || !needs_log || target.beside("-wal").exists() {
             return Err(link.explain(error));
         }
-        let link = Self::connect(target, abandoned, true)?;
+        let link = Self::connect(target, cancelled, true)?;
         link.set_up().map_err(|error| link.explain(error))?;
         Ok(link)
     }
 
-    fn connect(target: Target, abandoned: &CancellationToken, is_frozen: bool) -> Result<Self> {
+    fn connect(target: Target, cancelled: &CancellationToken, is_frozen: bool) -> Result<Self> {
         let metadata = target.metadata();
         let access = if target.is_private() {
             OpenFlags::SQLITE_OPEN_READ_WRITE
@@ -139,7 +139,7 @@ impl Link {
             None => Connection::open_with_flags(&target.path, flags),
         };
         let control =
-            Arc::new(Mutex::new(Control { abandoned: abandoned.clone(), ..Control::default() }));
+            Arc::new(Mutex::new(Control { cancelled: cancelled.clone(), ..Control::default() }));
         let guarded =
             opened.and_then(|connection| guard(connection, &control, target.tables.clone()));
         Ok(Self {
@@ -148,7 +148,7 @@ impl Link {
             control,
             identity: Cell::new(metadata.as_ref().map(identity)),
             plans: RefCell::default(),
-            frozen_at: metadata.as_ref().map(stamp).filter(|_| is_frozen),
+            immutable_stamp: metadata.as_ref().map(stamp).filter(|_| is_frozen),
             target,
         })
     }
@@ -178,8 +178,8 @@ impl Link {
         }
     }
 
-    pub fn stop_on(&self, abandoned: CancellationToken) {
-        self.control.lock().abandoned = abandoned;
+    pub fn stop_on(&self, cancelled: CancellationToken) {
+        self.control.lock().cancelled = cancelled;
     }
 
     /// Whether it holds no transaction, and its file is still the one at its path.
@@ -187,7 +187,7 @@ impl Link {
         let is_same_file = |now: cap_std::fs::Metadata| {
             self.identity.get() == Some(identity(&now))
                 && self
-                    .frozen_at
+                    .immutable_stamp
                     .is_none_or(|then| then == stamp(&now) && !self.target.beside("-wal").exists())
         };
         self.connection.is_autocommit() && self.target.metadata().is_some_and(is_same_file)
@@ -208,35 +208,36 @@ impl Link {
         })
     }
 
-    /// None if it cannot be read just now.
+    /// Returns SQLite's `data_version`, or `None` if it cannot be read right now.
     pub fn data_version(&self) -> Option<i64> {
         self.connection.busy_timeout(Duration::ZERO).ok()?;
         self.trusted(|it| it.pragma_query_value(None, "data_version", |row| row.get(0))).ok()
     }
 
-    /// Runs the queries, limiting their rows to `room` bytes in total.
-    pub fn query(&mut self, list: &[Statement], room: usize) -> Result<Vec<Rows>> {
+    /// Runs the queries, limiting their rows to `remaining_bytes` bytes in total.
+    pub fn query(&mut self, list: &[Statement], remaining_bytes: usize) -> Result<Vec<Rows>> {
         let is_outermost = self.connection.is_autocommit();
         if is_outermost {
             self.run_trusted("BEGIN").map_err(|error| self.explain(error))?;
         }
-        let rows =
-            self.check_plans(list).and_then(|()| statements::query(&self.connection, list, room));
-        let rows = rows.map_err(|fault| self.explain_fault(fault));
+        let rows = self
+            .check_plans(list)
+            .and_then(|()| statements::query(&self.connection, list, remaining_bytes));
+        let rows = rows.map_err(|fault| self.explain_statement_error(fault));
         if is_outermost {
             self.roll_back();
         }
         rows
     }
 
-    fn check_plans(&self, list: &[Statement]) -> Result<(), statements::Fault> {
+    fn check_plans(&self, list: &[Statement]) -> Result<(), statements::StatementError> {
         let Some(granted) = &self.target.tables else { return Ok(()) };
         let mut plans = self.plans.borrow_mut();
         self.trusted(|connection| plans.refresh(connection, granted))?;
         for Statement { text, .. } in list {
             statements::prepare(&self.connection, text)?;
-            if let Some(table) = plans.closed_table(&self.connection, text)? {
-                return Err(statements::Fault::Refused(
+            if let Some(table) = plans.forbidden_table(&self.connection, text)? {
+                return Err(statements::StatementError::Refused(
                     self.target.plugin.grants.deny_table(&table),
                 ));
             }
@@ -251,8 +252,8 @@ impl Link {
             }
             self.run_trusted("BEGIN IMMEDIATE").map_err(|error| self.explain(error))?;
         }
-        let outcome =
-            statements::execute(&self.connection, list).map_err(|it| self.explain_fault(it));
+        let outcome = statements::execute(&self.connection, list)
+            .map_err(|it| self.explain_statement_error(it));
         outcome.inspect_err(|_| self.roll_back())
     }
 
@@ -284,10 +285,10 @@ impl Link {
         }
     }
 
-    pub fn clear(&mut self, abandoned: &CancellationToken) -> Result<()> {
+    pub fn clear(&mut self, cancelled: &CancellationToken) -> Result<()> {
         self.roll_back();
         self.remove_files();
-        *self = Self::open(self.target.clone(), abandoned)?;
+        *self = Self::open(self.target.clone(), cancelled)?;
         Ok(())
     }
 
@@ -300,10 +301,10 @@ impl Link {
         }
     }
 
-    fn explain_fault(&self, fault: statements::Fault) -> Error {
+    fn explain_statement_error(&self, fault: statements::StatementError) -> Error {
         match fault {
-            statements::Fault::Sqlite(error) => self.explain(error),
-            statements::Fault::Refused(error) => error,
+            statements::StatementError::Sqlite(error) => self.explain(error),
+            statements::StatementError::Refused(error) => error,
         }
     }
 
@@ -362,7 +363,7 @@ fn guard(
     connection.busy_timeout(LOCK_WAIT)?;
     connection.set_prepared_statement_cache_capacity(64);
     let shared = control.clone();
-    connection.progress_handler(2000, Some(move || shared.lock().abandoned.is_cancelled()))?;
+    connection.progress_handler(2000, Some(move || shared.lock().cancelled.is_cancelled()))?;
     let shared = control.clone();
     connection.authorizer(Some(move |context: AuthContext<'_>| {
         let mut control = shared.lock();

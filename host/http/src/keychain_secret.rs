@@ -10,14 +10,14 @@ use mortise_config::KeychainEntry;
 /// The minimum interval between keychain reads, since each may show a dialog.
 const PAUSE: Duration = Duration::from_secs(30);
 
-pub struct Stored {
+pub struct KeychainSecret {
     pub entry: KeychainEntry,
     answer: Mutex<Result<String, String>>,
     /// Locked while the keychain is being asked.
     asked_at: tokio::sync::Mutex<Option<Instant>>,
 }
 
-impl Stored {
+impl KeychainSecret {
     pub fn new(entry: KeychainEntry) -> Self {
         let answer = Mutex::new(Err(format!("{entry} has not been read")));
         Self { entry, answer, asked_at: Default::default() }
@@ -38,7 +38,7 @@ impl Stored {
     }
 
     /// Whether the secret is configured. It is false for a default entry that does not exist.
-    pub fn counts(&self) -> bool {
+    pub fn is_configured(&self) -> bool {
         !self.entry.is_assumed || self.answer.lock().is_ok()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-pub struct Fault {
+pub struct LoadError {
     pub message: String,
     pub remedy: Remedy,
 }
@@ -17,7 +17,7 @@ pub enum Remedy {
     Setting(&'static str),
 }
 
-static SEEN: Mutex<Vec<Fault>> = Mutex::new(Vec::new());
+static SEEN: Mutex<Vec<LoadError>> = Mutex::new(Vec::new());
 static IS_SILENT: AtomicBool = AtomicBool::new(false);
 
 pub fn report(message: String, remedy: Remedy) {
@@ -28,7 +28,7 @@ pub fn report(message: String, remedy: Remedy) {
     if !IS_SILENT.load(Ordering::Relaxed) {
         tracing::warn!("{}", message);
     }
-    seen.push(Fault { message, remedy });
+    seen.push(LoadError { message, remedy });
 }
 
 /// Suppresses the warnings, for a command that displays the errors itself.
@@ -37,6 +37,6 @@ pub fn silence() {
 }
 
 /// Returns and clears the errors recorded so far. An error that recurs is reported again.
-pub fn take() -> Vec<Fault> {
+pub fn take() -> Vec<LoadError> {
     std::mem::take(&mut *SEEN.lock())
 }

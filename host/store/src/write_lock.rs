@@ -13,15 +13,15 @@ use mortise_bindings::{Error, Result, blocking};
 
 /// The minimum wait, even after the call's timeout. It is long enough for another process to finish
 /// a commit.
-const LEAST_WAIT: Duration = Duration::from_millis(1500);
+const MIN_WAIT: Duration = Duration::from_millis(1500);
 
 /// Tracks a call's writes. It is locked while one of them holds the write lock, and so may still
 /// commit.
 #[derive(Clone, Default)]
 pub struct Writes(Arc<Mutex<()>>);
 
-pub struct Turn<'a> {
-    pub abandoned: &'a CancellationToken,
+pub struct WriteAttempt<'a> {
+    pub cancelled: &'a CancellationToken,
     writes: Writes,
     begun: Option<OwnedMutexGuard<()>>,
 }
@@ -29,27 +29,27 @@ pub struct Turn<'a> {
 impl Writes {
     /// Runs `work` on the blocking pool. Returns `None` if it has neither finished nor acquired the
     /// write lock by the deadline.
-    pub async fn in_turn<T: Send + 'static>(
+    pub async fn with_write_lock<T: Send + 'static>(
         &self,
-        gives_up_at: Option<Instant>,
-        work: impl FnOnce(&mut Turn) -> Result<T> + Send + 'static,
+        wait_deadline: Option<Instant>,
+        work: impl FnOnce(&mut WriteAttempt) -> Result<T> + Send + 'static,
     ) -> Option<Result<T>> {
         let writes = self.clone();
-        let work = blocking(move |abandoned| {
-            let mut turn = Turn { abandoned, writes, begun: None };
+        let work = blocking(move |cancelled| {
+            let mut attempt = WriteAttempt { cancelled, writes, begun: None };
             // Return the guard with the result, so that a committed write is never reported as
             // timed out.
-            Ok((work(&mut turn), turn.begun))
+            Ok((work(&mut attempt), attempt.begun))
         });
-        let patience = async {
-            let Some(instant) = gives_up_at else { return std::future::pending().await };
-            tokio::time::sleep_until(instant.max(Instant::now() + LEAST_WAIT)).await;
+        let timeout = async {
+            let Some(instant) = wait_deadline else { return std::future::pending().await };
+            tokio::time::sleep_until(instant.max(Instant::now() + MIN_WAIT)).await;
             self.0.lock().await
         };
         tokio::select! {
             biased;
             done = work => Some(done.and_then(|(result, _begun)| result)),
-            _none_begun = patience => None,
+            _none_begun = timeout => None,
         }
     }
 
@@ -59,7 +59,7 @@ impl Writes {
     }
 }
 
-impl Turn<'_> {
+impl WriteAttempt<'_> {
     /// Marks the write as started. From here on it is awaited with no timeout.
     pub fn begin(&mut self) {
         self.begun = Some(self.writes.0.clone().blocking_lock_owned());

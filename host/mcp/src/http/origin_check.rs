@@ -14,14 +14,14 @@ use super::responses::{Refusal, Response};
 use mortise_config::team::Http;
 use mortise_http::download::is_loopback;
 
-pub struct Front {
+pub struct OriginCheck {
     /// Each `NAME` or `NAME:PORT`.
     hosts: Vec<String>,
     origins: Vec<Origin>,
     admits_loopback_pages: bool,
 }
 
-impl Front {
+impl OriginCheck {
     pub fn new(settings: &Http, needs_token: bool) -> Result<Self> {
         for host in &settings.allowed_hosts {
             ensure!(

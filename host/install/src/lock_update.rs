@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use mortise_config::packages::Vault;
+use mortise_config::packages::ComponentStore;
 use mortise_config::packages::mounts::{Candidate, Candidates};
 use mortise_config::text;
 use mortise_config::{Config, Lock, Pin, Pinned, Project, file, home};
@@ -20,13 +20,13 @@ pub fn find<'a>(config: &'a Config, name: &str) -> Result<&'a Pinned> {
 }
 
 /// Loads all plugins with this pin as a dry run, and fails if that breaks any of them.
-pub fn rehearse(
+pub fn dry_run(
     config: &Config,
     name: &str,
     pinned: Pinned,
     candidate: Candidate,
 ) -> Result<Catalog> {
-    let before = Catalog::rehearse(config, &Candidates::new())?;
+    let before = Catalog::dry_run(config, &Candidates::new())?;
     let mut config = config.clone();
     config.pins.insert(name.to_owned(), pinned);
     if let Some(section) = config.plugins.get_mut(name) {
@@ -36,7 +36,7 @@ pub fn rehearse(
         );
         section.enabled = None;
     }
-    let after = Catalog::rehearse(&config, &[(name.to_owned(), candidate)].into())?;
+    let after = Catalog::dry_run(&config, &[(name.to_owned(), candidate)].into())?;
     for (broken, problem) in &after.problems {
         if broken == name {
             bail!("{problem}");
@@ -57,7 +57,7 @@ pub fn write(
     old: Option<&Pin>,
     new: Option<Pin>,
 ) -> Result<()> {
-    let _turn = Vault::new(&config.home).turn()?;
+    let _lock = ComponentStore::new(&config.home).lock_updates()?;
     let project = config.project.as_ref().filter(|it| it.lock_file() == path);
     let project =
         project.map(|it| Project::to_review(it.directory.clone(), &config.home)).transpose()?;

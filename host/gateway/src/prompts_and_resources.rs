@@ -10,12 +10,12 @@ use super::{Catalog, Tool};
 
 impl Catalog {
     pub fn prompts(&self, role: Role) -> Vec<(&Prompt, &Tool)> {
-        self.offers(role, |manifest| &manifest.prompts, |it| (&it.name, &it.tool))
+        self.collect_declared(role, |manifest| &manifest.prompts, |it| (&it.name, &it.tool))
     }
 
     /// Returns the resources and resource templates that `role` may read.
     pub fn resources(&self, role: Role) -> Vec<(&Resource, &Tool)> {
-        self.offers(role, |manifest| &manifest.resources, |it| (&it.uri, &it.tool))
+        self.collect_declared(role, |manifest| &manifest.resources, |it| (&it.uri, &it.tool))
     }
 
     /// The resource at `uri`, with the arguments for its tool.
@@ -31,7 +31,7 @@ impl Catalog {
 
     /// Collects the prompts or resources of all plugins. If two share a name, the first plugin's
     /// wins.
-    fn offers<T>(
+    fn collect_declared<T>(
         &self,
         role: Role,
         list: fn(&Manifest) -> &Vec<T>,
@@ -41,7 +41,7 @@ impl Catalog {
         (self.plugins_in_use().flat_map(|plugin| list(plugin.manifest())))
             .filter(|offer| seen.insert(name_and_tool(offer).0))
             .filter_map(|offer| Some((offer, self.find(name_and_tool(offer).1)?)))
-            .filter(|(_, tool)| tool.least_role() <= role && tool.plugin.is_in_use())
+            .filter(|(_, tool)| tool.min_role() <= role && tool.plugin.is_in_use())
             .collect()
     }
 }

@@ -12,11 +12,11 @@ use crate::clients::{Entry, Files, Launch};
 use crate::document::Document;
 
 /// A legacy server's client entry, or the settings of its editor extension.
-pub struct Older {
+pub struct LegacyServer {
     pub file: PathBuf,
     /// The program's name.
     pub program: String,
-    /// None for an extension.
+    /// The client entry, or `None` for an extension.
     pub entry: Option<Entry>,
     /// Each value's legacy name, the keys that it maps to, and its text.
     values: Vec<(String, Vec<Key>, String)>,
@@ -25,14 +25,14 @@ pub struct Older {
 /// The values that cannot move to `mortise.toml`, because only the client can expand them or
 /// because they would tie every client to one workspace.
 #[derive(Default)]
-pub struct Remainder {
+pub struct UnmigratedValues {
     variables: Vec<(String, String)>,
     forwarded: Vec<String>,
     /// Whether one of the values configures a server, which then cannot be tested here.
     pub hides_server: bool,
 }
 
-impl Older {
+impl LegacyServer {
     pub fn of_client(files: &Files, draft: &Draft) -> Vec<Self> {
         let settings = files.client.extension_settings().and_then(|it| Document::read(&it).ok());
         files.documents.iter().chain(&settings).flat_map(|it| Self::all_in(it, draft)).collect()
@@ -40,16 +40,16 @@ impl Older {
 
     /// Whether an extension's settings have already been imported. They stay in their file, so
     /// importing them again would undo later changes.
-    pub fn is_spent(&self, files: &Files) -> bool {
+    pub fn is_already_imported(&self, files: &Files) -> bool {
         self.entry.is_none() && files.own_entry().is_some()
     }
 
     /// Returns what would be lost by removing the entry. `planned` holds the variables that
     /// mortise's entry will get.
-    pub fn reason_to_stay(
+    pub fn reason_to_keep(
         &self,
         files: &Files,
-        remainder: &Remainder,
+        remainder: &UnmigratedValues,
         planned: &Map<String, Value>,
     ) -> Option<String> {
         let entry = self.entry.as_ref()?;
@@ -59,8 +59,8 @@ impl Older {
             written.any(|it| it.0 == *name && it.1 != *text)
                 || planned.get(name).is_some_and(|it| it.as_str() != Some(text.as_str()))
         });
-        if let Some(ban) = files.ban() {
-            Some(ban.to_owned())
+        if let Some(blocked_reason) = files.blocked_reason() {
+            Some(blocked_reason.to_owned())
         } else if let Some(key) = entry.other_keys.first() {
             Some(format!("its `{key}` cannot be taken over"))
         } else if entry.hides_variables() {
@@ -114,7 +114,7 @@ impl Older {
                 let mut keys =
                     draft.keys.find(short, std::slice::from_ref(&plugin)).unwrap_or_default();
                 keys.retain(|key| !key.variables.is_empty());
-                Some((name.clone(), keys, Entry::spell(value)))
+                Some((name.clone(), keys, Entry::to_text(value)))
             });
             let values: Vec<_> = values.collect();
             all.extend((!values.is_empty()).then(|| new(program, None, values)));
@@ -137,7 +137,7 @@ impl Older {
 
     /// Imports the settings, keeping existing values in `mortise.toml`. Returns `None`, and imports
     /// nothing, if they are for another server or user.
-    pub fn take(&self, draft: &mut Draft) -> Result<Option<Remainder>> {
+    pub fn take(&self, draft: &mut Draft) -> Result<Option<UnmigratedValues>> {
         let label = self.label();
         let mut values: Vec<_> = self.values.iter().filter(|it| !it.2.is_empty()).collect();
         values.sort_by_key(|(_, keys, _)| !keys.iter().any(|key| key.form == Form::Address));
@@ -160,7 +160,7 @@ impl Older {
         let mut forwarded: Vec<String> =
             self.entry.iter().flat_map(|it| it.forwarded.clone()).collect();
         forwarded.retain(|name| !is_cleared(draft, &draft.keys.of_variable(name)));
-        let mut remainder = Remainder { forwarded, ..Remainder::default() };
+        let mut remainder = UnmigratedValues { forwarded, ..UnmigratedValues::default() };
         let is_of_server = |keys: &[Key]| keys.iter().any(|key| key.of_server.is_some());
         remainder.hides_server =
             remainder.forwarded.iter().any(|name| is_of_server(&draft.keys.of_variable(name)));
@@ -203,7 +203,7 @@ impl Older {
     }
 }
 
-impl Remainder {
+impl UnmigratedValues {
     /// Adds the remaining variables to mortise's entry, without overwriting existing ones.
     pub fn add_to(self, files: &Files, launch: &mut Launch) {
         let written = files.own_entry().map(|it| it.variables).unwrap_or_default();
