@@ -1,6 +1,7 @@
 //! The whole Linux tree: speed against GNU Global, and accuracy against gcc.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -8,30 +9,39 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::measure::{Report, medians, succeed, timed, timed_with_peak};
-use crate::support::kernel::{rescore, score, unpack};
+use crate::support::kernel::{score_under, unpack, unpack_current};
 use crate::support::{RawServer, Sandbox, data, tool};
 
 const FUNCTION: &str = "cfg80211_get_bss";
 
-/// A name, the `ARCH` and target that make its config, and the directories to score.
-const TRUTHS: [(&str, &str, &str, &[&str]); 2] = [
-    ("tiny-i386", "i386", "tinyconfig", &["kernel", "mm", "arch/x86/kernel", "arch/x86/mm"]),
+/// A name, the arguments of make that choose its target, and the directories of 6.12 to score.
+const TRUTHS: [(&str, &str, &[&str]); 2] = [
     (
-        "default-x86_64",
-        "x86_64",
-        "defconfig",
-        &["drivers/usb/core", "drivers/tty", "fs/ext4", "kernel/sched", "net/ipv4", "block"],
+        "arm64",
+        "ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-",
+        &["kernel/sched", "kernel/locking", "kernel/time", "mm", "fs/proc"],
+    ),
+    (
+        "x86-64",
+        "ARCH=x86_64 CC=WRAPPER",
+        &["kernel/sched", "kernel/locking", "kernel/time", "fs/proc"],
     ),
 ];
 
-fn kernel() -> Sandbox {
+pub fn warmed_sandbox() -> Sandbox {
     let sandbox = Sandbox::with_empty_cache();
     // Compiling the plugins happens once a release, and is no part of any figure here.
     sandbox.write("warm/a.c", "void f(void) {}");
+    sandbox.write("warm/b.S", "");
     sandbox.write("warm/.config", "CONFIG_A=y");
     sandbox
         .run(&["call", "graph_stats", "workspace_path=../warm", "config_path=.config"])
         .success();
+    sandbox
+}
+
+fn kernel() -> Sandbox {
+    let sandbox = warmed_sandbox();
     unpack(&[], &sandbox.path("work"));
     sandbox
 }
@@ -139,49 +149,56 @@ fn megabytes(directory: &Path) -> f64 {
 }
 
 pub fn accuracy(report: &mut Report) {
-    let sandbox = kernel();
-    let wifi: &[&str] = &["net/wireless", "net/mac80211"];
-    let given = ["wifi-a", "wifi-b"].map(|name| (name, data("kernel").join(name), wifi, 0.99));
-    let made = TRUTHS.map(|truth @ (name, _, _, directories)| {
-        (name, make_truth(&sandbox, truth), directories, 0.98)
-    });
-    for (name, truth, directories, least) in given.into_iter().chain(made) {
+    let mut add = |name: &str, scores: [f64; 4]| {
         let measures = ["function precision", "function recall", "edge precision", "edge recall"];
-        for (measure, score) in measures.iter().zip(score(&sandbox, &truth, directories)) {
+        for (measure, score) in measures.iter().zip(scores) {
             report.target(
                 &format!("{name}: {measure}"),
                 format!("{score:.4}"),
-                &format!("at least {least}"),
-                score >= least,
+                "at least 0.99",
+                score >= 0.99,
             );
         }
-        let recall = rescore(&sandbox, &truth, &["--macros"])[3];
-        report.figure(
-            &format!("{name}: edge recall, with calls that macros make"),
-            format!("{recall:.4}"),
-        );
+    };
+    let sandbox = kernel();
+    for name in ["wifi-a", "wifi-b"] {
+        add(name, score(&sandbox, &data("kernel").join(name), &["net/wireless", "net/mac80211"]));
+    }
+    let sandbox = warmed_sandbox();
+    unpack_current(&sandbox.path("work"), &sandbox.path("build"));
+    for truth @ (name, _, directories) in TRUTHS {
+        add(name, score(&sandbox, &make_truth(&sandbox, truth), directories));
     }
 }
 
+fn score(sandbox: &Sandbox, truth: &Path, directories: &[&str]) -> [f64; 4] {
+    score_under(sandbox, &truth.join(".config"), truth, directories, &["--macros"])
+}
+
 /// Takes some minutes, so it is kept between runs.
-fn make_truth(
-    sandbox: &Sandbox,
-    (name, arch, target, directories): (&str, &str, &str, &[&str]),
-) -> PathBuf {
+fn make_truth(sandbox: &Sandbox, (name, target, directories): (&str, &str, &[&str])) -> PathBuf {
     let truth = Path::new(env!("CARGO_TARGET_TMPDIR")).join("truths").join(name);
     if !truth.join("calls.tsv.gz").exists() {
         println!("  asking gcc what {name} builds");
         let (tree, build) = (sandbox.path("work"), sandbox.path(name));
+        // gcc 12 rejects x86's named address spaces under the truth's flags, so Kconfig must not find them.
+        let wrapper = sandbox.write("cc", "#!/bin/sh\nexec gcc -D__seg_fs=@ \"$@\"\n");
+        fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+        let target = &target.replace("WRAPPER", wrapper.to_str().unwrap());
+        let mut make = Command::new("make");
         succeed(
-            Command::new("make")
-                .env("ARCH", arch)
+            make.env("MAKEFLAGS", target)
                 .arg("-C")
                 .arg(&tree)
                 .arg(format!("O={}", build.display()))
-                .arg(target),
+                .arg("defconfig"),
         );
         let mut gcc_truth = Command::new("python3");
-        gcc_truth.env("ARCH", arch).arg(tool("gcc-truth")).arg(tree).arg(build.join(".config"));
+        gcc_truth
+            .env("MAKEFLAGS", target)
+            .arg(tool("gcc-truth"))
+            .arg(tree)
+            .arg(build.join(".config"));
         succeed(gcc_truth.arg(&truth).args(directories));
     }
     truth

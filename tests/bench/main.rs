@@ -7,6 +7,7 @@ mod indexing;
 mod kernel;
 mod languages;
 mod load;
+mod macros;
 mod measure;
 mod opengrok;
 mod peers;
@@ -33,6 +34,7 @@ const TOPICS: &[Topic] = &[
     ("indexing", indexing::run),
     ("kernel", kernel::speed),
     ("accuracy", kernel::accuracy),
+    ("macros", macros::run),
     ("languages", languages::run),
     ("python", python::run),
     ("tuning", questions::tuning),

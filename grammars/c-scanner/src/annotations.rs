@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use crate::runs::is_upper_case;
 use crate::token::{Kind, Stream};
+use mortise_cpp::runs::is_upper_case;
 
 /// Reports the byte range of each such macro, including its arguments.
 pub fn find(stream: Stream, mut report: impl FnMut(Range<usize>)) {

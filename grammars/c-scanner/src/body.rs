@@ -1,4 +1,4 @@
-//! The state for scanning the body of one function, macro or initializer.
+//! The state for scanning the body of one function or initializer.
 
 use mortise_sdk::outline::{DefinitionId, Usage, UsageKind};
 
@@ -6,8 +6,8 @@ use crate::builder::OutlineBuilder;
 use crate::flow::{Flow, Reachability};
 use crate::header::{self, ParenContents};
 use crate::locals::Locals;
-use crate::runs::is_upper_case;
 use crate::token::{Kind, Stream};
+use mortise_cpp::runs::is_upper_case;
 
 /// Beyond this nesting depth, usages are still found, but reachability and locals are not tracked.
 pub const MAX_DEPTH: u32 = 200;
@@ -49,10 +49,20 @@ impl<'a, 's> Body<'a, 's> {
         }
     }
 
-    /// Records `#define old new` as a call from `old` to `new`.
-    pub fn alias(&mut self, at: usize) {
-        if self.stream.kind(at) == Kind::Name {
-            self.record(UsageKind::Call, at, self.stream.text(at), b"", Reachability::ALWAYS);
+    /// Records the use of a macro outside any function's body, as in `DEFINE_HANDLER(name) {`.
+    pub fn macro_use(&mut self, at: usize) {
+        self.record(UsageKind::Macro, at, self.stream.text(at), b"", Reachability::ALWAYS);
+    }
+
+    /// Records each argument that is one word, since the macro may paste it into a function's name.
+    pub fn macro_words(&mut self, open: usize) {
+        let stream = self.stream;
+        for at in stream.outer(open + 1, stream.partner(open)) {
+            let is_whole = matches!(stream.kind_before(at), Kind::OpenParen | Kind::Comma)
+                && matches!(stream.kind(at + 1), Kind::CloseParen | Kind::Comma);
+            if is_whole && stream.kind(at) == Kind::Name && is_upper_case(stream.text(at)) {
+                self.record(UsageKind::Reference, at, stream.text(at), b"", Reachability::ALWAYS);
+            }
         }
     }
 

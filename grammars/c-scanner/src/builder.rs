@@ -144,21 +144,24 @@ impl<'s> OutlineBuilder<'s> {
         self.outline.usages.push(usage);
     }
 
+    /// For each guard id, the id that it has once the removed guards are dropped.
+    pub fn final_guards(&self) -> Vec<GuardId> {
+        let (mut ids, mut kept) = (vec![0], 0);
+        for (guard, expression) in self.outline.guards.iter().zip(&self.expressions) {
+            kept += GuardId::from(!expression.is_empty());
+            ids.push(if expression.is_empty() { ids[guard.parent as usize] } else { kept });
+        }
+        ids
+    }
+
     /// Finishes the outline, dropping the removed guards and renumbering the rest.
     pub fn finish(mut self) -> Outline {
-        let mut outline = self.outline;
-        let mut renumbered: Vec<GuardId> = vec![0];
-        for (guard, expression) in
-            std::mem::take(&mut outline.guards).into_iter().zip(&self.expressions)
-        {
+        let (renumbered, mut outline) = (self.final_guards(), self.outline);
+        let guards = std::mem::take(&mut outline.guards).into_iter().zip(&self.expressions);
+        for (guard, expression) in guards.filter(|(_, it)| !it.is_empty()) {
             let parent = renumbered[guard.parent as usize];
-            if expression.is_empty() {
-                renumbered.push(parent);
-            } else {
-                let expression = self.strings.push(expression.as_bytes());
-                outline.guards.push(Guard { parent, expression, ..guard });
-                renumbered.push(outline.guards.len() as GuardId);
-            }
+            let expression = self.strings.push(expression.as_bytes());
+            outline.guards.push(Guard { parent, expression, ..guard });
         }
         let renumber = |guard: &mut GuardId| *guard = renumbered[*guard as usize];
         outline.regions.iter_mut().for_each(|item| renumber(&mut item.guard));

@@ -1,13 +1,10 @@
-//! `#define` and `#undef`: what they do to later conditions, and what a macro's body calls.
+//! `#define` and `#undef`. The graph looks into a macro's body itself.
 
 use mortise_sdk::outline::{Definition, DefinitionKind, GuardId, MacroEvent, MacroKind};
 
-use crate::body::Body;
-use crate::brackets;
 use crate::builder::OutlineBuilder;
-use crate::lexer::{Directive, Lexer};
-use crate::runs::{trim_start, word_length};
-use crate::token::{Kind, Stream};
+use crate::lexer::Directive;
+use mortise_cpp::runs::{trim_start, word_length};
 
 pub fn undefine(directive: &Directive, rest: &[u8], guard: GuardId, builder: &mut OutlineBuilder) {
     let name = builder.strings.push(&rest[..word_length(rest)]);
@@ -18,24 +15,35 @@ pub fn undefine(directive: &Directive, rest: &[u8], guard: GuardId, builder: &mu
 pub fn define(directive: &Directive, rest: &[u8], guard: GuardId, builder: &mut OutlineBuilder) {
     let (name, body) = rest.split_at(word_length(rest));
     let kind = if body.starts_with(b"(") { MacroKind::Function } else { MacroKind::Object };
-    let body = trim_start(body);
-    let is_word = word_length(body) == body.len();
-    let can_be_constant =
-        is_word || !body.iter().any(|byte| matches!(byte, b'{' | b';' | b'[' | b'"'));
-    let event = MacroEvent {
-        kind,
-        name: builder.strings.push(name),
-        body: builder.strings.push(if can_be_constant { body } else { b"?" }),
-        line: directive.line,
-        guard,
-    };
+    let (body, line) = (trim_start(body), directive.line);
+    let name_text = builder.strings.push(name);
+    let event = MacroEvent { kind, name: name_text, body: builder.strings.push(body), line, guard };
     builder.outline.macros.push(event);
 
+    // Only a macro that can stand for a call is something to ask about like a function.
+    let is_word = word_length(body) == body.len();
     let is_alias = is_word && body.first().is_some_and(|byte| !byte.is_ascii_digit());
     let may_call = !is_word && has_name_before_parenthesis(body);
-    if is_alias || may_call || kind == MacroKind::Function {
-        outline_body(directive, kind, guard, builder);
+    if name.is_empty() || !(is_alias || may_call || kind == MacroKind::Function) {
+        return;
     }
+    let header = memchr::memchr(b')', rest).filter(|_| kind == MacroKind::Function);
+    let words = header.map(|end| String::from_utf8_lossy(&rest[..=end]));
+    let signature = words.map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "));
+    builder.define(directive.span.start as u32, |strings| Definition {
+        kind: DefinitionKind::Macro,
+        name: name_text,
+        owner: 0,
+        within: 0,
+        value: 0,
+        signature: signature.map_or(0, |it| strings.push(it.as_bytes())),
+        comment: 0,
+        is_private: true,
+        line,
+        first_line: line,
+        last_line: directive.last_line,
+        guard,
+    });
 }
 
 fn has_name_before_parenthesis(body: &[u8]) -> bool {
@@ -45,51 +53,4 @@ fn has_name_before_parenthesis(body: &[u8]) -> bool {
             .last()
             .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
     })
-}
-
-fn outline_body(
-    directive: &Directive,
-    kind: MacroKind,
-    guard: GuardId,
-    builder: &mut OutlineBuilder,
-) {
-    // The tokens are `define`, the name, the parameters if any, and the body.
-    const NAME: usize = 1;
-    let tokens =
-        brackets::matched(Lexer::tokens_of(builder.source, directive, guard), builder.source);
-    let stream = Stream { tokens: &tokens, source: builder.source };
-    let start = if kind == MacroKind::Function { stream.after(NAME + 1) } else { NAME + 1 };
-    if stream.kind(NAME) != Kind::Name || start > tokens.len() {
-        return;
-    }
-    let defined = builder.define(tokens[NAME].start, |strings| Definition {
-        kind: DefinitionKind::Macro,
-        name: strings.share(stream.text(NAME)),
-        owner: 0,
-        within: 0,
-        value: 0,
-        signature: match kind {
-            MacroKind::Function => strings.push(&stream.one_line(NAME, start)),
-            _ => 0,
-        },
-        comment: 0,
-        is_private: true,
-        line: directive.line,
-        first_line: directive.line,
-        last_line: directive.last_line,
-        guard,
-    });
-    let Some(id) = defined else { return };
-    let mut body = Body::new(stream, builder, id);
-    body.declare_names(NAME + 1, start);
-    if kind == MacroKind::Object && start + 1 == tokens.len() {
-        body.alias(start);
-    } else {
-        body.initializer(start, tokens.len(), b"");
-    }
-    // A function-like macro is kept even if it uses nothing, since users look it up like a
-    // function.
-    if kind != MacroKind::Function {
-        builder.drop_if_unused(id);
-    }
 }

@@ -7,8 +7,8 @@ use mortise_sdk::outline::{Dependency, DependencyKind, GuardId, GuardKind};
 use crate::builder::OutlineBuilder;
 use crate::defines;
 use crate::lexer::{Directive, Lexer};
-use crate::runs::{trim_start, word_length};
 use crate::token::Kind;
+use mortise_cpp::runs::{trim_start, word_length};
 
 /// Everything from one `#if` to its `#endif`.
 #[derive(Default)]
@@ -132,7 +132,7 @@ impl Directives {
 
     pub fn finish(mut self, lexer: &mut Lexer, builder: &mut OutlineBuilder) -> Vec<Group> {
         while !self.open.is_empty() {
-            self.close_group(lexer.line + 1, lexer, builder);
+            self.close_group(lexer.line() + 1, lexer, builder);
         }
         if let Some((guard, directives, tokens)) = self.whole_file_guard
             && (directives, tokens) == (self.count, lexer.tokens.len())
@@ -252,13 +252,8 @@ fn include(rest: &[u8], line: u32, guard: GuardId, builder: &mut OutlineBuilder)
     let (kind, path) = match rest.first() {
         Some(b'"') => (DependencyKind::QuotedInclude, up_to(b'"')),
         Some(b'<') => (DependencyKind::SystemInclude, up_to(b'>')),
-        // In `#include MACRO`, the macro's name is recorded as the path, so it counts as a missing
-        // header.
-        _ => {
-            let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-            let name = rest.split(|byte| !is_in_name(byte)).next();
-            (DependencyKind::QuotedInclude, name.filter(|name| !name.is_empty()))
-        }
+        // Only the preprocessor can tell what `#include MACRO` means.
+        _ => return,
     };
     if let Some(path) = path {
         let path = builder.strings.push(path);

@@ -4,8 +4,8 @@ use mortise_sdk::outline::UsageKind;
 
 use crate::body::{Body, MAX_DEPTH};
 use crate::flow::{Reachability, Truth, When};
-use crate::runs::is_upper_case;
 use crate::token::Kind;
+use mortise_cpp::runs::is_upper_case;
 
 /// How an expression's value is used.
 #[derive(Clone, Copy)]
@@ -18,6 +18,8 @@ enum Use<'s> {
 }
 
 const KEPT: Use = Use::Kept(b"");
+/// A value in braces, whose member only the type of the initializer tells.
+const POSITIONAL: Use = Use::Kept(b"{");
 
 /// The operators at which an expression is split, lowest precedence first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,11 +69,7 @@ impl<'s> Body<'_, 's> {
             Some((Split::List, _)) => self.list(start, end, reach, usage),
             Some((Split::Assignment, at)) => {
                 self.operands(start, at, reach);
-                let is_member = at > start + 1 && self.stream.kind(at - 2) == Kind::Member;
-                let is_global =
-                    at == start + 1 && self.builder.pointers.contains(self.stream.text(start));
-                let member = if is_member || is_global { self.stream.text(at - 1) } else { b"" };
-                self.expression(at + 1, end, reach, Use::Kept(member));
+                self.expression(at + 1, end, reach, self.assigned(start, at));
                 Truth::UNKNOWN
             }
             Some((Split::Choice, at)) => self.choice(start, at, end, reach, usage),
@@ -80,6 +78,23 @@ impl<'s> Body<'_, 's> {
         };
         self.depth -= 1;
         truth
+    }
+
+    /// What the tokens from `start` up to an `=` assign to: a member, a global, or an element of one.
+    fn assigned(&self, start: usize, assign: usize) -> Use<'s> {
+        let stream = self.stream;
+        let is_element = stream.kind_before(assign) == Kind::CloseSquare;
+        let end = if is_element { stream.partner(assign - 1) } else { assign };
+        match stream.kind_before(end) {
+            _ if end <= start => POSITIONAL,
+            Kind::Name if end > start + 1 && stream.kind(end - 2) == Kind::Member => {
+                Use::Kept(stream.text(end - 1))
+            }
+            Kind::Name if end == start + 1 && !self.is_local(stream.text(start)) => {
+                Use::Kept(stream.text(start))
+            }
+            _ => KEPT,
+        }
     }
 
     fn weakest(&self, start: usize, end: usize) -> Option<(Split, usize)> {
@@ -113,7 +128,7 @@ impl<'s> Body<'_, 's> {
 
     fn list(&mut self, mut start: usize, end: usize, reach: Reachability, usage: Use<'s>) -> Truth {
         let stream = self.stream;
-        let usage = if matches!(usage, Use::Ignored) { usage } else { KEPT };
+        let usage = if matches!(usage, Use::Ignored | Use::Kept(b"{")) { usage } else { KEPT };
         let separators = stream
             .outer(start, end)
             .filter(|&at| matches!(stream.kind(at), Kind::Comma | Kind::Semicolon));
@@ -295,6 +310,22 @@ impl<'s> Body<'_, 's> {
                     self.parenthesized_call(at, reach);
                     at + 1
                 }
+                // This is a call through an element of a table, as in `handlers[kind](event)`.
+                Kind::Name
+                    if next == Kind::OpenSquare
+                        && stream.kind(stream.after(at + 1)) == Kind::OpenParen =>
+                {
+                    let is_local =
+                        stream.kind_before(at) != Kind::Member && self.is_local(stream.text(at));
+                    self.record(
+                        UsageKind::MemberCall,
+                        at,
+                        if is_local { b"*" } else { stream.text(at) },
+                        b"",
+                        reach,
+                    );
+                    at + 1
+                }
                 // This call's parenthesis is never closed.
                 Kind::Name if next == Kind::Stray && stream.text(at + 1) == b"(" => {
                     match stream.kind_before(at) {
@@ -322,7 +353,7 @@ impl<'s> Body<'_, 's> {
                     stream.after(at)
                 }
                 kind if kind.opens() && !is_flat => {
-                    let usage = if kind == Kind::OpenBrace { KEPT } else { Use::Ignored };
+                    let usage = if kind == Kind::OpenBrace { POSITIONAL } else { Use::Ignored };
                     self.expression(at + 1, stream.partner(at), reach, usage);
                     stream.after(at)
                 }
@@ -385,6 +416,8 @@ impl<'s> Body<'_, 's> {
             && let Some(words) = stream.span_in_line(at, open + 2)
         {
             // `NAME(walk)(level)` calls the function that is defined as `NAME(walk)`.
+            self.record(UsageKind::Macro, at, name, b"", reach);
+            self.expression(open + 1, open + 2, reach, KEPT);
             (name, open) = (words, open + 3);
         }
         let close = stream.partner(open);

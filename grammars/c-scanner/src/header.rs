@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::runs::is_upper_case;
 use crate::token::{Kind, Stream};
+use mortise_cpp::runs::is_upper_case;
 
 pub struct Header<'s> {
     pub name: Cow<'s, [u8]>,

@@ -3,10 +3,11 @@
 
 use std::borrow::Cow;
 
-use mortise_sdk::outline::{Definition, DefinitionKind};
+use mortise_sdk::outline::{Definition, DefinitionKind, UsageKind};
 
 use crate::body::Body;
 use crate::builder::OutlineBuilder;
+use crate::flow::Reachability;
 use crate::header::{self, Header, ParenContents};
 use crate::token::{Kind, Stream};
 
@@ -22,12 +23,16 @@ pub fn read<'s>(stream: Stream<'_, 's>, builder: &mut OutlineBuilder<'s>) {
             Kind::Semicolon => {
                 old_style = old_style_end(stream, start, at).map(|end| (start, end)).or(old_style);
                 macro_calls(stream, start, at, builder);
+                alias(stream, start, at, builder);
                 builder
                     .pointers
                     .extend(pointer_name(stream, start, at).map(|name_at| stream.text(name_at)));
                 at + 1
             }
-            Kind::Assign => variable(stream, start, at, builder),
+            Kind::Assign => {
+                macro_calls(stream, start, at, builder);
+                variable(stream, start, at, builder)
+            }
             // The braces of `extern "C" {` hold ordinary items.
             Kind::OpenBrace if stream.kind_before(at) == Kind::Literal => at + 1,
             Kind::CloseBrace | Kind::Stray => at + 1,
@@ -46,9 +51,12 @@ pub fn read<'s>(stream: Stream<'_, 's>, builder: &mut OutlineBuilder<'s>) {
             Kind::OpenBrace => {
                 let (from, to) = old_style.take().filter(|_| start == at).unwrap_or((start, at));
                 if let Some(header) = header::read(stream, from, to) {
-                    macro_calls(stream, from, header.start, builder);
+                    // A macro without a semicolon may be an attribute, or make functions of its own.
+                    macro_calls(stream, from, header.name_at, builder);
                     function(stream, header, to, at, builder);
-                } else if !header::is_type_body(stream, from, to) {
+                } else if header::is_type_body(stream, from, to) {
+                    macro_calls(stream, from, to, builder);
+                } else {
                     // The header is a macro or is broken, so the body's calls are attributed to the
                     // file.
                     Body::new(stream, builder, 0).function(at);
@@ -84,7 +92,7 @@ fn function<'s>(
     builder: &mut OutlineBuilder<'s>,
 ) {
     let Header { name, name_at, parameters, start } = header;
-    let first = stream.tokens[start];
+    let (first, is_made_by_macro) = (stream.tokens[start], *name != *stream.text(name_at));
     let defined = builder.define(stream.tokens[name_at].start, |strings| Definition {
         name: match name {
             Cow::Borrowed(name) => strings.share(name),
@@ -97,6 +105,9 @@ fn function<'s>(
     });
     if let Some(id) = defined {
         let mut body = Body::new(stream, builder, id);
+        if is_made_by_macro {
+            body.macro_use(name_at);
+        }
         body.declare_parameters(parameters);
         body.function(open);
     }
@@ -180,6 +191,32 @@ fn macro_calls<'s>(
     }
 }
 
+/// Records both names of `void f(void) __attribute__((alias("g")))` as references. The preprocessor
+/// then finds the alias by either.
+fn alias<'s>(stream: Stream<'_, 's>, start: usize, end: usize, builder: &mut OutlineBuilder<'s>) {
+    let is_attribute = |&at: &usize| {
+        stream.kind(at + 1) == Kind::OpenParen
+            && matches!(stream.text(at), b"alias" | b"__alias" | b"__alias__")
+    };
+    let Some(at) = (start.max(end.saturating_sub(16))..end).find(is_attribute) else { return };
+    let attributes =
+        stream.outer(start, at + 1).find(|&it| it == at || stream.kind(it) == Kind::Unevaluated);
+    let Some(Header { name_at, .. }) = header::read(stream, start, attributes.unwrap_or(at)) else {
+        return;
+    };
+    let defined = builder.define(stream.tokens[name_at].start, |strings| Definition {
+        name: strings.share(stream.text(name_at)),
+        ..plain(stream, DefinitionKind::Variable, start, name_at, end)
+    });
+    let target = stream.text(at + 2);
+    let target = target.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(target);
+    if let Some(id) = defined {
+        let mut body = Body::new(stream, builder, id);
+        body.record(UsageKind::Reference, name_at, stream.text(name_at), b"", Reachability::ALWAYS);
+        body.record(UsageKind::Reference, at + 2, target, b"", Reachability::ALWAYS);
+    }
+}
+
 fn table<'s>(
     stream: Stream<'_, 's>,
     start: usize,
@@ -195,7 +232,12 @@ fn table<'s>(
     if let Some(id) = defined {
         let holder =
             if stream.kind_before(from) == Kind::Assign { stream.text(name_at) } else { b"" };
-        Body::new(stream, builder, id).initializer(from, to, holder);
+        let mut body = Body::new(stream, builder, id);
+        if stream.kind(name_at + 1) == Kind::OpenParen {
+            body.macro_use(name_at);
+            body.macro_words(name_at + 1);
+        }
+        body.initializer(from, to, holder);
         builder.drop_if_unused(id);
     }
 }

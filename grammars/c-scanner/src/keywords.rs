@@ -1,7 +1,7 @@
 //! Recognizes keywords with a perfect hash.
 
-use crate::runs::window;
 use crate::token::Kind;
+use mortise_cpp::runs::window;
 
 const KEYWORDS: &[(Kind, &[&str])] = &[
     (Kind::If, &["if"]),

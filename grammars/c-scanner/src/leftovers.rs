@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use crate::builder::OutlineBuilder;
 use crate::flow::past_limit;
-use crate::runs::is_upper_case;
 use crate::token::{Kind, Stream, Token};
+use mortise_cpp::runs::is_upper_case;
 
 /// The owner of a usage from this module, until [`assign_leftovers`] finds its function.
 const UNASSIGNED: DefinitionId = DefinitionId::MAX;

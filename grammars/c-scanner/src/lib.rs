@@ -8,6 +8,7 @@ mod annotations;
 mod body;
 mod brackets;
 mod builder;
+mod code_lines;
 mod cpp_header;
 mod defines;
 mod directives;
@@ -20,7 +21,7 @@ mod leftovers;
 mod lexer;
 mod locals;
 mod passes;
-mod runs;
+
 mod source;
 mod statements;
 mod token;
@@ -29,6 +30,7 @@ mod views;
 use mortise_sdk::outline::{Outline, Refusal};
 
 use crate::builder::OutlineBuilder;
+pub use crate::code_lines::{CodeLine, code_lines};
 use crate::directives::{Directives, Group};
 pub use crate::leftovers::assign_leftovers;
 use crate::lexer::{Directive, Lexer};

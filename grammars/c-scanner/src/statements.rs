@@ -5,8 +5,8 @@
 
 use crate::body::{Body, MAX_DEPTH};
 use crate::flow::{Reachability, Truth, When};
-use crate::runs::is_upper_case;
 use crate::token::Kind;
+use mortise_cpp::runs::is_upper_case;
 
 use mortise_sdk::outline::UsageKind;
 

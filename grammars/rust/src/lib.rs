@@ -22,6 +22,7 @@ fn hook(reader: &mut Reader, node: Node) {
         "attribute_item" | "inner_attribute_item" => attributes::guard(reader, node),
         "mod_item" => modules::submodule(reader, node),
         "use_declaration" => modules::uses(reader, node),
+        "function_signature_item" => modules::foreign_function(reader, node),
         _ => macros::calls(reader, node),
     }
 }

@@ -1,4 +1,4 @@
-//! `mod name;` and `use`.
+//! `mod name;`, `use` and `extern` blocks.
 
 use mortise_grammar::{Import, Node, Reader};
 use mortise_sdk::outline::DependencyKind;
@@ -36,6 +36,16 @@ fn given_path(item: Node<'_>) -> Option<&str> {
     let is_path = |attribute: &Node| attribute.first_child().is_some_and(|it| it.text() == "path");
     let attribute = attributes.filter_map(Node::first_child).find(is_path)?;
     Some(attribute.child("value")?.text().trim_matches('"'))
+}
+
+/// A function in an `extern` block is an import from `extern`, which no real module can be named.
+pub fn foreign_function(reader: &mut Reader, item: Node) {
+    if let Some(name) = item.child("name").map(Node::text) {
+        reader.add_import(
+            Import { kind: DependencyKind::Import, path: "extern", name, alias: name },
+            item,
+        );
+    }
 }
 
 pub fn uses(reader: &mut Reader, declaration: Node) {

@@ -9,6 +9,7 @@
 (mod_item name: (_) @name body: (_)) @namespace
 (function_item name: (_) @name return_type: (_)? @type body: (_) @body) @function
 (trait_item body: (_ (function_signature_item name: (_) @name return_type: (_)? @type)* @function))
+(foreign_mod_item body: (_ (function_signature_item)* @hook))
 [(function_signature_item) (function_type)] @scope
 (closure_expression return_type: (_)? @type body: (_) @body) @closure
 [(struct_item name: (_) @name body: (field_declaration_list)? @body)

@@ -9,11 +9,9 @@ use crag_graph_core::graph::CallGraph;
 use crag_graph_core::index::{self, IndexReader, Meta};
 use crag_graph_core::paths::{self, join};
 use crag_graph_core::ports::Tables;
-use crag_graph_core::ports::outline::Outline;
 use crag_graph_core::{Error, ErrorKind, Result};
 
 use crate::choice::ConfigChoice;
-use crate::convert;
 use crate::environment::Environment;
 
 const MAX_WORKSPACES: usize = 3;
@@ -85,7 +83,7 @@ fn attempt<T>(
 
     let cache = take_cache(workspace.root(), &meta);
     cache.index.attach(tables, meta);
-    if cache.index.externals.attach(workspace.root(), workspace.files(), scan_directives) {
+    if cache.index.externals.attach(workspace.root(), workspace.files()) {
         cache.graphs.take();
     }
     let outcome = tool(&ToolContext {
@@ -102,11 +100,6 @@ fn attempt<T>(
     cache.index.detach()?;
     CACHES.with_borrow_mut(|all| keep_latest(all, cache, MAX_WORKSPACES));
     outcome
-}
-
-fn scan_directives(content: &[u8]) -> Option<Outline> {
-    // Given no file name, the scanner also accepts C++, whose directives are the same.
-    mortise_c_scanner::parse("", content).ok().map(convert::outline)
 }
 
 fn no_sources(workspace: &dyn Environment) -> String {

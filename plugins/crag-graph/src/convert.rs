@@ -181,7 +181,7 @@ mod tests {
                 [$(($outline.$list.as_ptr().addr(), $outline.$list.len())),+]
             };
         }
-        let parsed = mortise_c_scanner::parse("a.c", source).unwrap();
+        let parsed = grammar_c::parse("a.c", source).unwrap();
         let before = addresses!(parsed);
         assert!(before.iter().all(|&(_, length)| length > 0));
         let converted = outline(parsed);

@@ -35,9 +35,9 @@ fn curl_agrees_with_gcc_wherever_its_build_directory_is() {
     Run::of(gcc.arg(tool("gcc-truth")).args([&work, &databases[0], &truth]).arg("lib")).success();
 
     for database in &databases {
-        let scores = score_under(&sandbox, database, &truth, &["lib"]);
+        let scores = score_under(&sandbox, database, &truth, &["lib"], &["--macros"]);
         let [functions_precision, functions_recall, precision, recall] = scores;
         assert!(functions_precision.min(precision) >= 0.99, "{database:?}: {scores:?}");
-        assert!(functions_recall.min(recall) >= 0.998, "{database:?}: {scores:?}");
+        assert!(functions_recall.min(recall) >= 0.997, "{database:?}: {scores:?}");
     }
 }

@@ -9,7 +9,8 @@ const FILES: u64 = 120;
 /// Each file calls `target` once, and holds enough macros that a step takes about 40 of them.
 fn large_project() -> Sandbox {
     let sandbox = Sandbox::new();
-    let macros: String = (0..2500).map(|n| format!("#define M{n} {}\n", "1".repeat(190))).collect();
+    let macros: String =
+        (0..2500).map(|n| format!("#define M{n}_{} (a)\n", "1".repeat(190))).collect();
     for file in 0..FILES {
         sandbox.write(
             &format!("work/f{file}.c"),
@@ -82,7 +83,8 @@ fn two_processes_both_answer_and_one_does_the_work() {
     assert_eq!(servers.each_mut().map(|server| outcome(server).0), [FILES, FILES]);
     let sources = FILES * sandbox.path("work/f0.c").metadata().unwrap().len();
     let read = servers.each_ref().map(bytes_read);
-    assert!(read[0].min(read[1]) < sources / 2, "of {sources} bytes, they read {read:?}");
+    // Both read each file to expand its macros, and only one reads it again to index it.
+    assert!(read[0].min(read[1]) < sources * 7 / 4, "of {sources} bytes, they read {read:?}");
 
     sandbox.write("work/f0.c", "");
     servers.iter_mut().for_each(ask);

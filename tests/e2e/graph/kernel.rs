@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::queries::callers;
-use crate::support::kernel::{score, unpack, unpack_current};
+use crate::support::kernel::{score_under, unpack, unpack_current};
 use crate::support::{Era, Sandbox, data};
 
 fn workspace(parts: &[&str]) -> Sandbox {
@@ -13,9 +13,16 @@ fn workspace(parts: &[&str]) -> Sandbox {
     sandbox
 }
 
-fn assert_agrees_with_gcc(sandbox: &Sandbox) {
+fn assert_agrees_with_gcc(sandbox: &Sandbox, flags: &[&str]) {
     for truth in ["wifi-a", "wifi-b"] {
-        let scores = score(sandbox, &data("kernel").join(truth), &["net/wireless", "net/mac80211"]);
+        let folder = data("kernel").join(truth);
+        let scores = score_under(
+            sandbox,
+            &folder.join(".config"),
+            &folder,
+            &["net/wireless", "net/mac80211"],
+            flags,
+        );
         assert!(scores.iter().all(|&score| score >= 0.99), "{truth}: {scores:?}");
     }
 }
@@ -33,14 +40,15 @@ async fn net_alone_follows_the_config_and_agrees_with_gcc() {
         let arguments = json!({"func": "net/mac80211/cfg.c:ieee80211_join_mesh", "define_overrides": {"MAC80211_MESH": mesh}});
         assert_eq!(client.value("get_callees", arguments).await["definitions"][0]["state"], state);
     }
-    assert_agrees_with_gcc(&sandbox);
+    // Without the headers, what their macros make cannot be known.
+    assert_agrees_with_gcc(&sandbox, &[]);
 }
 
 #[test]
 #[ignore = "needs Debian's linux-source-6.1"]
 fn with_its_headers_and_architecture_it_agrees_with_gcc() {
     let sandbox = workspace(&["Makefile", "Kbuild", "Kconfig", "arch/x86", "include", "net"]);
-    assert_agrees_with_gcc(&sandbox);
+    assert_agrees_with_gcc(&sandbox, &["--macros"]);
 }
 
 #[tokio::test]
@@ -64,9 +72,20 @@ async fn linux_6_12_is_answered_under_the_arm64_defconfig() {
     let result = client.value("get_callers", json!({"func": "scripts/kallsyms.c:main"})).await;
     assert!(is_compiled_in(&result, "scripts/kallsyms.c"), "{result:#}");
 
-    let result = client.value("get_callers", json!({"func": "kzalloc"})).await;
+    let result = client.value("get_callers", json!({"func": "kzalloc", "limit": 50})).await;
     assert!(is_compiled_in(&result, "include/linux/slab.h"), "{:#}", result["definitions"]);
     assert!(result["total"].as_u64().unwrap() > 2000, "{}", result["total"]);
+
+    let result = client.value("get_callers", json!({"func": "start_kernel"})).await;
+    assert_eq!(callers(&result), ["__primary_switched"]);
+
+    let result = client.value("get_callees", json!({"func": "kmemdup_noprof"})).await;
+    let copy =
+        result["callees"].as_array().unwrap().iter().find(|it| it["name"] == "memcpy").unwrap();
+    assert_eq!(
+        (&copy["file"], &copy["alternatives"]),
+        (&json!("arch/arm64/lib/memcpy.S"), &Value::Null)
+    );
 
     let result = client.value("get_callers", json!({"func": "tcp_send_fin"})).await;
     assert!(callers(&result).contains(&"tcp_shutdown"), "{result:#}");

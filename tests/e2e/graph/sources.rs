@@ -182,7 +182,7 @@ async fn the_projects_settings_need_no_trust_and_hold_from_the_next_query() {
         ("exclude = 'v'", "line 2: invalid type"),
         ("exclude = ['[a']", "[sources] exclude: error parsing glob '[a'"),
         ("include = ['../sdk']", "leads out of the project"),
-        ("endings.inc = 'cobol'", "none of the languages: c, cpp"),
+        ("endings.inc = 'cobol'", "none of the languages: assembly, c, cpp"),
     ] {
         sandbox.write("work/mortise.toml", format!("[sources]\n{settings}"));
         let error = client.error("get_callers", json!({"func": "leaf"})).await;

@@ -33,25 +33,18 @@ pub fn unpack_current(workspace: &Path, build: &Path) {
 }
 
 /// Precision and recall of functions, then of edges, for these directories of the sandbox's workspace.
-pub fn score(sandbox: &Sandbox, truth: &Path, directories: &[&str]) -> [f64; 4] {
-    score_under(sandbox, &truth.join(".config"), truth, directories)
-}
-
+/// `flags` are the scorer's.
 pub fn score_under(
     sandbox: &Sandbox,
     config: &Path,
     truth: &Path,
     directories: &[&str],
+    flags: &[&str],
 ) -> [f64; 4] {
     let config = format!("config_path={}", config.display());
     let prefixes = format!("path_prefix={}", Value::from(directories));
     let export = sandbox.run(&["call", "export_graph", "format=tsv", &config, &prefixes]).success();
     sandbox.write("export.tsv", export);
-    rescore(sandbox, truth, &[])
-}
-
-/// Scores the last export again, with these flags of the scorer.
-pub fn rescore(sandbox: &Sandbox, truth: &Path, flags: &[&str]) -> [f64; 4] {
     let mut scorer = Command::new("python3");
     scorer.arg(tool("score-graph")).arg(truth).arg(sandbox.path("export.tsv"));
     let scores =

@@ -1,6 +1,7 @@
-//! Logical lines: continuations joined, and comments taken out.
+//! Logical lines: continuations joined, and comments removed.
 
 use mortise_config_text::is_identifier;
+use mortise_cpp::{Lexer, without_split_tokens};
 
 pub struct Line {
     pub number: u32,
@@ -23,58 +24,38 @@ pub fn split_name(text: &str) -> (&str, &str) {
 
 /// The lines that are not blank, and the line of a comment that is never closed.
 pub fn split(content: &str) -> (Vec<Line>, Option<u32>) {
-    let mut lines = Vec::new();
-    let (mut code, mut start) = (String::new(), 0);
-    let mut open_comment = None;
-    let mut physical = (1..).zip(content.lines());
-    while let Some((number, first)) = physical.next() {
-        let mut joined = first.trim_end().to_owned();
-        while joined.ends_with('\\') {
-            joined.pop();
-            joined.push_str(physical.next().map_or("", |(_, next)| next.trim_end()));
-        }
-        if code.trim().is_empty() {
-            start = number;
-        }
-        if let Some(name) = commented_off(&joined).filter(|_| open_comment.is_none()) {
-            lines.push(Line { number, text: format!("#undef {name}"), is_comment: true });
-        }
-        strip_comments(&joined, number, &mut open_comment, &mut code);
-        if open_comment.is_none() {
-            let text = std::mem::take(&mut code).trim().to_owned();
-            lines.extend((!text.is_empty()).then_some(Line {
-                number: start,
-                text,
+    let source = without_split_tokens(content.as_bytes().into());
+    let (mut lexer, mut lines) = (Lexer::new(&source), Vec::<Line>::new());
+    let (mut end, mut end_line) = (0, 1);
+    loop {
+        let lexeme = lexer.next();
+        let gap = &source[end..lexeme.map_or(source.len(), |it| it.start)];
+        add_commented_options(&String::from_utf8_lossy(gap), end_line, end > 0, &mut lines);
+        let Some(lexeme) = lexeme else { return (lines, lexer.unclosed_comment) };
+        let token = String::from_utf8_lossy(&source[lexeme.start..lexeme.end]);
+        match lines.last_mut().filter(|it| !lexeme.starts_line && !it.is_comment) {
+            Some(line) => line.text.extend([if lexeme.is_spaced { " " } else { "" }, &token]),
+            None => lines.push(Line {
+                number: lexeme.line,
+                text: token.into_owned(),
                 is_comment: false,
-            }));
+            }),
         }
+        (end, end_line) = (lexeme.end, lexer.line);
     }
-    let text = code.trim().to_owned();
-    lines.extend((!text.is_empty()).then_some(Line { number: start, text, is_comment: false }));
-    (lines, open_comment)
 }
 
-fn strip_comments(mut rest: &str, number: u32, open_comment: &mut Option<u32>, code: &mut String) {
-    let (mut quote, mut escaped) = (None, false);
-    while let Some(c) = rest.chars().next() {
-        if open_comment.is_some() {
-            let Some((_, after)) = rest.split_once("*/") else { return };
-            (rest, *open_comment) = (after, None);
-            code.push(' ');
-        } else if quote.is_none() && rest.starts_with("//") {
-            return;
-        } else if quote.is_none() && rest.starts_with("/*") {
-            (rest, *open_comment) = (&rest[2..], Some(number));
-        } else {
-            rest = &rest[c.len_utf8()..];
-            match quote {
-                None if matches!(c, '"' | '\'') && rest.contains(c) => quote = Some(c),
-                Some(open) if open == c && !escaped => quote = None,
-                _ => {}
-            }
-            escaped = c == '\\' && !escaped;
-            code.push(c);
+/// Looks through the blanks and comments between two tokens, which start on line `first`.
+fn add_commented_options(gap: &str, first: u32, follows_token: bool, lines: &mut Vec<Line>) {
+    let mut is_in_comment = false;
+    for (number, text) in (first..).zip(gap.lines()) {
+        let is_alone = !is_in_comment && (number > first || !follows_token);
+        if let Some(name) = commented_off(text.trim_end()).filter(|_| is_alone) {
+            lines.push(Line { number, text: format!("#undef {name}"), is_comment: true });
         }
+        let opened =
+            text.rfind("/*").filter(|_| is_in_comment || !text.trim_start().starts_with("//"));
+        is_in_comment = opened > text.rfind("*/") || (is_in_comment && !text.contains("*/"));
     }
 }
 

@@ -51,6 +51,28 @@ pub fn evaluate<T: AsRef<str>>(tokens: &[T]) -> Outcome {
     }
 }
 
+/// The truth of an expression that has only numbers and operators, or `None` if it is invalid.
+pub fn holds<T: AsRef<str>>(tokens: &[T]) -> Option<bool> {
+    if let Outcome::Holds(holds) = evaluate(tokens) {
+        return Some(holds);
+    }
+    // A test such as `'A' == '\301'` comes out the same whether `char` is signed or not.
+    let with_offset = |offset: i32| {
+        let value = |token: &T| match character_byte(token.as_ref()) {
+            Some(code @ 128..) => {
+                mortise_cpp::tokenize(format!("({})", i32::from(code) - offset).as_bytes())
+            }
+            _ => mortise_cpp::tokenize(token.as_ref().as_bytes()),
+        };
+        match evaluate(&tokens.iter().flat_map(value).map(|it| it.symbol).collect::<Vec<_>>()) {
+            Outcome::Holds(holds) => Some(holds),
+            Outcome::Open | Outcome::Invalid => None,
+        }
+    };
+    let has_character = tokens.iter().any(|it| it.as_ref().ends_with('\''));
+    has_character.then(|| with_offset(0).filter(|&it| with_offset(256) == Some(it)))?
+}
+
 struct Parser<'a, T> {
     rest: &'a [T],
 }
@@ -109,9 +131,10 @@ impl<'a, T: AsRef<str>> Parser<'a, T> {
                 ("+", value) => value,
                 (_, value) => value.unusable(value),
             }),
+            _ if token.ends_with('\'') => character_code(token).map(Value::signed),
             _ if tokens::is_name(token) => Some(Value::Open),
             _ if token.starts_with('"') => Some(Value::Text(token)),
-            _ => character(token).or_else(|| number(token)),
+            _ => number(token),
         }
     }
 }
@@ -183,16 +206,21 @@ fn integers(operator: &str, a: i64, b: i64, unsigned: bool) -> Option<Value<'sta
     Some(Value::Integer { bits: wide as i64, unsigned })
 }
 
-fn character(token: &str) -> Option<Value<'static>> {
-    let code = match token.strip_prefix('\'')?.strip_suffix('\'')?.as_bytes() {
-        [plain] | [b'\\', plain @ (b'\\' | b'\'' | b'"')] => *plain,
-        [b'\\', b'n'] => b'\n',
-        [b'\\', b't'] => b'\t',
-        [b'\\', b'r'] => b'\r',
-        [b'\\', b'0'] => 0,
+/// The value of a character literal. Past ASCII it depends on the target, and this gives `None`.
+pub fn character_code(token: &str) -> Option<u8> {
+    character_byte(token).filter(u8::is_ascii)
+}
+
+fn character_byte(token: &str) -> Option<u8> {
+    let inside = token.split_once('\'')?.1.strip_suffix('\'')?;
+    let code = match inside.as_bytes() {
+        [plain] | [b'\\', plain @ (b'\\' | b'\'' | b'"' | b'?')] => *plain,
+        [b'\\', b'x', ..] => u8::from_str_radix(&inside[2..], 16).ok()?,
+        [b'\\', b'0'..=b'7', ..] => u8::from_str_radix(&inside[1..], 8).ok()?,
+        [b'\\', letter] => 7 + b"abtnvfr".iter().position(|it| it == letter)? as u8,
         _ => return None,
     };
-    Some(Value::signed(code))
+    Some(code)
 }
 
 fn number(token: &str) -> Option<Value<'static>> {
@@ -203,6 +231,8 @@ fn number(token: &str) -> Option<Value<'static>> {
 /// The value of an integer literal.
 pub fn integer(token: &str) -> Option<i64> {
     let digits = token.trim_end_matches(['u', 'U', 'l', 'L']);
+    let joined = digits.contains('\'').then(|| digits.replace('\'', ""));
+    let digits = joined.as_deref().unwrap_or(digits);
     let (digits, radix) = match digits.as_bytes() {
         [b'0', b'x' | b'X', ..] => (&digits[2..], 16),
         [b'0', b'b' | b'B', ..] => (&digits[2..], 2),

@@ -5,6 +5,7 @@
 //! condition.
 
 mod arithmetic;
+mod expansion;
 mod parse;
 mod print;
 mod resolve;
@@ -16,6 +17,8 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+pub use arithmetic::{character_code, holds, integer};
+pub use expansion::is_compiler_query;
 pub use resolve::{Cases, Meaning, Names};
 pub use solve::{Solution, Value, is_satisfiable, solve};
 

@@ -1,16 +1,8 @@
-//! Substitutes known names into a condition, expanding macros.
+//! Substitutes known names into a condition.
 
 use std::rc::Rc;
 
-use crate::arithmetic::{self, Outcome};
-use crate::parse::{self, MAX_DEPTH};
-use crate::{Cond, States, tokens};
-
-/// An expression that can expand in more ways than this is left unknown.
-const MAX_CASES: usize = 64;
-/// An expansion that takes more steps than this is left unknown, since macros can double at each
-/// level.
-const MAX_STEPS: usize = 10_000;
+use crate::{Cond, States};
 
 /// What a name stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +24,11 @@ pub type Cases = Vec<(Cond, Meaning)>;
 
 pub trait Names {
     fn meanings(&mut self, name: &str) -> Cases;
+
+    /// The value of a question to the compiler, such as `__has_include(<a.h>)`, if it is known.
+    fn ask_compiler(&mut self, _operator: &str, _operand: &str) -> Option<Cond> {
+        None
+    }
 }
 
 impl<F: FnMut(&str) -> Cases> Names for F {
@@ -43,25 +40,18 @@ impl<F: FnMut(&str) -> Cases> Names for F {
 impl Cond {
     /// Substitutes what `names` knows, and returns the residual condition over the free names.
     pub fn resolve(&self, names: &mut dyn Names) -> Cond {
-        Resolver { names, at_run_time: false, steps: 0 }.cond(self)
+        Resolver { names, at_run_time: false }.cond(self)
     }
 }
 
-struct Resolver<'a> {
-    names: &'a mut dyn Names,
+pub(crate) struct Resolver<'a> {
+    pub names: &'a mut dyn Names,
     /// Whether this is ordinary code, where a name that is not a macro is a variable rather than 0.
-    at_run_time: bool,
-    steps: usize,
+    pub at_run_time: bool,
 }
 
-type Tokens = Vec<Rc<str>>;
-
-/// The possible expansions of some tokens, under mutually exclusive conditions. `None` marks one
-/// that cannot be known.
-type Expansions = Vec<(Cond, Option<Tokens>)>;
-
 impl Resolver<'_> {
-    fn cond(&mut self, cond: &Cond) -> Cond {
+    pub fn cond(&mut self, cond: &Cond) -> Cond {
         cond.map_leaves(&mut |leaf| match leaf {
             Cond::Is(name, states) => self.state(name, *states),
             Cond::Test(text) => self.test(text),
@@ -82,7 +72,8 @@ impl Resolver<'_> {
         })
     }
 
-    fn cases(&mut self, name: &str) -> Cases {
+    /// The meanings of a name, under conditions that exclude each other.
+    pub fn cases(&mut self, name: &str) -> Cases {
         let mut earlier_failed = Cond::True;
         let mut cases = self.names.meanings(name);
         for (cond, _) in &mut cases {
@@ -112,164 +103,6 @@ impl Resolver<'_> {
             })
         }))
     }
-
-    fn test(&mut self, text: &Rc<str>) -> Cond {
-        let unknown = || Cond::Unknown(text.clone());
-        let Some(mut expansions) = self.expand(&owned(text), &mut Vec::new()) else {
-            return unknown();
-        };
-        if self.at_run_time {
-            expansions
-                .iter_mut()
-                .for_each(|(_, tokens)| _ = tokens.take_if(|tokens| may_wrap(tokens)));
-        }
-        Cond::any(expansions.into_iter().map(|(cond, tokens)| {
-            cond.and(tokens.map_or_else(unknown, |tokens| match arithmetic::evaluate(&tokens) {
-                Outcome::Holds(holds) => holds.into(),
-                Outcome::Open => Cond::parse(&tokens::join(&tokens)),
-                Outcome::Invalid => unknown(),
-            }))
-        }))
-    }
-
-    /// Expands `rest`. `open` holds the macros that are being expanded, which are not expanded
-    /// again. Returns `None` if a limit is reached.
-    fn expand(&mut self, mut rest: &[Rc<str>], open: &mut Tokens) -> Option<Expansions> {
-        let mut done: Expansions = vec![(Cond::True, Some(Vec::new()))];
-        while !rest.is_empty() {
-            self.steps += 1;
-            if self.steps > MAX_STEPS || open.len() > MAX_DEPTH || done.len() > MAX_CASES {
-                return None;
-            }
-            let (next, length) = self.expand_first(rest, open)?;
-            rest = &rest[length..];
-            done = product(done, &next);
-        }
-        Some(done)
-    }
-
-    /// Expands the first token with its arguments, and says how many tokens that took.
-    fn expand_first(&mut self, rest: &[Rc<str>], open: &mut Tokens) -> Option<(Expansions, usize)> {
-        let one = |token: &str| Some(vec![Rc::from(token)]);
-        let name = &rest[0];
-        if let Some((test, length)) = parse::name_test(rest) {
-            let holds = self.cond(&test);
-            return Some((vec![(holds.negated(), one("0")), (holds, one("1"))], length));
-        }
-        if !tokens::is_name(name) {
-            return Some((vec![(Cond::True, Some(vec![name.clone()]))], 1));
-        }
-        let call = tokens::closing(rest, 1).map(|close| &rest[1..=close]);
-        let cases = if open.contains(name) {
-            vec![(Cond::True, Meaning::Undefined)]
-        } else {
-            self.cases(name)
-        };
-        let mut expansions = Vec::new();
-        for (cond, meaning) in cases {
-            let found = match (meaning, call) {
-                (Meaning::Object(body), _) => {
-                    self.expand_body(name, &[&owned(&body), call.unwrap_or(&[])].concat(), open)?
-                }
-                (Meaning::Function(text), Some(call)) => {
-                    self.expand_call(name, &text, call, open)?
-                }
-                (Meaning::Unknown, _) | (_, Some(_)) => vec![(Cond::True, None)],
-                _ if &**name == "true" => vec![(Cond::True, one("1"))],
-                _ if &**name == "false" => vec![(Cond::True, one("0"))],
-                (Meaning::Free, _) => vec![(Cond::True, one(name))],
-                _ => vec![(Cond::True, one("0").filter(|_| !self.at_run_time))],
-            };
-            expansions
-                .extend(found.into_iter().map(|(more, tokens)| (cond.clone().and(more), tokens)));
-        }
-        Some((expansions, 1 + call.map_or(0, <[_]>::len)))
-    }
-
-    fn expand_body(
-        &mut self,
-        name: &Rc<str>,
-        body: &[Rc<str>],
-        open: &mut Tokens,
-    ) -> Option<Expansions> {
-        open.push(name.clone());
-        let expansions = self.expand(body, open);
-        open.pop();
-        expansions
-    }
-
-    fn expand_call(
-        &mut self,
-        name: &Rc<str>,
-        text: &str,
-        call: &[Rc<str>],
-        open: &mut Tokens,
-    ) -> Option<Expansions> {
-        let Some(body) = substitute(&owned(text), &call[1..call.len() - 1]) else {
-            return Some(vec![(Cond::True, None)]);
-        };
-        // An argument may use the macro again, as in MAX(MAX(a, b), c), so only the depth is
-        // marked.
-        let nested = call.contains(name);
-        self.expand_body(&if nested { "".into() } else { name.clone() }, &body, open)
-    }
-}
-
-/// Whether 32-bit arithmetic in C could give another result than the 64-bit arithmetic of `#if`.
-fn may_wrap(tokens: &[Rc<str>]) -> bool {
-    let numbers = || tokens.iter().filter_map(|token| Some((token, arithmetic::integer(token)?)));
-    let is_extreme = numbers().any(|(_, value)| i32::try_from(value).is_err())
-        || tokens.iter().any(|token| matches!(&**token, "~" | "<<"));
-    is_extreme && numbers().count() > 1
-}
-
-fn owned(text: &str) -> Tokens {
-    tokens::split(text).into_iter().map(Rc::from).collect()
-}
-
-fn product(heads: Expansions, tails: &Expansions) -> Expansions {
-    let mut joined = Vec::new();
-    for (cond, head) in heads {
-        let Some(head) = head else {
-            joined.push((cond, None));
-            continue;
-        };
-        for (more, tail) in tails {
-            let both = cond.clone().and(more.clone());
-            if !both.is_false() {
-                joined.push((both, tail.as_ref().map(|tail| [&head[..], tail].concat())));
-            }
-        }
-    }
-    joined
-}
-
-/// Substitutes the arguments into the body of a function-like macro, and applies `##`.
-fn substitute(definition: &[Rc<str>], arguments: &[Rc<str>]) -> Option<Tokens> {
-    let close = tokens::closing(definition, 0)?;
-    let parameters = tokens::split_outside(&definition[1..close], ",");
-    let arguments = tokens::split_outside(arguments, ",");
-    let mut body: Tokens = Vec::new();
-    let mut pasting = false;
-    for token in &definition[close + 1..] {
-        let own = std::slice::from_ref(token);
-        let mut pieces = match parameters.iter().position(|parameter| *parameter == own) {
-            Some(index) => *arguments.get(index)?,
-            None if &**token == "__VA_ARGS__" => return None,
-            None => own,
-        };
-        if &**token == "##" {
-            pasting = true;
-            continue;
-        }
-        if std::mem::take(&mut pasting)
-            && let (Some(left), Some(right)) = (body.last_mut(), pieces.split_off_first())
-        {
-            *left = format!("{left}{right}").into();
-        }
-        body.extend_from_slice(pieces);
-    }
-    Some(body)
 }
 
 /// Tests a free name. `CONFIG_A_MODULE` is treated as a state of `CONFIG_A`, not as its own option.

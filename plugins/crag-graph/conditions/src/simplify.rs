@@ -81,6 +81,12 @@ impl Cond {
         }
     }
 
+    /// Whether it has more leaves than `limit`. This stops counting there.
+    pub fn is_larger_than(&self, limit: usize) -> bool {
+        let leaves = std::cell::Cell::new(0);
+        has_leaf(self, &|_| leaves.replace(leaves.get() + 1) >= limit)
+    }
+
     fn is_compound(&self) -> bool {
         matches!(self, Self::All(_) | Self::Any(_))
     }

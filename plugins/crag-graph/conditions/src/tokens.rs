@@ -1,35 +1,9 @@
 //! The tokens of a preprocessor expression, as slices of its text.
 
-const PAIRS: [&str; 10] = ["&&", "||", "==", "!=", "<=", ">=", "<<", ">>", "##", "->"];
+use mortise_cpp::Lexer;
 
 pub fn split(text: &str) -> Vec<&str> {
-    let mut tokens = Vec::new();
-    let mut rest = text.trim_start();
-    while let Some(first) = rest.chars().next() {
-        let length = if is_word_char(first) {
-            rest.find(|c| !is_word_char(c)).unwrap_or(rest.len())
-        } else if first == '"' || first == '\'' {
-            quoted_length(rest, first)
-        } else if PAIRS.iter().any(|pair| rest.starts_with(pair)) {
-            2
-        } else {
-            first.len_utf8()
-        };
-        tokens.push(&rest[..length]);
-        rest = rest[length..].trim_start();
-    }
-    tokens
-}
-
-fn quoted_length(text: &str, quote: char) -> usize {
-    let mut escaped = false;
-    for (at, c) in text.char_indices().skip(1) {
-        if c == quote && !escaped {
-            return at + 1;
-        }
-        escaped = c == '\\' && !escaped;
-    }
-    text.len()
+    Lexer::new(text.as_bytes()).filter_map(|lexeme| text.get(lexeme.start..lexeme.end)).collect()
 }
 
 fn is_word_char(c: char) -> bool {

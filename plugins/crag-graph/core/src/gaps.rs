@@ -39,11 +39,9 @@ pub enum Gap {
     Unread { name: Rc<str>, files: Vec<(String, String)> },
     /// Uses that are indexed, but that the answer does not follow.
     Unlinked(Unlinked),
-    /// An object-like macro. Its uses are indexed only where they look like calls.
+    /// A macro for a constant. Its uses are not calls, and are not indexed.
     ObjectMacro(Rc<str>),
-    /// A macro that names the function, and that no indexed code uses.
-    UnusedMacro(Rc<str>),
-    /// The answer holds direct calls only, and there are calls inside macros.
+    /// The answer holds only the calls that are written, and no macro was expanded.
     MacroCallsLeftOut,
 }
 

@@ -14,6 +14,24 @@ impl<K, V> Default for Memo<K, V> {
     }
 }
 
+impl<K: Hash + Eq, V> Memo<K, V> {
+    /// Removes an entry, to work on it and [`Memo::put`] it back.
+    pub fn take(&self, key: &K) -> Option<V> {
+        self.0.borrow_mut().remove(key)
+    }
+
+    pub fn put(&self, key: K, value: V) {
+        self.0.borrow_mut().insert(key, value);
+    }
+
+    /// Clears the cache if it has more than `entries` entries.
+    pub fn limit(&self, entries: usize) {
+        if self.0.borrow().len() > entries {
+            self.0.borrow_mut().clear();
+        }
+    }
+}
+
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<V>
     where
@@ -42,12 +60,5 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
 
     pub fn clear(&self) {
         self.0.borrow_mut().clear();
-    }
-
-    /// Clears the cache if it has more than `entries` entries.
-    pub fn limit(&self, entries: usize) {
-        if self.0.borrow().len() > entries {
-            self.clear();
-        }
     }
 }

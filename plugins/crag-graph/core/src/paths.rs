@@ -22,6 +22,10 @@ pub fn is_header(path: &str) -> bool {
         || matches!(extension(path), "hpp" | "hh" | "hxx" | "h++" | "inl" | "ipp" | "tcc")
 }
 
+pub fn is_assembly(path: &str) -> bool {
+    matches!(extension(path), "S" | "s" | "sx")
+}
+
 pub fn is_cpp_source(path: &str) -> bool {
     matches!(extension(path), "cc" | "cpp" | "cxx" | "c++" | "C")
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::files::is_in_tree;
 use crate::scope::Project;
-use crate::{ANY_NAME, Effect, Flag, SEPARATE_PROGRAM, unknown};
+use crate::{ANY_NAME, Effect, Flag, unknown};
 
 #[derive(Default)]
 pub struct FlagSets(FxHashMap<Vec<Flag>, u32>);
@@ -81,20 +81,10 @@ pub fn of_object(
     flags
 }
 
-/// The flags of a file that is not linked into the kernel. `object` is relative to the workspace.
-pub fn of_separate_program(
-    machine: &mut Machine,
-    project: &Project,
-    directory: &str,
-    object: &str,
-) -> Vec<Flag> {
-    let effect = Effect::Define { name: SEPARATE_PROGRAM.to_owned(), body: directory.to_owned() };
-    let mut flags = vec![Flag { condition: Cond::True, effect }];
-    if object.ends_with(".o") {
-        let own = format!("HOSTCFLAGS_{}", path::split(object).1);
-        flags.extend(of_variables(machine, project, &["HOST_EXTRACFLAGS", "userccflags", &own]));
-    }
-    flags
+/// The flags of a host program's file. `object` is relative to the workspace.
+pub fn of_host_program(machine: &mut Machine, project: &Project, object: &str) -> Vec<Flag> {
+    let own = format!("HOSTCFLAGS_{}", path::split(object).1);
+    of_variables(machine, project, &["HOST_EXTRACFLAGS", "userccflags", &own])
 }
 
 /// Makes a placeholder for flags that could not be evaluated.

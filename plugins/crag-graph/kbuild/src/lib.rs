@@ -30,12 +30,8 @@ pub const FILE_PATTERNS: &[&str] =
 /// any name. Its condition is never certain, and says where they are.
 pub const ANY_NAME: &str = "*";
 
-/// A flag that defines this name marks a file that is compiled but not linked into the kernel: one
-/// of a host program, or one that only makes a header. Its body is the directory that builds it.
-pub const SEPARATE_PROGRAM: &str = "<separate program>";
-
 pub trait Tree {
-    /// Sorted by bytes: every file that matches [`FILE_PATTERNS`], and every `.c` and `.h`.
+    /// Sorted by bytes: every file that matches [`FILE_PATTERNS`], and every `.c`, `.h` and `.S`.
     fn paths(&self) -> &[String];
 
     /// A makefile may also `include` a file that is not among the paths.
@@ -46,7 +42,7 @@ pub trait Tree {
 pub struct Plan {
     /// The Kbuild trees, none of which is inside another. It is empty if Kbuild is not used.
     pub tops: Vec<Top>,
-    /// The sources, keyed by the path of the `.c` file, whether or not it exists.
+    /// The sources, keyed by the path of the `.c` or `.S` file, whether or not it exists.
     pub sources: BTreeMap<String, Source>,
     pub flag_sets: Vec<Vec<Flag>>,
     pub warnings: Vec<String>,
@@ -57,7 +53,7 @@ pub struct Plan {
 /// The top directory of one Kbuild tree, where make starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Top {
-    /// A `.c` file under it that is not in [`Plan::sources`] is never built.
+    /// A source file under it that is not in [`Plan::sources`] is never built.
     pub directory: String,
     /// The flags that precede every file's own. Include directories are in search order.
     pub flags: Vec<Flag>,
@@ -76,6 +72,26 @@ pub struct Source {
     pub flag_sets: Vec<u32>,
     /// Each makefile line on the way from the top that has a condition.
     pub reasons: Vec<Reason>,
+    /// What its objects are linked into. It is empty if that is not known.
+    pub images: Vec<Image>,
+}
+
+/// Something that objects are linked into. Each variant's text is the directory that builds it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Image {
+    /// The kernel and its modules.
+    Main,
+    /// The kernel, through `lib-y`. The linker takes it only for a symbol that is still undefined.
+    Archive(String),
+    /// Code that a makefile's own rules link, such as the boot code or the vDSO.
+    Separate(String),
+    /// A host program, or a file that is compiled only to make a header.
+    Program(String),
+}
+
+/// Whether Kbuild compiles files of this kind.
+pub fn is_source(path: &str) -> bool {
+    path.ends_with(".c") || path.ends_with(".S")
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,7 +19,18 @@ pub struct Wanted {
     /// Given that it is built: for a file, that it is in a module; for a directory, that its
     /// `obj-y` is skipped.
     pub module: Cond,
+    pub list: List,
     pub lines: Lines,
+}
+
+/// The kind of list that names a target.
+#[derive(Clone, Copy)]
+pub enum List {
+    Objects,
+    /// `lib-y` and `lib-m`.
+    Archive,
+    /// `extra-y` and its kin, which build a target without linking it.
+    Extra,
 }
 
 /// A name, with the condition that it is in each of `N` lists.
@@ -37,23 +48,26 @@ pub fn read(machine: &mut Machine, builtin: &Cond) -> Vec<Wanted> {
             let built = y.clone().or(m.clone());
             let is_y = if m.is_false() { Cond::True } else { y };
             let module = builtin.clone().and(is_y).negated();
-            wanted.push(Wanted { name, built, module, lines });
+            wanted.push(Wanted { name, built, module, list: List::Objects, lines });
         } else {
             let m = m.and(y.negated());
             object(machine, name, builtin.clone().and(y), m, lines, &mut wanted);
         }
     }
-    let always = ["lib-y", "lib-m", "extra-y", "always-y", "always-m", "always"];
+    let archived =
+        entries(machine, [&["lib-y", "lib-m"]]).into_iter().map(|it| (it, List::Archive));
+    let always = ["extra-y", "always-y", "always-m", "always"];
     let always = [&always[..], &programs::ALWAYS_BUILT].concat();
-    for Entry { name, listed: [built], lines } in entries(machine, [&always]) {
+    let others = entries(machine, [&always]).into_iter().map(|it| (it, List::Extra));
+    for (Entry { name, listed: [built], lines }, list) in archived.chain(others) {
         // These lists also name headers and device trees.
         if name.text.ends_with(".o") || name.is_plain() || may_be_objects(&name) {
-            wanted.push(Wanted { name, built, module: Cond::False, lines });
+            wanted.push(Wanted { name, built, module: Cond::False, list, lines });
         }
     }
     for Entry { name, listed: [built], lines } in entries(machine, [&["subdir-y", "subdir-m"]]) {
         let name = name.with_text(format!("{}/", name.text));
-        wanted.push(Wanted { name, built, module: Cond::True, lines });
+        wanted.push(Wanted { name, built, module: Cond::True, list: List::Objects, lines });
     }
     wanted
 }
@@ -98,7 +112,7 @@ fn object(
     // `obj-y`, `lib-y` and `extra-y` look like the members of an object, but are not.
     if matches!(stem, "obj" | "lib" | "extra") || !["y", "objs", "m", ""].into_iter().any(&mut has)
     {
-        return wanted.push(Wanted { name, built: either, module, lines });
+        return wanted.push(Wanted { name, built: either, module, list: List::Objects, lines });
     }
     let [objs, always, modular, off] = ["objs", "y", "m", ""].map(|s| format!("{stem}-{s}"));
     let members = entries(machine, [&[&objs, &always], &[&modular]]);
@@ -113,6 +127,7 @@ fn object(
             name: name.clone(),
             built,
             module: module.clone(),
+            list: List::Objects,
             lines: lines.clone(),
         });
     }
@@ -123,7 +138,13 @@ fn object(
         } else {
             m.clone().and(in_any.clone().or(in_module)).or(y.clone().and(in_any))
         };
-        wanted.push(Wanted { name, built, module, lines: [&lines[..], &own].concat() });
+        wanted.push(Wanted {
+            name,
+            built,
+            module,
+            list: List::Objects,
+            lines: [&lines[..], &own].concat(),
+        });
     }
 }
 

@@ -4,6 +4,7 @@ use mortise_conditions::Cond;
 use mortise_make::{Budget, Kind, Machine, Rule, TOO_BIG, Word, leaves, stem, too_big};
 use rustc_hash::FxHashMap;
 
+use crate::is_source;
 use crate::lists::{Lines, add_line, may_be_objects, widen};
 use crate::programs::Programs;
 use crate::scope::{BUILD, Project};
@@ -114,7 +115,11 @@ impl<'a> Rules<'a> {
     ) -> Option<String> {
         // A file that is compiled only to make a header becomes assembly.
         let stem = target.strip_suffix(".o").or_else(|| target.strip_suffix(".s"));
-        let mut source = stem.map(|stem| [stem, ".c"].concat());
+        let mut source = stem.map(|stem| {
+            let [c, assembly] = [".c", ".S"].map(|ending| [stem, ending].concat());
+            let files = self.project.files;
+            if !files.exists(&c) && files.exists(&assembly) { assembly } else { c }
+        });
         if depth > MAX_DEPTH {
             let mut rest = Word::new(TOO_BIG, Kind::Opaque, when.clone());
             rest.origin = lines.last().map(|(at, _)| at.clone());
@@ -134,7 +139,7 @@ impl<'a> Rules<'a> {
             let when = when.clone().and(holds);
             for (position, word) in rule.prerequisites.words().iter().enumerate() {
                 let path = self.project.locate(&word.text.replacen('%', &stem, 1));
-                if position == 0 && !rule.recipe.is_empty() && path.ends_with(".c") {
+                if position == 0 && !rule.recipe.is_empty() && is_source(&path) {
                     source = source.map(|_| path.clone());
                 }
                 if may_be_objects(word) || !word.is_plain() && path.ends_with(".o") {
@@ -213,13 +218,12 @@ impl<'a> Rules<'a> {
         found
     }
 
-    /// Whether a pattern rule applies. Make skips one whose source is missing. Assembly files are
-    /// not listed in the tree, so they cannot be checked.
+    /// Whether a pattern rule applies. Make skips one whose source is missing.
     fn can_start(&self, rule: usize, stem: &str) -> bool {
         !self.chain.contains(&rule)
             && self.rules[rule].prerequisites.words().first().is_none_or(|first| {
                 let path = self.project.locate(&first.text.replacen('%', stem, 1));
-                !path.ends_with(".S") && (!path.ends_with(".c") || self.project.files.exists(&path))
+                !is_source(&path) || self.project.files.exists(&path)
             })
     }
 

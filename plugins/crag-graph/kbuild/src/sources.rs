@@ -1,7 +1,7 @@
 //! Gathers every way in which each source file is compiled.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mortise_conditions::Cond;
 use mortise_make::{Budget, Machine, Origin, TOO_BIG, bounded, leaves};
@@ -12,7 +12,7 @@ use crate::flags::{self, FlagSets};
 use crate::lists::Lines;
 use crate::scope::Project;
 use crate::walk::Visit;
-use crate::{Flag, Reason, Source, unknown};
+use crate::{Flag, Image, Reason, Source, is_source, unknown};
 
 /// The most reasons to keep for one file, since a hostile tree could produce millions.
 const MAX_REASONS: usize = 64;
@@ -29,6 +29,7 @@ pub struct Compilation {
     pub module: Cond,
     /// Whether it is for a host program or a header, and so is not linked into the kernel.
     pub is_separate: bool,
+    pub image: Option<Image>,
     pub lines: Lines,
 }
 
@@ -57,7 +58,13 @@ impl Unevaluated {
         let mut reasons = reasons(&visit.lines);
         let (file, line) = (self.at.file.to_string(), self.at.line);
         reasons.push(Reason { file, line, condition: unknown.clone() });
-        Source { built, module: unknown, flag_sets: visit.flag_sets.clone(), reasons }
+        Source {
+            built,
+            module: unknown,
+            flag_sets: visit.flag_sets.clone(),
+            reasons,
+            images: Vec::new(),
+        }
     }
 }
 
@@ -93,13 +100,11 @@ impl Sources {
         {
             let Compilation { object, source, needed_by, is_separate, .. } = &same[0];
             let mut flag_sets = shared.clone();
-            if *is_separate {
-                if object.ends_with(".o") {
-                    flag_sets.clear();
-                }
-                let own = flags::of_separate_program(machine, project, &visit.directory, object);
-                flag_sets.extend(self.flag_sets.intern(own));
-            } else if has_own_flags && budget.spend(machine.target_variables.len()) {
+            if *is_separate && object.ends_with(".o") {
+                let own = flags::of_host_program(machine, project, object);
+                flag_sets = Vec::from_iter(self.flag_sets.intern(own));
+            } else if !is_separate && has_own_flags && budget.spend(machine.target_variables.len())
+            {
                 let own = flags::of_object(machine, project, &visit.directory, object, needed_by);
                 flag_sets.extend(self.flag_sets.intern(own));
             }
@@ -112,10 +117,11 @@ impl Sources {
             if budget.spend(8 * reasons.len()) && !built.is_false() {
                 let is_own = !is_separate
                     && is_within(source, &visit.directory)
-                    && object.strip_suffix('o') == source.strip_suffix('c');
+                    && object.strip_suffix('o') == source.strip_suffix(['c', 'S']);
+                let images = distinct(same.iter().flat_map(|way| &way.image));
                 self.listed.push((
                     (source.clone(), !is_own),
-                    Source { built, module, flag_sets, reasons },
+                    Source { built, module, flag_sets, reasons, images },
                 ));
             }
         }
@@ -156,7 +162,7 @@ impl Sources {
         let mut sources: BTreeMap<_, _> = merged.into_iter().collect();
         // The innermost directory is the most specific.
         for ((directory, covers_listed), uncertain) in self.uncertain.iter().rev() {
-            for path in files.under(directory).iter().filter(|path| path.ends_with(".c")) {
+            for path in files.under(directory).iter().filter(|path| is_source(path)) {
                 match sources.get_mut(path) {
                     None => _ = sources.insert(path.clone(), (uncertain.clone(), false)),
                     Some((_, true)) if !covers_listed => {}
@@ -190,6 +196,7 @@ fn merge(
         return ways.remove(0);
     }
     let (built, module) = either(ways.iter().map(|way| (&way.built, &way.module)));
+    let images = distinct(ways.iter().flat_map(|way| &way.images));
     let too_many = || format!("the {} ways in which {path} is built", ways.len());
     // Existing unknown leaves already name their location, but a new one does not.
     let describe = |condition: Cond| {
@@ -234,7 +241,11 @@ fn merge(
         flag_sets.push((sets.len() + more_sets.len()) as u32);
         more_sets.push(conditional);
     }
-    Source { built, module, flag_sets, reasons }
+    Source { built, module, flag_sets, reasons, images }
+}
+
+fn distinct<'a>(images: impl Iterator<Item = &'a Image>) -> Vec<Image> {
+    images.collect::<BTreeSet<_>>().into_iter().cloned().collect()
 }
 
 /// Combines several `(built, module)` conditions for one file into one pair.

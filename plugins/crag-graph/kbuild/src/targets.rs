@@ -4,7 +4,9 @@ use mortise_conditions::Cond;
 use mortise_make::{Budget, Kind, Machine, Word, bounded};
 use mortise_text::path;
 
+use crate::Image;
 use crate::files::Files;
+use crate::lists::List;
 use crate::lists::Wanted;
 use crate::rules::{Action, Rules, Step};
 use crate::scope::Project;
@@ -22,20 +24,23 @@ pub fn make(
     let mut rules = Rules::new(machine, project, &visit.directory, budget);
 
     let mut targets = Vec::new();
-    for Wanted { name, built, module, lines } in wanted {
+    for Wanted { name, built, module, list, lines } in wanted {
         for (path, is_meant) in candidates(project.files, &visit.directory, &name, budget) {
             let built = built.clone().and(is_meant);
             if name.text.ends_with('/') {
                 let builtin = bounded(module.negated());
                 children.push(Visit { builtin, ..visit.child(path, built, &lines) });
             } else if !built.is_false() {
-                targets.push((path, built, module.clone(), lines.clone()));
+                targets.push((path, built, module.clone(), list, lines.clone()));
             }
         }
     }
-    let goal =
-        |(goal, when): &(String, Cond)| (goal.clone(), when.clone(), Cond::False, Vec::new());
-    for (target, built, module, lines) in targets.into_iter().chain(visit.goals.iter().map(goal)) {
+    let goal = |(goal, when): &(String, Cond)| {
+        (goal.clone(), when.clone(), Cond::False, List::Objects, Vec::new())
+    };
+    for (target, built, module, list, lines) in
+        targets.into_iter().chain(visit.goals.iter().map(goal))
+    {
         // What a module's object is made from is compiled as part of that module.
         let steps: Vec<Step> = rules.make(machine, target, built, lines).collect();
         for Step { action, condition: built, lines } in steps {
@@ -43,7 +48,16 @@ pub fn make(
                 Action::Compile { object, source, needed_by } => {
                     let is_separate = object.ends_with(".s") || rules.programs.has_object(&object);
                     let module = if is_separate { Cond::False } else { module.clone() };
+                    let directory = visit.directory.clone();
+                    let image = match (&needed_by[..], list) {
+                        _ if is_separate => Some(Image::Program(directory)),
+                        ([_, ..], _) => Some(Image::Separate(directory)),
+                        ([], List::Archive) => Some(Image::Archive(directory)),
+                        ([], List::Objects) => Some(Image::Main),
+                        ([], List::Extra) => None,
+                    };
                     compilations.push(Compilation {
+                        image,
                         object,
                         source,
                         needed_by,

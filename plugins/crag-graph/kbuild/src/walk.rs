@@ -13,7 +13,7 @@ use crate::lists::{self, Lines, is_anything};
 use crate::rules::{Action, Goals, Step};
 use crate::scope::{Exports, Project, Scope};
 use crate::sources::{Sources, Unevaluated};
-use crate::{Plan, Top, flags, targets, tops, unknown};
+use crate::{Plan, Top, flags, is_source, targets, tops, unknown};
 
 /// The most work for one makefile, counted in words like any [`Budget`].
 const BUDGET_PER_MAKEFILE: usize = 2_000_000;
@@ -197,7 +197,7 @@ impl<'a> Walk<'a> {
         }
         let unevaluated_part =
             Unevaluated::new(&makefile, 1, format!("{makefile}, which was not found"));
-        for source in below.iter().filter(|path| path.ends_with(".c") && visit.goals.is_empty()) {
+        for source in below.iter().filter(|path| is_source(path) && visit.goals.is_empty()) {
             if !reached.iter().any(|directory| is_within(source, directory)) {
                 self.sources.mark_file_uncertain(source, visit, &unevaluated_part);
             }
@@ -254,7 +254,7 @@ impl<'a> Walk<'a> {
         }
         self.sources.add(&mut machine, project, &parent, makefile, compilations, &budget);
 
-        if !self.files.under(&visit.directory).iter().any(|path| path.ends_with(".c")) {
+        if !self.files.under(&visit.directory).iter().any(|path| is_source(path)) {
             machine.skipped.clear();
         }
         let mut unevaluated_parts = self.settle(&mut machine, &scope, &budget, makefile);

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crag_graph_core::Result;
 use crag_graph_core::gaps::{Gap, Unlinked};
-use crag_graph_core::graph::{CallGraph, Follow, Selection, are_many};
+use crag_graph_core::graph::{CallGraph, Follow, Selection};
 use crag_graph_core::preprocessor::State;
 use mortise_conditions::Cond;
 use schemars::JsonSchema;
@@ -15,6 +15,7 @@ use super::schemas::UnlinkedJson;
 use super::shapes::{
     Candidate, Edge, Function, counted, definitions_of, more, shared_conjuncts, shortened,
 };
+use super::tree::Tree;
 use super::walk::{Direction, Step, Walk, WalkOptions};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
@@ -49,6 +50,9 @@ pub struct Neighbours {
     callees: Option<Vec<Edge>>,
     /// Edges on all pages.
     total: usize,
+    /// Whether `total` counts places whose macros were not expanded, since they are past this page.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    total_is_estimate: bool,
     /// Edges that the config filters out.
     hidden: usize,
     /// Uses that only `include_indirect` follows.
@@ -89,11 +93,11 @@ fn neighbours(
     let selection = graph.select(&arguments.func, context.workspace.root())?;
     let inactive = arguments.include_inactive == Some(true);
     let follow =
-        if arguments.include_indirect == Some(true) { Follow::Indirect } else { Follow::Macros };
+        if arguments.include_indirect == Some(true) { Follow::Indirect } else { Follow::Calls };
     let options = WalkOptions { direction, depth: arguments.depth.unwrap_or(1), follow, inactive };
     let window =
         arguments.page.window(context, graph, (&arguments.func, options), [50, 1000, WHOLE])?;
-    let walk = Walk::new(graph, &selection, options);
+    let walk = Walk::new(graph, &selection, options, if inactive { WHOLE } else { window.end() });
     walk.report_gaps(context, arguments.page.has_limit())?;
     let (total, range) = (walk.steps.len(), window.of(walk.steps.len()));
     window.check(total)?;
@@ -111,20 +115,26 @@ fn neighbours(
         );
     }
     let maybe = if graph.config().is_blank() { 0 } else { maybe };
-    let is_one_of_many = count > 1 && are_many(walk.steps.iter().map(|step| step.link.caller.file));
+    if walk.unchecked > 0 {
+        context.note("The calls up to this page are exact. The total counts every later place that may be one.".to_owned());
+    }
     let edge = |Step { link, depth, .. }: &Step| {
         let mut edge = match direction {
             Direction::Callers => Edge::to_caller(graph, link, *depth),
             Direction::Callees => Edge::to_callee(graph, link, *depth),
         };
         if direction == Direction::Callers && *depth == 1 && count > 1 {
-            let meant = graph.bound_definitions(link, is_one_of_many).into_iter();
+            let meant = graph.bound_definitions(link).into_iter();
             edge.uses = meant
                 .filter(|id| selection.contains(id))
                 .map(|id| Candidate::new(graph, id))
                 .collect();
         }
-        if direction == Direction::Callees && edge.file.is_none() && link.resolution.is_none() {
+        if direction == Direction::Callees
+            && edge.file.is_none()
+            && link.resolution.is_none()
+            && link.state.is_live()
+        {
             graph.report_unread(&link.callee);
         }
         edge.status.marks_maybe &= maybe < total;
@@ -138,7 +148,8 @@ fn neighbours(
         definitions,
         callers,
         callees,
-        total,
+        total: total + walk.unchecked,
+        total_is_estimate: walk.unchecked > 0,
         hidden: walk.hidden,
         not_linked: walk.unlinked,
         next_cursor: window.next_cursor(total),
@@ -162,14 +173,11 @@ fn note_definitions(
     let name = &selection.name;
     let is_used =
         direction == Direction::Callers && walk.steps.iter().any(|step| step.link.state.is_live());
-    let is_live_object = |&id: &_| graph.is_object_macro(id) && graph.state_of(id).is_live();
     let has_live_constant = graph
         .constants(selection)
         .iter()
         .any(|(file, it)| graph.preprocessor.state(*file, &[it.guard]).is_live());
-    if direction == Direction::Callers
-        && (has_live_constant || selection.macros.iter().any(is_live_object))
-    {
+    if direction == Direction::Callers && has_live_constant {
         graph.index.gaps.report(Gap::ObjectMacro(name.as_str().into()));
     }
     let is_dead = !shown.is_empty()
@@ -177,7 +185,7 @@ fn note_definitions(
         && selection.definitions().iter().all(|&id| !graph.state_of(id).is_live());
     if is_dead && is_used {
         context.note(format!(
-            "No indexed definition of {name} is compiled under this config, so these calls reach one in assembly, generated code or a library."
+            "No indexed definition of {name} is compiled under this config, so these calls reach one in generated code or a library."
         ));
     } else if is_dead {
         context.note(format!(
@@ -197,7 +205,8 @@ impl mortise_sdk::View for Neighbours {
         let stated = shared_conjuncts(edges.iter().map(|edge| &edge.status));
         _ = write!(
             text,
-            "{} {}",
+            "{}{} {}",
+            if self.total_is_estimate { "About " } else { "" },
             counted(self.total, "call"),
             if self.callers.is_some() { "to it" } else { "from it" }
         );
@@ -244,51 +253,5 @@ impl mortise_sdk::View for Neighbours {
             &mut text,
         );
         text + &more(&self.next_cursor)
-    }
-}
-
-struct Tree<'a> {
-    edges: &'a [Edge],
-    /// The children of each edge. The last entry holds those of the root.
-    children: Vec<Vec<usize>>,
-    stated: Vec<Cond>,
-    /// For each edge, the definitions that it binds to. It is empty if that needs no mention.
-    uses: Vec<String>,
-    of_callers: bool,
-}
-
-impl Tree<'_> {
-    fn write(&self, parent: usize, indent: &str, text: &mut String) {
-        let children = &self.children[parent];
-        let files = || children.iter().map(|&index| &self.edges[index].call_file);
-        let is_one_file = files().min() == files().max();
-        for (place, &index) in children.iter().enumerate() {
-            let edge = &self.edges[index];
-            let (branch, stem) =
-                if place + 1 == children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            let place = match (self.of_callers, is_one_file) {
-                (true, _) => edge.call_place(),
-                (false, true) => format!("{}  at line {}", edge.place(), edge.call_line),
-                (false, false) => {
-                    format!("{}  at {}:{}", edge.place(), edge.call_file, edge.call_line)
-                }
-            };
-            let via = if parent == self.edges.len() && edge.depth > 1 {
-                format!("  (via {})", edge.via)
-            } else {
-                String::new()
-            };
-            let (kind, status) = (edge.kind_label(), edge.status.suffix(&self.stated));
-            let uses = match self.uses[index].as_str() {
-                "" => String::new(),
-                places => format!("  uses {}", shortened(&places)),
-            };
-            _ = writeln!(
-                text,
-                "{indent}{branch}{}  {place}{via}{uses}{kind}{status}",
-                edge.label()
-            );
-            self.write(index, &format!("{indent}{stem}"), text);
-        }
     }
 }

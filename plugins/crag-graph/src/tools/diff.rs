@@ -4,8 +4,8 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use crag_graph_core::Result;
-use crag_graph_core::gaps::Unlinked;
-use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link};
+use crag_graph_core::gaps::Gap;
+use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link, Wanted};
 use crag_graph_core::index::{DefinitionKind, FileId, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -108,12 +108,16 @@ impl Only {
         {
             self.functions.push(function);
         }
-        let differs = |usage: &Usage| {
+        let differs = |usage: &Usage, name: &str| {
+            if here.preprocessor.is_macro_name(name) {
+                here.index.gaps.report(Gap::MacroCallsLeftOut);
+            }
             here.preprocessor.report_causes(&here.preprocessor.residual(file, &[usage.guard]));
             here.preprocessor.state(file, &[usage.guard]).is_live()
                 && !there.preprocessor.state(file, &[guard, usage.guard]).is_live()
+                && (here.macros_named(name).is_empty() || !here.functions_named(name).is_empty())
         };
-        self.calls.extend(here.links_from_where(function, Follow::WrittenCalls, &differs));
+        self.calls.extend(here.written_links(function, Follow::Calls, &differs));
     }
 }
 
@@ -146,19 +150,26 @@ fn around_function(
     files: Option<&[FileId]>,
 ) -> Only {
     let mut only = Only::default();
-    selection.functions.iter().for_each(|&function| only.add_function(here, there, function));
+    let is_only_here =
+        |id: &&FunctionId| here.state_of(**id).is_live() && !there.state_of(**id).is_live();
+    only.functions.extend(selection.functions.iter().filter(is_only_here));
     let live_sites = |graph: &CallGraph| {
-        graph
-            .links_to(selection, Follow::Macros, &mut Unlinked::default())
+        let callees =
+            selection.functions.iter().flat_map(|&id| graph.links_from(id, Follow::Calls));
+        let is_recursive = |link: &Link| selection.functions.contains(&link.caller);
+        let callers = graph
+            .links_to(selection, Wanted::all(Follow::Calls))
+            .links
             .into_iter()
-            .filter(|link| link.state.is_live())
+            .filter(|it| !is_recursive(it));
+        callees.chain(callers).filter(|link| link.state.is_live()).collect::<Vec<_>>()
     };
-    let site = |link: &Link| (link.caller, link.line, link.guards);
-    let elsewhere: rustc_hash::FxHashSet<_> = live_sites(there).map(|link| site(&link)).collect();
-    let is_recursive = |link: &Link| selection.functions.contains(&link.caller);
-    only.calls.extend(
-        live_sites(here).filter(|link| !elsewhere.contains(&site(link)) && !is_recursive(link)),
-    );
+    let site = |link: &Link| (link.caller, link.line, link.guards, link.callee.clone());
+    let elsewhere: rustc_hash::FxHashSet<_> = live_sites(there).iter().map(site).collect();
+    let own = live_sites(here)
+        .into_iter()
+        .inspect(|link| here.preprocessor.report_causes(&link.residual));
+    only.calls.extend(own.filter(|link| !elsewhere.contains(&site(link))));
     if let Some(files) = files.map(rustc_hash::FxHashSet::<&FileId>::from_iter) {
         only.functions.retain(|function| files.contains(&function.file));
         only.calls.retain(|link| files.contains(&link.caller.file));

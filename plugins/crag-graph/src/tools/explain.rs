@@ -88,6 +88,8 @@ pub fn explain(context: &ToolContext, subject: &Subject) -> Result<Explanation> 
         );
     }
     let enable_with = graph.preprocessor.enabling_changes(file, &guards);
+    let enable_with =
+        enable_with.filter(|all| all.iter().all(|(name, _)| graph.preprocessor.may_show(name)));
     let enable_with = enable_with.map(|changes| {
         changes.into_iter().map(|(name, setting)| (name, setting.value().to_string())).collect()
     });

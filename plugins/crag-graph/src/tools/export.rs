@@ -26,7 +26,7 @@ pub struct Export {
     /// How many steps from `func`. Default 1.
     #[schemars(range(min = 1, max = 10))]
     depth: Option<u32>,
-    /// Also references, calls through struct members, and calls inside macros. Not for `tsv`.
+    /// Also references, and calls through struct members. Not for `tsv`.
     include_indirect: Option<bool>,
     #[serde(flatten)]
     choice: ConfigChoice,
@@ -58,7 +58,7 @@ pub fn export(context: &ToolContext, arguments: &Export) -> Result<Exported> {
     let for_model = if format == Format::Json { 30 } else { 120 };
     let question = (prefixes, &arguments.func, depth, indirect);
     let window = arguments.page.window(context, graph, question, [for_model, WHOLE, WHOLE])?;
-    let follow = if indirect { Follow::Indirect } else { Follow::WrittenCalls };
+    let follow = if indirect { Follow::Indirect } else { Follow::Calls };
     context.is_document.set(true);
 
     let rows: Box<dyn Iterator<Item = Row>> = match &arguments.func {
@@ -82,9 +82,7 @@ pub fn export(context: &ToolContext, arguments: &Export) -> Result<Exported> {
     let mut page = rest.by_ref().take(window.limit).inspect(|row| {
         count += 1;
         graph.preprocessor.report_causes(&match row {
-            Row::Function(id) => {
-                graph.preprocessor.residual(id.file, &[graph.definition(*id).guard])
-            }
+            Row::Function(id) => graph.residual_of(*id),
             Row::Call(link) => link.residual.clone(),
         });
     });
@@ -98,23 +96,27 @@ pub fn export(context: &ToolContext, arguments: &Export) -> Result<Exported> {
 
 fn rows_of_file(graph: &CallGraph, file: FileId, follow: Follow) -> Vec<Row> {
     let head = graph.index.head(file);
-    if (head.functions.is_empty() && !head.has_scope)
+    // Without a function or a use of a macro outside one, it defines nothing.
+    if (head.functions.is_empty() && !head.has_scope && graph.index.body(file).usages.is_empty())
         || !graph.preprocessor.state(file, &[]).is_live()
     {
         return Vec::new();
     }
     let rows = |function: FunctionId| {
-        let links = graph.links_from_where(function, follow, &|usage| {
-            graph.preprocessor.state(file, &[usage.guard]).is_live()
+        let mut links = graph.links_from(function, follow);
+        let mut seen = FxHashSet::default();
+        links.retain(|it| {
+            it.state.is_live()
+                && seen.insert((it.line, it.kind, it.callee.clone(), it.binding, it.guards))
         });
         let is_function = graph.definition(function).kind == DefinitionKind::Function;
         is_function
             .then_some(Row::Function(function))
             .into_iter()
-            .chain(links.into_iter().filter(|link| link.state.is_live()).map(Row::Call))
+            .chain(links.into_iter().map(Row::Call))
     };
     graph
-        .functions_in(file)
+        .compiled_functions_in(file)
         .into_iter()
         .chain(graph.other_callers_in(file))
         .filter(|&function| graph.state_of(function).is_live())
@@ -135,8 +137,12 @@ fn rows_around(
     let (mut links, mut seen) = (Vec::new(), FxHashSet::default());
     let mut unlinked = Unlinked::default();
     for direction in [Direction::Callers, Direction::Callees] {
-        let mut walk =
-            Walk::new(graph, &selection, WalkOptions { direction, depth, follow, inactive: false });
+        let mut walk = Walk::new(
+            graph,
+            &selection,
+            WalkOptions { direction, depth, follow, inactive: false },
+            WHOLE,
+        );
         unlinked += std::mem::take(&mut walk.unlinked);
         walk.report_gaps(context, has_limit)?;
         let found = walk.steps.into_iter().map(|step| step.link);

@@ -5,6 +5,7 @@ pub mod arguments;
 mod calls;
 mod configure;
 mod diff;
+mod entry_points;
 mod explain;
 mod export;
 mod formats;
@@ -15,6 +16,7 @@ mod search;
 mod shapes;
 mod source;
 mod stats;
+mod tree;
 mod walk;
 
 use mortise_sdk::Tool;
@@ -61,7 +63,7 @@ pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
         ).read_only(),
         tool!(
             "get_call_path", path::path, path::Arguments,
-            "A shortest chain of live calls from function A to function B. If only another config has one, says what it needs."
+            "A shortest chain of live calls from function A to function B. If only another config has one, says what it needs. Without A, the entry points that reach B."
         ).read_only(),
         tool!(
             "graph_stats", stats::stats, stats::Arguments,

@@ -55,11 +55,8 @@ fn sentence(gaps: &[Gap]) -> Option<String> {
         Gap::Unread { .. } => format!("Not read: {}. Search the text there.", subjects[..subjects.len().min(MAX_NAMED)].join("; ") + &rest(subjects.len(), "name")),
         Gap::Unlinked(_) if subjects.is_empty() => return None,
         Gap::Unlinked(_) => format!("Not linked: {named}. include_indirect follows them."),
-        Gap::ObjectMacro(_) => format!(
-            "Not linked: the uses of {named}, since a macro without parameters is indexed only where it is written as a call. Search the text."
-        ),
-        Gap::UnusedMacro(_) => format!("Not linked: it is named in the body of {named}, of which no use was found."),
-        Gap::MacroCallsLeftOut => "Not linked: calls inside macros. get_callers and get_callees list them.".to_owned(),
+        Gap::ObjectMacro(_) => format!("Not linked: the uses of {named}, since it is a constant and not a call. Search the text."),
+        Gap::MacroCallsLeftOut => "Not linked: what macros make or drop, since only written calls are compared. Pass func to expand the macros around one function.".to_owned(),
     })
 }
 
@@ -71,8 +68,7 @@ fn subjects(gap: &Gap) -> Vec<String> {
         | Gap::BuildSystem(text)
         | Gap::AmbiguousInclude(text)
         | Gap::SharedHeader(text)
-        | Gap::ObjectMacro(text)
-        | Gap::UnusedMacro(text) => vec![shortened(text)],
+        | Gap::ObjectMacro(text) => vec![shortened(text)],
         Gap::Unevaluated(text) => vec![format!("`{}`", shortened(text))],
         Gap::Limit(what) => vec![(*what).to_owned()],
         Gap::Unread { name, files } => {

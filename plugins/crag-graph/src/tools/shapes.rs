@@ -104,25 +104,29 @@ pub struct Function {
     /// Whether it is a macro.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_macro: bool,
+    /// The macro whose use makes or names it.
+    #[serde(rename = "macro", skip_serializing_if = "Option::is_none")]
+    pub macro_name: Option<String>,
     #[serde(flatten)]
     pub status: Status,
 }
 
 impl Function {
     pub fn new(graph: &CallGraph, id: FunctionId) -> Self {
-        let (body, definition) = (graph.index.body(id.file), graph.definition(id));
+        let definition = graph.definition(id);
         Self {
-            name: body.text(definition.name).to_owned(),
+            name: graph.name_of(id),
             owner: graph.owner_of(id),
             file: graph.index.path(id.file).to_string(),
             line: definition.line,
             end_line: definition.last_line,
-            signature: body.text(definition.signature).to_owned(),
+            signature: graph.signature_of(id),
+            macro_name: graph.maker_of(id).map(|it| it.to_string()),
             is_macro: graph.is_macro(id),
             status: Status::new(
                 graph,
                 graph.preprocessor.condition(id.file, &[definition.guard]),
-                &graph.preprocessor.residual(id.file, &[definition.guard]),
+                &graph.residual_of(id),
             ),
         }
     }
@@ -137,6 +141,7 @@ impl Function {
             line: event.line,
             end_line: event.line,
             signature: String::new(),
+            macro_name: None,
             is_macro: true,
             status: Status::new(
                 graph,
@@ -151,7 +156,11 @@ impl Function {
     }
 
     pub fn headline(&self) -> String {
-        let kind = if self.is_macro { "  [macro]" } else { "" };
+        let kind = match &self.macro_name {
+            Some(name) => &format!("  [made by {name}]"),
+            None if self.is_macro => "  [macro]",
+            None => "",
+        };
         format!("{}  {}:{}{kind}{}", self.label(), self.file, self.line, self.status.suffix(&[]))
     }
 }
@@ -220,9 +229,11 @@ pub struct Edge {
     /// The likeliest of the functions that may be meant, if there are several.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     candidates: Vec<Candidate>,
-    /// Whether the receiver's type is unknown, so that the link goes by the method's name.
+    /// Whether the receiver's type is unknown, so that the link goes by the member's name.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     guessed: bool,
+    #[serde(skip)]
+    pub is_pointer_guess: bool,
     #[serde(flatten)]
     pub status: Status,
 }
@@ -288,8 +299,13 @@ impl Edge {
                 .as_ref()
                 .map_or(0, |it| it.functions.len().saturating_sub(usize::from(far.is_some()))),
             candidates: Vec::new(),
-            guessed: far.is_some()
-                && link.resolution.as_ref().is_some_and(|it| it.certainty != Certainty::Resolved),
+            guessed: link.is_guess
+                || far.is_some()
+                    && link
+                        .resolution
+                        .as_ref()
+                        .is_some_and(|it| it.certainty != Certainty::Resolved),
+            is_pointer_guess: link.is_guess,
             status: Status::new(graph, graph.link_condition(link), &link.residual),
         }
     }
@@ -337,6 +353,7 @@ impl Edge {
             (LinkKind::Macro, name) => {
                 &format!("through the macro {}", name.as_deref().unwrap_or_default())
             }
+            (LinkKind::Indirect, _) if self.is_pointer_guess => "indirect, guess",
             (LinkKind::Indirect, _) => "indirect",
             (LinkKind::Reference, None) => "reference",
         };

@@ -1,9 +1,11 @@
 //! `get_function`.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use crag_graph_core::graph::{CallGraph, FunctionId};
 use crag_graph_core::{Error, Result};
+use mortise_text::decode_source;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,6 +21,8 @@ pub struct Arguments {
     func: String,
     /// Also the lines and definitions that the config filters out.
     include_inactive: Option<bool>,
+    /// Show C after macro expansion.
+    expand: Option<bool>,
     #[serde(flatten)]
     choice: ConfigChoice,
     #[serde(flatten)]
@@ -57,15 +61,17 @@ pub fn source(context: &ToolContext, arguments: &Arguments) -> Result<Sources> {
     let window = arguments.page.window(
         context,
         graph,
-        (&arguments.func, inactive),
+        (&arguments.func, inactive, arguments.expand),
         [250, 100_000, WHOLE],
     )?;
     let ids: FxHashMap<_, _> = (selection.definitions().into_iter())
-        .map(|id| ((graph.index.path(id.file), graph.definition(id).line), id))
+        .map(|id| ((graph.index.path(id.file), graph.definition(id).line, graph.name_of(id)), id))
         .collect();
     let (mut definitions, mut total) = (Vec::new(), 0);
     for function in shown {
-        let id = ids.get(&(function.file.as_str().into(), function.line)).copied();
+        let id = ids
+            .get(&(function.file.as_str().into(), function.line, function.name.clone()))
+            .copied();
         let first_line = id.map_or(function.line, |id| graph.definition(id).first_line);
         let hidden_lines = match id.filter(|_| !inactive && function.status.state.is_live()) {
             Some(id) => dead_lines(graph, id),
@@ -75,8 +81,12 @@ pub fn source(context: &ToolContext, arguments: &Arguments) -> Result<Sources> {
             let next = hidden_lines.partition_point(|[_, last]| last < line);
             hidden_lines.get(next).is_some_and(|[first, _]| first <= line)
         };
-        let lines: Vec<u32> =
-            (first_line..=function.end_line).filter(|line| !is_hidden(line)).collect();
+        let expanded =
+            id.filter(|_| arguments.expand == Some(true)).and_then(|id| graph.expanded_lines(id));
+        let lines: Vec<u32> = match &expanded {
+            Some(expanded) => expanded.iter().map(|(line, _)| *line).collect(),
+            None => (first_line..=function.end_line).filter(|line| !is_hidden(line)).collect(),
+        };
         let on_page: Vec<u32> = (total..)
             .zip(&lines)
             .filter(|(at, _)| (window.start..window.end()).contains(at))
@@ -84,7 +94,20 @@ pub fn source(context: &ToolContext, arguments: &Arguments) -> Result<Sources> {
             .collect();
         total += lines.len();
         if !on_page.is_empty() {
-            let source = numbered(&context.workspace.read(&function.file)?, &on_page);
+            let source = match expanded {
+                Some(lines) => numbered(
+                    lines.iter().map(|(number, line)| (*number, shortened_line(line))),
+                    &on_page,
+                ),
+                None => numbered(
+                    (1..).zip(
+                        decode_source(&context.workspace.read(&function.file)?)
+                            .split('\n')
+                            .map(Cow::from),
+                    ),
+                    &on_page,
+                ),
+            };
             definitions.push(Source { function, source, hidden_lines });
         }
     }
@@ -117,14 +140,22 @@ fn dead_lines(graph: &CallGraph, id: FunctionId) -> Vec<[u32; 2]> {
 }
 
 /// Formats the lines in `wanted`, which must be sorted, each with its number.
-fn numbered(content: &[u8], wanted: &[u32]) -> String {
-    let source = mortise_text::decode_source(content);
-    let lines =
-        (1..).zip(source.split('\n')).filter(|(number, _)| wanted.binary_search(number).is_ok());
+fn numbered<'a>(lines: impl Iterator<Item = (u32, Cow<'a, str>)>, wanted: &[u32]) -> String {
+    let lines = lines.filter(|(number, _)| wanted.binary_search(number).is_ok());
     lines.take(wanted.len()).fold(String::new(), |mut text, (number, line)| {
         _ = writeln!(text, "{number}\t{}", line.trim_ascii_end());
         text
     })
+}
+
+/// One use of a macro can make a line that would fill a model's whole reply.
+fn shortened_line(line: &str) -> Cow<'_, str> {
+    const MAX_BYTES: usize = 8_000;
+    if line.len() <= MAX_BYTES || mortise_sdk::audience() != mortise_sdk::Audience::Model {
+        return line.into();
+    }
+    let kept = line.floor_char_boundary(MAX_BYTES);
+    format!("{} … ({} more bytes)", &line[..kept], line.len() - kept).into()
 }
 
 impl mortise_sdk::View for Sources {

@@ -1,7 +1,9 @@
 //! Following calls from a function, level by level.
 
+use std::rc::Rc;
+
 use crag_graph_core::gaps::{Gap, Unlinked};
-use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link, LinkKind, Selection};
+use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link, LinkKind, Selection, Wanted};
 use crag_graph_core::preprocessor::State;
 use crag_graph_core::{Error, ErrorKind, Result};
 use mortise_sdk::Audience;
@@ -33,6 +35,8 @@ pub struct Walk {
     pub steps: Vec<Step>,
     pub hidden: usize,
     pub unlinked: Unlinked,
+    /// How many places may hold more callers. They were not expanded, since the page was full.
+    pub unchecked: usize,
     /// The depth past which it grew too large.
     stopped_at: Option<u32>,
 }
@@ -47,19 +51,24 @@ pub struct WalkOptions {
 
 impl Walk {
     /// Walks breadth first, expanding each function once, and reports the gaps that it meets.
-    pub fn new(graph: &CallGraph, start: &Selection, options: WalkOptions) -> Self {
+    /// Where a function has very many callers, it stops once there are more than `enough` steps.
+    pub fn new(graph: &CallGraph, start: &Selection, options: WalkOptions, enough: usize) -> Self {
         let mut walk = Self::default();
         let mut seen: FxHashSet<FunctionId> = start.functions.iter().copied().collect();
         let mut level = vec![(None, start.clone())];
         for depth in 1..=options.depth {
             let first = walk.steps.len();
             for (parent, near) in std::mem::take(&mut level) {
-                let links = walk.links_of(graph, &near, options);
+                let links =
+                    walk.links_of(graph, &near, options, enough.saturating_sub(walk.steps.len()));
                 walk.steps.extend(links.into_iter().map(|link| Step { link, depth, parent }));
+                if walk.unchecked > 0 {
+                    break;
+                }
             }
             for (index, Step { link, .. }) in walk.steps.iter().enumerate().skip(first) {
                 graph.preprocessor.report_causes(&link.residual);
-                if depth == options.depth || walk.stopped_at.is_some() {
+                if depth == options.depth || walk.stopped_at.is_some() || walk.unchecked > 0 {
                     continue;
                 }
                 let mut functions = match options.direction {
@@ -82,29 +91,47 @@ impl Walk {
         walk
     }
 
-    fn links_of(&mut self, graph: &CallGraph, near: &Selection, options: WalkOptions) -> Vec<Link> {
+    fn links_of(
+        &mut self,
+        graph: &CallGraph,
+        near: &Selection,
+        options: WalkOptions,
+        enough: usize,
+    ) -> Vec<Link> {
         let mut links = Vec::new();
         if options.direction == Direction::Callers {
             graph.report_unread(&near.name);
-            links = graph.links_to(near, options.follow, &mut self.unlinked);
+            let callers = graph.links_to(
+                near,
+                Wanted { follow: options.follow, lists_inactive: options.inactive, enough },
+            );
+            (links, self.hidden, self.unchecked) =
+                (callers.links, self.hidden + callers.hidden, callers.unchecked);
+            self.unlinked += callers.unlinked;
         } else {
             for caller in live_or_all(graph, &near.definitions(), options.inactive) {
-                links.extend(graph.links_from(caller, options.follow));
+                let own = graph.links_from(caller, options.follow);
+                if options.inactive {
+                    links.extend(graph.inactive_macro_links(caller, &own));
+                }
+                links.extend(own);
                 if options.follow < Follow::Indirect {
                     self.unlinked += graph.unlinked_from(caller);
                 }
             }
+            self.hidden += links.iter().filter(|link| link.state == State::Inactive).count();
+            links.retain(|link| options.inactive || link.state.is_live());
         }
-        self.hidden += links.iter().filter(|link| link.state == State::Inactive).count();
-        links.retain(|link| options.inactive || link.state.is_live());
         // What a function's macros call comes after what it calls itself.
         let is_last =
             |link: &Link| options.direction == Direction::Callees && link.kind == LinkKind::Macro;
         links.sort_by_cached_key(|link| {
-            (is_last(link), graph.index.path(link.caller.file), link.line, link.kind)
+            (is_last(link), graph.index.path(link.caller.file), link.line, link.kind, link.is_guess)
         });
         links.dedup_by(|a, b| {
-            (a.caller, a.line, a.kind, a.through) == (b.caller, b.line, b.kind, b.through)
+            (a.caller, a.line, a.kind, a.through, a.binding)
+                == (b.caller, b.line, b.kind, b.through, b.binding)
+                && a.macros.last().map(Rc::as_ptr) == b.macros.last().map(Rc::as_ptr)
                 && a.callee == b.callee
                 && a.resolution.as_ref().map(|it| &it.functions)
                     == b.resolution.as_ref().map(|it| &it.functions)

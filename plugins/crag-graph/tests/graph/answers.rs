@@ -118,7 +118,8 @@ fn callers_and_callees_read_as_trees() {
         │  ├─ tune  radio.c:4  at line 8  if IS_ENABLED(CONFIG_RADIO)
         │  └─ join_mesh  (not in the tree)  at line 11  (inactive)  if IS_ENABLED(CONFIG_RADIO) && DUAL && IS_ENABLED(CONFIG_MESH)
         ├─ idle  (not in the tree)  at line 11  (inactive)  if !defined(CONFIG_RADIO)
-        └─ record  (not in the tree)  at line 13  [through the macro TRACE]
+        └─ TRACE  [macro]  at line 13
+           └─ record  (not in the tree)
         Config: .config
         Not linked: 1 indirect call. include_indirect follows them."#]].assert_eq(&tree.text("get_callees", json!({"func": "start", "depth": 2, "include_inactive": true})));
 }
@@ -140,7 +141,8 @@ fn indirect_links_are_labelled_apart() {
         ├─ auth_user  main.c:4  at line 7
         ├─ scan  radio.c:6  at line 9  if defined(CONFIG_RADIO)
         ├─ radio_open  radio.c:5  at line 13  [indirect]
-        └─ record  (not in the tree)  at line 13  [through the macro TRACE]
+        └─ TRACE  [macro]  at line 13
+           └─ record  (not in the tree)
         Config: .config"#]]
     .assert_eq(&tree.text("get_callees", json!({"func": "start", "include_indirect": true})));
     expect![[r#"
@@ -285,7 +287,8 @@ fn a_diff_lists_what_only_one_config_has() {
           function scan  radio.c:6
           call start → scan  main.c:9
           call radio_open → tune  radio.c:5
-          call scan → tune  radio.c:8"#]]
+          call scan → tune  radio.c:8
+        Not linked: what macros make or drop, since only written calls are compared. Pass func to expand the macros around one function."#]]
     .assert_eq(&radio("").text("diff_configs", sides.clone()));
     let mut around = sides;
     around["func"] = "scan".into();

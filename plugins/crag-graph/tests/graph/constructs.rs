@@ -63,11 +63,11 @@ fn is_enabled_kills_code_in_control_flow() {
 }
 
 #[test]
-fn a_macro_constant_decides_a_branch_and_a_variable_does_not() {
+fn a_macro_or_an_enumerator_decides_a_branch() {
     check(
         "#include \"m.h\" / void f(void) { if (FAST) a(); else b(); if (MODE) c(); else d(); }
          --- m.h / #define FAST IS_ENABLED(CONFIG_A) / enum { MODE };",
-        &[("A=y", "f > a, c, d"), ("", "f > b, c, d")],
+        &[("A=y", "f > a, d"), ("", "f > b, d")],
     );
 }
 
@@ -117,7 +117,7 @@ fn macros_are_not_callees() {
          void f(int p) { for_each_item(p, a()) { b(p); } container_of(c(), struct item, node); note(); self(); stub(); }
          --- m.h / #define note() print(1) / #define self self / #ifndef CONFIG_A / #define stub() do {} while (0) / #endif
          --- other.c / #define c() 0",
-        &[("A=y", "f > a, b, c, self, stub"), ("", "f > a, b, c, self")],
+        &[("A=y", "f > a, b, c, print, self, stub"), ("", "f > a, b, c, print, self")],
     );
 }
 
@@ -125,7 +125,7 @@ fn macros_are_not_callees() {
 fn a_name_that_only_may_be_a_macro_is_still_called() {
     check(
         "#ifdef __UCLIBC__ / #define fork() fail() / #endif / void f(void) { fork(); }",
-        &[("", "f > fork")],
+        &[("", "f > fail, fork")],
     );
 }
 
@@ -302,6 +302,6 @@ fn an_indirect_call_needs_the_store_as_well() {
     tree.load("");
     let (callers, path) =
         (ask("get_callers", "b"), json!({"A": "f", "B": "b", "include_indirect": true}));
-    assert_eq!((&callers["total"], &callers["hidden"]), (&json!(0), &json!(2)));
+    assert_eq!((&callers["total"], &callers["hidden"]), (&json!(0), &json!(1)));
     assert_eq!(tree.value("get_call_path", path)["needs"], "defined(CONFIG_A)");
 }

@@ -52,7 +52,8 @@ fn every_tool_takes_a_macro() {
         LIMIT  mem.h:4  [macro]
         0 calls to it
         Config: .config
-        Not linked: the uses of LIMIT, since a macro without parameters is indexed only where it is written as a call. Search the text."#]].assert_eq(&tree.text("get_callers", json!({"func": "LIMIT"})));
+        Not linked: the uses of LIMIT, since it is a constant and not a call. Search the text."#]]
+    .assert_eq(&tree.text("get_callers", json!({"func": "LIMIT"})));
 }
 
 #[test]
@@ -113,12 +114,14 @@ fn a_use_binds_to_the_macro_that_its_own_unit_sees_among_many_files() {
 }
 
 #[test]
-fn a_macro_whose_uses_are_not_indexed_is_named() {
+fn a_macro_without_parentheses_makes_calls_too() {
     let tree = Tree::new(
         "#define current get_current() / #define UNUSED() spare() / int f(void) { return current->pid; }",
     );
-    assert!(tree.notes("get_callers", "get_current").contains("the uses of current"));
-    assert!(tree.notes("get_callers", "spare").contains("the body of UNUSED"));
+    assert_eq!(
+        (tree.callers("get_current"), tree.callers("spare")),
+        ("f@a.c:3".into(), String::new())
+    );
 }
 
 #[test]

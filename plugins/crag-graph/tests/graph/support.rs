@@ -26,7 +26,14 @@ static GRAMMARS: LazyLock<Vec<(Reads, Parse)>> = LazyLock::new(|| {
         Reads { name: "c".into(), patterns: vec!["*.c".into(), "*.h".into()] },
         grammar_c::parse as Parse,
     );
-    [c].into_iter().chain(grammar_suite::GRAMMARS.iter().map(|it| (it.reads(), it.parse))).collect()
+    let assembly = (
+        Reads { name: "assembly".into(), patterns: vec!["*.S".into(), "*.s".into()] },
+        grammar_assembly::parse as Parse,
+    );
+    [c, assembly]
+        .into_iter()
+        .chain(grammar_suite::GRAMMARS.iter().map(|it| (it.reads(), it.parse)))
+        .collect()
 });
 
 type TableAndKey = (String, Vec<u8>);

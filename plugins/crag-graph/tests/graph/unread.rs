@@ -19,7 +19,7 @@ fn unread(tree: &Tree, word: &str) -> String {
 fn code_that_no_grammar_reads_is_found_with_its_reason() {
     for (path, content, reason) in [
         ("page.jsp", "<% Page.title(); %>", "unknown ending .jsp"),
-        ("entry.S", "\u{feff}title:\r\n", "unknown ending .S"),
+        ("entry.asm", "\u{feff}title:\r\n", "unknown ending .asm"),
         ("wide.vbs", "t\0i\0t\0l\0e\0", "unknown ending .vbs"),
         ("bin/run", "#!/bin/sh\ntitle\n", "no ending"),
         ("Eigen/Core", "#ifndef CORE\nint x = title();\n", "no ending"),
@@ -62,15 +62,15 @@ fn case_matters_where_the_language_says_so_and_a_name_may_have_parts() {
 
 #[test]
 fn edits_show_in_the_next_answer_through_every_merge() {
-    let tree = Tree::new("void f(void) {} / --- kept.S / call kept");
+    let tree = Tree::new("void f(void) {} / --- kept.asm / call kept");
     for round in 0..20 {
-        tree.write("a.S", &format!("call word{}", round + 1));
+        tree.write("a.asm", &format!("call word{}", round + 1));
         tree.write("a.c", &format!("void f{round}(void) {{}}"));
-        assert_eq!(unread(&tree, &format!("word{}", round + 1)), "a.S (unknown ending .S)");
+        assert_eq!(unread(&tree, &format!("word{}", round + 1)), "a.asm (unknown ending .asm)");
         assert_eq!(unread(&tree, &format!("word{round}")), "");
-        assert_eq!(unread(&tree, "kept"), "kept.S (unknown ending .S)");
+        assert_eq!(unread(&tree, "kept"), "kept.asm (unknown ending .asm)");
     }
-    tree.remove("kept.S");
+    tree.remove("kept.asm");
     assert_eq!(unread(&tree, "kept"), "");
 }
 
@@ -97,14 +97,14 @@ fn a_failure_that_may_pass_is_tried_again_by_the_next_query() {
     for _ in 0..3 {
         assert_eq!(unread(&tree, "anything"), "");
         tree.write("b.c", "void f(void) { g(); }");
-        tree.write("c.S", "call g");
+        tree.write("c.asm", "call g");
         tree.write("notes.md", "g");
-        tree.fail_to_read(&["b.c", "c.S", "notes.md"]);
+        tree.fail_to_read(&["b.c", "c.asm", "notes.md"]);
         assert_eq!(tree.callers("g"), "");
-        assert_eq!(unread(&tree, "anything"), "b.c (cannot be read), c.S (cannot be read)");
+        assert_eq!(unread(&tree, "anything"), "b.c (cannot be read), c.asm (cannot be read)");
         tree.fail_to_read(&[]);
         assert_eq!(tree.callers("g"), "f@b.c:1");
-        assert_eq!(unread(&tree, "g"), "c.S (unknown ending .S)");
+        assert_eq!(unread(&tree, "g"), "c.asm (unknown ending .asm)");
     }
 }
 

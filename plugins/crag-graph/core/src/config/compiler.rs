@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::features;
 use super::toolchain::{Family, Toolchain};
 
 /// What is known about one predefined macro.
@@ -68,7 +69,7 @@ const SYSTEMS: [[&str; 3]; 9] = [
 
 /// The prefixes of the macros that gcc and clang may define for any target.
 const GNU_PREFIXES: &str = "__GNUC __GNUG __GCC_ __GXX_ __clang __llvm __STDC __SIZEOF_ __has_ __is_ __cpp_ \
-    __INT __UINT __FLT __DBL __LDBL __DEC __BFLT __ATOMIC_ __WCHAR_ __WINT_ __PTRDIFF_ __SIZE_ __SIG_ATOMIC_ \
+    __INT_ __INT8 __INT16 __INT32 __INT64 __INTMAX __INTPTR __UINT __FLT __DBL __LDBL __DEC __BFLT __ATOMIC_ __WCHAR_ __WINT_ __PTRDIFF_ __SIZE_ __SIG_ATOMIC_ \
     __CHAR __SCHAR_ __SHRT_ __LONG_ __BOOL_ __BITINT __POINTER_ __BIGGEST_ __FINITE_ __FLOAT_ __FP_FAST __SSP \
     __PIC__ __pic__ __PIE__ __pie__ __NO_INLINE__ __NO_MATH_ __EXCEPTIONS __DEPRECATED __USER_LABEL_ \
     __REGISTER_ __VERSION__ __LINE__ __FILE __DATE__ __TIME __COUNTER__ __BASE_FILE__ __INCLUDE_LEVEL__ \
@@ -102,7 +103,26 @@ pub fn is_reserved(name: &str) -> bool {
 
 /// Whether the name describes gcc or clang itself, so that no choice of target would set it.
 pub fn is_built_in(name: &str) -> bool {
+    // The C library has many names with the same starts, such as `__SIZE_T` and `__FLOAT_WORD_ORDER`.
+    let is_type_guard =
+        name.ends_with("_T__") && !name.starts_with("__SIZEOF_") || name.ends_with("_H__");
+    let has_any_ending = starts(
+        "__GCC_ __GXX_ __GNUC_EXECUTION __GNUC_WIDE __clang __has_ __is_ __cpp_ __ATOMIC_ __FP_FAST __EXCEPTIONS __DEPRECATED __GLIBCXX_ _OPENMP",
+        name,
+    );
     starts(GNU_PREFIXES, name)
+        && (has_any_ending || name.ends_with("_C") || name.ends_with("__") && !is_type_guard)
+}
+
+/// Whether gcc and clang define the name for every target, to describe a standard integer type.
+fn describes_integer(name: &str) -> bool {
+    is_built_in(name)
+        && starts(
+            "__INT __UINT __WCHAR_ __WINT_ __SIZE_ __PTRDIFF_ __SIG_ATOMIC_ __CHAR16_ __CHAR32_",
+            name,
+        )
+        && (name.ends_with("_TYPE__") || name.ends_with("_MAX__"))
+        && !name.contains("128")
 }
 
 /// A compiler and its target, as far as they are known.
@@ -115,6 +135,7 @@ pub struct Compiler {
     is_little_endian: Option<bool>,
     /// Whether the command line is fully known, so that an absent option is off.
     knows_options: bool,
+    may_sanitize: bool,
     /// Whether this is gcc or clang with a known target, so that any macro not listed here is
     /// undefined.
     is_complete: bool,
@@ -143,18 +164,26 @@ impl Compiler {
                 .then_some(is_little)
                 .or(architecture.and_then(|it| it.is_little_endian)),
             knows_options: is_gnu,
+            may_sanitize: true,
             is_complete: is_gnu && architecture.is_some() && system.is_some(),
         }
     }
 
-    /// The compiler of a Linux build. `is_set` is given an option's name without `CONFIG_`.
-    pub fn of_kernel(is_set: impl Fn(&str) -> bool) -> Self {
+    /// The compiler of a Linux build. `value` is given an option's name without `CONFIG_`.
+    pub fn of_kernel(value: impl Fn(&str) -> Option<Rc<str>>) -> Self {
+        let is_set = |option: &str| value(option).is_some();
         let architecture =
             ARCHITECTURES.iter().find(|it| !it.option.is_empty() && is_set(it.option));
         let is_chosen = is_set("CPU_BIG_ENDIAN") || is_set("CPU_LITTLE_ENDIAN");
         let family = if is_set("CC_IS_CLANG") { Family::Clang } else { Family::Gcc };
+        let version = value(if family == Family::Gcc { "GCC_VERSION" } else { "CLANG_VERSION" });
+        let version = version.and_then(|it| it.parse::<u32>().ok()).filter(|&it| it > 0);
+        let version = version.map_or(Vec::new(), |it| vec![it / 10_000, it / 100 % 100, it % 100]);
+        // Kbuild always optimizes. Whether it sanitizes a file is known only if it does so for none.
+        let options = vec!["-O2".to_owned()];
         Self {
-            toolchain: Toolchain { family: Some(family), ..Toolchain::default() },
+            may_sanitize: is_set("KASAN") || is_set("KCSAN"),
+            toolchain: Toolchain { family: Some(family), version, options, ..Toolchain::default() },
             architecture,
             system: SYSTEMS.iter().find(|[word, ..]| *word == "linux"),
             bytes: if is_set("64BIT") { 8 } else { architecture.map_or(0, |_| 4) },
@@ -163,6 +192,16 @@ impl Compiler {
             knows_options: false,
             is_complete: true,
         }
+    }
+
+    /// Answers `__has_attribute(name)` or `__has_builtin(name)`, where that is known.
+    pub fn supports(&self, operator: &str, name: &str) -> Option<bool> {
+        features::is_supported(
+            self.toolchain.family?,
+            self.toolchain.version.first().copied(),
+            operator,
+            name,
+        )
     }
 
     pub fn has_system_headers(&self) -> bool {
@@ -189,6 +228,9 @@ impl Compiler {
             .or_else(|| self.of_data_model(name))
             .or_else(|| self.of_system(name))
             .or_else(|| self.of_architecture(name))
+            .or_else(|| {
+                (self.is_complete && describes_integer(name)).then_some(Predefined::SomeValue)
+            })
             .or_else(|| is_built_in(name).then_some(Predefined::Unknown))
     }
 
@@ -239,7 +281,24 @@ impl Compiler {
                 standard.is_some_and(|it| !it.starts_with("gnu"))
                     || self.last_option("-ansi").is_some(),
             ),
+            "__OPTIMIZE__" if self.last_option("-O").is_some_and(|level| level != "0") => {
+                flag(Some(true))
+            }
+            "__SANITIZE_ADDRESS__" | "__SANITIZE_THREAD__" | "__SANITIZE_HWADDRESS__"
+                if self.is_complete && !self.may_sanitize =>
+            {
+                Predefined::Undefined
+            }
             "__OPTIMIZE__" => by_options(self.last_option("-O").is_some_and(|level| level != "0")),
+            "__NO_INLINE__" => by_options(
+                self.last_option("-O").is_none_or(|level| level == "0")
+                    || self.last_option("-fno-inline") == Some(""),
+            ),
+            "__GNUC_STDC_INLINE__" | "__GNUC_GNU_INLINE__" => {
+                let is_old = matches!(year, Some("89" | "90"))
+                    || self.last_option("-fgnu89-inline").or(self.last_option("-ansi")).is_some();
+                by_options(is_old == (name == "__GNUC_GNU_INLINE__"))
+            }
             "__OPTIMIZE_SIZE__" => by_options(matches!(self.last_option("-O"), Some("s" | "z"))),
             "__FAST_MATH__" => by_options(
                 self.last_option("-ffast-math").is_some() || self.last_option("-O") == Some("fast"),
@@ -264,8 +323,32 @@ impl Compiler {
             (Some(Family::Msvc), "_MSC_VER") => Predefined::SomeValue,
             (Some(Family::Msvc), _) if is_msvc => Predefined::Unknown,
             (Some(Family::Msvc), _) if is_gnu(name) => Predefined::Undefined,
+            (Some(Family::Msvc), _) if name.starts_with("__has_") => Predefined::Unknown,
             (Some(_), _) if is_msvc && self.toolchain.triple.contains("msvc") => {
                 Predefined::Unknown
+            }
+            (Some(_), "__has_include" | "__has_include_next" | "__has_attribute") => {
+                Predefined::SomeValue
+            }
+            (Some(Family::Clang), _) if name.starts_with("__has_") => Predefined::SomeValue,
+            (Some(Family::Gcc), _) if name.starts_with("__has_") => {
+                let since = match name {
+                    "__has_cpp_attribute" => 5,
+                    "__has_builtin" => 10,
+                    "__has_c_attribute" => 11,
+                    "__has_feature" | "__has_extension" => 14,
+                    _ => return Some(Predefined::Undefined),
+                };
+                match self.toolchain.version.first() {
+                    Some(&major) if major < since => Predefined::Undefined,
+                    Some(_) => Predefined::SomeValue,
+                    None => Predefined::Unknown,
+                }
+            }
+            (Some(_), "__GCC_ASM_FLAG_OUTPUTS__")
+                if self.architecture.is_some_and(|it| it.option.starts_with("X86")) =>
+            {
+                flag(Some(true))
             }
             (Some(Family::Gcc), "__GNUC__") => version(0),
             // Since version 5, a series of gcc has had at most five releases.
@@ -330,6 +413,13 @@ impl Compiler {
             "__SIZEOF_LONG_LONG__" => size(pointer.map(|_| 8)),
             "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__" | "__SIZEOF_PTRDIFF_T__" => size(pointer),
             "__SIZEOF_INT128__" => size(pointer.filter(|&bytes| bytes == 8).map(|_| 16)),
+            "__SIZE_TYPE__" | "__UINTPTR_TYPE__" => value(
+                long.filter(|_| !is_windows)
+                    .map(|it| if it == 8 { "long unsigned int" } else { "unsigned int" }),
+            ),
+            "__PTRDIFF_TYPE__" | "__INTPTR_TYPE__" => value(
+                long.filter(|_| !is_windows).map(|it| if it == 8 { "long int" } else { "int" }),
+            ),
             "__SCHAR_MAX__" => value(pointer.map(|_| "0x7f")),
             "__SHRT_MAX__" => value(pointer.map(|_| "0x7fff")),
             "__INT_MAX__" => value(pointer.map(|_| "0x7fffffff")),

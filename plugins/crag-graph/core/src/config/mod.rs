@@ -3,6 +3,7 @@
 mod backup;
 pub(crate) mod compiler;
 pub mod database;
+mod features;
 mod file;
 pub(crate) mod libc;
 mod option_names;

@@ -1,14 +1,17 @@
 //! Definitions by name, and which function a call means under C's rules.
 
+use std::rc::Rc;
+
 use mortise_conditions::Cond;
 
 use super::CallGraph;
-use crate::index::external::is_external;
-use crate::index::postings::{Defined, MacroChange};
+use crate::index::postings::Defined;
 use crate::index::scope::Role;
 use crate::index::{Definition, DefinitionKind, FileId, GuardId};
-use crate::preprocessor::{ActiveMacro, Mode, State};
+use crate::preprocessor::{Mode, State};
 use crate::{languages, paths};
+
+const MAX_RESOLVED: usize = 200_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId {
@@ -24,16 +27,56 @@ fn id(&(file, defined): &Candidate) -> FunctionId {
 
 impl CallGraph {
     pub fn definition(&self, function: FunctionId) -> Definition {
-        self.index
-            .body(function.file)
-            .definitions
-            .get(function.index as usize)
-            .copied()
-            .unwrap_or_default()
+        match self.index.made.get(function.index) {
+            Some(made) => made.definition,
+            None => self
+                .index
+                .body(function.file)
+                .definitions
+                .get(function.index as usize)
+                .copied()
+                .unwrap_or_default(),
+        }
     }
 
     pub fn name_of(&self, function: FunctionId) -> String {
-        self.index.body(function.file).text(self.definition(function).name).to_owned()
+        match self.index.made.get(function.index) {
+            Some(made) => made.name.to_string(),
+            None => self.index.body(function.file).text(self.definition(function).name).to_owned(),
+        }
+    }
+
+    pub fn signature_of(&self, function: FunctionId) -> String {
+        match self.index.made.get(function.index) {
+            Some(made) => made.signature.clone(),
+            None => {
+                self.index.body(function.file).text(self.definition(function).signature).to_owned()
+            }
+        }
+    }
+
+    /// The macro whose use makes or names a function.
+    pub fn maker_of(&self, function: FunctionId) -> Option<Rc<str>> {
+        self.index.made.get(function.index)?.macro_name.clone()
+    }
+
+    /// Whether it has internal linkage, and whether it is weak.
+    fn linkage(&self, function: FunctionId) -> (bool, bool) {
+        if let Some(made) = self.index.made.get(function.index) {
+            return (made.is_private, made.is_weak);
+        }
+        let all = self.index.postings::<Defined>(&self.name_of(function));
+        all.iter()
+            .find(|it| id(it) == function)
+            .map_or((false, false), |(_, it)| (it.is_private, it.is_weak))
+    }
+
+    pub(super) fn is_private(&self, function: FunctionId) -> bool {
+        self.linkage(function).0
+    }
+
+    pub(super) fn is_weak(&self, function: FunctionId) -> bool {
+        self.linkage(function).1
     }
 
     /// The type or namespace that it belongs to, if any.
@@ -49,7 +92,7 @@ impl CallGraph {
     }
 
     pub fn state_of(&self, function: FunctionId) -> State {
-        self.preprocessor.state(function.file, &[self.definition(function).guard])
+        State::of(&self.residual_of(function))
     }
 
     pub(super) fn defined(&self, name: &str, kind: DefinitionKind) -> Vec<Candidate> {
@@ -95,6 +138,33 @@ impl CallGraph {
     /// Resolves `name` as used in `file` under `guard`, likeliest first. It tries the file, then
     /// its translation unit, then external linkage. Live code resolves only to live functions.
     pub fn resolve(&self, file: FileId, guard: GuardId, name: &str) -> Vec<FunctionId> {
+        self.resolved.limit(MAX_RESOLVED);
+        self.resolved.get_or((file, guard, name.into()), || {
+            let indexed = self
+                .resolve_indexed(file, guard, name)
+                .into_iter()
+                .flat_map(|it| self.as_compiled(it));
+            let mut found: Vec<_> = indexed
+                .filter(|&it| self.index.made.get(it.index).is_none_or(|it| *it.name == *name))
+                .collect();
+            if found.iter().all(|&it| self.is_weak(it)) && self.index.head(file).dialect.is_some() {
+                let is_visible = |it: &&FunctionId| {
+                    it.file == file
+                        || !self.is_private(**it)
+                        || self.preprocessor.contains(&self.preprocessor.unit_for(file), it.file)
+                };
+                found.extend(self.made_functions(name, Mode::Configured).iter().filter(is_visible));
+                if found.iter().any(|it| it.file == file && !self.is_weak(*it)) {
+                    found.retain(|it| it.file == file);
+                } else if found.iter().all(|&it| !self.is_private(it)) {
+                    self.keep_linked(file, &mut found);
+                }
+            }
+            found
+        })
+    }
+
+    fn resolve_indexed(&self, file: FileId, guard: GuardId, name: &str) -> Vec<FunctionId> {
         let mut candidates = self.defined(name, DefinitionKind::Function);
         candidates.retain(|(location, defined)| {
             *location == file
@@ -127,8 +197,7 @@ impl CallGraph {
                 continue;
             }
             let unit = unit.get_or_insert_with(|| self.preprocessor.unit_for(file));
-            self.preprocessor.walk(unit);
-            if unit.contains(location)
+            if self.preprocessor.contains(unit, location)
                 && (!is_live
                     || !self
                         .preprocessor
@@ -146,18 +215,14 @@ impl CallGraph {
                     !defined.is_private && (*location != file || defined.is_weak)
                 })
                 .filter(counts)
-                .filter(|(location, _)| self.may_be_linked(file, *location))
                 .copied()
                 .collect();
             let state = |(location, defined): &Candidate| {
                 self.preprocessor.state(*location, &[defined.guard])
             };
-            if public
-                .iter()
-                .any(|candidate| !candidate.1.is_weak && state(candidate) == State::Active)
-            {
-                public.retain(|(_, defined)| !defined.is_weak);
-            }
+            let mut linked: Vec<FunctionId> = public.iter().map(id).collect();
+            self.keep_linked(file, &mut linked);
+            public.retain(|candidate| linked.contains(&id(candidate)));
             let from = self.index.path(file);
             public.sort_by_cached_key(|candidate| {
                 let path = self.index.path(candidate.0);
@@ -200,51 +265,5 @@ impl CallGraph {
         }) || written(file, guard).implies(&Cond::any(
             found.iter().map(|(location, defined)| written(*location, defined.guard)),
         ))
-    }
-
-    /// Whether `name(…)` on this line expands to something other than a call of `name`.
-    pub(super) fn is_macro_use(&self, file: FileId, line: u32, name: &str) -> bool {
-        if !self.preprocessor.is_macro_name(name) {
-            return false;
-        }
-        let is_function = !self.defined(name, DefinitionKind::Function).is_empty();
-        if !is_function && !name.bytes().any(|byte| byte.is_ascii_lowercase()) {
-            return true;
-        }
-        let mut active = self.preprocessor.active_macros(
-            &self.preprocessor.unit_for(file),
-            file,
-            line,
-            name,
-            Mode::Configured,
-        );
-        // The bodies of macros in external headers are not indexed, so their uses count as calls.
-        active.retain(|active| !is_external(active.file));
-        let hides = |active: &ActiveMacro| match active.event.change {
-            MacroChange::Undefine => false,
-            // `#define old new` renames the definition too.
-            MacroChange::Object(_) if is_function && !self.resolve(file, 0, name).is_empty() => {
-                false
-            }
-            _ => !self.passes_through(active.file, active.event.line, name),
-        };
-        let is_certain = Cond::any(active.iter().map(|active| active.holds.clone())).is_true();
-        // Under a partial config, neither the `#if` nor the `#else` definition is certain, but one
-        // applies.
-        let is_likely = !is_function && !self.config().is_closed();
-        !active.is_empty() && (is_certain || is_likely) && active.iter().all(hides)
-    }
-
-    /// Whether the macro defined on this line uses its own name, as `#define f f` does.
-    fn passes_through(&self, file: FileId, line: u32, name: &str) -> bool {
-        let mut own = self
-            .defined(name, DefinitionKind::Macro)
-            .into_iter()
-            .filter(|(location, _)| *location == file);
-        own.any(|(_, defined)| {
-            let body = self.index.body(file);
-            self.definition(FunctionId { file, index: defined.index }).line == line
-                && body.usages_in(defined.index).iter().any(|usage| body.text(usage.name) == name)
-        })
     }
 }

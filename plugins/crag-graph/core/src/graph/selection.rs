@@ -2,13 +2,14 @@
 
 use mortise_text::suggest::similar_symbols;
 
-use super::{CallGraph, FunctionId};
+use super::{CallGraph, Follow, FunctionId, Wanted};
 use crate::error::did_you_mean;
-use crate::index::postings::{Mentioned, Named, Used};
+use crate::index::postings::{InMacro, Mentioned, Named, Used};
 use crate::index::scope::Role;
 use crate::index::segment::NameList;
 use crate::index::{DefinitionKind, FileId, UsageKind};
 use crate::languages::{Conventions, ends_with_parts, joined, last_part};
+use crate::preprocessor::Mode;
 use crate::{Error, ErrorKind, Result, paths};
 
 /// The definitions that the tool argument `func` names.
@@ -43,7 +44,7 @@ impl CallGraph {
         if let Some((file, line)) = paths::with_line(func) {
             return self.select_line(self.select_file(file, root)?, line);
         }
-        let func = func.trim().trim_end_matches("()").replace("::", ".");
+        let func = without_symbol_suffixes(func.trim()).trim_end_matches("()").replace("::", ".");
         let (file, qualified) =
             func.rsplit_once(':').map_or((None, func.as_str()), |(file, name)| (Some(file), name));
         // A name in R may have dots of its own.
@@ -65,7 +66,21 @@ impl CallGraph {
             })
         };
         let mut functions = self.functions_of(owner, name, &is_in_file);
+        functions = functions.into_iter().flat_map(|id| self.as_compiled(id)).collect();
         let mut macros = self.macros_named(name);
+        if owner.is_none() {
+            let made = |mode| {
+                self.made_functions(name, mode)
+                    .iter()
+                    .copied()
+                    .filter(is_in_file)
+                    .collect::<Vec<_>>()
+            };
+            functions.extend(made(Mode::Configured));
+            if functions.is_empty() && macros.is_empty() && !self.config().is_blank() {
+                functions = made(Mode::Symbolic);
+            }
+        }
         macros.retain(|id| owner.is_none() && is_in_file(id));
         for list in [&mut functions, &mut macros] {
             list.sort_by_cached_key(|&id| (self.index.path(id.file), self.definition(id).line, id));
@@ -81,7 +96,11 @@ impl CallGraph {
         let is_called = || match owner {
             _ if file.is_some() => false,
             Some(_) => !self.scoped_links_to(&selection, false).is_empty(),
-            None => self.is_mentioned(name) || self.preprocessor.is_macro_name(name),
+            None => {
+                self.is_mentioned(name)
+                    || self.preprocessor.is_macro_name(name)
+                    || self.is_pasted_call(&selection)
+            }
         };
         self.report_unread(name);
         if selection.definitions().is_empty() && !is_called() {
@@ -98,7 +117,17 @@ impl CallGraph {
         });
         let around =
             around.max_by_key(|(_, it)| it.line).map(|(index, _)| FunctionId { file, index });
-        let function = around.ok_or_else(|| {
+        let made = || {
+            let chunks = self
+                .chunks_on(file, line, line)
+                .into_iter()
+                .map(|id| self.chunk(id, Mode::Configured));
+            chunks.flat_map(|it| it.functions.clone()).find(|&id| {
+                (self.definition(id).first_line..=self.definition(id).last_line).contains(&line)
+            })
+        };
+        let compiled = |id| if self.is_macro(id) { id } else { self.as_compiled(id)[0] };
+        let function = around.map(compiled).or_else(made).ok_or_else(|| {
             Error::invalid(format!(
                 "Line {line} of {} is in no function; give a name, or file:name.",
                 self.index.path(file)
@@ -172,9 +201,18 @@ impl CallGraph {
         )))
     }
 
+    /// Whether a macro pastes the name together and calls it.
+    fn is_pasted_call(&self, selection: &Selection) -> bool {
+        !self
+            .links_to(selection, Wanted { enough: 0, ..Wanted::all(Follow::Calls) })
+            .links
+            .is_empty()
+    }
+
     fn is_mentioned(&self, name: &str) -> bool {
         self.index.postings::<Used>(name).iter().any(|(_, used)| used.kind != UsageKind::Reference)
             || !self.index.postings::<Mentioned>(name).is_empty()
+            || self.index.postings::<InMacro>(name).iter().any(|(_, by)| !by.is_member)
     }
 
     fn no_match(&self, func: &str, name: &str) -> Error {
@@ -211,4 +249,18 @@ impl CallGraph {
             format!("No function `{name}` is defined or called in this workspace.{hint}"),
         )
     }
+}
+
+/// Turns a symbol from a stack trace, such as `foo.constprop.0+0x1c/0x40 [module]`, into `foo`.
+fn without_symbol_suffixes(symbol: &str) -> &str {
+    const CLONES: [&str; 8] =
+        [".constprop", ".isra", ".part", ".cold", ".llvm", ".lto_priv", ".localalias", ".cfi_jt"];
+    let symbol = symbol.split_once("+0x").map_or(symbol, |(name, _)| name.trim_start_matches("? "));
+    let is_clone = |at: usize, mark: &str| match &symbol[at + mark.len()..] {
+        "" => matches!(mark, ".cold" | ".localalias" | ".cfi_jt"),
+        rest => rest.starts_with('.') && rest[1..].starts_with(|it: char| it.is_ascii_digit()),
+    };
+    let starts =
+        CLONES.iter().filter_map(|mark| symbol.find(mark).filter(|&at| is_clone(at, mark)));
+    &symbol[..starts.min().unwrap_or(symbol.len())]
 }

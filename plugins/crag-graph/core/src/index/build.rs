@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use mortise_conditions::Cond;
-use mortise_kbuild::{Effect, Flag, Reason, Top, Tree};
+use mortise_kbuild::{Effect, Flag, Image, Reason, Top, Tree};
 use serde::{Deserialize, Serialize};
 
 use super::writer::Writer;
@@ -38,6 +38,7 @@ pub struct Listed {
     /// The condition that it is built as a module, given that it is built.
     pub module: Cond,
     pub flag_sets: Vec<u32>,
+    pub images: Vec<Image>,
 }
 
 pub fn is_input(path: &str) -> bool {
@@ -127,8 +128,8 @@ pub(super) fn replan(
     for (path, source) in plan.sources {
         note_options(&source.built);
         entries.insert(key("reasons", &path), encode(&source.reasons));
-        let listed =
-            Listed { built: source.built, module: source.module, flag_sets: source.flag_sets };
+        let mortise_kbuild::Source { built, module, flag_sets, images, .. } = source;
+        let listed = Listed { built, module, flag_sets, images };
         entries.insert(key("listed", &path), encode(&listed));
     }
     let summary = Summary {

@@ -225,7 +225,11 @@ impl Changes {
         let is_input = |path: &String| build::is_input(path) || other_builds::is_input(path);
         let loses_source = |known: &FileRecord| known.outlined.is_some();
         let sources_changed = !self.sources.is_empty() || self.gone.values().any(loses_source);
+        // An object is made from assembly if there is such a file.
+        let new_sources =
+            self.sources.iter().filter(|(_, file)| file.old.is_none()).map(|(path, _)| path);
         Ok(self.gone.keys().chain(self.others.keys()).any(is_input)
+            || new_sources.chain(self.gone.keys()).any(|path| path.ends_with(".S"))
             || self.sources.keys().any(|path| other_builds::is_input(path))
             || (sources_changed && build::reads_sources(tables)?))
     }

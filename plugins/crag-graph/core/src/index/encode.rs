@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 
 use super::encode_scope::{self, Poster, is_function};
 use super::postings::{
-    Defined, Included, IncludedSource, MacroChange, MacroEvent, Named, Posting, Stored, StoredIn,
-    Tested, Used,
+    Alias, Defined, InMacro, Included, IncludedSource, MacroChange, MacroEvent, Named, Positional,
+    Posting, Stored, Tested, Used,
 };
 use super::segment::{NameList, SegmentBuilder};
 use super::terms::{TermKeys, post_terms};
 use super::{
-    Body, Definition, DefinitionKind, FileId, Guard, Head, Include, IncludeKind, Region, Text,
-    Usage, UsageKind,
+    Body, Definition, DefinitionKind, Dialect, FileId, Guard, Head, Include, IncludeKind, Region,
+    Text, Usage, UsageKind, macro_bodies,
 };
 use crate::paths;
 use crate::ports::outline::{self, DependencyKind, GuardKind, MacroKind, Outline};
+
+/// The qualifier of a reference in braces that no designator precedes.
+const POSITIONAL: &str = "{";
 
 pub struct Encoded {
     pub head: Head,
@@ -37,7 +40,9 @@ pub fn encode(
         return None;
     }
     let mut encoder = Encoder { file, outline, texts, postings };
-    let (head, body) = (head(outline, &encoder.texts), encoder.body(path, language));
+    let head =
+        Head { is_generated, dialect: Dialect::of(language), ..head(outline, &encoder.texts) };
+    let body = encoder.body(path, language);
     encoder.post_definitions(&body);
     encoder.post_usages(&body);
     encoder.post_directives(path, &head);
@@ -56,7 +61,7 @@ pub fn encode(
     Some(Encoded {
         functions,
         calls: body.usages.iter().filter(is_call).count() as u32,
-        head: Head { is_generated, ..head },
+        head,
         body,
     })
 }
@@ -165,12 +170,28 @@ impl<'a> Encoder<'a> {
             let is_free_function = given.kind == outline::DefinitionKind::Function
                 && given.owner == 0
                 && given.within == 0;
-            if !self.links_with_c() || !(is_free_function || kind == DefinitionKind::Macro) {
+            // C can call a function that another language gives C's linkage.
+            let is_exported = is_free_function
+                && !self.links_with_c()
+                && self.text(given.signature).contains("extern \"C\"");
+            if !is_exported
+                && (!self.links_with_c() || !(is_free_function || kind == DefinitionKind::Macro))
+            {
                 continue;
             }
             let is_weak = !given.is_private && is_weak(self.text(given.signature));
-            let defined =
-                Defined { kind, index, guard: given.guard, is_private: given.is_private, is_weak };
+            let signature = self.text(given.signature);
+            let has_macro_header =
+                kind == DefinitionKind::Function && has_macro_header(name, signature);
+            let (guard, is_private) = (given.guard, given.is_private && !is_exported);
+            let defined = Defined { kind, index, guard, is_private, is_weak, has_macro_header };
+            // Under C's rules, a function's value is the function that it is another name for.
+            if body.scope.is_none() && kind == DefinitionKind::Function && given.value != 0 {
+                let alias =
+                    Alias { name: name.into(), target: self.text(given.value).into(), guard };
+                self.postings.post(name, self.file, &alias);
+                self.postings.post(&alias.target, self.file, &alias);
+            }
             self.postings.post(name, self.file, &defined);
             if kind == DefinitionKind::Function {
                 self.postings.list_name(NameList::Functions, name);
@@ -184,39 +205,39 @@ impl<'a> Encoder<'a> {
         }
         let mut usages: Vec<&outline::Usage> = self.outline.usages.iter().collect();
         if body.scope.is_some() {
-            // Only macros follow C's rules in C++.
+            // In C++, only what looks like a macro is posted under C's rules.
             usages.retain(|usage| {
-                body.definitions[self.within(usage) as usize].kind == DefinitionKind::Macro
-                    || (usage.qualifier == 0
-                        && !self.text(usage.name).bytes().any(|byte| byte.is_ascii_lowercase()))
+                usage.qualifier == 0
+                    && !self.text(usage.name).bytes().any(|byte| byte.is_ascii_lowercase())
             });
         }
         usages.sort_unstable_by_key(|usage| u64::from(usage.name) << 32 | u64::from(usage.line));
+        let used = |encoder: &Self, usage: &outline::Usage| {
+            let within = encoder.within(usage);
+            let Definition { kind: within_kind, guard: within_guard, .. } =
+                body.definitions[within as usize];
+            let (kind, line, guard) = (usage_kind(usage.kind), usage.line, usage.guard);
+            Used { kind, line, guard, within, within_kind, within_guard }
+        };
         for same in usages.chunk_by(|a, b| a.name == b.name) {
             let key = Used::key(self.text(same[0].name));
             for usage in same {
-                let within = self.within(usage);
-                let Definition { kind: within_kind, guard: within_guard, .. } =
-                    body.definitions[within as usize];
-                let (kind, line, guard) = (usage_kind(usage.kind), usage.line, usage.guard);
-                self.postings.add(
-                    key,
-                    self.file,
-                    &Used { kind, line, guard, within, within_kind, within_guard },
-                );
+                self.postings.add(key, self.file, &used(self, usage));
             }
         }
-        usages.retain(|usage| {
-            usage.kind == outline::UsageKind::Reference
-                && usage.qualifier != 0
-                && body.scope.is_none()
-        });
-        usages.dedup_by_key(|usage| (usage.name, usage.qualifier, usage.guard));
-        for usage in usages {
-            let (name, member, guard) =
-                (self.text(usage.name), self.text(usage.qualifier), usage.guard);
-            self.postings.post(member, self.file, &Stored { name: name.into(), guard });
-            self.postings.post(name, self.file, &StoredIn { member: member.into(), guard });
+        let mut stores: Vec<_> = self
+            .outline
+            .usages
+            .iter()
+            .filter(|it| it.kind == outline::UsageKind::Reference)
+            .collect();
+        stores.retain(|usage| body.scope.is_none() && usage.qualifier != 0);
+        stores.dedup_by_key(|usage| (usage.within, usage.qualifier, usage.guard));
+        for usage in stores {
+            match self.text(usage.qualifier) {
+                POSITIONAL => self.postings.post("", self.file, &Positional(used(self, usage))),
+                member => self.postings.post(member, self.file, &Stored(used(self, usage))),
+            }
         }
     }
 
@@ -241,7 +262,19 @@ impl<'a> Encoder<'a> {
             .collect();
         for event in &self.outline.macros {
             let body = self.text(event.body);
-            let change = macro_change(event.kind, body);
+            let change = macro_change(event.kind, if head.dialect.is_some() { "" } else { body });
+            if head.dialect.is_some_and(|it| it != Dialect::Assembly) {
+                let (name, is_object) = (self.text(event.name), event.kind == MacroKind::Object);
+                let by = InMacro {
+                    name,
+                    is_object,
+                    is_alias: false,
+                    is_member: false,
+                    is_outer: false,
+                    guard: event.guard,
+                };
+                macro_bodies::post(self.file, by, body, self.postings);
+            }
             let key = <MacroEvent>::key(self.text(event.name));
             self.postings.add(
                 key,
@@ -259,16 +292,6 @@ impl<'a> Encoder<'a> {
             self.postings.list_name(NameList::Tested, name);
         }
     }
-}
-
-/// Extracts the directives of a file that is not indexed. The outline is trusted to be valid.
-pub fn directives(outline: &Outline) -> (Head, Vec<(&str, MacroEvent)>) {
-    let texts = outline.texts();
-    let event = |event: &outline::MacroEvent| {
-        let change = macro_change(event.kind, texts[event.body as usize].into());
-        (texts[event.name as usize], MacroEvent { change, line: event.line, guard: event.guard })
-    };
-    (head(outline, &texts), outline.macros.iter().map(event).collect())
 }
 
 fn macro_change<S>(kind: MacroKind, body: S) -> MacroChange<S> {
@@ -312,6 +335,7 @@ fn head(outline: &Outline, texts: &[&str]) -> Head {
         includes,
         functions: functions.into_iter().collect(),
         is_generated: false,
+        dialect: None,
         has_scope: outline.scoping.is_some(),
     }
 }
@@ -323,6 +347,14 @@ fn usage_kind(kind: outline::UsageKind) -> UsageKind {
         outline::UsageKind::Macro => UsageKind::Macro,
         outline::UsageKind::Reference => UsageKind::Reference,
     }
+}
+
+/// Whether the signature has the name only as an argument of a macro, or not at all.
+fn has_macro_header(name: &str, signature: &str) -> bool {
+    let is_declarator = |(at, _): (usize, _)| {
+        signature[at + name.len()..].trim_start_matches([' ', ')']).starts_with('(')
+    };
+    signature.contains('(') && !signature.match_indices(name).any(is_declarator)
 }
 
 fn is_weak(signature: &str) -> bool {

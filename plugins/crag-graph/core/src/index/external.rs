@@ -1,19 +1,17 @@
 //! Files that the compiler reads and the index does not hold: generated headers, the system's
-//! headers, and sources outside the workspace. Only their directives and the names that they
-//! use are kept.
+//! headers, included files of unknown endings, and sources outside the workspace.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::postings::{MacroEvent, Named};
-use super::reader::ParsedHead;
-use super::{FileId, IndexReader, directives};
+use super::postings::Named;
+use super::{FileId, IndexReader};
 use crate::memo::Memo;
 use crate::paths::{self, join};
-use crate::ports::{DirectiveScanner, Files};
+use crate::ports::Files;
 
 /// The index never gives out ids this high.
 const FIRST_ID: FileId = 1 << 31;
@@ -26,28 +24,17 @@ pub fn is_external(file: FileId) -> bool {
     file >= FIRST_ID
 }
 
-pub struct ExternalFile {
-    /// The path is relative if the file is in the workspace, and otherwise absolute.
-    pub path: Rc<str>,
-    pub head: Rc<ParsedHead>,
-    pub macros: FxHashSet<Box<str>>,
-    /// The names that its code defines or uses.
-    pub names: FxHashSet<Box<str>>,
-}
-
 /// What was found at a path, and its stamp at the time, which is 0 if there was nothing.
 type Probe<T> = (u64, Option<T>);
 /// The workspace's root, and access to files.
 type Disk = (Rc<str>, Rc<dyn Files>);
-type EventsByName = FxHashMap<Box<str>, Vec<(FileId, MacroEvent)>>;
 type Names = Rc<FxHashSet<String>>;
 
 #[derive(Default)]
 pub struct Externals {
     disk: RefCell<Option<Disk>>,
-    scanner: Cell<Option<DirectiveScanner>>,
-    files: RefCell<Vec<Rc<ExternalFile>>>,
-    events: RefCell<EventsByName>,
+    /// Each file's path, which is relative if it is in the workspace.
+    paths: RefCell<Vec<Rc<str>>>,
     // Both of these are keyed by absolute path.
     ids: Memo<String, Probe<FileId>>,
     listings: Memo<String, Probe<Names>>,
@@ -56,7 +43,7 @@ pub struct Externals {
 
 impl Externals {
     /// Reads through `files` from now on. Returns whether anything read earlier has changed.
-    pub fn attach(&self, root: &str, files: Rc<dyn Files>, scanner: DirectiveScanner) -> bool {
+    pub fn attach(&self, root: &str, files: Rc<dyn Files>) -> bool {
         let checks_system =
             self.system_checked.get().is_none_or(|it| it.elapsed() > SYSTEM_CHECK_INTERVAL);
         if checks_system {
@@ -69,7 +56,6 @@ impl Externals {
         let has_changed = self.ids.remove_where(|path, (stamp, _)| is_stale(path, *stamp))
             | self.listings.remove_where(|path, (stamp, _)| is_stale(path, *stamp));
         self.disk.replace(Some((root.into(), files)));
-        self.scanner.set(Some(scanner));
         has_changed
     }
 
@@ -81,24 +67,8 @@ impl Externals {
         self.disk().0
     }
 
-    pub fn file(&self, id: FileId) -> Rc<ExternalFile> {
-        self.files.borrow()[(id - FIRST_ID) as usize].clone()
-    }
-
-    /// The `#define`s and `#undef`s of `name` in the loaded files that `is_wanted` accepts.
-    pub fn events(
-        &self,
-        name: &str,
-        is_wanted: impl Fn(FileId) -> bool,
-    ) -> Vec<(FileId, MacroEvent)> {
-        let events = self.events.borrow();
-        events
-            .get(name)
-            .into_iter()
-            .flatten()
-            .filter(|(file, _)| is_wanted(*file))
-            .cloned()
-            .collect()
+    pub fn path(&self, id: FileId) -> Rc<str> {
+        self.paths.borrow()[(id - FIRST_ID) as usize].clone()
     }
 
     /// The content of a file, by its path in the workspace or its absolute one.
@@ -107,34 +77,20 @@ impl Externals {
         files.read_referenced(&join(&root, path))
     }
 
-    /// Reads a file from the disk, whether or not it is also in the index.
+    /// Gives a file on the disk an id, whether or not it is also in the index. A file that has
+    /// changed gets a new one.
     pub fn load(&self, path: &str) -> Option<FileId> {
         let (root, files) = self.disk();
         let absolute = join(&root, path);
         let probe = self.ids.get(&absolute).unwrap_or_else(|| {
-            let stamp = files.stat(&absolute).map_or(0, |entry| entry.stamp);
-            let id = self.read(path).and_then(|content| self.add(path, &content));
-            self.ids.set(absolute, (stamp, id))
+            let entry = files.stat(&absolute).ok();
+            let id = entry.as_ref().filter(|it| it.is_readable_input()).map(|_| {
+                self.paths.borrow_mut().push(path.into());
+                FIRST_ID + self.paths.borrow().len() as FileId - 1
+            });
+            self.ids.set(absolute, (entry.map_or(0, |it| it.stamp), id))
         });
         probe.1
-    }
-
-    fn add(&self, path: &str, content: &[u8]) -> Option<FileId> {
-        let outline = self.scanner.get()?(content)?;
-        let (head, events) = directives(&outline);
-        let (id, texts) = (FIRST_ID + self.files.borrow().len() as FileId, outline.texts());
-        let used = outline.usages.iter().map(|usage| usage.name);
-        let names = used.chain(outline.definitions.iter().map(|definition| definition.name));
-        self.files.borrow_mut().push(Rc::new(ExternalFile {
-            path: path.into(),
-            head: Rc::new(head.into()),
-            macros: events.iter().map(|(name, _)| (*name).into()).collect(),
-            names: names.map(|name| texts[name as usize].into()).collect(),
-        }));
-        for (name, event) in events {
-            self.events.borrow_mut().entry(name.into()).or_default().push((id, event));
-        }
-        Some(id)
     }
 
     /// Whether `path` exists below `directory`. Most headers are in none of the directories that
@@ -156,6 +112,19 @@ impl Externals {
 }
 
 impl IndexReader {
+    /// The text of any file as UTF-8, or `None` if it cannot be read.
+    pub(crate) fn text(&self, file: FileId) -> Option<Vec<u8>> {
+        let (path, (root, files)) = (self.path(file), self.externals.disk());
+        let content = match is_external(file) {
+            true => self.externals.read(&path)?,
+            false => files.read(&join(&root, &path)).ok()?,
+        };
+        let decoded = mortise_text::decode_source(&content);
+        let is_unchanged =
+            matches!(decoded, std::borrow::Cow::Borrowed(text) if text.len() == content.len());
+        Some(if is_unchanged { content } else { decoded.into_owned().into_bytes() })
+    }
+
     /// The file at `path` as seen from `directory`: an indexed one, or else one on the disk.
     pub(crate) fn file_on_disk(&self, directory: &str, path: &str) -> Option<FileId> {
         let (root, files) = self.externals.disk();

@@ -32,7 +32,44 @@ pub struct Defined {
     pub is_private: bool,
     /// Whether it is a weak symbol, which any other definition overrides.
     pub is_weak: bool,
+    /// Whether its header is a macro, so that the compiler may know it by another name.
+    pub has_macro_header: bool,
 }
+
+/// Another name for a function, as assembly and `__attribute__((alias))` give. It is posted under
+/// both names.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Alias {
+    pub name: Rc<str>,
+    pub target: Rc<str>,
+    pub guard: GuardId,
+}
+
+/// A macro whose body has a word. The key is that word.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct InMacro<S = Rc<str>> {
+    pub name: S,
+    pub is_object: bool,
+    /// Whether the macro is object-like, and its body is that one word.
+    pub is_alias: bool,
+    /// Whether the word follows `.` or `->`.
+    pub is_member: bool,
+    /// Whether the word is outside all braces, as the name of a function that is defined must be.
+    pub is_outer: bool,
+    pub guard: GuardId,
+}
+
+/// A macro that pastes tokens into a name. See [`super::macro_bodies::pattern_keys`] for the key.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pastes {
+    pub by: InMacro,
+    /// The name, with `*` for each parameter.
+    pub pattern: Rc<str>,
+}
+
+/// A table that stores a function without naming the member. The key is always the empty string.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Positional(pub Used);
 
 /// A use of a name under C's rules. It has enough to count live callers without reading the file.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -45,21 +82,12 @@ pub struct Used {
     pub within_guard: GuardId,
 }
 
-/// A function that is stored in a struct member. The key is the member's name.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Stored {
-    pub name: Rc<str>,
-    pub guard: GuardId,
-}
+/// A place that stores a function in a struct member or a global. The key is the name of that.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Stored(pub Used);
 
-/// A struct member in which a function is stored. The key is the function's name.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct StoredIn {
-    pub member: Rc<str>,
-    pub guard: GuardId,
-}
-
-/// A `#define` or an `#undef`. The key is the macro's name. `S` lets the writer borrow the body.
+/// A `#define` or an `#undef`. The key is the macro's name. In C and its dialects the body is
+/// left out, since the preprocessor reads it from the file.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MacroEvent<S = Rc<str>> {
     pub change: MacroChange<S>,
@@ -187,12 +215,15 @@ roles!(
     Defined = 1,
     Used = 2,
     Stored = 3,
-    StoredIn = 4,
+    Positional = 4,
     MacroEvent = 5,
     Included = 6,
     IncludedSource = 7,
     Named = 8,
     Tested = 9,
+    InMacro = 12,
+    Pastes = 13,
+    Alias = 14,
     Declared = 32,
     Mentioned = 33,
     Aliased = 34,

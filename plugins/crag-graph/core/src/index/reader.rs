@@ -6,13 +6,15 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
+use mortise_frontend::{Library, Source};
 use mortise_kbuild::Flag;
 
 use super::build::{self, Listed, Summary};
 use super::external::{Externals, is_external};
+use super::made::MadeDefinitions;
 use super::postings::{Key, Posting};
 use super::segment::{self, NameList};
-use super::{Body, FileId, FileRecord, Guard, GuardId, Head, Meta};
+use super::{Body, Dialect, FileId, FileRecord, Guard, GuardId, Head, Meta};
 use crate::gaps::Gaps;
 use crate::memo::Memo;
 use crate::ports::Tables;
@@ -20,7 +22,9 @@ use crate::{Error, Result, index};
 
 /// A written condition lists at most this many guards. The state of the code still uses them all.
 pub const MAX_TERMS: usize = 48;
-const MAX_BODIES: usize = 1024;
+pub(super) const MAX_BODIES: usize = 1024;
+/// Past this size, the scanned C files are dropped and read again as they are needed.
+const MAX_LIBRARY_BYTES: usize = 192 << 20;
 const MAX_CACHED_POSTINGS: usize = 2_000_000;
 
 /// A caching reader of the index. A failed read returns an empty result and records the error, so
@@ -42,8 +46,11 @@ pub struct IndexReader {
     // These are valid until the index is rebuilt.
     heads: Memo<FileId, Rc<ParsedHead>>,
     bodies: Memo<FileId, Rc<Body>>,
+    pub(super) lines: Memo<FileId, Rc<super::lines::Lines>>,
     postings: Memo<Key, CachedPostings>,
     cached_postings: Cell<usize>,
+    library: RefCell<Rc<Library>>,
+    pub(crate) made: MadeDefinitions,
 }
 
 #[derive(Clone)]
@@ -134,7 +141,7 @@ impl IndexReader {
 
     pub fn path(&self, file: FileId) -> Rc<str> {
         if is_external(file) {
-            return self.externals.file(file).path.clone();
+            return self.externals.path(file);
         }
         self.known_path(file).unwrap_or_default()
     }
@@ -174,7 +181,7 @@ impl IndexReader {
 
     pub fn head(&self, file: FileId) -> Rc<ParsedHead> {
         if is_external(file) {
-            return self.externals.file(file).head.clone();
+            return Rc::new(Head { dialect: Some(Dialect::C), ..Head::default() }.into());
         }
         self.heads.get_or(file, || Rc::new(self.record::<Head>(index::HEADS, file).into()))
     }
@@ -185,6 +192,19 @@ impl IndexReader {
         }
         self.bodies.limit(MAX_BODIES);
         self.bodies.get_or(file, || Rc::new(self.record(index::BODIES, file)))
+    }
+
+    /// The C files that have been scanned. A unit keeps the library that it was made with.
+    pub(crate) fn library(&self) -> Rc<Library> {
+        let mut library = self.library.borrow_mut();
+        if library.size() > MAX_LIBRARY_BYTES {
+            *library = Rc::default();
+        }
+        library.clone()
+    }
+
+    pub(crate) fn source(&self, file: FileId) -> Option<Rc<Source>> {
+        self.library().load(file, || self.text(file))
     }
 
     fn record<T: Default + serde::de::DeserializeOwned>(&self, table: &str, file: FileId) -> T {

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::ports::Tables;
 
 /// The version of the stored format. An index with any other version is rebuilt.
-const FORMAT: u8 = 6;
+const FORMAT: u8 = 7;
 
 pub type FileId = u32;
 /// A 1-based index into [`Head::guards`]. 0 means unconditional.
@@ -94,6 +94,26 @@ pub struct Head {
     pub has_scope: bool,
     /// Whether it starts with a generator's notice.
     pub is_generated: bool,
+    /// It is `None` for a language that the C preprocessor does not read.
+    pub dialect: Option<Dialect>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Dialect {
+    C,
+    Cpp,
+    Assembly,
+}
+
+impl Dialect {
+    pub fn of(language: &str) -> Option<Self> {
+        match language {
+            "c" => Some(Self::C),
+            "cpp" => Some(Self::Cpp),
+            "assembly" => Some(Self::Assembly),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,6 +167,13 @@ impl Body {
 
     pub fn usages_in(&self, definition: u32) -> &[Usage] {
         &self.usages[self.usage_range(definition)]
+    }
+
+    /// The usages of a definition that are on some lines.
+    pub fn usages_on(&self, definition: u32, first_line: u32, last_line: u32) -> &[Usage] {
+        let all = self.usages_in(definition);
+        let rest = &all[all.partition_point(|usage| usage.line < first_line)..];
+        &rest[..rest.partition_point(|usage| usage.line <= last_line)]
     }
 
     pub fn usage_range(&self, definition: u32) -> std::ops::Range<usize> {

@@ -21,6 +21,13 @@ pub struct FileEntry {
     pub stamp: u64,
 }
 
+impl FileEntry {
+    /// Whether it is a regular file that is small enough to read when the build refers to it.
+    pub(crate) fn is_readable_input(&self) -> bool {
+        self.kind == FileKind::File && self.size <= MAX_REFERENCED_BYTES
+    }
+}
+
 /// A path that a walk could not enter, such as an unreadable directory or a symlink loop.
 pub struct WalkProblem {
     pub path: String,
@@ -46,8 +53,6 @@ impl dyn Files + '_ {
     /// Reads a file that the build refers to. Returns `None` unless it is a readable regular file
     /// of at most 16 MiB.
     pub(crate) fn read_referenced(&self, absolute: &str) -> Option<Vec<u8>> {
-        let entry = self.stat(absolute).ok()?;
-        (entry.kind == FileKind::File && entry.size <= MAX_REFERENCED_BYTES)
-            .then(|| self.read(absolute).ok())?
+        self.stat(absolute).ok()?.is_readable_input().then(|| self.read(absolute).ok())?
     }
 }

@@ -11,9 +11,7 @@ use std::rc::Rc;
 
 use crate::Result;
 pub use files::{FileEntry, FileKind, Files, Listing, WalkProblem};
-pub use parsers::{
-    Diagnostic, DirectiveScanner, Grammar, ParsedConfig, ParsedFile, ParsedSource, ParsedUnit,
-};
+pub use parsers::{Diagnostic, Grammar, ParsedConfig, ParsedFile, ParsedSource, ParsedUnit};
 pub use tables::{Cell, TableEntry, Tables};
 
 /// One source tree and its stores, as the current caller sees them.

@@ -26,10 +26,6 @@ pub struct ParsedFile {
     pub outcome: Result<ParsedSource>,
 }
 
-/// Outlines a C or C++ file that is not in the index, such as a system header. The outline's
-/// indexes are trusted, so this must not be a third party's parser.
-pub type DirectiveScanner = fn(content: &[u8]) -> Option<Outline>;
-
 pub struct ParsedConfig {
     /// The parser's name, such as `kconfig`.
     pub format: String,

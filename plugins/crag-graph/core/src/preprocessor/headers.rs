@@ -6,13 +6,13 @@ use std::rc::Rc;
 use mortise_conditions::Cond;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::includes::fits;
+use super::includes::{fits, header_of};
 use super::presence::Presence;
 use super::unit::{Unit, UnitId};
 use super::{Mode, Preprocessor};
 use crate::gaps::Gap;
 use crate::index::postings::Included;
-use crate::index::{FileId, GuardId, IncludeKind};
+use crate::index::{Dialect, FileId, GuardId, IncludeKind};
 use crate::paths;
 
 /// The search for an includer stops after this many candidates fail, and the header is left as
@@ -48,12 +48,16 @@ impl Preprocessor {
                     // Such an include finds another header first, which leaves this one out.
                     let includes = &self.index.head(includer).includes;
                     is_ever_compiled |= includes.get(index as usize).is_some_and(|include| {
-                        include.kind == IncludeKind::System && fits(&path, include)
+                        include.kind == IncludeKind::System && fits(&path, &include.path)
                     });
                     continue;
                 };
                 if is_dead() || self.fails_everywhere(includer, guard) {
                     is_ever_compiled = true;
+                    continue;
+                }
+                // Assembly sees only a part of a header, so it does not stand for its includers.
+                if self.index.head(includer).dialect == Some(Dialect::Assembly) {
                     continue;
                 }
                 if !is_header && !self.finds_on_path(includer, index as usize, file) {
@@ -72,10 +76,9 @@ impl Preprocessor {
                     .filter(|(id, _)| !is_header || id.root != includer)
                 {
                     let unit = self.unit(*id);
-                    self.walk(&unit);
-                    if unit.contains(header) {
+                    if self.contains(&unit, header) {
                         self.mark_headers_live(&unit, present);
-                        let included = self.inclusion(&unit, header, Mode::Configured);
+                        let included = self.inclusion(&unit, header);
                         let found = (*id, present.clone().and(included));
                         // Another unit may include it unconditionally, so try a few more.
                         if found.1.is_true() || !self.config.is_closed() || !present.is_true() {
@@ -133,10 +136,8 @@ impl Preprocessor {
             let mut headers = FxHashMap::default();
             for id in units {
                 let unit = self.unit(id);
-                self.walk(&unit);
-                unit.certain_files()
-                    .into_iter()
-                    .for_each(|file| _ = headers.entry(file).or_insert(id));
+                let certain = self.run(&unit, Mode::Configured).directives.certain_files();
+                certain.for_each(|file| _ = headers.entry(file).or_insert(id));
             }
             headers
         });
@@ -152,28 +153,31 @@ impl Preprocessor {
     ) -> Option<GuardId> {
         let head = self.index.head(includer);
         let include = head.includes.get(index)?;
-        let may_mean = match self.include_targets(includer)[index] {
-            Some(found) => found == target,
-            None => fits(&self.index.path(target), include),
-        };
+        let may_mean =
+            match header_of(include).and_then(|header| self.common_target(includer, header)) {
+                // An outline does not tell `#include_next` from `#include`.
+                Some(found) if found != includer => found == target,
+                _ => fits(&self.index.path(target), &include.path),
+            };
         may_mean.then_some(include.guard)
     }
 
     /// Whether a source file's include leads to `target` on the search path of one of its units.
     fn finds_on_path(&self, source: FileId, index: usize, target: FileId) -> bool {
+        let head = self.index.head(source);
         let leads_there = |(id, _): &(UnitId, Cond)| {
-            self.included(&self.unit(*id), source, index).files().contains(&target)
+            self.included(&self.unit(*id), source, &head.includes[index]).files().contains(&target)
         };
         self.presence(source).iter().any(leads_there)
     }
 
-    /// Caches the presence of every header that a walked unit certainly includes, often hundreds.
+    /// Caches the presence of every header that a unit certainly includes, often hundreds.
     fn mark_headers_live(&self, unit: &Unit, present: &Cond) {
         if !present.is_true() || unit.has_marked_headers.replace(true) {
             return;
         }
         let presence: Rc<Presence> = Rc::new([(unit.id, Cond::True)]);
-        for file in unit.certain_files() {
+        for file in self.run(unit, Mode::Configured).directives.certain_files() {
             if self.presence.get(&file).is_none() && paths::is_header(&self.index.path(file)) {
                 self.presence.set(file, presence.clone());
             }

@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
+use mortise_cpp::Symbol;
+use mortise_frontend::Header;
 use mortise_kbuild::{Effect, Flag};
+use rustc_hash::FxHashSet;
 
 use super::unit::{Unit, UnitId};
 use super::{Mode, Preprocessor};
@@ -40,26 +43,17 @@ impl IncludeTargets {
 }
 
 impl Preprocessor {
-    /// The target of each include of `file`, where that is the same in every unit.
-    pub(super) fn include_targets(&self, file: FileId) -> Rc<[Option<FileId>]> {
-        self.include_targets.get_or(file, || {
+    /// The file that an include means, where that is the same in every unit.
+    pub(super) fn common_target(&self, file: FileId, header: Header) -> Option<FileId> {
+        self.common_includes.get_or((file, header), || {
             let path = self.index.path(file);
-            let top = self.kbuild_top(&path);
-            let target = |include: &Include| {
-                let beside = || self.file_in(paths::directory(&path), &include.path);
-                let from_top = || self.find_from_top(top?, &include.path);
-                match include.kind {
-                    IncludeKind::System => from_top(),
-                    IncludeKind::Quoted => beside().or_else(from_top),
-                    IncludeKind::Submodule => {
-                        self.indexed_in(paths::directory(&path), &include.path)
-                    }
-                }
-            };
-            // A file that seems to include itself may be using `#include_next`.
-            let is_itself = |found: &FileId| *found == file && self.config.database().is_some();
-            let includes = &self.index.head(file).includes;
-            includes.iter().map(|include| target(include).filter(|it| !is_itself(it))).collect()
+            let beside = || self.file_in(paths::directory(&path), header.path.as_str());
+            let from_top = || self.find_from_top(self.kbuild_top(&path)?, header.path);
+            match header {
+                Header { is_next: true, .. } => None,
+                Header { is_quoted: true, .. } => beside().or_else(from_top),
+                _ => from_top(),
+            }
         })
     }
 
@@ -68,9 +62,9 @@ impl Preprocessor {
         self.config.database().map_or_else(|| self.top_of(path), |_| None)
     }
 
-    fn find_from_top(&self, top: usize, included: &Rc<str>) -> Option<FileId> {
+    fn find_from_top(&self, top: usize, included: Symbol) -> Option<FileId> {
         self.top_includes
-            .get_or((top, included.clone()), || self.find_on(&self.top_search_path(top), included))
+            .get_or((top, included), || self.find_on(&self.top_search_path(top), included.as_str()))
     }
 
     fn top_search_path(&self, top: usize) -> Rc<SearchPath> {
@@ -145,15 +139,19 @@ impl Preprocessor {
         }
     }
 
-    /// Finds `path` relative to `directory`. Files outside the index count only under a compilation
-    /// database, since otherwise generated headers on disk may belong to another config.
+    /// Finds `path` relative to `directory`. A header outside the index counts only under a
+    /// compilation database, since otherwise a generated one on disk may belong to another config.
     pub(super) fn file_in(&self, directory: &str, path: &str) -> Option<FileId> {
         match self.config.database() {
             Some(database) if is_absolute(path) => {
                 self.index.file_on_disk("", &database.locate(&self.index.externals.root(), path))
             }
             Some(_) => self.index.file_on_disk(directory, &path.replace('\\', "/")),
-            None => self.indexed_in(directory, path),
+            None if paths::is_header(path) || is_absolute(path) => self.indexed_in(directory, path),
+            None => {
+                let path = paths::join_in_tree(directory, path)?;
+                self.index.file_on_disk(paths::directory(&path), paths::file_name(&path))
+            }
         }
     }
 
@@ -166,47 +164,58 @@ impl Preprocessor {
         find(included).or_else(|| search.aliases.iter().find_map(by_alias))
     }
 
-    fn find_by_command(&self, unit: UnitId, includer: FileId, include: &Include) -> Option<FileId> {
-        let (command, is_quoted) = (self.command(unit)?, include.kind == IncludeKind::Quoted);
-        let key = (unit.command, is_quoted, include.path.clone());
-        let found = self.command_includes.get_or(key, || {
-            directories(command, is_quoted).find_map(|it| self.file_in(it, &include.path))
-        })?;
-        // An outline does not tell `#include_next` from `#include`. A header that finds itself
-        // means the next one, and so does gcc's `syslimits.h`.
-        if found != includer && !self.index.path(includer).ends_with("/syslimits.h") {
-            return Some(found);
+    fn find_by_command(&self, unit: UnitId, includer: FileId, header: Header) -> Option<FileId> {
+        let (command, path) = (self.command(unit)?, header.path.as_str());
+        let find = |skipped| {
+            directories(command, header.is_quoted)
+                .skip(skipped)
+                .find_map(|it| self.file_in(it, path))
+        };
+        if !header.is_next {
+            return self.command_includes.get_or((unit.command, header), || find(0));
         }
-        let all = directories(command, is_quoted).filter_map(|it| self.file_in(it, &include.path));
-        all.into_iter().find(|&next| next != found).or(Some(found))
+        // The search goes on after the directory in which the includer was found.
+        let (own, all) =
+            (self.index.path(includer), directories(command, header.is_quoted).enumerate());
+        let holding = all.filter(|(_, it)| paths::is_within(&own, it));
+        let innermost = holding.max_by_key(|(index, it)| {
+            (paths::join(it, path) == *own, it.len(), std::cmp::Reverse(*index))
+        });
+        find(innermost.map_or(0, |(index, _)| index + 1))
     }
 
-    /// The files that one of `file`'s includes may resolve to in this unit.
-    pub(super) fn included(&self, unit: &Unit, file: FileId, index: usize) -> IncludeTargets {
-        if let Some(target) = self.include_targets(file)[index] {
-            return IncludeTargets::Found(target);
+    /// The files that one of the includes in `file`'s outline may resolve to in this unit.
+    pub(super) fn included(&self, unit: &Unit, file: FileId, include: &Include) -> IncludeTargets {
+        match header_of(include) {
+            Some(header) => self.find_header(unit, file, header),
+            None => IncludeTargets::Nearest(Vec::from_iter(
+                self.indexed_in(paths::directory(&self.index.path(file)), &include.path),
+            )),
         }
-        let head = self.index.head(file);
-        let include = &head.includes[index];
-        if include.kind == IncludeKind::Submodule {
-            return IncludeTargets::Nearest(Vec::new());
-        }
-        if let Some(found) = self.find_by_command(unit.id, file, include) {
-            return IncludeTargets::Found(found);
-        }
-        let named = self.index.postings::<Named>(paths::file_name(&include.path));
-        let (from, has_database) = (self.index.path(file), self.config.database().is_some());
-        if !has_database
-            && !named.is_empty()
-            && let Some(found) = self.find_on(self.own_search_path(unit), &include.path)
+    }
+
+    pub(super) fn find_header(&self, unit: &Unit, file: FileId, header: Header) -> IncludeTargets {
+        if let Some(found) =
+            self.common_target(file, header).or_else(|| self.find_by_command(unit.id, file, header))
         {
             return IncludeTargets::Found(found);
         }
-        if include.kind == IncludeKind::System && (has_database || self.top_of(&from).is_some()) {
+        let included = header.path.as_str();
+        let named = self.index.postings::<Named>(paths::file_name(included));
+        let (from, has_database) = (self.index.path(file), self.config.database().is_some());
+        if !has_database
+            && (!named.is_empty() || !paths::is_header(included))
+            && let Some(found) = self
+                .find_on(self.own_search_path(unit), included)
+                .filter(|&it| it != file || !header.is_next)
+        {
+            return IncludeTargets::Found(found);
+        }
+        if !header.is_quoted && (has_database || self.top_of(&from).is_some()) {
             return IncludeTargets::Nearest(Vec::new());
         }
         let files = named.iter().map(|&(other, _)| (other, self.index.path(other)));
-        let fitting = files.filter(|(other, path)| *other != file && fits(path, include));
+        let fitting = files.filter(|(other, path)| *other != file && fits(path, included));
         let ranked: Vec<(usize, FileId)> =
             fitting.map(|(other, path)| (paths::shared_depth(&from, &path), other)).collect();
         let best = ranked.iter().map(|(shared_depth, _)| *shared_depth).max();
@@ -230,20 +239,19 @@ impl Preprocessor {
     /// header that merely shares the name, such as a library's own `config.h`, defines different
     /// macros.
     pub(super) fn is_replaced_by_config(&self, header: FileId) -> bool {
-        let path = self.index.path(header);
-        let Some(config) = self.config.file.as_ref().filter(|_| self.is_config_header_name(&path))
-        else {
-            return false;
-        };
         self.replaced_headers.get_or(header, || {
-            let externals = &self.index.externals;
-            let Some(own) = externals.load(&path).map(|id| externals.file(id)) else {
+            let path = self.index.path(header);
+            let config = self.config.file.as_ref().filter(|_| self.is_config_header_name(&path));
+            let Some((config, source)) =
+                config.and_then(|it| Some((it, self.index.source(header)?)))
+            else {
                 return false;
             };
-            let shared = own.macros.iter().filter(|name| self.config.governs(name)).count();
+            let own: FxHashSet<Symbol> = source.macro_names().collect();
+            let shared = own.iter().filter(|name| self.config.governs(name.as_str())).count();
             let is_generated = paths::file_name(paths::directory(&path)) == "generated";
             *path != *config.path
-                && (is_generated || 2 * shared >= own.macros.len().min(config.defines.len()).max(1))
+                && (is_generated || 2 * shared >= own.len().min(config.defines.len()).max(1))
         })
     }
 }
@@ -252,8 +260,14 @@ fn directories(command: &Command, is_quoted: bool) -> impl Iterator<Item = &Stri
     command.quote_directories.iter().filter(move |_| is_quoted).chain(&command.include_directories)
 }
 
-/// Whether the include could resolve to `path`, given a suitable search path.
-pub(super) fn fits(path: &str, include: &Include) -> bool {
-    paths::ends_with(path, include.path.trim_start_matches(['.', '/']))
-        || (is_absolute(&include.path) && paths::ends_with(&include.path, path))
+/// The header that an include names. A submodule has none.
+pub(super) fn header_of(include: &Include) -> Option<Header> {
+    let (path, is_quoted) = (Symbol::new(&*include.path), include.kind == IncludeKind::Quoted);
+    (include.kind != IncludeKind::Submodule).then_some(Header { path, is_quoted, is_next: false })
+}
+
+/// Whether an include of `included` could resolve to `path`, given a suitable search path.
+pub(super) fn fits(path: &str, included: &str) -> bool {
+    paths::ends_with(path, included.trim_start_matches(['.', '/']))
+        || (is_absolute(included) && paths::ends_with(included, path))
 }

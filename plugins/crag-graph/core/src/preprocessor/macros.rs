@@ -1,22 +1,19 @@
 //! Evaluates a guard in a translation unit, using the macros that are defined at its line.
 
-use std::cell::Cell;
-
-use mortise_conditions::{Cases, Cond, Meaning};
+use mortise_conditions::{Cases, Cond, Meaning, is_compiler_query};
+use mortise_cpp::{Origin, Symbol};
 
 use super::options::meaning_of;
 use super::unit::Unit;
 use super::{Mode, Preprocessor};
 use crate::gaps::{Gap, UNDECIDED};
-use crate::index::postings::{MacroChange, MacroEvent};
+use crate::index::postings::{InMacro, MacroChange, MacroEvent, Tested};
 use crate::index::reader::MAX_TERMS;
 use crate::index::{FileId, GuardId};
 use crate::paths;
 
 /// Evaluating one condition may need others. Past this depth, the result is unknown.
 const MAX_NESTING: u32 = 60;
-/// A macro that may have more definitions than this at one line is unknown.
-const MAX_MEANINGS: usize = 32;
 
 /// What a guard's value depends on besides the config, which decides how widely it can be cached.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,11 +38,31 @@ fn undecided() -> Cond {
 }
 
 impl Preprocessor {
-    /// Evaluates a guard together with the guards around it.
+    /// Evaluates a guard together with the guards around it. If the unit reads the file several
+    /// times, it is enough that the guard holds once.
     pub(crate) fn guard_in(
         &self,
         unit: &Unit,
         file: FileId,
+        guard: GuardId,
+        mode: Mode,
+    ) -> (Cond, DependsOn) {
+        let (first, depends_on) = self.guard_in_visit(unit, (file, 0), guard, mode);
+        if first.is_true()
+            || depends_on == DependsOn::Nothing
+            || self.index.head(file).dialect.is_none()
+        {
+            return (first, depends_on);
+        }
+        let later = (1..self.visits(unit, file, mode).len())
+            .map(|it| self.guard_in_visit(unit, (file, it), guard, mode).0);
+        (Cond::any([first].into_iter().chain(later)), depends_on)
+    }
+
+    fn guard_in_visit(
+        &self,
+        unit: &Unit,
+        (file, visit): (FileId, usize),
         guard: GuardId,
         mode: Mode,
     ) -> (Cond, DependsOn) {
@@ -55,7 +72,7 @@ impl Preprocessor {
                 .shared_guards
                 .get(&(file, guard, mode))
                 .map(|cond| (cond, DependsOn::Nothing)))
-            .or_else(|| unit.guards.get(&(file, guard, mode))),
+            .or_else(|| unit.guards.get(&(file, visit, guard, mode))),
         };
         if let Some(known) = known(guard) {
             return known;
@@ -66,7 +83,7 @@ impl Preprocessor {
         for id in undecided {
             (cond, depends_on) = known(id).unwrap_or_else(|| {
                 if !cond.is_false() {
-                    let (own, own_depends_on) = self.own_guard_in(unit, file, id, mode);
+                    let (own, own_depends_on) = self.own_guard_in(unit, (file, visit), id, mode);
                     (cond, depends_on) =
                         (self.bounded(&cond).and(own), depends_on.max(own_depends_on));
                 }
@@ -74,7 +91,7 @@ impl Preprocessor {
                     DependsOn::Nothing => {
                         (self.shared_guards.set((file, id, mode), cond.clone()), depends_on)
                     }
-                    _ => unit.guards.set((file, id, mode), (cond.clone(), depends_on)),
+                    _ => unit.guards.set((file, visit, id, mode), (cond.clone(), depends_on)),
                 }
             });
         }
@@ -91,10 +108,10 @@ impl Preprocessor {
     }
 
     /// Evaluates one guard's expression, ignoring the guards around it.
-    pub(crate) fn own_guard_in(
+    pub(super) fn own_guard_in(
         &self,
         unit: &Unit,
-        file: FileId,
+        (file, visit): (FileId, usize),
         guard: GuardId,
         mode: Mode,
     ) -> (Cond, DependsOn) {
@@ -105,31 +122,43 @@ impl Preprocessor {
         if mode == Mode::Configured && self.config.is_blank() {
             return (undecided(), DependsOn::Nothing);
         }
-        if self.nesting.get() > MAX_NESTING {
-            let gap = Gap::Limit("conditions lead through more than 60 other conditions");
-            return (self.index.gaps.leaf(gap), DependsOn::Headers);
-        }
-        let line = self.index.head(file).guard(guard).map_or(0, |guard| guard.line);
-        let depends_on = Cell::new(DependsOn::Nothing);
-        self.nesting.set(self.nesting.get() + 1);
-        let resolved = written.resolve(&mut |name: &str| {
-            depends_on.set(depends_on.get().max(self.dependence_of(name)));
-            self.meanings(unit, file, line, name, mode)
+        let (head, mut depends_on) = (self.index.head(file), DependsOn::Nothing);
+        let Some(own) = head.guard(guard) else { return (written, depends_on) };
+        // Most guards test only options, and need no look at the unit's headers.
+        let by_options = written.resolve(&mut |name: &str| match self.dependence_of(name) {
+            DependsOn::Nothing if !is_compiler_query(name) => {
+                self.initial_meanings(unit, file, name, mode)
+            }
+            _ if head.dialect.is_none() => {
+                depends_on = DependsOn::Headers;
+                self.own_meanings(unit, (file, own.line), name, mode)
+            }
+            more => {
+                depends_on = depends_on.max(more).max(DependsOn::Headers);
+                vec![(Cond::True, Meaning::Unknown)]
+            }
         });
-        self.nesting.set(self.nesting.get() - 1);
-        (resolved, depends_on.get())
+        if head.dialect.is_none() || depends_on == DependsOn::Nothing {
+            return (by_options, depends_on);
+        }
+        let resolved = self.compile(unit, mode, |it| {
+            let visit = it.unit.visits(file).get(visit);
+            let at = visit.map_or(it.unit.end(), |&visit| it.unit.position(visit, own.line));
+            match own.is_branch {
+                true => it.unit.resolve(&written, file, at, it.environment),
+                false => it.unit.test(&own.expression, &written, file, at, it.environment),
+            }
+        });
+        (resolved, depends_on)
     }
 
     /// Whether a guard is false in every unit. This cheap check walks no includes, and may miss a
     /// case.
     pub(super) fn fails_everywhere(&self, file: FileId, guard: GuardId) -> bool {
         let mut names = |name: &str| match self.dependence_of(name) {
-            DependsOn::Nothing => self.initial_meanings(
-                &self.unit(self.own_unit(file)),
-                (file, 0),
-                name,
-                Mode::Configured,
-            ),
+            DependsOn::Nothing => {
+                self.initial_meanings(&self.unit(self.own_unit(file)), file, name, Mode::Configured)
+            }
             _ => vec![(Cond::True, Meaning::Unknown)],
         };
         self.index
@@ -143,12 +172,20 @@ impl Preprocessor {
         !self.index.postings::<MacroEvent>(name).is_empty()
     }
 
+    /// Whether an answer may show a name. One that only a header outside the workspace has may be
+    /// a secret.
+    pub fn may_show(&self, name: &str) -> bool {
+        self.config.database().is_none()
+            || self.is_flag(name)
+            || !self.index.postings::<Tested>(name).is_empty()
+            || !self.index.postings::<InMacro>(name).is_empty()
+    }
+
     /// Whether code is certainly not compiled. This cheap check walks no includes, and may miss a
     /// case.
     pub(crate) fn is_ruled_out(&self, file: FileId, guard: GuardId) -> bool {
-        self.resolve_options(&self.directory_condition(&self.index.path(file)), Mode::Configured)
-            .is_false()
-            || (!self.config.is_blank() && self.fails_everywhere(file, guard))
+        let fails = || guard != 0 && !self.config.is_blank() && self.fails_everywhere(file, guard);
+        self.is_left_out(file) || self.ruled_out.get_or((file, guard), fails)
     }
 
     fn dependence_of(&self, name: &str) -> DependsOn {
@@ -175,30 +212,57 @@ impl Preprocessor {
         if is_set_by_source { DependsOn::Includer } else { DependsOn::Headers }
     }
 
-    fn meanings(&self, unit: &Unit, file: FileId, line: u32, name: &str, mode: Mode) -> Cases {
-        let mut cases = Cases::new();
-        for ActiveMacro { file: source, event, holds } in
-            self.active_macros(unit, file, line, name, mode)
-        {
-            let imposed = (mode == Mode::Configured && source != file)
-                .then(|| self.config_override_in(source, name));
-            let meaning = match (event.change, imposed.flatten()) {
-                (MacroChange::Undefine, _) => Meaning::Undefined,
-                (_, Some(meaning)) => meaning,
-                (change, None) => meaning_of(change),
-            };
-            cases.push((holds, meaning));
-        }
-        if cases.len() > MAX_MEANINGS {
-            return self.unknown_because(
-                Gap::Limit("a macro may have more than 32 definitions at one place"),
-                mode,
-            );
-        }
-        if !cases.last().is_some_and(|(holds, _)| holds.is_true()) {
-            cases.extend(self.initial_meanings(unit, (file, line), name, mode));
-        }
+    /// What a name means in a language whose `#define`s apply to one file, such as C#.
+    fn own_meanings(
+        &self,
+        unit: &Unit,
+        (file, line): (FileId, u32),
+        name: &str,
+        mode: Mode,
+    ) -> Cases {
+        let active = self.own_macros(unit, (file, line), name, mode).into_iter();
+        let mut cases: Cases = active.map(|it| (it.holds, meaning_of(it.event.change))).collect();
+        cases.extend(self.initial_meanings(unit, file, name, mode));
         cases
+    }
+
+    /// The file's own directives for `name` that may be in effect at a line, latest first.
+    fn own_macros(
+        &self,
+        unit: &Unit,
+        (file, line): (FileId, u32),
+        name: &str,
+        mode: Mode,
+    ) -> Vec<ActiveMacro> {
+        let too_deep = || {
+            self.index
+                .gaps
+                .leaf(Gap::Limit("conditions lead through more than 60 other conditions"))
+        };
+        let events = self.index.postings::<MacroEvent>(name);
+        let mut active = Vec::new();
+        self.nesting.set(self.nesting.get() + 1);
+        // Going oldest first, each guard finds the earlier ones already cached.
+        for (_, event) in
+            events.iter().filter(|(source, event)| *source == file && event.line < line)
+        {
+            let holds = if self.nesting.get() > MAX_NESTING {
+                too_deep()
+            } else {
+                self.guard_in(unit, file, event.guard, mode).0
+            };
+            if holds.is_true() {
+                active.clear();
+            }
+            active.extend((!holds.is_false()).then(|| ActiveMacro {
+                file,
+                event: event.clone(),
+                holds,
+            }));
+        }
+        self.nesting.set(self.nesting.get() - 1);
+        active.reverse();
+        active
     }
 
     /// The meanings of a name that `gap` leaves unknown.
@@ -216,112 +280,88 @@ impl Preprocessor {
 
     /// The value that the config substitutes for a header's `#define`. An override is a "what if",
     /// so no header may undo it, and a loaded file replaces the project's own `config.h`.
-    fn config_override_in(&self, header: FileId, name: &str) -> Option<Meaning> {
-        let path = self.index.path(header);
-        // A header with the loaded file's name was not replaced if we got here, so it is unrelated.
-        let in_file = || {
-            self.config
-                .in_file(name)
-                .filter(|_| !self.is_config_header_name(&path))
-                .filter(|_| paths::file_name(&path).to_lowercase().contains("conf"))
-        };
-        self.config
-            .overridden(name)
-            .or_else(in_file)
-            .filter(|_| paths::is_header(&path))
-            .map(|setting| setting.meaning())
+    pub(super) fn config_override_in(&self, header: FileId, name: &str) -> Option<Meaning> {
+        let in_file = || self.config.in_file(name).filter(|_| self.is_own_config_header(header));
+        self.config.overridden(name).or_else(in_file).map(|setting| setting.meaning())
     }
 
-    /// The `#define`s and `#undef`s of `name` that may be in effect at a line. They are listed
-    /// latest first, back to one that is certainly executed.
+    pub(super) fn may_override_in(&self, file: FileId) -> bool {
+        self.is_own_config_header(file)
+            || (!self.config.overrides.is_empty() && paths::is_header(&self.index.path(file)))
+    }
+
+    fn is_own_config_header(&self, file: FileId) -> bool {
+        self.config_headers.get_or(file, || {
+            let path = self.index.path(file);
+            // A header with the loaded file's name was not replaced if it is read, so it is unrelated.
+            paths::is_header(&path)
+                && paths::file_name(&path).to_lowercase().contains("conf")
+                && !self.is_config_header_name(&path)
+        })
+    }
+
+    /// The `#define`s and `#undef`s of `name` that may be in effect at a line, latest first.
     pub(crate) fn active_macros(
         &self,
-        unit: &Unit,
         file: FileId,
         line: u32,
         name: &str,
         mode: Mode,
     ) -> Vec<ActiveMacro> {
-        let events = self.index.postings::<MacroEvent>(name);
-        let external = self.external_events(unit, name);
-        let is_own = external.is_empty() && events.iter().all(|(source, _)| *source == file);
-        let mut earlier: Vec<_> = if is_own {
-            let before = events.iter().filter(|(_, event)| event.line < line);
-            before.map(|found| (vec![(found.1.line, 0)], found)).collect()
-        } else {
-            self.walk(unit);
-            let Some(here) = unit.position(file, line) else { return Vec::new() };
-            let visited =
-                events.iter().filter(|(source, _)| unit.contains(*source)).chain(&external);
-            let placed =
-                visited.filter_map(|found| Some((unit.position(found.0, found.1.line)?, found)));
-            placed.filter(|(position, _)| *position < here).collect()
+        let unit = self.unit_for(file);
+        if self.index.head(file).dialect.is_none() {
+            return self.own_macros(&unit, (file, line), name, mode);
+        }
+        let active = self.compile(&unit, mode, |it| {
+            let at = it
+                .unit
+                .visits(file)
+                .first()
+                .map_or(it.unit.end(), |&visit| it.unit.position(visit, line));
+            it.unit.active_macros(Symbol::new(name), at, it.environment)
+        });
+        let described = |found: mortise_frontend::ActiveMacro| {
+            let change = match &found.definition {
+                None => MacroChange::Undefine,
+                Some(it) if it.parameters.is_some() => MacroChange::Function(it.text().into()),
+                Some(it) => MacroChange::Object(it.text().into()),
+            };
+            let event = MacroEvent {
+                change,
+                line: found.origin.line,
+                guard: self.guard_of_directive(name, found.origin),
+            };
+            ActiveMacro { file: found.origin.file, event, holds: found.holds }
         };
-        earlier.sort_by(|a, b| a.0.cmp(&b.0));
-        // Go oldest first, so that each guard finds the earlier ones already cached.
-        let mut active = Vec::new();
-        for (_, (source, event)) in earlier {
-            let mut holds = self.guard_in(unit, *source, event.guard, mode).0;
-            if *source != file && !holds.is_false() {
-                holds = self.inclusion(unit, *source, mode).and(holds);
-            }
-            if holds.is_true() {
-                active.clear();
-            }
-            if !holds.is_false() {
-                active.push(ActiveMacro { file: *source, event: event.clone(), holds });
-            }
-        }
-        active.reverse();
-        active
+        active.into_iter().map(described).collect()
     }
 
-    /// The `#define`s and `#undef`s of `name` in those files of the unit that are not indexed.
-    pub(super) fn external_events(&self, unit: &Unit, name: &str) -> Vec<(FileId, MacroEvent)> {
-        if self.config.database().is_none() {
-            return Vec::new();
-        }
-        self.walk(unit);
-        self.index.externals.events(name, |source| unit.contains(source))
+    /// The guard around a `#define` or an `#undef`. It is 0 in a file that is not indexed.
+    pub(crate) fn guard_of_directive(&self, name: &str, Origin { file, line }: Origin) -> GuardId {
+        let events = self.index.postings::<MacroEvent>(name);
+        events
+            .iter()
+            .find(|(source, event)| (*source, event.line) == (file, line))
+            .map_or(0, |(_, event)| event.guard)
     }
 
-    /// The condition under which the unit includes `file`. It is exact only if there is one
-    /// `#include`.
-    pub(super) fn inclusion(&self, unit: &Unit, mut file: FileId, mode: Mode) -> Cond {
-        let (mut parts, mut repeated) = (Vec::new(), None);
-        while let Some(visit) = unit.visit(file).filter(|_| file != unit.id.root) {
-            if visit.is_certain && (mode == Mode::Configured || visit.is_repeated) {
-                break;
-            }
-            let path = || self.index.path(file);
-            if visit.is_guess || (visit.is_repeated && mode == Mode::Symbolic) {
-                parts.push(self.index.gaps.leaf(Gap::AmbiguousInclude(path())));
-                break;
-            }
-            if visit.is_repeated && repeated.is_none() {
-                repeated = Some((parts.len(), path()));
-            }
-            parts.push(self.guard_in(unit, visit.includer, visit.guard, mode).0);
-            file = visit.includer;
-        }
-        // The first possible include represents the others, and carries the gap.
-        let Some((at, path)) = repeated else { return Cond::all(parts) };
-        let first = Cond::all(parts.split_off(at));
-        Cond::all(parts).and(first.or(Cond::Unknown(format!("also_included({path})").into())))
+    /// Whether the unit of `file` ends with `name` as a macro, perhaps from a system header.
+    pub(super) fn is_defined_in_unit(&self, file: FileId, name: &str) -> bool {
+        self.active_macros(file, u32::MAX, name, Mode::Configured)
+            .iter()
+            .any(|it| it.event.change != MacroChange::Undefine)
     }
 
     /// The `#define`s and `#undef`s that a guard's expression depends on, with their names.
     pub fn macros_tested_by(&self, file: FileId, guard: GuardId) -> Vec<(String, ActiveMacro)> {
-        let (unit, mut found) = (self.unit_for(file), Vec::new());
         let line = self.index.head(file).guard(guard).map_or(0, |guard| guard.line);
         let mut names = Vec::new();
         self.written(file, guard).each_name(&mut |name| names.push(name.to_owned()));
         names.dedup();
-        for name in names {
-            let active = self.active_macros(&unit, file, line, &name, Mode::Symbolic);
-            found
-                .extend(active.into_iter().take(MAX_MEANINGS).map(|active| (name.clone(), active)));
-        }
-        found
+        let active = |name: &String| {
+            let found = self.active_macros(file, line, name, Mode::Symbolic);
+            found.into_iter().map(|it| (name.clone(), it)).collect::<Vec<_>>()
+        };
+        names.iter().flat_map(active).collect()
     }
 }

@@ -2,31 +2,16 @@
 
 use std::rc::Rc;
 
+use mortise_conditions::Cond;
+use mortise_cpp::Symbol;
+use mortise_frontend::Position;
+
 use super::Preprocessor;
-use super::unit::Unit;
+use super::environment::MissingHeader;
 use crate::config::libc;
-use crate::index::{FileId, Include, IncludeKind};
+use crate::gaps::Gap;
+use crate::index::postings::MacroEvent;
 use crate::paths;
-
-#[derive(Clone)]
-pub struct MissingHeader {
-    pub includer: FileId,
-    /// The line of the `#include`, or 0 for a header that the command line names.
-    pub line: u32,
-    pub path: Rc<str>,
-    pub is_system: bool,
-}
-
-impl MissingHeader {
-    pub fn of(includer: FileId, include: &Include) -> Self {
-        let is_system = include.kind == IncludeKind::System;
-        Self { includer, line: include.line, path: include.path.clone(), is_system }
-    }
-
-    fn written(&self) -> Rc<str> {
-        if self.is_system { format!("<{}>", self.path).into() } else { self.path.clone() }
-    }
-}
 
 impl Preprocessor {
     /// Whether a header that is not found could change what `name` means under this config.
@@ -36,44 +21,63 @@ impl Preprocessor {
             && self.any_compiler.predefined(name).is_none()
     }
 
-    /// The missing headers before this line of the unit that may define `name`, as they are
-    /// written.
-    pub(super) fn missing_headers_for(
+    /// If a header that was not read may define `name` before `position`, the condition that it does.
+    pub(super) fn doubt(
         &self,
-        unit: &Unit,
-        (file, line): (FileId, u32),
-        name: &str,
-    ) -> Vec<Rc<str>> {
-        self.walk(unit);
-        let here = unit.position(file, line);
-        let mut headers = Vec::new();
-        for header in unit.missing.borrow().iter().filter(|header| self.may_define(header, name)) {
-            if unit.position(header.includer, header.line) < here
-                && !headers.contains(&header.written())
-            {
-                headers.push(header.written());
-            }
+        name: Symbol,
+        missing: &[MissingHeader],
+        position: Position,
+    ) -> Option<Cond> {
+        if !self.config.is_closed() {
+            return self.is_set_by_open_architecture(name).then_some(Cond::True);
         }
-        headers
+        let written = |MissingHeader { header, .. }: &MissingHeader| -> Rc<str> {
+            if header.is_quoted {
+                header.path.as_str().into()
+            } else {
+                format!("<{:?}>", header.path).into()
+            }
+        };
+        let earlier = missing.iter().filter(|it| !it.position.is_after(position));
+        let headers: Vec<_> = earlier.filter(|it| self.may_define(it, name)).map(written).collect();
+        (!headers.is_empty()).then(|| self.index.gaps.leaf(Gap::MissingHeaders(headers)))
     }
 
-    fn may_define(&self, header: &MissingHeader, name: &str) -> bool {
-        libc::standard_header_defines(&header.path, name).unwrap_or_else(|| {
-            !self.is_generated_by_kbuild(header)
-                || libc::generated_header_defines(&header.path, name)
+    /// Whether the headers of some architecture define `name`, while none is chosen.
+    fn is_set_by_open_architecture(&self, name: Symbol) -> bool {
+        self.architecture_names.get_or(name, || {
+            let is_open = |&(file, _): &(_, MacroEvent)| {
+                let holds = self.directory_condition(&self.index.path(file));
+                !matches!(
+                    self.resolve_options(&holds, super::Mode::Configured),
+                    Cond::True | Cond::False
+                )
+            };
+            self.index.postings::<MacroEvent>(name.as_str()).iter().any(is_open)
         })
     }
 
-    fn is_generated_by_kbuild(&self, header: &MissingHeader) -> bool {
-        self.generated_headers.get_or((header.includer, header.path.clone()), || {
-            let includer = self.index.path(header.includer);
+    fn may_define(&self, missing: &MissingHeader, name: Symbol) -> bool {
+        self.missing_names.get_or((missing.includer, missing.header.path, name), || {
+            let (path, name) = (missing.header.path.as_str(), name.as_str());
+            let defines = libc::standard_header_defines(path, name).unwrap_or_else(|| {
+                !self.is_generated_by_kbuild(missing) || libc::generated_header_defines(path, name)
+            });
+            defines && self.may_come_from_missing_header(name)
+        })
+    }
+
+    fn is_generated_by_kbuild(
+        &self,
+        &MissingHeader { includer, header, .. }: &MissingHeader,
+    ) -> bool {
+        self.generated_headers.get_or((includer, header.path), || {
+            let includer = self.index.path(includer);
             let Some(top) = self.kbuild_top(&includer) else { return false };
-            let (path, build) = (&*header.path, self.index.build());
+            let (path, build) = (header.path.as_str(), self.index.build());
             let has_architectures = !build.tops[top].exclusive.is_empty();
             if path.split('/').any(|part| part == "generated")
                 || path == "linux/version.h"
-                // A tracepoint header includes itself again through this macro.
-                || path == "TRACE_INCLUDE"
                 || (has_architectures
                     && (path.starts_with("asm/") || path.starts_with("uapi/asm/")))
             {
@@ -84,7 +88,7 @@ impl Preprocessor {
             let name = paths::file_name(path);
             let name =
                 if name.ends_with(".asn1.h") { paths::without_extension(name) } else { name };
-            !header.is_system
+            header.is_quoted
                 && includer.match_indices('/').map(|(at, _)| &includer[..at]).chain([""]).any(
                     |directory| {
                         ["Makefile", "Kbuild", "Kbuild.src"].iter().any(|makefile| {

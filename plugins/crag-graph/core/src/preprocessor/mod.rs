@@ -5,19 +5,23 @@
 
 mod causes;
 mod enable;
+mod environment;
 mod headers;
 mod includes;
 mod macros;
 mod missing;
 mod options;
 mod presence;
+mod templates;
 mod unit;
 mod visibility;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
+use mortise_cpp::Symbol;
+use mortise_frontend::{Header, Library};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::config::Config;
@@ -26,7 +30,6 @@ use crate::index::{FileId, GuardId, IndexReader};
 use crate::memo::Memo;
 pub use macros::ActiveMacro;
 pub use presence::{BuildStatus, Inclusion};
-pub(crate) use visibility::Includers;
 
 /// Whether code is compiled under a config. Code that is not `Inactive` is called "live".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,9 +63,6 @@ pub enum Mode {
     Symbolic,
 }
 
-/// The most translation units to cache. They are large, and cheap to walk again.
-const MAX_UNITS: usize = 512;
-
 /// Evaluates `#if` guards and build conditions under one config. It is valid for one generation of
 /// the index.
 #[derive(Default)]
@@ -70,18 +70,27 @@ pub struct Preprocessor {
     pub index: Rc<IndexReader>,
     pub config: Config,
     presence: Memo<FileId, Rc<presence::Presence>>,
+    instances: Memo<FileId, Rc<presence::Presence>>,
     /// The residual condition of the code under each guard.
     live: Memo<(FileId, GuardId), Cond>,
     /// The guards whose value is the same in every unit.
     shared_guards: Memo<(FileId, GuardId, Mode), Cond>,
     units: Memo<unit::UnitId, Rc<unit::Unit>>,
-    include_targets: Memo<FileId, Rc<[Option<FileId>]>>,
+    /// The library that `units` were made with.
+    library: RefCell<Rc<Library>>,
+    initials: Memo<environment::Context, environment::Initials>,
+    /// The includes that mean the same file in every unit.
+    common_includes: Memo<(FileId, Header), Option<FileId>>,
     search_paths: Memo<usize, Rc<includes::SearchPath>>,
-    top_includes: Memo<(usize, Rc<str>), Option<FileId>>,
-    /// Resolved includes, keyed by the command, whether the include is quoted, and its path.
-    command_includes: Memo<(u32, bool, Rc<str>), Option<FileId>>,
+    top_includes: Memo<(usize, Symbol), Option<FileId>>,
+    /// Resolved includes, keyed by the command.
+    command_includes: Memo<(u32, Header), Option<FileId>>,
+    config_headers: Memo<FileId, bool>,
     replaced_headers: Memo<FileId, bool>,
-    generated_headers: Memo<(FileId, Rc<str>), bool>,
+    generated_headers: Memo<(FileId, Symbol), bool>,
+    /// Whether a missing header may define a name, by the includer, the header and the name.
+    missing_names: Memo<(FileId, Symbol, Symbol), bool>,
+    architecture_names: Memo<Symbol, bool>,
     /// The compiled sources that are not indexed, each with the index of a command.
     external_sources: OnceCell<Vec<(FileId, u32)>>,
     /// The indexed sources that external sources include, as in a unity build.
@@ -99,7 +108,12 @@ pub struct Preprocessor {
     /// unit.
     sampled_headers: OnceCell<FxHashMap<FileId, unit::UnitId>>,
     dead_headers: Memo<FileId, ()>,
-    includers: Memo<FileId, Includers>,
+    includers: Memo<FileId, visibility::Includers>,
+    forced_by_kbuild: OnceCell<Vec<FileId>>,
+    work: Cell<usize>,
+    compiled_files: OnceCell<Rc<[FileId]>>,
+    left_out: Memo<FileId, bool>,
+    ruled_out: Memo<(FileId, GuardId), bool>,
     entry_files: Memo<FileId, Rc<[FileId]>>,
     /// The current depth of nested evaluation.
     nesting: Cell<u32>,

@@ -9,8 +9,8 @@ use super::{Mode, Preprocessor};
 use crate::config::compiler::{self, Compiler, Predefined};
 use crate::config::{Setting, targets};
 use crate::gaps::Gap;
-use crate::index::FileId;
 use crate::index::postings::{MacroChange, MacroEvent};
+use crate::index::{Dialect, FileId};
 use crate::paths;
 
 /// Reserved names that a build may pass on the command line, and that no compiler sets by itself.
@@ -75,8 +75,7 @@ impl Preprocessor {
             || self.is_flag(name)
             || self.aliased_option(file, name).is_some()
             || !self.index.postings::<MacroEvent>(name).is_empty()
-            || (self.config.database().is_some()
-                && !self.external_events(&self.unit_for(file), name).is_empty())
+            || (self.config.database().is_some() && self.is_defined_in_unit(file, name))
     }
 
     /// BusyBox defines `ENABLE_X` as 1 or 0, as `CONFIG_X` is set.
@@ -93,11 +92,24 @@ impl Preprocessor {
             .map(|option| format!("CONFIG_{option}"))
     }
 
-    /// The possible values of `name`, as seen from a line of `file`, if no `#define` is in effect.
+    /// What `name` means at the start of a unit.
+    pub(super) fn unit_meanings(&self, unit: &Unit, name: &str, mode: Mode) -> Cases {
+        let mut cases = self.initial_meanings(unit, unit.id.root, name, mode);
+        // Kbuild's flags are all known, so even under a partial config only an option is open.
+        let is_settled = mode == Mode::Configured
+            && !name.starts_with("CONFIG_")
+            && self.kbuild_top(&self.index.path(unit.id.root)).is_some();
+        if let Some((_, last @ Meaning::Free)) = cases.last_mut().filter(|_| is_settled) {
+            *last = Meaning::Undefined;
+        }
+        cases
+    }
+
+    /// The possible values of `name` in `file`, if no `#define` is in effect.
     pub(super) fn initial_meanings(
         &self,
         unit: &Unit,
-        (file, line): (FileId, u32),
+        file: FileId,
         name: &str,
         mode: Mode,
     ) -> Cases {
@@ -126,24 +138,13 @@ impl Preprocessor {
         } else if let Some(predefined) = self.predefined(unit.id, file, name) {
             self.predefined_meanings(name, predefined, mode)
         } else {
-            let has_preprocessor = !self.index.head(file).has_scope || self.is_cpp(file);
-            let headers =
-                (is_configured && has_preprocessor && self.may_come_from_missing_header(name))
-                    .then(|| self.missing_headers_for(unit, (file, line), name));
-            match headers.filter(|headers| !headers.is_empty()) {
-                Some(headers) => self.unknown_because(Gap::MissingHeaders(headers), mode),
-                None => only(self.unset(mode)),
-            }
+            only(self.unset(mode))
         });
         cases
     }
 
     fn is_cpp(&self, file: FileId) -> bool {
-        self.index
-            .body(file)
-            .scope
-            .as_ref()
-            .is_some_and(|scope| scope.reach == crate::index::scope::Reach::Linker)
+        self.index.head(file).dialect == Some(Dialect::Cpp)
     }
 
     pub(super) fn compiler(&self, unit: UnitId) -> &Compiler {
@@ -157,8 +158,9 @@ impl Preprocessor {
             return &self.any_compiler;
         }
         self.kernel_compiler.get_or_init(|| {
-            Compiler::of_kernel(|option| {
-                matches!(self.config.setting(&format!("CONFIG_{option}")), Some(Setting::Text(_)))
+            Compiler::of_kernel(|option| match self.config.setting(&format!("CONFIG_{option}")) {
+                Some(Setting::Text(text)) => Some(text),
+                _ => None,
             })
         })
     }
@@ -169,6 +171,18 @@ impl Preprocessor {
         let has_scope = self.index.head(file).has_scope;
         if has_scope && !self.is_cpp(file) {
             return targets::is_predefined(name).then_some(Predefined::Unknown);
+        }
+        if matches!(name, "__ASSEMBLER__" | "__ASSEMBLY__")
+            && self.index.head(unit.root).dialect == Some(Dialect::Assembly)
+        {
+            // The second is Kbuild's own flag.
+            let is_set =
+                name == "__ASSEMBLER__" || self.kbuild_top(&self.index.path(unit.root)).is_some();
+            return Some(if is_set {
+                Predefined::Defined("1".into())
+            } else {
+                Predefined::Undefined
+            });
         }
         if name == "__cplusplus" && has_scope && self.commands_of(unit.root).is_empty() {
             // Its value depends on the compiler's flags, and C may include a header too.
@@ -192,7 +206,10 @@ impl Preprocessor {
             (|meaning| vec![(Cond::True, meaning)], || Gap::CompilerName(name.into()));
         match predefined {
             Predefined::Defined(body)
-                if mode == Mode::Configured || compiler::is_built_in(name) || body.len() > 1 =>
+                if mode == Mode::Configured
+                    || name.starts_with("__ASSEMBL")
+                    || compiler::is_built_in(name)
+                    || body.len() > 1 =>
             {
                 only(Meaning::Object(body))
             }

@@ -47,11 +47,18 @@ impl Preprocessor {
     pub fn build_status(&self, file: FileId) -> BuildStatus {
         let path = self.index.path(file);
         let is_cpp = paths::is_cpp_source(&path);
-        if !is_cpp && !path.ends_with(".c") {
+        if !is_cpp && !mortise_kbuild::is_source(&path) {
             return BuildStatus::Unmanaged;
         }
         match self.config.database() {
             Some(database) if database.files.contains_key(&*path) => BuildStatus::Unmanaged,
+            // Not every generator of databases lists assembly.
+            Some(database)
+                if paths::is_assembly(&path)
+                    && !database.files.keys().any(|it| paths::is_assembly(it)) =>
+            {
+                BuildStatus::Unevaluated("the assembler's part of the build".into())
+            }
             Some(_) => BuildStatus::LeftOut("IN_COMPILE_COMMANDS"),
             None if self.top_of(&path).is_none() => {
                 let build = self.index.build();
@@ -84,6 +91,19 @@ impl Preprocessor {
         }
     }
 
+    /// Whether a file is certainly not compiled. This cheap check runs no unit for a header.
+    pub(crate) fn is_left_out(&self, file: FileId) -> bool {
+        self.left_out.get_or(file, || {
+            let path = self.index.path(file);
+            match paths::is_header(&path) {
+                true => self
+                    .resolve_options(&self.directory_condition(&path), Mode::Configured)
+                    .is_false(),
+                false => self.presence(file).is_empty(),
+            }
+        })
+    }
+
     /// The condition of the directory, such as one architecture's, that a header is in.
     pub fn directory_condition(&self, path: &str) -> Cond {
         let Some(top) = self.top_of(path) else { return Cond::True };
@@ -98,7 +118,7 @@ impl Preprocessor {
     pub fn inclusions(&self, file: FileId) -> Vec<Inclusion> {
         let path = self.index.path(file);
         let mut inclusions = self.external_inclusions().get(&file).cloned().unwrap_or_default();
-        if !is_external(file) && self.included_sources().contains(paths::file_name(&path)) {
+        if self.included_sources().contains(paths::file_name(&path)) {
             inclusions.extend(self.inclusions.get_or(file, || self.find_inclusions(file, &path)));
         }
         inclusions
@@ -122,17 +142,22 @@ impl Preprocessor {
         self.external_inclusions.get_or_init(|| {
             let mut inclusions = FxHashMap::<FileId, Vec<Inclusion>>::default();
             for &(includer, command) in self.external_sources() {
-                let (unit, head) =
-                    (self.unit(UnitId { root: includer, command }), self.index.head(includer));
-                for (index, include) in head.includes.iter().enumerate() {
-                    let inclusion =
-                        Inclusion { includer, line: include.line, guard: include.guard };
-                    if !paths::is_header(&include.path) {
-                        for &file in self.included(&unit, includer, index).files() {
-                            inclusions
-                                .entry(file)
-                                .or_default()
-                                .extend((!is_external(file)).then_some(inclusion));
+                let unit = self.unit(UnitId { root: includer, command });
+                for (header, line) in
+                    self.index.source(includer).iter().flat_map(|it| it.includes())
+                {
+                    if !paths::is_header(header.path.as_str()) {
+                        for &file in self
+                            .find_header(&unit, includer, header)
+                            .files()
+                            .iter()
+                            .filter(|&&it| !is_external(it))
+                        {
+                            inclusions.entry(file).or_default().push(Inclusion {
+                                includer,
+                                line,
+                                guard: 0,
+                            });
                         }
                     }
                 }
@@ -149,9 +174,9 @@ impl Preprocessor {
             let include = head
                 .includes
                 .get(index as usize)
-                .filter(|include| fits(path, include) && includer != file)?;
+                .filter(|include| fits(path, &include.path) && includer != file)?;
             let is_meant = self
-                .included(&self.unit(self.own_unit(includer)), includer, index as usize)
+                .included(&self.unit(self.own_unit(includer)), includer, include)
                 .files()
                 .contains(&file);
             is_meant.then_some(Inclusion { includer, line: include.line, guard: include.guard })
@@ -269,14 +294,10 @@ impl Preprocessor {
             let unit = self.unit(*id);
             let (holds, depends_on) = self.guard_in(&unit, file, guard, Mode::Configured);
             // Only one includer was evaluated, and another may define the macro differently.
-            let has_others = || {
-                paths::is_header(&self.index.path(file))
-                    || unit.visit(file).is_some_and(|visit| visit.is_repeated)
-            };
             let may_differ = holds.is_false()
                 && depends_on == DependsOn::Includer
                 && id.root != file
-                && has_others();
+                && paths::is_header(&self.index.path(file));
             let other = || self.index.gaps.leaf(Gap::SharedHeader(self.index.path(file)));
             present.clone().and(if may_differ { other() } else { holds })
         }))
@@ -284,7 +305,7 @@ impl Preprocessor {
 
     /// The state of one guard's expression, ignoring the guards around it.
     pub fn own_state(&self, file: FileId, guard: GuardId) -> State {
-        State::of(&self.own_guard_in(&self.unit_for(file), file, guard, Mode::Configured).0)
+        State::of(&self.own_guard_in(&self.unit_for(file), (file, 0), guard, Mode::Configured).0)
     }
 
     /// The state of a guard in `source`, evaluated in the translation unit of `file`.

@@ -4,6 +4,7 @@
 
 use std::rc::Rc;
 
+use mortise_kbuild::{Effect, Flag};
 use rustc_hash::FxHashSet;
 
 use super::Preprocessor;
@@ -29,10 +30,51 @@ impl Preprocessor {
         user == header || self.is_among(user, &self.includers(header))
     }
 
-    pub(crate) fn is_among(&self, user: FileId, includers: &Includers) -> bool {
+    pub(crate) fn has_few_users(&self, header: FileId) -> bool {
+        self.includers(header).is_some()
+    }
+
+    /// The compiled files of C and C++ that may see what `header` defines.
+    pub(crate) fn users_of(&self, header: FileId) -> Rc<[FileId]> {
+        let is_user = |&file: &FileId| !self.is_left_out(file);
+        if let Some(includers) = self.includers(header) {
+            return includers.iter().copied().filter(is_user).collect();
+        }
+        let all = || {
+            let files = self.index.known_files("").into_iter().filter_map(|(_, it)| it.outlined);
+            let in_c =
+                files.filter(|it| matches!(it.language.as_str(), "c" | "cpp") && it.functions > 0);
+            in_c.map(|it| it.id).filter(is_user).collect()
+        };
+        self.compiled_files.get_or_init(all).clone()
+    }
+
+    fn is_among(&self, user: FileId, includers: &Includers) -> bool {
         let Some(includers) = includers else { return true };
+        // Finding a header's unit is slow, so first see whether any file includes both.
+        let may_meet = || {
+            let own = || self.includers(user).is_some_and(|own| !own.is_disjoint(includers));
+            !paths::is_header(&self.index.path(user))
+                || self.config.database().is_some()
+                || own()
+                || self.is_forced(includers)
+        };
         includers.contains(&user)
-            || self.entry_files(user).iter().any(|file| includers.contains(file))
+            || (may_meet() && self.entry_files(user).iter().any(|file| includers.contains(file)))
+    }
+
+    /// Whether Kbuild includes one of these files in every unit.
+    fn is_forced(&self, files: &FxHashSet<FileId>) -> bool {
+        let forced = self.forced_by_kbuild.get_or_init(|| {
+            let build = self.index.build();
+            let flags = build.tops.iter().flat_map(|top| &top.flags);
+            let file = |flag: &Flag| match &flag.effect {
+                Effect::ForcedInclude(path) => self.index.file_at(path),
+                _ => None,
+            };
+            flags.filter_map(file).collect()
+        });
+        forced.iter().any(|file| files.contains(file))
     }
 
     /// The root of `file`'s translation unit, and that unit's forced includes.
@@ -44,7 +86,7 @@ impl Preprocessor {
         })
     }
 
-    pub(crate) fn includers(&self, file: FileId) -> Includers {
+    fn includers(&self, file: FileId) -> Includers {
         self.includers.get_or(file, || {
             let (mut all, mut pending) = (FxHashSet::from_iter([file]), vec![file]);
             while let Some(inner) = pending.pop() {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use mortise_compiler_flags::{Dialect, Flag as Argument};
 use mortise_conditions::{Cond, Meaning};
-use mortise_kbuild::{ANY_NAME, Effect, Flag, Plan, SEPARATE_PROGRAM, Tree};
+use mortise_kbuild::{ANY_NAME, Effect, Flag, Image, Plan, Tree, is_source};
 use mortise_text::path;
 
 /// A dry run builds nothing, and make leaves out whatever needs one of these.
@@ -30,7 +30,7 @@ struct Disk {
 impl Disk {
     fn new(root: &Path) -> Self {
         let is_wanted = |name: &str| {
-            let patterns = mortise_kbuild::FILE_PATTERNS.iter().chain(&["*.c", "*.h"]);
+            let patterns = mortise_kbuild::FILE_PATTERNS.iter().chain(&["*.c", "*.h", "*.S"]);
             patterns.into_iter().any(|pattern| match pattern.split_once('*') {
                 Some((start, end)) => name.starts_with(start) && name.ends_with(end),
                 None => name == *pattern,
@@ -85,7 +85,10 @@ fn commands(disk: &Disk, log: &str) -> BTreeMap<String, Vec<Compilation>> {
         let Some((before, command)) = line.split_once(" -Wp,-M") else { continue };
         let command = command.split(';').next().unwrap();
         let Some(words) = mortise_compiler_flags::split_posix(command) else { continue };
-        let source = words.iter().rfind(|it| it.ends_with(".c")).and_then(|it| disk.inside(it));
+        let source = words
+            .iter()
+            .rfind(|it| is_source(it) && !it.ends_with(".lds.S"))
+            .and_then(|it| disk.inside(it));
         let Some(source) = source else { continue };
         let is_separate = before.contains("  HOSTCC ")
             || before.contains("CC [U]")
@@ -163,7 +166,12 @@ fn flag_differences(
         }
     }
     let mut differences = Vec::new();
-    if planned.defines.remove(SEPARATE_PROGRAM).is_some() != real.is_separate {
+    let images = &plan.sources[file].images;
+    if real.is_separate && !images.iter().any(|it| matches!(it, Image::Program(_)))
+        || !real.is_separate
+            && !images.is_empty()
+            && images.iter().all(|it| matches!(it, Image::Program(_)))
+    {
         differences.push("separate program".to_owned());
     }
     if real.is_separate {
@@ -208,12 +216,14 @@ struct Comparison {
 fn compare(disk: &Disk, plan: &Plan, config: &str, log: &str) -> Comparison {
     let (real, config) = (commands(disk, log), Config::new(config));
     let mut result = Comparison { compiled: real.len(), ..Comparison::default() };
-    for file in disk.paths.iter().filter(|path| path.ends_with(".c")) {
+    for file in disk.paths.iter().filter(|path| is_source(path)) {
         let built = plan.sources.get(file).map_or(Cond::False, |it| config.resolve(&it.built));
         match (built, real.get(file)) {
             (Cond::False, None) => {}
             (Cond::False, Some(_)) => result.missed.push(file.clone()),
             (Cond::True, None) => result.extra.push(file.clone()),
+            // The assembler has flags of its own, which are not read.
+            (Cond::True, Some(_)) if file.ends_with(".S") => {}
             (Cond::True, Some(ways)) => {
                 let ways = ways.iter().map(|way| flag_differences(disk, plan, &config, file, way));
                 for difference in ways.min_by_key(Vec::len).unwrap() {

@@ -1,6 +1,6 @@
 //! Where a build starts, in each kind of tree.
 
-use mortise_kbuild::{Effect, Flag, SEPARATE_PROGRAM};
+use mortise_kbuild::Image;
 
 use crate::{check, plan};
 
@@ -164,9 +164,6 @@ fn host_programs_and_the_sources_of_headers_are_built_apart() {
         ],
     );
     let plan = plan(&files);
-    let is_marker = |flag: &Flag| matches!(&flag.effect, Effect::Define { name, .. } if name == SEPARATE_PROGRAM);
-    let linked = plan.sources.iter().filter(|(_, source)| {
-        !source.flag_sets.iter().any(|&set| plan.flag_sets[set as usize].iter().any(is_marker))
-    });
+    let linked = plan.sources.iter().filter(|(_, source)| source.images.contains(&Image::Main));
     assert_eq!(linked.map(|(path, _)| path).collect::<Vec<_>>(), ["lib/crc.c"]);
 }

@@ -64,10 +64,8 @@ fn paths_sources_and_exports_know_methods() {
         → Outlet.get  shop.py:7 (or 1 more)  at shop.py:5
         Not linked: 1 reference and 2 calls on an unknown receiver. include_indirect follows them."#]]
     .assert_eq(&tree.text("get_call_path", json!({"A": "main", "B": "Outlet.get"})));
-    expect![[r#"
-        No path from Store.sell to Store.restock.
-        Note: Only calls were followed. include_indirect also follows callbacks and calls on unknown receivers."#]]
-    .assert_eq(&tree.text("get_call_path", json!({"A": "Store.sell", "B": "Store.restock"})));
+    expect!["No path from Store.sell to Store.restock."]
+        .assert_eq(&tree.text("get_call_path", json!({"A": "Store.sell", "B": "Store.restock"})));
     expect![[r#"
         Store.sell  shop.py:4
         4	    def sell(self):

@@ -5,13 +5,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use super::foreign::{HELPER_PREFIX, RUST};
 use super::resolution::{BASE_CLASS, OWN_CLASS};
 use super::{Certainty, Id, Name, Resolver};
 use crate::graph::{CallGraph, Link, LinkKind, Selection};
 use crate::index::postings::{Aliased, Declared, Mentioned};
-use crate::index::scope::{CONSTRUCTOR, DEFAULT, Reach, Role};
+use crate::index::scope::{CONSTRUCTOR, DEFAULT, Role};
 use crate::index::{DefinitionKind, FileId, UsageKind};
-use crate::languages::ends_with_parts;
+use crate::languages::{Conventions, ends_with_parts};
 
 impl CallGraph {
     fn resolver(&self) -> Resolver<'_> {
@@ -49,18 +50,13 @@ impl CallGraph {
         Some(Link { resolution: Some(Rc::new(resolution)), ..link })
     }
 
-    /// Whether this usage in a C++ file is in a macro's body or uses a macro, and so follows C's
-    /// rules.
-    pub(in crate::graph) fn is_preprocessed(&self, file: FileId, index: usize) -> bool {
-        let body = self.index.body(file);
-        let Some(scope) = body.scope.as_ref().filter(|scope| scope.reach == Reach::Linker) else {
-            return false;
-        };
-        let usage = &body.usages[index];
-        self.definition(Id { file, index: usage.within }).kind == DefinitionKind::Macro
-            || (matches!(usage.kind, UsageKind::Call | UsageKind::Macro)
-                && scope.receivers.get(index).is_some_and(|route| route.length == 0)
-                && self.is_macro_use(file, usage.line, body.text(usage.name)))
+    /// Whether a link to a name outside the tree is to the selection's module or type.
+    pub(in crate::graph) fn is_of_owner(&self, link: &Link, selection: &Selection) -> bool {
+        let outside = link.resolution.as_ref().and_then(|it| it.outside.as_ref());
+        selection
+            .outside
+            .as_ref()
+            .is_none_or(|owner| outside.is_some_and(|it| ends_with_parts(it, owner)))
     }
 
     pub(in crate::graph) fn scoped_links_to(
@@ -78,10 +74,7 @@ impl CallGraph {
         let is_meant = |link: &Link| {
             let Some(resolution) = &link.resolution else { return false };
             if selection.functions.is_empty() {
-                let is_of = |owner: &String| {
-                    resolution.outside.as_ref().is_some_and(|it| ends_with_parts(it, owner))
-                };
-                return selection.outside.as_ref().is_none_or(is_of);
+                return self.is_of_owner(link, selection);
             }
             let meant = self.targets(link);
             meant.iter().chain(&resolution.classes).any(|function| selected.contains(function))
@@ -92,7 +85,7 @@ impl CallGraph {
             let Some(scope) = &body.scope else { continue };
             for (index, usage) in body.usages.iter().enumerate() {
                 let name = scope.fold(body.text(usage.name));
-                if names.contains(&*name) && !self.is_preprocessed(file, index) {
+                if names.contains(&*name) {
                     links.extend(self.scoped_link(file, index, indirect).filter(is_meant));
                 }
             }
@@ -113,15 +106,17 @@ impl CallGraph {
         let ecosystems: FxHashSet<_> =
             scoped.iter().map(|id| resolver.symbols(id.file).conventions.ecosystem).collect();
         let has_c = scoped.len() < selection.functions.len();
-        let names = own
-            .into_iter()
+        let wrapped = selection.name.strip_prefix(HELPER_PREFIX).map(Name::from);
+        let names = (own.into_iter().chain(wrapped))
             .chain(scoped.iter().flat_map(|&function| resolver.call_names(function)));
         for name in self.names_for(names.collect()) {
             for (file, mention) in self.index.postings::<Mentioned>(&name).iter() {
                 if (selection.functions.is_empty()
                     && (selection.macros.is_empty() || mention.links_with_c))
                     || ecosystems.contains(&mention.ecosystem)
-                    || (has_c && mention.links_with_c)
+                    || (has_c
+                        && (mention.links_with_c
+                            || mention.ecosystem == Conventions::of(RUST).ecosystem))
                 {
                     files.entry(*file).or_default().insert(name.clone());
                 }

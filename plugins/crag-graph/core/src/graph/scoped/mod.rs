@@ -4,6 +4,7 @@
 //! that to a [`Value`], using `names`, `modules` and `types` for the steps. `guesses` handles the
 //! rest.
 
+mod foreign;
 mod guesses;
 mod links;
 mod modules;

@@ -48,6 +48,15 @@ impl Resolver<'_> {
             "" => self.resolve_bare(site, usage, &name),
             route => self.resolve_member(site, usage, route, &name),
         };
+        if resolution.functions.is_empty() || resolution.certainty != Certainty::Resolved {
+            let outside = resolution.outside.clone();
+            let mut modules = outside.as_deref().into_iter().chain([&*route]);
+            if let Some(functions) = modules.find_map(|it| {
+                Some(self.foreign(site, usage, it, &name)).filter(|it| !it.is_empty())
+            }) {
+                resolution = Resolution { functions, ..Resolution::default() };
+            }
+        }
         if resolution.certainty == Certainty::Resolved {
             let (graph, functions) = (self.graph, &mut resolution.functions);
             if graph
@@ -93,7 +102,14 @@ impl Resolver<'_> {
             })
         });
         if !found.is_empty() || usage.kind == UsageKind::Reference {
-            return self.of_values(&found, usage);
+            let resolution = self.of_values(&found, usage);
+            // A module may re-export what an `extern` block declares.
+            return Resolution {
+                outside: outside(&found)
+                    .filter(|it| it.starts_with("extern."))
+                    .map(|_| "extern".into()),
+                ..resolution
+            };
         }
         let has_implicit_self = self.symbols(site.file).scope().has_implicit_self;
         let may_have_it = |receiver: &Value| match receiver {

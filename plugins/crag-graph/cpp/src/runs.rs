@@ -45,6 +45,7 @@ fn is_between(bytes: u8x16, first: u8, last: u8) -> u8x16 {
     is((bytes - u8x16::splat(first)).saturating_sub(u8x16::splat(last - first)), 0)
 }
 
+#[inline]
 pub const fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || !byte.is_ascii()
 }

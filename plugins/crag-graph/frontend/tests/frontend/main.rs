@@ -1,0 +1,5 @@
+//! The front end's preprocessor, against `gcc -E`.
+
+mod random;
+mod support;
+mod units;
