@@ -17,9 +17,10 @@ strings_in() { grep -hoE '"([^"\\]|\\.){4,}"' "$@" | jq -Rr 'fromjson? | @base64
 
 seeds() {
     case $1 in
-    c)
+    c | preprocessor)
         files examples/firmware/*.c examples/firmware/*/*.[ch] grammars/suite/samples/*.cpp grammars/suite/samples/*.cs
-        grep -hoE '"[^"]*[;#][^"]*"' grammars/c/tests/outline.rs | jq -Rr 'fromjson? | gsub(" / "; "\n") | @base64'
+        grep -hoE '"[^"]*[;#][^"]*"' grammars/c/tests/outline.rs grammars/assembly/tests/outline.rs \
+            plugins/crag-graph/frontend/tests/frontend/units.rs plugins/crag-graph/tests/graph/expansion.rs | jq -Rr 'fromjson? | gsub(" / "; "\n") | @base64'
         ;;
     conditions) strings_in plugins/crag-graph/conditions/tests/*.rs ;;
     configs)

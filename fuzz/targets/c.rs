@@ -1,4 +1,4 @@
-//! A C file, which is also scanned for the directives of C++ and C#.
+//! A C file, which is also scanned for the directives of C++ and C#, and read as assembly.
 
 #![no_main]
 
@@ -15,6 +15,9 @@ fn check(data: &[u8]) {
     let source = plain_source(data);
     check_outline(&outline, last_line(&source));
     _ = parse("a.h", data);
+    grammar_assembly::parse("a.S", data)
+        .iter()
+        .for_each(|it| check_outline(it, last_line(&source)));
     check_views(&String::from_utf8_lossy(&source));
 
     let Some(text) = unix_text(data) else { return };
