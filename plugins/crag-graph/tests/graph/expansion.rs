@@ -131,3 +131,10 @@ fn a_function_has_the_compilers_name_when_a_macro_wraps_its_header() {
         &[("", "f > g")],
     );
 }
+
+#[test]
+fn a_long_chain_of_macros_is_followed() {
+    let chain: String = (0..2000).map(|it| format!("#define M{it}() M{}()\n", it + 1)).collect();
+    let tree = Tree::new(&format!("#define M2000() g()\n{chain}void f(void) {{ M0(); }}"));
+    assert_eq!(tree.load("").callers("g"), "f@a.c:2002");
+}

@@ -19,6 +19,9 @@ use crate::index::postings::Used;
 use crate::index::{Body, Definition, DefinitionKind, GuardId, Usage, UsageKind};
 use crate::preprocessor::Mode;
 
+/// A use of a macro is looked for in this many of the items that start before it.
+const MAX_OWNERS: usize = 64;
+
 /// What makes two links of one chunk the same.
 type LinkKey =
     (FunctionId, u32, LinkKind, Symbol, Option<Slot>, Option<*const Macro>, Option<*const Macro>);
@@ -28,9 +31,9 @@ pub struct Merger<'a> {
     id: ChunkId,
     mode: Mode,
     body: Rc<Body>,
-    /// The indexed definitions on the chunk's lines, without the macros.
-    indexed: Vec<(u32, Definition)>,
-    /// Their usages by line.
+    /// The functions that are in `chunk` so far.
+    functions: FxHashSet<FunctionId>,
+    /// The indexed usages on the chunk's lines, by line.
     usages: FxHashMap<u32, Vec<Usage>>,
     chunk: Chunk,
     links: FxHashMap<LinkKey, usize>,
@@ -52,8 +55,8 @@ impl<'a> Merger<'a> {
         for usage in owners.flat_map(|index| body.usages_on(index, first, last)) {
             usages.entry(usage.line).or_default().push(*usage);
         }
-        let (chunk, links, found, bodies) = Default::default();
-        Self { graph, id, mode, body, indexed, usages, chunk, links, found, bodies }
+        let (functions, chunk, links, found, bodies) = Default::default();
+        Self { graph, id, mode, body, functions, usages, chunk, links, found, bodies }
     }
 
     fn usage(&self, name: Symbol, line: u32) -> Option<&Usage> {
@@ -75,9 +78,12 @@ impl<'a> Merger<'a> {
             item.uses.iter().for_each(|used| self.add_use(owner, used, &holds));
             owners.push((owner, item));
         }
+        owners.sort_by_key(|(_, it)| it.first_line);
         for used in &analysis.macro_uses {
-            let around =
-                owners.iter().filter(|(_, it)| (it.first_line..=it.last_line).contains(&used.line));
+            let started = &owners[..owners.partition_point(|(_, it)| it.first_line <= used.line)];
+            let around = started[started.len().saturating_sub(MAX_OWNERS)..]
+                .iter()
+                .filter(|(_, it)| (it.first_line..=it.last_line).contains(&used.line));
             let innermost =
                 around.max_by_key(|(_, it)| (it.kind == ItemKind::Function, it.is_body_written));
             let owner =
@@ -95,9 +101,8 @@ impl<'a> Merger<'a> {
 
     /// The indexed definition around a line, or else the one that stands for the file.
     fn indexed_around(&self, line: u32) -> FunctionId {
-        let around =
-            self.indexed.iter().filter(|(_, it)| (it.first_line..=it.last_line).contains(&line));
-        let index = around.max_by_key(|(_, it)| it.first_line).map(|(index, _)| *index);
+        let around = self.graph.index.definitions_on(self.id.file, line, line).into_iter();
+        let index = around.max_by_key(|(_, it)| it.first_line).map(|(index, _)| index);
         FunctionId {
             file: self.id.file,
             index: index.unwrap_or(self.body.definitions.len().saturating_sub(1) as u32),
@@ -114,10 +119,8 @@ impl<'a> Merger<'a> {
         } else {
             DefinitionKind::Function
         };
-        let overlaps = |it: &Definition| {
-            it.kind == kind && it.first_line <= item.last_line && it.last_line >= item.line
-        };
-        let overlapping = || self.indexed.iter().filter(|(_, it)| overlaps(it));
+        let indexed = self.graph.index.definitions_on(file, item.line, item.last_line);
+        let overlapping = || indexed.iter().filter(|(_, it)| it.kind == kind);
         let named = overlapping()
             .filter(|(_, it)| self.body.text(it.name) == name)
             .min_by_key(|(_, it)| it.line.abs_diff(item.line));
@@ -146,9 +149,7 @@ impl<'a> Merger<'a> {
             }
         };
         match item.kind {
-            ItemKind::Function if !self.chunk.functions.contains(&owner) => {
-                self.chunk.functions.push(owner)
-            }
+            ItemKind::Function if self.functions.insert(owner) => self.chunk.functions.push(owner),
             ItemKind::Alias(target) => self.chunk.aliases.push((owner, target.as_str().into())),
             _ => {}
         }
@@ -265,7 +266,7 @@ impl<'a> Merger<'a> {
 
     /// Adds the written usages that the front end gave no use for.
     pub fn finish(mut self, analyses: &[(Analysis, Cond)]) -> Chunk {
-        let (file, functions) = (self.id.file, &self.chunk.functions);
+        let (file, functions) = (self.id.file, &self.functions);
         self.chunk.renamed.retain(|(indexed, _)| !functions.contains(indexed));
         self.chunk.renamed.sort_unstable();
         self.chunk.renamed.dedup();

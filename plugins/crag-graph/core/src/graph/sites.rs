@@ -16,6 +16,8 @@ use crate::preprocessor::Mode;
 
 /// A pasted name may itself be pasted into another, to this depth.
 const MAX_PASTE_DEPTH: u32 = 2;
+/// A longer chain of macros is assumed to lead on. This protects the stack.
+const MAX_CHAIN: u32 = 64;
 const MAX_CACHED_NAMES: usize = 20_000;
 
 /// What a name is searched for as.
@@ -248,7 +250,7 @@ impl CallGraph {
             leads.macros.iter().flat_map(|(name, all)| all.iter().map(move |it| (name, it)))
         {
             if by.is_object && self.may_be_bare(*file, by) {
-                let scope = self.scope(leads, (*file, word), &mut scopes).unwrap_or(vec![*file]);
+                let scope = self.scope(leads, (*file, word), 0, &mut scopes).unwrap_or(vec![*file]);
                 objects.extend(
                     scope.into_iter().filter(|&it| is_near(it)).map(|it| (name.clone(), it)),
                 );
@@ -264,6 +266,7 @@ impl CallGraph {
         &self,
         leads: &'a Leads,
         (file, word): (FileId, &'a Rc<str>),
+        depth: u32,
         known: &mut Scopes<'a>,
     ) -> Option<Vec<FileId>> {
         if self.preprocessor.has_few_users(file) {
@@ -272,10 +275,13 @@ impl CallGraph {
         if !known.contains_key(word) {
             // This placeholder ends the recursion if macros mention each other.
             known.insert(word, Some(Vec::new()));
-            let each =
-                leads.macros.get(word).filter(|_| !leads.targets.contains(word)).map(|all| {
+            let each = leads
+                .macros
+                .get(word)
+                .filter(|_| !leads.targets.contains(word) && depth < MAX_CHAIN)
+                .map(|all| {
                     all.iter()
-                        .map(|(file, _, next)| self.scope(leads, (*file, next), known))
+                        .map(|(file, _, next)| self.scope(leads, (*file, next), depth + 1, known))
                         .collect::<Option<Vec<_>>>()
                 });
             let files =
@@ -306,12 +312,12 @@ impl CallGraph {
     /// Whether a site's macro can lead on, as seen from the site's file.
     pub(super) fn path_from(&self, sites: &Sites, site: &Site) -> Path {
         match &site.cause {
-            Cause::Macro(name) => self.path_through(sites, name, site.file),
+            Cause::Macro(name) => self.path_through(sites, name, site.file, 0),
             _ => Path::Open,
         }
     }
 
-    fn path_through(&self, sites: &Sites, name: &Rc<str>, user: FileId) -> Path {
+    fn path_through(&self, sites: &Sites, name: &Rc<str>, user: FileId, depth: u32) -> Path {
         let (key, Some(definitions)) = ((name.clone(), user), sites.leads.macros.get(name)) else {
             return Path::Open;
         };
@@ -326,10 +332,10 @@ impl CallGraph {
                     } else {
                         Path::Open
                     };
-                    let rest = if sites.leads.targets.contains(word) {
+                    let rest = if sites.leads.targets.contains(word) || depth == MAX_CHAIN {
                         Path::Open
                     } else {
-                        self.path_through(sites, word, user)
+                        self.path_through(sites, word, user, depth + 1)
                     };
                     best = best.min(own.max(rest));
                 }
