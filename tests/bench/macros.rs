@@ -78,8 +78,19 @@ pub fn run(report: &mut Report) {
     let peak = peak.unwrap() / 1e3;
     report.target("peak memory", format!("{peak:.0} MB"), "at most 1,500", peak <= 1500.0);
 
-    let (ours, _) = Server::start(&sandbox)
-        .call("export_graph", json!({"format": "tsv", "path_prefix": [DIRECTORY]}));
+    // A model would get only the first page, so this server answers as it does to a program.
+    let mut server = RawServer::start(&mut sandbox.command(&["serve", "--structured"]));
+    let mut export = |prefix: &str| {
+        let arguments = json!({"format": "tsv", "path_prefix": [prefix]});
+        server.request("tools/call", json!({"name": "export_graph", "arguments": arguments}))["structuredContent"].take()
+    };
+    // This walks the tree for changes, and reads no header of the kernel.
+    export("scripts/basic");
+    let (ours, whole) = timed(|| export(DIRECTORY));
+    assert!(
+        whole["next_cursor"].is_null()
+            && whole["content"].as_str().unwrap().contains("mm/vmscan.c")
+    );
     let (theirs, files) = preprocess_with_gcc(&sandbox);
     report.time(&format!("export_graph of {DIRECTORY}/"), ours);
     report.time(&format!("gcc -E on its {files} files"), theirs);
