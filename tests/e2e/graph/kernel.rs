@@ -13,7 +13,8 @@ fn workspace(parts: &[&str]) -> Sandbox {
     sandbox
 }
 
-fn assert_agrees_with_gcc(sandbox: &Sandbox, flags: &[&str]) {
+/// `least` has the precision and recall of functions, and then those of calls.
+fn assert_agrees_with_gcc(sandbox: &Sandbox, flags: &[&str], least: [f64; 4]) {
     for truth in ["wifi-a", "wifi-b"] {
         let folder = data("kernel").join(truth);
         let scores = score_under(
@@ -23,7 +24,7 @@ fn assert_agrees_with_gcc(sandbox: &Sandbox, flags: &[&str]) {
             &["net/wireless", "net/mac80211"],
             flags,
         );
-        assert!(scores.iter().all(|&score| score >= 0.99), "{truth}: {scores:?}");
+        assert!(scores.iter().zip(least).all(|(&score, least)| score >= least), "{truth}: {scores:?}");
     }
 }
 
@@ -40,15 +41,15 @@ async fn net_alone_follows_the_config_and_agrees_with_gcc() {
         let arguments = json!({"func": "net/mac80211/cfg.c:ieee80211_join_mesh", "define_overrides": {"MAC80211_MESH": mesh}});
         assert_eq!(client.value("get_callees", arguments).await["definitions"][0]["state"], state);
     }
-    // Without the headers, what their macros make cannot be known.
-    assert_agrees_with_gcc(&sandbox, &[]);
+    // Without the headers, a macro of theirs that a local macro uses looks like a function.
+    assert_agrees_with_gcc(&sandbox, &[], [0.99, 0.99, 0.97, 0.99]);
 }
 
 #[test]
 #[ignore = "needs Debian's linux-source-6.1"]
 fn with_its_headers_and_architecture_it_agrees_with_gcc() {
     let sandbox = workspace(&["Makefile", "Kbuild", "Kconfig", "arch/x86", "include", "net"]);
-    assert_agrees_with_gcc(&sandbox, &["--macros"]);
+    assert_agrees_with_gcc(&sandbox, &["--macros"], [0.99; 4]);
 }
 
 #[tokio::test]

@@ -301,7 +301,9 @@ impl CallGraph {
             }
             found += search.links[before..].iter().filter(|it| counts(it)).count();
         }
-        if search.through_pointers.is_none() && search.pending.is_empty() {
+        // Unless they are listed, the calls through pointers are counted only if that is quick.
+        let is_wanted = || wanted.follow == Follow::Indirect || self.has_few_pointer_calls(&search.links);
+        if search.through_pointers.is_none() && search.pending.is_empty() && is_wanted() {
             search.through_pointers = Some(self.callers_through_pointers(&search.links).into());
         }
     }

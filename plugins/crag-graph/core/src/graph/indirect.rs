@@ -56,6 +56,14 @@ impl CallGraph {
         links
     }
 
+    /// Whether few places use the names of the slots that these references store their function in.
+    pub(super) fn has_few_pointer_calls(&self, references: &[Link]) -> bool {
+        const FEW: usize = 64;
+        let stores = references.iter().filter(|it| it.kind == LinkKind::Reference);
+        let names: FxHashSet<_> = stores.filter_map(|it| Some(it.slot?.name())).collect();
+        names.iter().map(|it| self.member_sites(it.as_str()).all.len()).sum::<usize>() <= FEW
+    }
+
     /// A link to each function that a call through a pointer may reach.
     pub(super) fn pointer_targets(&self, call: &Link) -> Vec<Link> {
         let mut seen = FxHashSet::default();

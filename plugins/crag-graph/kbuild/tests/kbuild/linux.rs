@@ -10,7 +10,8 @@ use mortise_kbuild::{ANY_NAME, Effect, Flag, Image, Plan, Tree, is_source};
 use mortise_text::path;
 
 /// A dry run builds nothing, and make leaves out whatever needs one of these.
-const STAND_INS: [&str; 9] = [
+const STAND_INS: [&str; 10] = [
+    "arch/arm64/kernel/vdso/vdso.so",
     "drivers/firmware/efi/libstub/lib.a",
     "scripts/asn1_compiler",
     "scripts/mod/modpost",
