@@ -453,7 +453,10 @@ impl<'s> Body<'_, 's> {
 }
 
 fn is_option_test(name: &[u8]) -> bool {
-    matches!(name, b"IS_ENABLED" | b"IS_BUILTIN" | b"IS_MODULE" | b"IS_REACHABLE")
+    matches!(
+        name,
+        b"IS_ENABLED" | b"IS_BUILTIN" | b"IS_MODULE" | b"IS_REACHABLE" | b"CONFIG_IS_ENABLED"
+    )
 }
 
 /// The condition of BusyBox's `IF_X(code)` and `IF_NOT_X(code)`, which keep their argument

@@ -32,7 +32,7 @@ pub struct Root {
     /// The root's absolute path, with symlinks resolved.
     pub path: String,
     pub is_writable: bool,
-    /// Whether the caller passed it as a path argument.
+    /// Whether it is a source tree, which the caller passed or the plugin indexes by reference.
     pub is_workspace: bool,
     pub privacy: Arc<Privacy>,
     dir: Dir,
@@ -65,15 +65,17 @@ impl Root {
             )));
         }
         let (directory, file_name) = match (kind, path.parent(), path.file_name()) {
-            (PathKind::File, Some(parent), Some(name)) => (parent, Some(PathBuf::from(name))),
-            (PathKind::File, ..) => return Err(not_a_file(&path)),
+            (PathKind::File | PathKind::FileOrName, Some(parent), Some(name)) => {
+                (parent, Some(PathBuf::from(name)))
+            }
+            (PathKind::File | PathKind::FileOrName, ..) => return Err(not_a_file(&path)),
             (PathKind::Directory, ..) => (&*path, None),
         };
         let within = grants.workspace_for(&path, directory)?.filter(|it| directory.starts_with(it));
         let dir =
             open_within(within.unwrap_or(directory), directory).map_err(|it| explain(&path, it))?;
         let root = Self::new(&path, dir, file_name, false, privacy)?;
-        if kind == PathKind::File && root.stat("")?.kind != Kind::File {
+        if kind != PathKind::Directory && root.stat("")?.kind != Kind::File {
             return Err(not_a_file(&path));
         }
         Ok(Self { is_workspace: kind == PathKind::Directory, ..root })

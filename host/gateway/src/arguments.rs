@@ -56,8 +56,14 @@ pub fn validate(
 /// Coerces a value towards its schema: parses stringified JSON, wraps a single string in a list,
 /// and drops placeholders for absent values. Unknown names are rejected.
 fn coerce(schema: &Value, value: &mut Value) -> Result<(), String> {
+    // Where a path may also be a list or an object, text in brackets is one of those.
+    let is_structure = |text: &str| {
+        schema.get("anyOf").is_some()
+            && schema.get(PATH_KEYWORD).is_some()
+            && text.starts_with(['[', '{'])
+    };
     if let Value::String(text) = value
-        && !admits(schema, "string")
+        && (!admits(schema, "string") || is_structure(text))
         && let Ok(parsed) = serde_json::from_str(text)
     {
         *value = parsed;

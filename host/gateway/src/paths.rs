@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mortise_manifest::{Fallback, PATH_KEYWORD, PathMark};
+use mortise_manifest::{Fallback, PATH_KEYWORD, PathKind, PathMark};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -65,7 +65,7 @@ fn is_relative(schema: &Value, value: Option<&Value>, plugin: &Plugin, caller: &
     match (value, mark_of(schema)) {
         (Some(Value::Object(members)), _) => has_relative_member(schema, members, plugin, caller),
         (Some(Value::Array(items)), _) => {
-            items.iter().any(|item| is_relative(&schema["items"], Some(item), plugin, caller))
+            items.iter().any(|item| is_relative(of_items(schema), Some(item), plugin, caller))
         }
         (Some(Value::String(path)), Some(_)) if !path.is_empty() => {
             expand_tilde(Path::new(path)).is_relative()
@@ -101,6 +101,11 @@ struct Opener<'a> {
     /// The top-level paths opened so far, for `relative_to`.
     directories: Map<String, Value>,
     to_remember: Vec<(String, String)>,
+}
+
+/// A mark on an argument that is a string or a list applies to each string of the list.
+fn of_items(schema: &Value) -> &Value {
+    if schema.get(PATH_KEYWORD).is_some() { schema } else { &schema["items"] }
 }
 
 fn mark_of(schema: &Value) -> Option<PathMark> {
@@ -142,7 +147,7 @@ impl Opener<'_> {
         match value {
             Value::Object(members) => self.members(schema, members, false),
             Value::Array(items) => {
-                items.iter_mut().try_for_each(|it| self.value(name, &schema["items"], it))
+                items.iter_mut().try_for_each(|it| self.value(name, of_items(schema), it))
             }
             Value::String(path) => {
                 if let Some(mark) = mark_of(schema) {
@@ -195,6 +200,11 @@ impl Opener<'_> {
                 (Some(in_base), _) => in_base,
                 (None, in_current) => in_current?,
             };
+        }
+        let is_name =
+            given.components().count() == 1 && given.file_name().is_some() && given.is_relative();
+        if mark.kind == PathKind::FileOrName && is_name && path.symlink_metadata().is_err() {
+            return Ok(given.to_string_lossy().into_owned());
         }
         let on_denial = self.on_denial;
         let Call { plugin, gateway, roots, .. } = &mut *self.call;

@@ -117,6 +117,10 @@ impl Grants {
         self.workspaces.as_ref().is_none_or(|all| all.iter().any(|it| path.starts_with(it)))
     }
 
+    pub fn asks_for_workspaces(&self) -> bool {
+        self.asked.workspaces
+    }
+
     pub fn asks_for_referenced_files(&self) -> bool {
         self.asked.referenced_files
     }

@@ -69,7 +69,13 @@ pub(super) fn read_pairs(schema: &Value, pairs: &[String]) -> Result<Map<String,
             format!("`{pair}` is not KEY=VALUE; `mortise tools TOOL` lists a tool's keys")
         })?;
         let property = &schema["properties"][key];
-        if admits(property, "array") && !admits(property, "string") {
+        // An argument that takes a string or a list becomes a list when it is repeated.
+        let earlier = arguments.get_mut(key).filter(|_| admits(property, "array"));
+        let is_repeated = earlier.is_some();
+        if let Some(first) = earlier.filter(|it| it.is_string()) {
+            *first = Value::Array(vec![first.take()]);
+        }
+        if admits(property, "array") && (is_repeated || !admits(property, "string")) {
             let items = serde_json::from_str(text).unwrap_or_else(|_| vec![Value::from(text)]);
             if let Value::Array(list) = arguments.entry(key).or_insert(Value::Array(Vec::new())) {
                 list.extend(items);

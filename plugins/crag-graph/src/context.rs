@@ -4,15 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use crag_graph_core::config::stored::Store;
-use crag_graph_core::config::{self, Config, ConfigFile, Overrides};
+use crag_graph_core::config::{self, Config, ConfigFile, ConfigSource, Overrides, Setting};
 use crag_graph_core::graph::CallGraph;
 use crag_graph_core::index::{self, IndexReader, Meta};
-use crag_graph_core::paths::{self, join};
 use crag_graph_core::ports::Tables;
 use crag_graph_core::{Error, ErrorKind, Result};
 
 use crate::choice::ConfigChoice;
 use crate::environment::Environment;
+use crate::roots;
 
 const MAX_WORKSPACES: usize = 3;
 const MAX_CONFIGS: usize = 4;
@@ -28,6 +28,8 @@ thread_local! {
 #[derive(Default)]
 struct WorkspaceCache {
     root: String,
+    /// Each root with the epoch and the generation of its index.
+    roots: Vec<(String, u64, u64)>,
     index: Rc<IndexReader>,
     graphs: RefCell<Vec<(u64, Rc<CallGraph>)>>,
     files: RefCell<Vec<Rc<ConfigFile>>>,
@@ -71,18 +73,32 @@ fn attempt<T>(
     rebuild: bool,
     tool: &dyn Fn(&ToolContext) -> Result<T>,
 ) -> Result<T> {
-    let (tables, meta, is_complete) = snapshot(workspace, rebuild)?;
-    let partial = (!is_complete).then(|| match meta.unfinished {
-        Some(progress) => format!("{} of {} files are in", progress.done, progress.total),
-        None => "the latest changes are not in".to_owned(),
-    });
-    let partial = partial.map(|extent| {
-        format!("Indexing is still going on ({extent}), so this is partial. Ask again shortly.")
-    });
+    let (tables, meta, mut is_complete) = snapshot(workspace, rebuild)?;
+    let partial = (!is_complete).then(|| still_indexing("Indexing", &meta));
     let caveat = partial.or_else(|| meta.languages.is_empty().then(|| no_sources(workspace)));
+    let (mut notes, mut of_roots) = (Vec::from_iter(caveat), Vec::new());
+    for path in roots::of(workspace)? {
+        match snapshot(&*workspace.open_root(&path), rebuild) {
+            Ok((tables, meta, is_whole)) => {
+                notes.extend(
+                    (!is_whole)
+                        .then(|| still_indexing(&format!("Indexing the root {path}"), &meta)),
+                );
+                is_complete &= is_whole;
+                of_roots.push((path, tables, meta));
+            }
+            Err(error) if error.kind == ErrorKind::Damaged => return Err(error),
+            Err(error) => notes.push(format!("Not read: the root {path}. {}", error.message)),
+        }
+    }
 
-    let cache = take_cache(workspace.root(), &meta);
+    let versions =
+        of_roots.iter().map(|(path, _, meta)| (path.clone(), meta.epoch, meta.generation));
+    let cache = take_cache(workspace.root(), &meta, versions.collect());
     cache.index.attach(tables, meta);
+    for (root, (_, tables, meta)) in cache.index.roots.iter().zip(of_roots) {
+        root.reader.attach(tables, meta);
+    }
     if cache.index.externals.attach(workspace.root(), workspace.files()) {
         cache.graphs.take();
     }
@@ -95,11 +111,19 @@ fn attempt<T>(
         is_document: Cell::new(false),
         cache: &cache,
         filter: RefCell::default(),
-        notes: RefCell::new(Vec::from_iter(caveat)),
+        notes: RefCell::new(notes),
     });
     cache.index.detach()?;
     CACHES.with_borrow_mut(|all| keep_latest(all, cache, MAX_WORKSPACES));
     outcome
+}
+
+fn still_indexing(subject: &str, meta: &Meta) -> String {
+    let extent = match meta.unfinished {
+        Some(progress) => format!("{} of {} files are in", progress.done, progress.total),
+        None => "the latest changes are not in".to_owned(),
+    };
+    format!("{subject} is still going on ({extent}), so this is partial. Ask again shortly.")
 }
 
 fn no_sources(workspace: &dyn Environment) -> String {
@@ -130,13 +154,20 @@ fn snapshot(
     Err(index::damaged())
 }
 
-fn take_cache(root: &str, meta: &Meta) -> WorkspaceCache {
+fn take_cache(root: &str, meta: &Meta, roots: Vec<(String, u64, u64)>) -> WorkspaceCache {
     let kept = CACHES.with_borrow_mut(|all| {
         all.iter().position(|cache| cache.root == root).map(|at| all.remove(at))
     });
-    let cache = kept.filter(|cache| cache.index.meta().epoch == meta.epoch);
-    let cache = cache
-        .unwrap_or_else(|| WorkspaceCache { root: root.to_owned(), ..WorkspaceCache::default() });
+    let cache = kept.filter(|cache| cache.index.meta().epoch == meta.epoch && cache.roots == roots);
+    let cache = cache.unwrap_or_else(|| {
+        let paths: Vec<String> = roots.iter().map(|(path, ..)| path.clone()).collect();
+        let index = Rc::new(IndexReader::with_roots(&paths));
+        WorkspaceCache { root: root.to_owned(), roots, index, ..WorkspaceCache::default() }
+    });
+    // A file's target, and whether it is a fragment, depend on the tree's Kconfig.
+    if cache.index.meta().plan_generation != meta.plan_generation {
+        cache.files.take();
+    }
     if cache.index.meta().generation != meta.generation {
         cache.graphs.take();
     }
@@ -186,15 +217,38 @@ impl ToolContext<'_> {
 
     /// Like [`ToolContext::graph`], but for a result that names its config itself.
     pub fn unreported_graph(&self, choice: &ConfigChoice) -> Result<Rc<CallGraph>> {
-        let base = match &choice.config_path {
-            Some(path) => {
-                Config { file: Some(self.config_file(path)?), overrides: Overrides::new() }
-            }
-            None => self.loaded_config()?,
+        let base = if choice.has_files() { Config::default() } else { self.loaded_config()? };
+        let graph = self.graph_for(self.chosen(choice, &base)?);
+        let config = graph.config();
+        let notes = self.unused_overrides(config, &choice.overrides()?).into_iter();
+        notes.chain(self.warnings_about_overrides(config)).for_each(|note| self.note(note));
+        Ok(graph)
+    }
+
+    /// What a call's arguments make of `base`.
+    pub fn chosen(&self, choice: &ConfigChoice, base: &Config) -> Result<Config> {
+        let file = match choice.source(base.file.as_ref().map(|it| &it.source))? {
+            Some(source) => Some(self.config_file(source)?),
+            None => base.file.clone(),
         };
-        let overrides = choice.overrides()?;
-        self.unused_overrides(&overrides).into_iter().for_each(|warning| self.note(warning));
-        Ok(self.graph_for(base.with_overrides(overrides)))
+        choice.applied_to(&Config::new(file, base.overrides.clone()))
+    }
+
+    /// What Kconfig would not allow, and a stage that is not built.
+    pub fn warnings_about_overrides(&self, config: &Config) -> Vec<String> {
+        let mut warnings = config.resolution.notes.clone();
+        if let Some(stage) = config.stage().prefix().strip_suffix('_') {
+            let is_off =
+                config.setting(&format!("CONFIG_{stage}")).is_none_or(|it| it == Setting::Off);
+            if !self.index.build().tops.iter().any(|top| top.has_stages) {
+                warnings.push(format!("This tree has no makefile for the stage {stage}, so only its #if lines follow the stage."));
+            } else if is_off && config.is_closed() {
+                warnings.push(format!(
+                    "CONFIG_{stage} is off, so this config builds nothing in that stage."
+                ));
+            }
+        }
+        warnings
     }
 
     pub fn graph_for(&self, config: Config) -> Rc<CallGraph> {
@@ -203,28 +257,33 @@ impl ToolContext<'_> {
             .iter()
             .position(|(known, _)| *known == fingerprint)
             .map(|at| graphs.remove(at).1);
-        let graph = kept.unwrap_or_else(|| Rc::new(CallGraph::new(self.index.clone(), config)));
+        let graph = kept.unwrap_or_else(|| {
+            Rc::new(CallGraph::new(self.index.clone(), config.resolved(self.index)))
+        });
         keep_latest(&mut graphs, (fingerprint, graph.clone()), MAX_CONFIGS);
         graph
     }
 
-    /// Parses a config file, or returns the cached result if the file is unchanged.
-    pub fn config_file(&self, path: &str) -> Result<Rc<ConfigFile>> {
-        let root = self.workspace.root();
-        let path = paths::relative_to(root, path).unwrap_or_else(|| join(root, path));
-        match self.current_file(&path) {
+    /// Parses a config's files, or returns the cached result if they are unchanged.
+    fn config_file(&self, source: ConfigSource) -> Result<Rc<ConfigFile>> {
+        let source = source.located(self.index)?;
+        match self.current_file(&source) {
             Some(known) => Ok(known),
-            None => Ok(self.remember(ConfigFile::read(self.workspace, &path)?)),
+            None => Ok(self.remember(ConfigFile::read(self.workspace, self.index, source)?)),
         }
     }
 
     fn is_current(&self, file: &ConfigFile) -> bool {
-        file.is_current(self.workspace.root(), &*self.workspace.files())
+        file.is_current(&*self.workspace.files())
     }
 
-    fn current_file(&self, path: &str) -> Option<Rc<ConfigFile>> {
+    fn current_file(&self, source: &ConfigSource) -> Option<Rc<ConfigFile>> {
         let files = self.cache.files.borrow();
-        files.iter().rfind(|file| file.path == path).filter(|file| self.is_current(file)).cloned()
+        files
+            .iter()
+            .rfind(|file| file.source == *source)
+            .filter(|file| self.is_current(file))
+            .cloned()
     }
 
     fn remember(&self, file: ConfigFile) -> Rc<ConfigFile> {
@@ -241,16 +300,20 @@ impl ToolContext<'_> {
     pub fn loaded_config(&self) -> Result<Config> {
         let store = Store::open(self.workspace)?;
         let choice = store.choice()?;
-        let with = |file| Config { file, overrides: choice.overrides.clone() };
-        let Some((path, stamp)) = &choice.file else { return Ok(with(None)) };
-        if let Some(known) = self.current_file(path).filter(|file| file.stamp == *stamp) {
+        let with = |file| Config::new(file, choice.overrides.clone());
+        let Some(source) = &choice.source else { return Ok(with(None)) };
+        if let Some(known) = self.current_file(source) {
             return Ok(with(Some(known)));
         }
         let copy = match store.copy()? {
             Some(copy) if self.is_current(&copy) => return Ok(with(Some(self.remember(copy)))),
             copy => copy,
         };
-        match (self.config_file(path), copy) {
+        match (
+            ConfigFile::read(self.workspace, self.index, source.clone())
+                .map(|it| self.remember(it)),
+            copy,
+        ) {
             (Ok(file), _) => {
                 let config = with(Some(file));
                 store.update(&config)?;
@@ -269,11 +332,11 @@ impl ToolContext<'_> {
     }
 
     /// A warning for each override that no condition tests, which is usually a misspelling.
-    pub fn unused_overrides(&self, overrides: &Overrides) -> Vec<String> {
+    pub fn unused_overrides(&self, config: &Config, overrides: &Overrides) -> Vec<String> {
         let unused = overrides
             .keys()
             .filter(|_| self.is_complete)
-            .filter(|name| !config::is_option(self.index, name));
+            .filter(|name| !config::is_option(self.index, config, name));
         let warning = |name: &String| {
             format!("No condition mentions {name}.{}", config::suggest_options(self.index, name))
         };

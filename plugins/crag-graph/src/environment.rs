@@ -9,6 +9,14 @@ pub trait Environment: Workspace {
     /// Brings the index up to date. Returns false if indexing continues in the background.
     fn refresh(&self, rebuild: bool) -> Result<bool>;
 
+    /// The roots that the operator's or the project's settings name.
+    fn configured_roots(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Opens a root, which is indexed as a workspace of its own.
+    fn open_root(&self, path: &str) -> Box<dyn Environment>;
+
     /// Returns `None` if there is no network at all, as in native tests.
     fn model_server(&self) -> Option<&dyn ModelServer> {
         None

@@ -86,9 +86,9 @@ impl HostWorkspace {
             .map(|known| known.token))
     }
 
-    /// Splits `path` into a granted root and a path from that root.
+    /// Splits `path` into a root and a path from that root.
     fn locate<'a>(&'a self, path: &'a str) -> (&'a str, &'a str) {
-        if files::roots().iter().any(|root| root == path) { (path, "") } else { (&self.root, path) }
+        if crag_graph_core::paths::is_absolute(path) { (path, "") } else { (&self.root, path) }
     }
 }
 
@@ -143,8 +143,7 @@ impl Workspace for HostWorkspace {
     }
 
     fn read_start(&self, path: &str, length: u32) -> Result<Vec<u8>> {
-        let is_absolute = path.starts_with('/') || path.starts_with(&self.root);
-        let (root, path) = if is_absolute { (path, "") } else { (self.root.as_str(), path) };
+        let (root, path) = self.locate(path);
         files::read_range(root, path, 0, length).map_err(convert::error)
     }
 
@@ -194,6 +193,15 @@ impl Environment for HostWorkspace {
             Outcome::Finished(json) => self.remember(&serde_json::from_str(&json)?).map(|()| true),
             Outcome::Running(_) => Ok(false),
         }
+    }
+
+    fn configured_roots(&self) -> Vec<String> {
+        let value = settings::get(crate::roots::SETTING);
+        value.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default()
+    }
+
+    fn open_root(&self, path: &str) -> Box<dyn Environment> {
+        Box::new(Self { root: path.to_owned() })
     }
 
     fn model_server(&self) -> Option<&dyn ModelServer> {

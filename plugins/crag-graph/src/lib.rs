@@ -12,6 +12,7 @@ mod environment;
 pub mod fuzz;
 mod host;
 mod model;
+mod roots;
 mod tools;
 
 use mortise_sdk::Plugin;
@@ -22,7 +23,7 @@ pub use crate::environment::{Environment, ModelServer};
 mortise_sdk::export_tools!(plugin);
 
 const INSTRUCTIONS: &str = "For who calls what, use get_callers, get_callees and get_call_path rather than text \
-    search. They index the workspace by themselves. If the tree has a .config or Kconfig files, call \
+    search. They index the workspace by themselves. If the tree has a .config or a defconfig, call \
     preprocess_config first, so that answers hold only the code that is compiled; explain_condition says why a \
     function is not.";
 
@@ -48,6 +49,12 @@ pub fn plugin_on<W: Environment + From<String>>() -> Plugin {
             description: "The directory to use when a call names none".to_owned(),
             kind: SettingKind::String,
             env: vec!["CRAG_WORKSPACE".to_owned()],
+            default: None,
+        }, Setting {
+            key: roots::SETTING.to_owned(),
+            description: "Directories outside the workspace that it is built against, such as a kernel or an SDK".to_owned(),
+            kind: SettingKind::Paths,
+            env: vec!["CRAG_ROOTS".to_owned()],
             default: None,
         }];
         manifest.capabilities = Capabilities {

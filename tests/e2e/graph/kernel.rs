@@ -24,7 +24,10 @@ fn assert_agrees_with_gcc(sandbox: &Sandbox, flags: &[&str], least: [f64; 4]) {
             &["net/wireless", "net/mac80211"],
             flags,
         );
-        assert!(scores.iter().zip(least).all(|(&score, least)| score >= least), "{truth}: {scores:?}");
+        assert!(
+            scores.iter().zip(least).all(|(&score, least)| score >= least),
+            "{truth}: {scores:?}"
+        );
     }
 }
 

@@ -113,7 +113,8 @@ pub fn describe(grant: &Grant) -> String {
     match grant.key.as_str() {
         "workspaces" => format!("read what a call names below {item}"),
         "referenced_files" => {
-            "read any file that its `workspaces` grant covers, even if no call names it".to_owned()
+            "read and index any file that its `workspaces` grant covers, even if no call names it"
+                .to_owned()
         }
         "files" => format!("read {item}"),
         "writable_files" => format!("read and write {item}"),

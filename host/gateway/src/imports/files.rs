@@ -35,15 +35,37 @@ impl Access {
                     && Path::new(path).is_absolute() =>
             {
                 plugin.permissions.grants.check_referenced_files()?;
-                referenced::open(
+                let root = referenced::open(
                     Path::new(path),
                     &plugin.permissions.grants,
                     &gateway.services.privacy,
-                )
-                .map(Arc::new)
+                )?;
+                // A symlink may lead to one of the call's own roots.
+                Ok(self
+                    .call
+                    .roots
+                    .iter()
+                    .find(|it| it.path == root.path)
+                    .cloned()
+                    .unwrap_or_else(|| Arc::new(root)))
             }
             found => found.cloned(),
         }
+    }
+
+    /// Like [`Access::readable_root`], for a directory that is watched, parsed or given stores. Only
+    /// a plugin that takes workspaces may use a referenced directory as one.
+    pub(super) fn workspace_root(&self, path: &str) -> Result<Arc<Root>> {
+        let grants = &self.call.plugin.permissions.grants;
+        if self.root(path).is_ok() || !grants.asks_for_workspaces() {
+            return self.root(path).cloned();
+        }
+        let mut root = self.readable_root(path)?;
+        root.directory()?;
+        if let Some(own) = Arc::get_mut(&mut root) {
+            own.is_workspace = true;
+        }
+        Ok(root)
     }
 
     fn writable_root(&self, path: &str) -> Result<Arc<Root>> {
@@ -197,7 +219,7 @@ impl Host for Access {
     }
 
     async fn changes(&mut self, root: String, since: Option<String>) -> Result<Delta> {
-        let root = self.root(&root)?;
-        self.call.gateway.services.watchers.changes(root, since).await
+        let root = self.workspace_root(&root)?;
+        self.call.gateway.services.watchers.changes(&root, since).await
     }
 }

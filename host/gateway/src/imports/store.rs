@@ -43,7 +43,7 @@ impl HostDatabase for Access {
             return Err(Error::invalid("a store's name must be 1 to 48 of a-z, 0-9 and -"));
         }
         let root = match &scope {
-            Scope::Workspace(root) => Some(self.root(root)?.clone()),
+            Scope::Workspace(root) => Some(self.workspace_root(root)?),
             Scope::User | Scope::Caller => None,
         };
         if let Some(root) = &root {

@@ -92,6 +92,18 @@ impl<'a> Types<'a> {
             None if branches(schema).next().is_some() && schema.get("properties").is_none() => {
                 branches(schema).flat_map(|branch| self.choices(branch, false)).collect()
             }
+            // The object's properties stand beside the branches, where a path in them can be marked.
+            None if branches(schema).next().is_some() && schema.get("type").is_none() => {
+                branches(schema)
+                    .flat_map(|it| {
+                        if it["type"] == "object" {
+                            vec![self.of_kind(Some("object"), schema)]
+                        } else {
+                            self.choices(it, false)
+                        }
+                    })
+                    .collect()
+            }
             None => kinds.iter().map(|kind| self.of_kind(kind.as_str(), schema)).collect(),
         };
         choices.dedup();

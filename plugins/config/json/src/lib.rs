@@ -25,10 +25,26 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Configuration, Refusal> 
         malformed(lines.at(error.range().start), message)
     })?;
     match &parsed.value {
+        Some(Json::Object(object)) if file_name == "sdkconfig.json" => {
+            options(object, &lines).map(as_sdkconfig)
+        }
         Some(Json::Object(object)) => options(object, &lines),
         Some(Json::Array(array)) => commands::read(array, &lines),
         _ => Ok(text::configuration(Vec::new(), Vec::new())),
     }
+}
+
+/// ESP-IDF writes the names without their prefix, and the strings without the quotes that C has.
+fn as_sdkconfig(mut configuration: Configuration) -> Configuration {
+    for Define { name, value } in &mut configuration.defines {
+        if !name.starts_with("CONFIG_") {
+            name.insert_str(0, "CONFIG_");
+        }
+        if let Value::Text(own) = value {
+            *value = text::option_value(&format!("\"{own}\""));
+        }
+    }
+    configuration
 }
 
 /// The offset of each newline.

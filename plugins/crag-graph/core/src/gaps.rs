@@ -24,6 +24,10 @@ pub enum Gap {
     CompilerName(Rc<str>),
     /// An option that this config fragment, or the overrides alone, leave undecided.
     OpenOption { fragment: Option<Rc<str>> },
+    /// An option that rests on something that Kconfig's files do not give, such as a devicetree.
+    UnknownOption(Rc<str>),
+    /// An option that rests on a test of the toolchain, whose result was assumed.
+    AssumedOption(Rc<str>),
     /// A build system that is not evaluated chooses the files.
     BuildSystem(Rc<str>),
     /// An include that matches several files, or none on the search path.
@@ -91,6 +95,7 @@ impl Gaps {
         let text = match &gap {
             Gap::MissingHeaders(headers) => format!("defined_by({})", headers.join(", ")),
             Gap::CompilerName(name) => format!("predefined({name})"),
+            Gap::UnknownOption(name) => format!("is_on({name})"),
             Gap::BuildSystem(name) => format!("chosen_by({name})"),
             Gap::AmbiguousInclude(path) => format!("included({path})"),
             Gap::SharedHeader(path) => format!("other_includer({path})"),

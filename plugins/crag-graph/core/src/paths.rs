@@ -2,7 +2,7 @@
 
 pub use mortise_text::path::{
     directory, ends_with, extension, file_name, is_absolute, is_within, join, join_in_tree,
-    relative_to, without_extension,
+    relative_to, with_forward_slashes, without_extension,
 };
 
 /// How many directories two paths share from the top.

@@ -44,16 +44,17 @@ pub fn is_known(directory: &str) -> bool {
 /// The option that picks the architecture, without `CONFIG_`.
 pub fn option(name: &str, options: &Options) -> String {
     match name {
-        "powerpc" => "PPC".to_owned(),
-        "sh" if options.is_declared("SUPERH") || !options.is_declared("SH") => "SUPERH".to_owned(),
-        "um" => "UML".to_owned(),
-        _ => name.to_ascii_uppercase(),
+        // This is U-Boot's name for it.
+        "sh" if options.is_declared("SH") && !options.is_declared("SUPERH") => "SH".to_owned(),
+        _ => mortise_kconfig::architecture_option(name),
     }
 }
 
 /// The macros that the compiler defines by itself, as far as a Linux config tells.
 pub fn predefined() -> Vec<Flag> {
-    let (gcc, clang, wide) = (is_set("CC_IS_GCC"), is_set("CC_IS_CLANG"), is_set("64BIT"));
+    let (gcc, clang) = (is_set("CC_IS_GCC"), is_set("CC_IS_CLANG"));
+    // U-Boot sets `ARM` for both widths, and not always `64BIT`.
+    let wide = is_set("64BIT").or(is_set("ARM64"));
     let define = |name: &str, body: &str, condition: Cond| Flag {
         condition,
         effect: Effect::Define { name: name.to_owned(), body: body.to_owned() },
@@ -80,7 +81,7 @@ pub fn predefined() -> Vec<Flag> {
         ("__x86_64__", "1", is_set("X86_64")),
         ("__i386__", "1", is_set("X86_32")),
         ("__aarch64__", "1", is_set("ARM64")),
-        ("__arm__", "1", is_set("ARM")),
+        ("__arm__", "1", is_set("ARM").and(is_set("ARM64").negated())),
         ("__powerpc__", "1", is_set("PPC")),
         ("__powerpc64__", "1", is_set("PPC64")),
         ("__mips__", "1", is_set("MIPS")),

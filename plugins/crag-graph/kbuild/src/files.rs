@@ -20,12 +20,13 @@ pub struct Files<'a> {
     included: RefCell<FxHashMap<String, Option<Rc<Makefile>>>>,
     pub warnings: RefCell<BTreeSet<String>>,
     pub reads_sources: Cell<bool>,
+    pub depends_on_strings: Cell<bool>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(tree: &'a dyn Tree) -> Self {
-        let (included, warnings, reads_sources) = Default::default();
-        Self { tree, included, warnings, reads_sources }
+        let (included, warnings, reads_sources, depends_on_strings) = Default::default();
+        Self { tree, included, warnings, reads_sources, depends_on_strings }
     }
 
     pub fn warn(&self, at: &Origin, message: &str) {

@@ -5,6 +5,7 @@
 mod architecture;
 mod files;
 mod flags;
+mod headers;
 mod lists;
 mod options;
 mod programs;
@@ -14,24 +15,36 @@ mod scope;
 mod sources;
 mod targets;
 mod tops;
+mod uboot;
 mod unknown;
 mod walk;
 
 use std::collections::BTreeMap;
 
-use mortise_conditions::Cond;
+use mortise_conditions::{Cond, States};
 use serde::{Deserialize, Serialize};
 
+pub use headers::header_flags;
+pub use uboot::Stage;
+
 /// Globs on the names of the files that [`plan`] may want.
-pub const FILE_PATTERNS: &[&str] =
-    &["Makefile*", "Kbuild*", "Kconfig*", "*.mk", "Platform", "Config.in", "Config.src"];
+pub const FILE_PATTERNS: &[&str] = &[
+    "Makefile*",
+    "Kbuild*",
+    "Kconfig*",
+    "*.mk",
+    "Platform",
+    "Config.in",
+    "Config.src",
+    "*.[Kk]config",
+];
 
 /// A flag that defines this name stands for flags that could not be evaluated, and so may define
 /// any name. Its condition is never certain, and says where they are.
 pub const ANY_NAME: &str = "*";
 
 pub trait Tree {
-    /// Sorted by bytes: every file that matches [`FILE_PATTERNS`], and every `.c`, `.h` and `.S`.
+    /// Sorted by bytes: every file that matches [`FILE_PATTERNS`], and every source and header.
     fn paths(&self) -> &[String];
 
     /// A makefile may also `include` a file that is not among the paths.
@@ -42,17 +55,36 @@ pub trait Tree {
 pub struct Plan {
     /// The Kbuild trees, none of which is inside another. It is empty if Kbuild is not used.
     pub tops: Vec<Top>,
-    /// The sources, keyed by the path of the `.c` or `.S` file, whether or not it exists.
+    /// The sources, keyed by the path of the source file, whether or not it exists.
     pub sources: BTreeMap<String, Source>,
     pub flag_sets: Vec<Vec<Flag>>,
     pub warnings: Vec<String>,
     /// Whether adding or editing a `.c` file may change the plan, as in BusyBox.
     pub reads_sources: bool,
+    /// Whether string options choose directories, as in U-Boot. Then only [`plan_for`] is exact.
+    pub depends_on_strings: bool,
+}
+
+/// What a plan may take as known. All other options stay symbolic.
+#[derive(Clone, Default, Hash)]
+pub struct Given {
+    /// The value of every string option that is set, by the name of its macro.
+    pub strings: Option<BTreeMap<String, String>>,
+    pub stage: Stage,
+}
+
+/// The build system that a plan was made from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum System {
+    #[default]
+    Kbuild,
+    CMake,
 }
 
 /// The top directory of one Kbuild tree, where make starts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Top {
+    pub system: System,
     /// A source file under it that is not in [`Plan::sources`] is never built.
     pub directory: String,
     /// The flags that precede every file's own. Include directories are in search order.
@@ -61,6 +93,10 @@ pub struct Top {
     pub exclusive: Vec<(String, Cond)>,
     /// With `ENABLE_` here, `ENABLE_X` is 1 or 0 as `CONFIG_X` is set or not.
     pub option_macro_prefixes: Vec<String>,
+    /// Whether it builds U-Boot's early stages too.
+    pub has_stages: bool,
+    /// The headers that the build generates and that only include others, each with its text.
+    pub generated_headers: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,7 +127,7 @@ pub enum Image {
 
 /// Whether Kbuild compiles files of this kind.
 pub fn is_source(path: &str) -> bool {
-    path.ends_with(".c") || path.ends_with(".S")
+    path.ends_with(".c") || path.ends_with(".S") || path.ends_with(".rs")
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,10 +159,27 @@ pub enum Effect {
     ForcedInclude(String),
 }
 
-/// Evaluates the tree's makefiles. What cannot be evaluated becomes [`Cond::Unknown`].
+/// Evaluates the tree's makefiles. What cannot be evaluated becomes [`Cond::Unknown`]. A file that
+/// only an early stage of U-Boot builds has that stage's macro in its condition.
 pub fn plan(tree: &impl Tree) -> Plan {
+    let mut plan = plan_for(tree, &Given::default());
+    let has_stages = plan.tops.iter().any(|top| top.has_stages);
+    for stage in Stage::EARLY.into_iter().filter(|_| has_stages) {
+        let early = plan_for(tree, &Given { strings: None, stage });
+        let in_stage = Cond::is(stage.build_macro(), States::DEFINED);
+        for (path, source) in early.sources {
+            let built = in_stage.clone().and(source.built);
+            plan.sources.entry(path).or_insert(Source { built, flag_sets: Vec::new(), ..source });
+        }
+    }
+    plan
+}
+
+/// Like [`plan`], but for one stage, and with what is given filled in.
+pub fn plan_for(tree: &impl Tree, given: &Given) -> Plan {
     let files = files::Files::new(tree);
     let mut walk = walk::Walk::new(&files);
-    let tops = tops::find(&files).iter().map(|start| root::build(start, &mut walk)).collect();
+    let starts = tops::find(&files);
+    let tops = starts.iter().map(|start| root::build(start, given, &mut walk)).collect();
     walk.finish(tops)
 }

@@ -67,6 +67,11 @@ impl Options {
         }
     }
 
+    pub fn is_string(&self, variable: &str) -> bool {
+        let name = variable.strip_prefix("CONFIG_").unwrap_or_default();
+        self.types.get(name.as_bytes()) == Some(&Type::String)
+    }
+
     pub fn is_declared(&self, name: &str) -> bool {
         self.types.contains_key(name.as_bytes())
     }

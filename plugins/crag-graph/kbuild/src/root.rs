@@ -14,7 +14,7 @@ use crate::scope::{Exports, Project, Scope};
 use crate::sources::Unevaluated;
 use crate::tops::{self, Start};
 use crate::walk::{Visit, Walk, exported};
-use crate::{Effect, Flag, Top, flags};
+use crate::{Effect, Flag, Given, Stage, Top, flags, uboot};
 
 /// The lists of directories in a top Makefile.
 const LISTS: [&str; 9] =
@@ -30,7 +30,7 @@ struct Outcome {
     unevaluated_parts: Vec<Unevaluated>,
 }
 
-pub fn build(start: &Start, walk: &mut Walk) -> Top {
+pub fn build(start: &Start, given: &Given, walk: &mut Walk) -> Top {
     let (files, top) = (walk.files, start.directory.as_str());
     let is_busybox = files.under(top).iter().any(|path| path.ends_with("/Kbuild.src"));
     let mut ancestors =
@@ -38,12 +38,23 @@ pub fn build(start: &Start, walk: &mut Walk) -> Top {
     let has_headers = |at: &&str| !files.under(&path::join(at, "include/linux")).is_empty();
     let base = if start.is_root { top } else { ancestors.find(has_headers).unwrap_or("") };
     let options = Options::scan(files, top, !is_busybox);
-    let project = Project { files, options, base: base.into(), top: top.into(), is_busybox };
+    let stage_makefile = uboot::stage_makefile(files, top).filter(|_| start.is_root);
+    let project = Project {
+        files,
+        options,
+        base: base.into(),
+        top: top.into(),
+        is_busybox,
+        stage_makefile,
+        given,
+    };
 
     let mut outcomes = Vec::new();
     if start.is_root {
-        let names = architecture::names(files, top).map(Some);
-        outcomes.extend(names.map(|name| evaluate(&project, name, walk)));
+        let chosen = given.strings.as_ref().and_then(|it| it.get("CONFIG_SYS_ARCH"));
+        let is_chosen = |name: &&str| chosen.is_none_or(|it| it.trim_matches('"') == *name);
+        let names = architecture::names(files, top).filter(is_chosen);
+        outcomes.extend(names.map(|name| evaluate(&project, Some(name), walk)));
         if outcomes.is_empty() {
             outcomes.push(evaluate(&project, None, walk));
         }
@@ -52,12 +63,16 @@ pub fn build(start: &Start, walk: &mut Walk) -> Top {
     if !start.is_root && architecture::is_known(top) {
         visit.entered = is_set(&architecture::option(path::split(top).1, &project.options));
     }
+    visit.entered = visit.entered.and(given.stage.is_enabled());
     let lists = start.is_root.then(|| merged(&outcomes, |outcome| Some(&outcome.lists)));
     let found = Top {
         directory: top.to_owned(),
         flags: global_flags(&project, &outcomes),
-        exclusive: exclusive(&outcomes),
+        exclusive: exclusive(&project, &outcomes),
+        has_stages: project.stage_makefile.is_some(),
+        generated_headers: Vec::from_iter(uboot::config_header(&project)),
         option_macro_prefixes: is_busybox.then(|| "ENABLE_".to_owned()).into_iter().collect(),
+        ..Top::default()
     };
     let steps: Vec<_> =
         outcomes.iter().map(|o| (&o.architecture.condition, &o.steps[..])).collect();
@@ -101,7 +116,7 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
     let top_makefile = project.locate("Makefile");
     project.files.included(&top_makefile).inspect(|makefile| machine.run(makefile));
     let has_lists = LISTS.iter().any(|list| machine.is_assigned(list)) || !needs_lists(project);
-    let mut lists = Value::default();
+    let (mut lists, mut exports_of_stage) = (Value::default(), Vec::new());
     if let Some(name) = name {
         let makefile = path::join(&directory, "Makefile");
         if !scope.included.borrow().contains(&makefile.as_str().into()) {
@@ -109,17 +124,37 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
         }
         lists = Value::text(&format!("arch/{name}/"));
     }
+    if project.stage_makefile.is_some() {
+        lists = start_stage(&mut machine, project);
+    }
     // Since Linux 6.1, the top Kbuild file reads these lists itself.
     let is_left_to_kbuild = machine.is_assigned("ARCH_CORE");
     for list in LISTS.into_iter().filter(|_| !is_left_to_kbuild) {
         lists.append(machine.value(list).map(as_directory));
     }
-    let names =
-        ["NOSTDINC_FLAGS", "LINUXINCLUDE", "UBOOTINCLUDE", "KBUILD_CPPFLAGS", "KBUILD_CFLAGS"];
+    if project.stage_makefile.is_some()
+        || lists.words().iter().any(|it| it.text.contains("$(CONFIG_"))
+    {
+        project.files.depends_on_strings.set(true);
+    }
+    let names = [
+        "NOSTDINC_FLAGS",
+        "LINUXINCLUDE",
+        "UBOOTINCLUDE",
+        "KBUILD_CPPFLAGS",
+        "PLATFORM_CPPFLAGS",
+        "KBUILD_CFLAGS",
+    ];
     let names = if project.is_busybox { &["CPPFLAGS", "CFLAGS"][..] } else { &names };
-    let flags = flags::of_variables(&mut machine, project, names);
+    let mut flags = flags::of_variables(&mut machine, project, names);
+    if project.stage_makefile.is_some() {
+        flags.extend(uboot::soc_headers(&mut machine, project));
+        exports_of_stage.extend(uboot::STAGE_PREFIXES.map(|it| (Rc::from(it), machine.value(it))));
+    }
 
     let skipped_statements = machine.skipped.len();
+    // An early stage's rules only link, and enter no directory.
+    machine.rules.retain(|_| project.given.stage == Stage::Proper);
     let mut rules = Rules::new(&mut machine, project, &project.top, &budget);
     let steps = rules.make(&mut machine, project.locate("all"), Cond::True, Vec::new());
     let mut steps: Vec<Step> = steps.collect();
@@ -134,6 +169,7 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
         }
         Action::Compile { .. } => false,
     });
+
     let variables = exported(&mut machine);
     // The top Makefile's rules link what the lists have built, and the compiler's own library.
     machine.skipped.truncate(skipped_statements);
@@ -146,9 +182,24 @@ fn evaluate(project: &Project, name: Option<&str>, walk: &mut Walk) -> Outcome {
         project.files.warn(&unevaluated_part.at, message);
         unevaluated_parts.push(unevaluated_part);
     }
-    exports.variables.extend(variables);
+    exports.variables.extend(variables.into_iter().chain(exports_of_stage));
     let architecture = Architecture { directory, condition, exports: Rc::new(exports) };
     Outcome { architecture, lists, flags, steps, unevaluated_parts }
+}
+
+/// For an early stage of U-Boot, replaces the top Makefile's lists by that stage's. Returns the
+/// directories that are built beside the lists.
+fn start_stage(machine: &mut Machine, project: &Project) -> Value {
+    if project.given.stage == Stage::Proper {
+        return Value::text("tools/ examples/ scripts/dtc/");
+    }
+    // The stage's makefile reads `config.mk` again, and adds to these.
+    let again = ["machine-y", "PLATFORM_CPPFLAGS", "KBUILD_CFLAGS", "KBUILD_AFLAGS"];
+
+    LISTS.into_iter().chain(again).for_each(|list| machine.set(list, Value::default()));
+    let makefile = project.stage_makefile.as_ref().and_then(|it| project.files.included(it));
+    makefile.inspect(|makefile| machine.run(makefile));
+    Value::default()
 }
 
 /// Whether the top Makefile has to name directories, since the root's `obj-y` is not all.
@@ -218,50 +269,33 @@ fn global_flags(project: &Project, outcomes: &[Outcome]) -> Vec<Flag> {
     if project.is_busybox {
         return written;
     }
+    let architectures = architecture::names(project.files, &project.base);
+    let architectures: Vec<_> = architectures
+        .map(|it| (it.to_owned(), architecture::option(it, &project.options)))
+        .collect();
+    let exists = |path: &str| project.files.exists(path) || !project.files.under(path).is_empty();
     let mut all = architecture::predefined();
     all.append(&mut written);
-    let mut add = |condition: &Cond, effect: Effect| {
-        let is_there = match &effect {
-            Effect::IncludeDirectory(path) => !project.files.under(path).is_empty(),
-            Effect::ForcedInclude(path) => project.files.exists(path),
-            _ => true,
-        };
-        if is_there && !all.iter().any(|flag| flag.effect == effect) {
-            all.push(Flag { condition: condition.clone(), effect });
+    for flag in crate::headers::usual_flags(&project.base, &architectures, &exists) {
+        if !all.iter().any(|known| known.effect == flag.effect) {
+            all.push(flag);
         }
-    };
-    // What Linux's top Makefile and scripts say, for a tree that lacks them.
-    add(&Cond::True, Effect::Define { name: "__KERNEL__".to_owned(), body: "1".to_owned() });
-    for headers in ["include", "include/uapi"] {
-        for name in architecture::names(project.files, &project.base) {
-            let directory = project.locate(&format!("arch/{name}/{headers}"));
-            add(
-                &is_set(&architecture::option(name, &project.options)),
-                Effect::IncludeDirectory(directory),
-            );
-        }
-        add(&Cond::True, Effect::IncludeDirectory(project.locate(headers)));
     }
-    for header in ["include/linux/kconfig.h", "include/linux/compiler_types.h"] {
-        add(&Cond::True, Effect::ForcedInclude(project.locate(header)));
-    }
-    add(
-        &Cond::True,
-        Effect::IncludeAlias { from: "asm/".to_owned(), to: "asm-generic/".to_owned() },
-    );
     all
 }
 
 /// The condition of each architecture's headers: it is selected, or another uses them, as UML does.
-fn exclusive(outcomes: &[Outcome]) -> Vec<(String, Cond)> {
-    let directories = outcomes.iter().map(|outcome| &outcome.architecture.directory);
-    let users = |directory: &String| {
-        let searches = |flag: &Flag| matches!(&flag.effect, Effect::IncludeDirectory(path) if is_within(path, directory));
-        let uses =
-            |o: &&Outcome| o.architecture.directory == *directory || o.flags.iter().any(searches);
-        Cond::any(
-            outcomes.iter().filter(uses).map(|outcome| outcome.architecture.condition.clone()),
-        )
+fn exclusive(project: &Project, outcomes: &[Outcome]) -> Vec<(String, Cond)> {
+    let entry = |name: &str| {
+        let directory = project.locate(&format!("arch/{name}"));
+        let searches = |flag: &Flag| matches!(&flag.effect, Effect::IncludeDirectory(path) if is_within(path, &directory));
+        let others = outcomes.iter().filter(|it| it.flags.iter().any(searches));
+        let own = is_set(&architecture::option(name, &project.options));
+        let condition = own.or(Cond::any(others.map(|it| it.architecture.condition.clone())));
+        (directory, condition)
     };
-    directories.filter(|d| !d.is_empty()).map(|d| (d.clone(), users(d))).collect()
+    architecture::names(project.files, &project.top)
+        .filter(|_| !outcomes.is_empty())
+        .map(entry)
+        .collect()
 }

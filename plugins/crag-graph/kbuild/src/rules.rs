@@ -116,9 +116,8 @@ impl<'a> Rules<'a> {
         // A file that is compiled only to make a header becomes assembly.
         let stem = target.strip_suffix(".o").or_else(|| target.strip_suffix(".s"));
         let mut source = stem.map(|stem| {
-            let [c, assembly] = [".c", ".S"].map(|ending| [stem, ending].concat());
-            let files = self.project.files;
-            if !files.exists(&c) && files.exists(&assembly) { assembly } else { c }
+            let paths = [".c", ".S", ".rs"].map(|ending| [stem, ending].concat());
+            paths.iter().find(|it| self.project.files.exists(it)).unwrap_or(&paths[0]).clone()
         });
         if depth > MAX_DEPTH {
             let mut rest = Word::new(TOO_BIG, Kind::Opaque, when.clone());
@@ -140,7 +139,8 @@ impl<'a> Rules<'a> {
             for (position, word) in rule.prerequisites.words().iter().enumerate() {
                 let path = self.project.locate(&word.text.replacen('%', &stem, 1));
                 if position == 0 && !rule.recipe.is_empty() && is_source(&path) {
-                    source = source.map(|_| path.clone());
+                    // A crate may also become a library of macros, or a host program.
+                    source = (source.is_some() || path.ends_with(".rs")).then(|| path.clone());
                 }
                 if may_be_objects(word) || !word.is_plain() && path.ends_with(".o") {
                     machine.skipped.push(word.under(&when));

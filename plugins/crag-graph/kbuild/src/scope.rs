@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::files::Files;
 use crate::options::Options;
+use crate::{Given, uboot};
 
 /// What `$(build)` expands to, so that a recipe's `$(MAKE) $(build)=dir` can be recognised.
 pub const BUILD: &str = "kbuild-directory";
@@ -22,12 +23,25 @@ pub struct Project<'a> {
     pub base: String,
     pub top: String,
     pub is_busybox: bool,
+    /// The makefile of U-Boot's early stages. Other trees have none.
+    pub stage_makefile: Option<String>,
+    pub given: &'a Given,
 }
 
 impl Project<'_> {
     /// Converts a path from a makefile into a workspace-relative one.
     pub fn locate(&self, path: &str) -> String {
         path::join(&self.base, path)
+    }
+
+    /// The value of an option in a makefile, or `None` if `name` is not one.
+    fn option(&self, name: &str) -> Option<Value> {
+        match self.given.strings.as_ref().filter(|_| self.options.is_string(name)) {
+            Some(strings) => Some(strings.get(name).map_or_else(Value::default, |text| {
+                Value::text(&format!("\"{}\"", text.trim_matches('"')))
+            })),
+            None => uboot::variable(self, name).or_else(|| self.options.value(name)),
+        }
     }
 
     /// Converts a workspace-relative path into one that is relative to make's directory.
@@ -92,7 +106,7 @@ impl Context for Scope<'_> {
                 (None, "KERNELRELEASE" | "VERSION" | "PATCHLEVEL" | "SUBLEVEL") => {
                     Value::one_of([Word::new(format!("$({name})"), Kind::Number, Cond::True)])
                 }
-                _ => return project.options.value(name),
+                _ => return project.option(name),
             },
         })
     }
@@ -102,7 +116,7 @@ impl Context for Scope<'_> {
             "src" | "obj" | "srctree" | "objtree" | "abs_srctree" | "abs_objtree" | "srcroot" => {
                 true
             }
-            "build" | "KERNELRELEASE" | "PWD" => true,
+            "build" | "KERNELRELEASE" | "PWD" | "autoconf_is_old" => true,
             "ARCH" | "SRCARCH" | "SUBARCH" => self.exports.get(name).is_some(),
             _ => false,
         }
@@ -136,11 +150,16 @@ impl Context for Scope<'_> {
         {
             return None;
         }
+        // The rules of this file are built in, and U-Boot's stage makefile includes it.
+        if name.starts_with("Makefile.lib") && self.project.stage_makefile.is_some() {
+            return None;
+        }
         let files = self.project.files;
         let found = file.is_plain().then(|| files.included(&self.project.locate(&file.text)));
         let found =
             found.flatten().or_else(|| files.included(&path::join(self.directory, &file.text)));
-        let may_exist = !is_optional || !file.is_plain();
+        // U-Boot's `config.mk` files hold flags, and list no sources.
+        let may_exist = !is_optional || (!file.is_plain() && name != "config.mk");
         if found.is_none() && may_exist && !file.text.contains("scripts/") {
             self.missing_includes.borrow_mut().push((at.clone(), file.clone()));
         }
@@ -152,10 +171,17 @@ impl Context for Scope<'_> {
         let (files, located) = (self.project.files, self.project.locate(pattern));
         if !pattern.contains(['*', '?', '[']) {
             let name = path::split(pattern).1;
-            let is_there = files.exists(&located) || !files.under(&located).is_empty();
+            // Every build has a config by the time that it compiles anything.
+            let is_there = matches!(name, ".config" | "auto.conf")
+                || files.exists(&located)
+                || !files.under(&located).is_empty();
             let would_be_listed = name.starts_with("Makefile") || name.starts_with("Kbuild");
             return (is_there || would_be_listed)
                 .then(|| is_there.then(|| pattern.to_owned()).into_iter().collect());
+        }
+        // These record the commands of an earlier build.
+        if pattern.ends_with(".cmd") {
+            return Some(Vec::new());
         }
         // Only sources are sure to be among the tree's paths, and only a directory's own matter.
         let (directory, name) = path::split(pattern);

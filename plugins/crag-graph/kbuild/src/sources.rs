@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mortise_conditions::Cond;
 use mortise_make::{Budget, Machine, Origin, TOO_BIG, bounded, leaves};
-use mortise_text::path::is_within;
+use mortise_text::path::{self, is_within};
 
 use crate::files::{Files, is_in_tree};
 use crate::flags::{self, FlagSets};
@@ -117,7 +117,7 @@ impl Sources {
             if budget.spend(8 * reasons.len()) && !built.is_false() {
                 let is_own = !is_separate
                     && is_within(source, &visit.directory)
-                    && object.strip_suffix('o') == source.strip_suffix(['c', 'S']);
+                    && path::without_extension(object) == path::without_extension(source);
                 let images = distinct(same.iter().flat_map(|way| &way.image));
                 self.listed.push((
                     (source.clone(), !is_own),

@@ -1,6 +1,6 @@
 //! Resolves a directory's lists to the files that it compiles and the directories that it enters.
 
-use mortise_conditions::Cond;
+use mortise_conditions::{Cond, Meaning};
 use mortise_make::{Budget, Kind, Machine, Word, bounded};
 use mortise_text::path;
 
@@ -26,7 +26,7 @@ pub fn make(
     let mut targets = Vec::new();
     for Wanted { name, built, module, list, lines } in wanted {
         for (path, is_meant) in candidates(project.files, &visit.directory, &name, budget) {
-            let built = built.clone().and(is_meant);
+            let built = given(&built, &is_meant).and(is_meant);
             if name.text.ends_with('/') {
                 let builtin = bounded(module.negated());
                 children.push(Visit { builtin, ..visit.child(path, built, &lines) });
@@ -76,6 +76,21 @@ pub fn make(
     (compilations, children)
 }
 
+/// Simplifies a condition by the strings that `is_meant` requires.
+fn given(condition: &Cond, is_meant: &Cond) -> Cond {
+    let required = is_meant.requirements();
+    if required.is_empty() {
+        return condition.clone();
+    }
+    condition.resolve(&mut |name: &str| {
+        let value = required.iter().find(|(own, _)| own == name);
+        vec![(
+            Cond::True,
+            value.map_or(Meaning::Free, |(_, it)| Meaning::Object(it.as_str().into())),
+        )]
+    })
+}
+
 /// The paths that a name may stand for. `$(CONFIG_SOC)/` may be any subdirectory.
 fn candidates(files: &Files, directory: &str, name: &Word, budget: &Budget) -> Vec<(String, Cond)> {
     budget.spend(8);
@@ -90,19 +105,35 @@ fn candidates(files: &Files, directory: &str, name: &Word, budget: &Budget) -> V
         (_, Some(end)) => (end, ".c"),
         _ => return Vec::new(),
     };
-    let option = unknown.strip_prefix("$(CONFIG_").and_then(|rest| rest.strip_suffix(')'));
-    let is_option = option.is_some_and(mortise_compiler_flags::is_identifier);
-    let unknown =
-        Word::new(unknown, if is_option { Kind::String } else { Kind::Opaque }, Cond::True);
     let pattern = path::join(directory, &format!("{start}*{end}{tail}"));
     let Some((prefix, suffix)) = pattern.split_once('*') else { return Vec::new() };
     let paths = files.starting_with(prefix);
     budget.spend(paths.len());
     let candidate = |path: &String| {
         let middle = path.strip_prefix(prefix)?.strip_suffix(suffix).filter(|m| !m.is_empty())?;
-        let is_meant = unknown.equals(&Word::new(middle, Kind::Plain, Cond::True));
         let stem = path.strip_suffix(tail)?;
-        Some((if tail == ".c" { format!("{stem}.o") } else { stem.to_owned() }, is_meant))
+        let path = if tail == ".c" { format!("{stem}.o") } else { stem.to_owned() };
+        Some((path, stands_for(unknown, middle)?))
     };
     paths.iter().filter_map(candidate).collect()
+}
+
+/// The condition that unevaluated text is `path`. In `$(CONFIG_A)/$(CONFIG_B)`, each option is
+/// one directory. So is each of U-Boot's `CONFIG_SYS_` options, and any other may be several.
+fn stands_for(unknown: &str, path: &str) -> Option<Cond> {
+    let is_option = |part: &str| {
+        let name = part.strip_prefix("$(CONFIG_").and_then(|rest| rest.strip_suffix(')'));
+        name.is_some_and(mortise_compiler_flags::is_identifier)
+    };
+    let equals = |text: &str, kind, part: &str| {
+        Word::new(text, kind, Cond::True).equals(&Word::new(part, Kind::Plain, Cond::True))
+    };
+    let parts: Vec<&str> = unknown.split('/').collect();
+    if !parts.iter().all(|part| is_option(part)) {
+        return Some(equals(unknown, Kind::Opaque, path));
+    }
+    let most = if unknown.contains("$(CONFIG_SYS_") { usize::MAX } else { parts.len() };
+    let directories: Vec<&str> = path.splitn(most, '/').collect();
+    let tests = parts.iter().zip(&directories).map(|(part, it)| equals(part, Kind::String, it));
+    (directories.len() == parts.len()).then(|| Cond::all(tests))
 }

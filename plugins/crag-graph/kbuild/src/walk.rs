@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
-use mortise_make::{Budget, Machine, Origin, Value, bounded};
+use mortise_make::{Budget, Machine, Makefile, Origin, Value, bounded};
 use mortise_text::path::{self, is_within};
 use rustc_hash::FxHashMap;
 
@@ -81,7 +81,9 @@ impl<'a> Walk<'a> {
     pub fn finish(self, tops: Vec<Top>) -> Plan {
         let (sources, flag_sets) = self.sources.finish(self.files);
         let warnings = self.files.warnings.take().into_iter().collect();
-        Plan { tops, sources, flag_sets, warnings, reads_sources: self.files.reads_sources.get() }
+        let Files { reads_sources, depends_on_strings, .. } = self.files;
+        let (reads_sources, depends_on_strings) = (reads_sources.get(), depends_on_strings.get());
+        Plan { tops, sources, flag_sets, warnings, reads_sources, depends_on_strings }
     }
 
     /// The budget for one makefile, so that one that blows up does not starve the others.
@@ -219,11 +221,19 @@ impl<'a> Walk<'a> {
             machine.set(list, Value::default());
         }
         let is_root = root_lists.is_some();
+        if project.stage_makefile.is_some() {
+            // Before U-Boot 2023.04, this turned some options off for the early stages.
+            let overrides = self.files.included(&project.locate("scripts/Makefile.uncmd_spl"));
+            overrides.inspect(|makefile| machine.run(makefile));
+        }
         let is_only_root = is_root
             && makefile.ends_with("Makefile")
             && !self.files.text(makefile).is_some_and(|text| tops::lists_objects(&text));
         let parsed = if is_only_root { None } else { self.files.parse(makefile) };
         let is_read = is_only_root || parsed.inspect(|parsed| machine.run(parsed)).is_some();
+        if project.stage_makefile.is_some() && makefile.contains("efi") {
+            machine.run(&Makefile::parse("scripts/Makefile.lib", crate::uboot::EFI_RULES));
+        }
         if let Some(lists) = root_lists {
             let mut all = machine.value("obj-y");
             all.append(lists);

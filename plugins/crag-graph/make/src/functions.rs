@@ -202,6 +202,10 @@ fn wildcard(patterns: &Value, context: &dyn Context) -> Value {
     let matches = |pattern: &Word| match pattern.is_plain().then(|| context.wildcard(&pattern.text))
     {
         Some(Some(paths)) => paths.into_iter().map(|path| pattern.with_text(path)).collect(),
+        // Whatever such a path stands for is later matched against the makefiles that exist.
+        _ if pattern.text.ends_with("/Makefile") && names_only_options(&pattern.text) => {
+            vec![Word { kind: Kind::Plain, ..pattern.clone() }]
+        }
         _ => {
             let text = format!("$(wildcard {})", pattern.text);
             if pattern.text.contains(['*', '?', '[']) {
@@ -212,6 +216,10 @@ fn wildcard(patterns: &Value, context: &dyn Context) -> Value {
         }
     };
     patterns.0.iter().flat_map(matches).collect()
+}
+
+fn names_only_options(text: &str) -> bool {
+    text.contains("$(") && text.split("$(").skip(1).all(|rest| rest.starts_with("CONFIG_"))
 }
 
 fn slice(first: &Value, last: &Value, list: &Value) -> Option<Value> {

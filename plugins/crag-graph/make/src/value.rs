@@ -82,6 +82,7 @@ impl Word {
                 test(format!("{} == {literal}", self.option()))
             }
             (Kind::String, Kind::Plain) => test(format!("{} == \"{literal}\"", self.option())),
+            (_, Kind::Plain) if other.text.is_empty() && self.text.contains(")/$(") => Cond::False,
             (_, Kind::Plain) if other.text.is_empty() => unknown(&self.text).negated(),
             _ => unknown(&format!("{} == {}", self.text, other.text)),
         }
@@ -251,7 +252,7 @@ impl Value {
     }
 
     /// Joins two values with no space between them.
-    pub(crate) fn concatenated(self, next: Value) -> Value {
+    pub fn concatenated(self, next: Value) -> Value {
         if self.0.is_empty() || next.0.is_empty() {
             return if self.0.is_empty() { next } else { self };
         }

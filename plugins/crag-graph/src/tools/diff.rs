@@ -6,22 +6,26 @@ use std::rc::Rc;
 use crag_graph_core::Result;
 use crag_graph_core::gaps::Gap;
 use crag_graph_core::graph::{CallGraph, Follow, FunctionId, Link, Wanted};
-use crag_graph_core::index::{DefinitionKind, FileId, Usage};
+use crag_graph_core::index::{FileId, Usage};
+use crag_graph_core::preprocessor::difference::FileChange;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{Page, WHOLE, Window, WorkspaceArgument, files_under};
+use super::diff_options::{self, OptionChange};
 use super::shapes::{Edge, Function, counted, more};
 use super::stats::ConfigSummary;
-use crate::choice::ConfigChoice;
+use crate::choice;
 use crate::context::ToolContext;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Sides {
-    /// The first config. `{}` is the loaded one.
-    a: ConfigChoice,
+    /// The first config: a path, or an object of config arguments. `{}` is the loaded one.
+    #[schemars(schema_with = "choice::Side::schema")]
+    a: choice::Side,
     /// The second config.
-    b: ConfigChoice,
+    #[schemars(schema_with = "choice::Side::schema")]
+    b: choice::Side,
     /// Only this function, the calls to it and the calls from it.
     func: Option<String>,
     /// Only files whose paths start with one of these.
@@ -34,6 +38,9 @@ pub struct Sides {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Difference {
+    /// The options that differ, by how much code each decides. It is empty with `func`.
+    options: Vec<OptionChange>,
+    total_options: usize,
     only_in_a: Side,
     only_in_b: Side,
     next_cursor: Option<String>,
@@ -49,18 +56,24 @@ struct Side {
     calls: Vec<Edge>,
     total_files: usize,
     total_functions: usize,
-    total_calls: usize,
+    /// Null if too many files differ for their calls to be compared.
+    total_calls: Option<usize>,
 }
 
+/// What is live under only one config. The functions are those of one page.
 #[derive(Default)]
 struct Only {
     files: Vec<FileId>,
     functions: Vec<FunctionId>,
-    calls: Vec<Link>,
+    total_functions: usize,
+    calls: Option<Vec<Link>>,
 }
 
 pub fn diff(context: &ToolContext, sides: &Sides) -> Result<Difference> {
-    let (a, b) = (context.unreported_graph(&sides.a)?, context.unreported_graph(&sides.b)?);
+    let (a, b) = (
+        context.unreported_graph(&sides.a.choice())?,
+        context.unreported_graph(&sides.b.choice())?,
+    );
     let (root, prefixes) =
         (context.workspace.root(), sides.path_prefix.as_deref().unwrap_or_default());
     let window = sides.page.window(
@@ -77,70 +90,102 @@ pub fn diff(context: &ToolContext, sides: &Sides) -> Result<Difference> {
     } else {
         None
     };
-    let side = |here: &CallGraph, there: &CallGraph| -> Result<Side> {
-        let only = match &sides.func {
-            Some(func) => around_function(here, there, &here.select(func, root)?, files.as_deref()),
-            None => in_files(here, there, files.as_deref().unwrap_or_default()),
-        };
-        Ok(page_of(here, &only, &window))
+    let (mut options, mut total_options) = (Vec::new(), 0);
+    let [in_a, in_b] = match &sides.func {
+        Some(func) => {
+            let side = |here: &CallGraph, there| {
+                here.select(func, root)
+                    .map(|it| around_function(here, there, &it, files.as_deref(), &window))
+            };
+            [side(&a, &b)?, side(&b, &a)?]
+        }
+        None => {
+            let comparison =
+                a.preprocessor.compare(&b.preprocessor, files.as_deref().unwrap_or_default());
+            (options, total_options) = diff_options::page([&a, &b], &comparison, &window);
+            if comparison.compared.is_none() {
+                context.note(TOO_MANY_FILES.to_owned());
+            }
+            [(&a, &b, 0), (&b, &a, 1)].map(|(here, there, side)| {
+                let calls =
+                    comparison.compared.as_ref().map(|files| written_calls(here, there, files));
+                Only { calls, ..in_files(here, &comparison.only[side], &window) }
+            })
+        }
     };
-    let (only_in_a, only_in_b) = (side(&a, &b)?, side(&b, &a)?);
-    let longest = [&only_in_a, &only_in_b]
-        .map(|side| side.total_files.max(side.total_functions).max(side.total_calls));
-    window.check(longest[0].max(longest[1]))?;
+    let (only_in_a, only_in_b) = (page_of(&a, &in_a, &window), page_of(&b, &in_b, &window));
+    let lengths = [&only_in_a, &only_in_b]
+        .map(|side| side.total_files.max(side.total_functions).max(side.total_calls.unwrap_or(0)));
+    let longest = lengths[0].max(lengths[1]).max(total_options);
+    window.check(longest)?;
     Ok(Difference {
+        options,
+        total_options,
         only_in_a,
         only_in_b,
-        next_cursor: window.next_cursor(longest[0].max(longest[1])),
+        next_cursor: window.next_cursor(longest),
     })
 }
 
-impl Only {
-    fn add_function(&mut self, here: &CallGraph, there: &CallGraph, function: FunctionId) {
-        let (file, guard) = (function.file, here.definition(function).guard);
-        if !here.preprocessor.state(file, &[guard]).is_live() {
-            return;
-        }
-        // What is `maybe` on both sides may differ, and is not listed.
-        here.preprocessor.report_causes(&here.preprocessor.residual(file, &[guard]));
-        if here.definition(function).kind == DefinitionKind::Function
-            && !there.preprocessor.state(file, &[guard]).is_live()
-        {
-            self.functions.push(function);
-        }
-        let differs = |usage: &Usage, name: &str| {
-            if here.preprocessor.is_macro_name(name) {
-                here.index.gaps.report(Gap::MacroCallsLeftOut);
-            }
-            here.preprocessor.report_causes(&here.preprocessor.residual(file, &[usage.guard]));
-            here.preprocessor.state(file, &[usage.guard]).is_live()
-                && !there.preprocessor.state(file, &[guard, usage.guard]).is_live()
-                && (here.macros_named(name).is_empty() || !here.functions_named(name).is_empty())
-        };
-        self.calls.extend(here.written_links(function, Follow::Calls, &differs));
-    }
-}
+const TOO_MANY_FILES: &str = "Not linked: the calls, and the code under macros that follow from the \
+    options, since more than 64 files differ. Pass a path_prefix with fewer than 2,000 files to compare those too.";
 
-fn in_files(here: &CallGraph, there: &CallGraph, files: &[FileId]) -> Only {
+fn in_files(here: &CallGraph, changes: &[FileChange], window: &Window) -> Only {
     let mut only = Only::default();
-    let has_functions = |file| !here.index.head(file).functions.is_empty();
-    let is_header = |file| crag_graph_core::paths::is_header(&here.index.path(file));
-    // A header of declarations alone adds nothing to the graph, and costs a search to decide.
-    for &file in files.iter().filter(|&&file| {
-        (!is_header(file) || has_functions(file)) && here.preprocessor.state(file, &[]).is_live()
-    }) {
-        here.preprocessor.report_causes(&here.preprocessor.residual(file, &[]));
-        if !there.preprocessor.state(file, &[]).is_live() {
-            only.files.push(file);
-        } else if here.index.head(file).guards.is_empty() {
-            continue;
+    for change in changes {
+        only.files.extend(change.is_whole.then_some(change.file));
+        let (first, count) =
+            (only.total_functions, change.regions.iter().map(|it| it.functions).sum::<usize>());
+        only.total_functions += count;
+        // Only the files on this page are read.
+        if first < window.end() && first + count > window.start {
+            let differs = |it: &FunctionId| {
+                change.regions.iter().any(|region| region.guard == here.definition(*it).guard)
+            };
+            let functions =
+                (first..).zip(here.functions_in(change.file).into_iter().filter(differs));
+            only.functions.extend(
+                functions
+                    .filter(|(at, _)| (window.start..window.end()).contains(at))
+                    .map(|(_, it)| it),
+            );
         }
-        here.functions_in(file)
-            .into_iter()
-            .chain(here.other_callers_in(file))
-            .for_each(|function| only.add_function(here, there, function));
     }
     only
+}
+
+/// The written calls that are live here and not there.
+fn written_calls(here: &CallGraph, there: &CallGraph, files: &[FileId]) -> Vec<Link> {
+    let (ours, theirs, mut calls) = (&here.preprocessor, &there.preprocessor, Vec::new());
+    for &file in files {
+        let head = here.index.head(file);
+        let is_bare_header =
+            head.functions.is_empty() && crag_graph_core::paths::is_header(&here.index.path(file));
+        if is_bare_header
+            || !ours.state(file, &[]).is_live()
+            || (head.guards.is_empty() && theirs.state(file, &[]).is_live())
+        {
+            continue;
+        }
+        for caller in here.functions_in(file).into_iter().chain(here.other_callers_in(file)) {
+            let guard = here.definition(caller).guard;
+            let differs = |usage: &Usage, name: &str| {
+                ours.report_causes(&ours.residual(file, &[usage.guard]));
+                let is_only_here = ours.state(file, &[usage.guard]).is_live()
+                    && !theirs.state(file, &[guard, usage.guard]).is_live();
+                if ours.is_macro_name(name) {
+                    here.index.gaps.report(Gap::MacroCallsLeftOut);
+                }
+                is_only_here
+                    && (here.macros_named(name).is_empty()
+                        || !here.functions_named(name).is_empty())
+            };
+            if ours.state(file, &[guard]).is_live() {
+                calls.extend(here.written_links(caller, Follow::Calls, &differs));
+            }
+        }
+    }
+    calls
 }
 
 fn around_function(
@@ -148,8 +193,9 @@ fn around_function(
     there: &CallGraph,
     selection: &crag_graph_core::graph::Selection,
     files: Option<&[FileId]>,
+    window: &Window,
 ) -> Only {
-    let mut only = Only::default();
+    let (mut only, mut calls) = (Only::default(), Vec::new());
     let is_only_here =
         |id: &&FunctionId| here.state_of(**id).is_live() && !there.state_of(**id).is_live();
     only.functions.extend(selection.functions.iter().filter(is_only_here));
@@ -169,12 +215,12 @@ fn around_function(
     let own = live_sites(here)
         .into_iter()
         .inspect(|link| here.preprocessor.report_causes(&link.residual));
-    only.calls.extend(own.filter(|link| !elsewhere.contains(&site(link))));
+    calls.extend(own.filter(|link| !elsewhere.contains(&site(link))));
     if let Some(files) = files.map(rustc_hash::FxHashSet::<&FileId>::from_iter) {
         only.functions.retain(|function| files.contains(&function.file));
-        only.calls.retain(|link| files.contains(&link.caller.file));
+        calls.retain(|link| files.contains(&link.caller.file));
     }
-    only.calls.sort_by_cached_key(|link| (here.index.path(link.caller.file), link.line));
+    calls.sort_by_cached_key(|link| (here.index.path(link.caller.file), link.line));
     only.files = only
         .functions
         .iter()
@@ -182,41 +228,42 @@ fn around_function(
         .filter(|&file| !there.preprocessor.state(file, &[]).is_live())
         .collect();
     only.files.dedup();
-    only
+    let (total_functions, functions) =
+        (only.functions.len(), only.functions[window.of(only.functions.len())].to_vec());
+    Only { functions, total_functions, calls: Some(calls), ..only }
 }
 
 fn page_of(graph: &CallGraph, only: &Only, window: &Window) -> Side {
-    let Only { files, functions, calls } = only;
+    let (files, calls) = (&only.files, only.calls.as_deref().unwrap_or_default());
     Side {
         config: ConfigSummary::of(graph.config()),
         files: files[window.of(files.len())]
             .iter()
             .map(|&file| graph.index.path(file).to_string())
             .collect(),
-        functions: functions[window.of(functions.len())]
-            .iter()
-            .map(|&function| Function::new(graph, function))
-            .collect(),
+        functions: only.functions.iter().map(|&function| Function::new(graph, function)).collect(),
         calls: calls[window.of(calls.len())]
             .iter()
             .map(|link| Edge::to_callee(graph, link, 1))
             .collect(),
         total_files: files.len(),
-        total_functions: functions.len(),
-        total_calls: calls.len(),
+        total_functions: only.total_functions,
+        total_calls: only.calls.as_ref().map(Vec::len),
     }
 }
 
 impl mortise_sdk::View for Difference {
     fn view(&self) -> String {
         let mut text = String::new();
+        diff_options::write(&self.options, self.total_options, &mut text);
         for (name, side) in [("a", &self.only_in_a), ("b", &self.only_in_b)] {
             let totals = [
-                (side.total_files, "file"),
-                (side.total_functions, "function"),
+                (Some(side.total_files), "file"),
+                (Some(side.total_functions), "function"),
                 (side.total_calls, "call"),
             ];
-            let totals = totals.map(|(count, noun)| counted(count, noun)).join(", ");
+            let totals = totals.into_iter().filter_map(|(count, noun)| Some(counted(count?, noun)));
+            let totals = totals.collect::<Vec<_>>().join(", ");
             _ = writeln!(
                 text,
                 "Only in {name} ({}): {totals}",

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crag_graph_core::config::secrets::without_text;
+use crag_graph_core::config::{Overrides, Setting, Stage};
 use crag_graph_core::graph::CallGraph;
 use crag_graph_core::index::postings::MacroChange;
-use crag_graph_core::index::{FileId, GuardId, build};
+use crag_graph_core::index::{FileId, GuardId};
 use crag_graph_core::paths::{self, is_absolute};
 use crag_graph_core::preprocessor::{BuildStatus, Mode, State};
 use crag_graph_core::{Error, Result};
@@ -15,6 +16,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::WorkspaceArgument;
+use super::option::{self, OptionReport};
 use super::schemas::StateJson;
 use super::shapes::{condition_text, live_or_all, shortened};
 use crate::choice::ConfigChoice;
@@ -22,6 +24,7 @@ use crate::context::ToolContext;
 
 const MAX_INCLUDERS: usize = 3;
 const MAX_SHOWN: usize = 24;
+const ONE_SUBJECT: &str = "Give either func, or file and line, or option.";
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Subject {
@@ -32,6 +35,8 @@ pub struct Subject {
     /// A line of `file`. Without it, the file as a whole.
     #[schemars(range(min = 1))]
     line: Option<u32>,
+    /// In place of `func`: an option, such as `CONFIG_NET`.
+    option: Option<String>,
     #[serde(flatten)]
     choice: ConfigChoice,
     #[serde(flatten)]
@@ -40,42 +45,69 @@ pub struct Subject {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Explanation {
-    file: String,
-    line: Option<u32>,
+    /// For an option, where Kconfig declares it.
+    pub file: String,
+    pub line: Option<u32>,
     /// False only if the config rules it out.
-    active: bool,
+    pub active: bool,
     #[serde(with = "StateJson")]
-    state: State,
-    condition: Option<String>,
-    reasons: Vec<Reason>,
-    /// Overrides that make it live. Empty if it is; null if none were found.
-    enable_with: Option<BTreeMap<String, String>>,
+    pub state: State,
+    pub condition: Option<String>,
+    pub reasons: Vec<Reason>,
+    /// Changes that make it live, and that Kconfig keeps. Empty if it is; null if none were found.
+    pub enable_with: Option<BTreeMap<String, String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub option: Option<OptionReport>,
+}
+
+impl Explanation {
+    /// An explanation that has only its verdict.
+    pub fn of_state(state: State) -> Self {
+        let (file, line, condition, reasons, option) = Default::default();
+        let enable_with = Some(BTreeMap::new());
+        Self { file, line, active: state.is_live(), state, condition, reasons, enable_with, option }
+    }
 }
 
 #[derive(PartialEq, Serialize, JsonSchema)]
-struct Reason {
-    kind: ReasonKind,
-    file: String,
-    line: Option<u32>,
+pub struct Reason {
+    pub kind: ReasonKind,
+    pub file: String,
+    pub line: Option<u32>,
     /// What this line requires, or what it does.
-    text: String,
+    pub text: String,
     /// Whether it holds, or takes place, under the config.
     #[serde(with = "StateJson")]
-    state: State,
+    pub state: State,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum ReasonKind {
+pub enum ReasonKind {
     Build,
     Include,
     Directive,
     Branch,
     Define,
+    Depends,
+    Prompt,
+    Default,
+    Select,
 }
 
 pub fn explain(context: &ToolContext, subject: &Subject) -> Result<Explanation> {
     let graph = &*context.graph(&subject.choice)?;
+    let as_option = subject
+        .func
+        .as_ref()
+        .filter(|it| option::is_declared(graph, it) && graph.macros_named(it).is_empty());
+    match (subject.option.as_ref(), as_option) {
+        (Some(_), _) if subject.func.is_some() || subject.file.is_some() => {
+            return Err(Error::invalid(ONE_SUBJECT));
+        }
+        (Some(name), _) | (_, Some(name)) => return option::explain(graph, name),
+        _ => {}
+    }
     let (file, line, guards) = locate(context, graph, subject)?;
     let state = graph.preprocessor.state(file, &guards);
     let mut reasons = Vec::new();
@@ -88,21 +120,42 @@ pub fn explain(context: &ToolContext, subject: &Subject) -> Result<Explanation> 
         );
     }
     let enable_with = graph.preprocessor.enabling_changes(file, &guards);
-    let enable_with =
+    let mut enable_with =
         enable_with.filter(|all| all.iter().all(|(name, _)| graph.preprocessor.may_show(name)));
-    let enable_with = enable_with.map(|changes| {
-        changes.into_iter().map(|(name, setting)| (name, setting.value().to_string())).collect()
-    });
-    let condition = condition_text(&graph.preprocessor.condition(file, &guards));
+    let mut stages =
+        if state.is_live() { Vec::new() } else { graph.preprocessor.stages_with(file, &guards) };
+    for stage in Stage::EARLY {
+        // No config sets a stage's macro.
+        let setting = enable_with.as_mut().and_then(|it| it.remove(&stage.build_macro()));
+        stages.extend(setting.filter(|it| *it != Setting::Off).map(|_| stage));
+    }
+    for stage in stages {
+        let name = format!("{stage:?}").to_lowercase();
+        context.note(format!("It is compiled in another stage: pass stage={name}."));
+    }
     Ok(Explanation {
         file: graph.index.path(file).to_string(),
         line,
-        active: state.is_live(),
-        state,
-        condition,
+        condition: condition_text(&graph.preprocessor.condition(file, &guards)),
         reasons,
-        enable_with,
+        enable_with: enable_with.map(|changes| written_changes(graph, changes)),
+        ..Explanation::of_state(state)
     })
+}
+
+/// The changes as lines of a config have them. Only Kconfig can tell the number 1 from `y`.
+pub fn written_changes(graph: &CallGraph, changes: Overrides) -> BTreeMap<String, String> {
+    let model = (!changes.is_empty()).then(|| graph.config().model(&graph.index)).flatten();
+    let is_number = |name: &str| {
+        model
+            .as_ref()
+            .is_some_and(|(_, it)| it.find_macro(name).is_some_and(|id| !it.kind(id).is_logical()))
+    };
+    let text = |name: &str, setting: Setting| match setting {
+        Setting::Text(text) if is_number(name) => text.to_string(),
+        other => other.value().to_string(),
+    };
+    changes.into_iter().map(|(name, setting)| (name.clone(), text(&name, setting))).collect()
 }
 
 fn locate(
@@ -155,7 +208,7 @@ fn locate(
             }
             Ok((file, Some(line), guards_on_line(graph, file, line)))
         }
-        _ => Err(Error::invalid("Give either func, or file and line.")),
+        _ => Err(Error::invalid(ONE_SUBJECT)),
     }
 }
 
@@ -192,13 +245,18 @@ fn add_reasons(
         |cond: &Cond| State::of(&graph.preprocessor.resolve_options(cond, Mode::Configured));
     let inclusions = graph.preprocessor.inclusions(file);
     match graph.preprocessor.build_status(file) {
-        BuildStatus::Listed(_) => {
-            for line in graph.index.read(|tables| build::reasons(tables, &path)) {
+        BuildStatus::Listed(_) | BuildStatus::ListedForOthers(_) => {
+            for line in graph.preprocessor.build_reasons(file) {
                 reasons.push(reason(
                     ReasonKind::Build,
                     &line.file,
                     Some(line.line),
-                    line.condition.to_string(),
+                    match line.condition {
+                        Cond::False => {
+                            "the project's choice of components leaves it out".to_owned()
+                        }
+                        _ => line.condition.to_string(),
+                    },
                     of_options(&line.condition),
                 ));
             }
@@ -207,9 +265,11 @@ fn add_reasons(
             let text = format!("{system} chooses the files, and is not evaluated");
             reasons.push(reason(ReasonKind::Build, &path, None, text, State::Maybe));
         }
-        BuildStatus::LeftOut(_) if inclusions.is_empty() => {
+        BuildStatus::LeftOut(system) if inclusions.is_empty() => {
             let text = if graph.config().database().is_some() {
                 "the compile commands leave it out"
+            } else if system.contains("CMAKE") {
+                "no CMake list names it for this target"
             } else {
                 "no Kbuild list leads to it"
             };
@@ -313,11 +373,14 @@ impl mortise_sdk::View for Explanation {
             State::Maybe => "may be compiled",
             State::Inactive => "is not compiled",
         };
-        let mut text = format!(
-            "{} {verdict}.\nCondition: {}\n",
-            place(&self.file, self.line),
-            shortened(&self.condition.as_deref().unwrap_or("none"))
-        );
+        let mut text = match &self.option {
+            Some(option) => option.headline(),
+            None => format!(
+                "{} {verdict}.\nCondition: {}\n",
+                place(&self.file, self.line),
+                shortened(&self.condition.as_deref().unwrap_or("none"))
+            ),
+        };
         for reason in self.reasons.iter().take(MAX_SHOWN) {
             let mark = match reason.state {
                 State::Active => "yes",
@@ -334,6 +397,7 @@ impl mortise_sdk::View for Explanation {
         if self.reasons.len() > MAX_SHOWN {
             _ = writeln!(text, "  … and {} more lines", self.reasons.len() - MAX_SHOWN);
         }
+        text.extend(self.option.as_ref().map(OptionReport::files));
         match &self.enable_with {
             None => text += "No change of options was found that makes it live.",
             Some(changes) if changes.is_empty() => {}

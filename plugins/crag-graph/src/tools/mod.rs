@@ -5,11 +5,13 @@ pub mod arguments;
 mod calls;
 mod configure;
 mod diff;
+mod diff_options;
 mod entry_points;
 mod explain;
 mod export;
 mod formats;
 mod notes;
+mod option;
 mod path;
 mod schemas;
 mod search;
@@ -40,14 +42,21 @@ pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
         let workspace = W::from(arguments::required_root(&arguments.directory)?);
         answer(&workspace, arguments.rebuild, stats::size)
     };
+    let configure = |arguments: configure::Configure| {
+        let workspace = W::from(arguments.workspace.root()?);
+        let roots = arguments.roots.as_ref().map(|it| crate::roots::set(&workspace, it));
+        roots.transpose().map_err(crate::convert::error_to_sdk)?;
+        answer(&workspace, false, |context| configure::configure(context, &arguments))
+    };
     vec![
-        tool!(
-            "configure", configure::configure, configure::Configure,
-            "Indexes a workspace and makes it the default for later calls. Gives its statistics and the config files found in it."
+        Tool::with_view(
+            "configure",
+            "Indexes a workspace and makes it the default for later calls. Gives its statistics and the config files found in it.",
+            configure,
         ).harmless(),
         tool!(
             "preprocess_config", configure::preprocess, configure::Preprocess,
-            "Loads the build configuration that later answers are filtered by: a Kconfig .config, C header, Makefile, JSON or compile_commands.json, and overrides. With neither argument, clears it. Nothing is parsed again."
+            "Loads the build configuration that later answers are filtered by: a Kconfig .config or defconfig, C header, Makefile, JSON or compile_commands.json, and overrides. With neither argument, clears it. Nothing is parsed again."
         ).harmless(),
         tool!(
             "query_graph", search::search, search::Arguments,
@@ -75,11 +84,11 @@ pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
         ).read_only(),
         tool!(
             "explain_condition", explain::explain, explain::Subject,
-            "Why a function or a line is compiled or not: each #if, IS_ENABLED and Kbuild line that decides it, and the fewest config changes that make it live."
+            "Why a function or a line is compiled or not: each #if, IS_ENABLED and Kbuild line that decides it, and the fewest config changes that make it live. For an option: why it has its value, who selects it, and which files hang on it."
         ).read_only(),
         tool!(
             "diff_configs", diff::diff, diff::Sides,
-            "The files, functions and calls that are live under only one of two configs."
+            "The options that differ between two configs, with the files and functions that each turns on or off, and the calls that are live under only one."
         ).read_only(),
         tool!(
             "export_graph", export::export, export::Export,

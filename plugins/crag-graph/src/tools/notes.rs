@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use crag_graph_core::gaps::{Gap, Unlinked};
 
+use mortise_kconfig::ASSUMED_TOOLCHAIN;
+
 use super::shapes::{counted, shortened};
 
 /// A sentence names this many things, and counts the rest.
@@ -41,6 +43,12 @@ fn sentence(gaps: &[Gap]) -> Option<String> {
         Gap::OpenOption { .. } => format!(
             "Not seen: {named} {is} a fragment, so the options that it does not name are unknown. Load the .config or sdkconfig that the build resolves from it."
         ),
+        Gap::UnknownOption(_) => format!(
+            "Not seen: the value of {named}, which rests on a devicetree or on a tool that is not run. Load the .config of a build, or give it in define_overrides."
+        ),
+        Gap::AssumedOption(_) => format!(
+            "Not seen: the toolchain, on which {named} rests. {ASSUMED_TOOLCHAIN} is assumed. Load the .config of a build to be sure."
+        ),
         Gap::BuildSystem(_) => format!(
             "Not seen: which files {named} builds. Load that build's compile_commands.json."
         ),
@@ -66,6 +74,8 @@ fn subjects(gap: &Gap) -> Vec<String> {
         Gap::OpenOption { fragment } => fragment.iter().map(shortened).collect(),
         Gap::CompilerName(text)
         | Gap::BuildSystem(text)
+        | Gap::UnknownOption(text)
+        | Gap::AssumedOption(text)
         | Gap::AmbiguousInclude(text)
         | Gap::SharedHeader(text)
         | Gap::ObjectMacro(text) => vec![shortened(text)],

@@ -126,7 +126,13 @@ impl Walk {
         let is_last =
             |link: &Link| options.direction == Direction::Callees && link.kind == LinkKind::Macro;
         links.sort_by_cached_key(|link| {
-            (is_last(link), graph.index.path(link.caller.file), link.line, link.kind, link.is_guess)
+            (
+                is_last(link),
+                graph.index.order_of(link.caller.file),
+                link.line,
+                link.kind,
+                link.is_guess,
+            )
         });
         links.dedup_by(|a, b| {
             (a.caller, a.line, a.kind, a.through, a.binding)

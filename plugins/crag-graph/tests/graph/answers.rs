@@ -11,6 +11,10 @@ obj-$(CONFIG_RADIO) += radio.o
 --- Kconfig
 config RADIO
 \tbool \"Radio\"
+config BANDS
+\tint \"Bands\"
+config MESH
+\tbool \"Mesh\"
 --- main.c
 #define TRACE(x) record(x)
 struct ops ops = { .open = radio_open };
@@ -278,6 +282,9 @@ fn source_comes_without_its_dead_lines() {
 fn a_diff_lists_what_only_one_config_has() {
     let sides = json!({"a": {}, "b": {"define_overrides": {"RADIO": "y"}}});
     expect![[r#"
+        1 option change from a to b, largest first:
+          CONFIG_RADIO: n → y
+            turns on 1 file, 3 functions: radio.c
         Only in a (.config): 0 files, 0 functions, 1 call
           call start → idle  main.c:11
         Only in b (.config RADIO=y): 1 file, 3 functions, 3 calls

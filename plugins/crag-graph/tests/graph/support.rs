@@ -164,6 +164,10 @@ pub struct State {
     user: Rc<Memory>,
     session: Rc<Memory>,
     pub parsed: Counter<usize>,
+    /// The directory of a root. It is empty for the workspace itself.
+    root: String,
+    /// The state of each root, which all servers share.
+    pub roots: Rc<RefCell<BTreeMap<String, Rc<State>>>>,
 }
 
 thread_local!(static CURRENT: RefCell<Rc<State>> = RefCell::default());
@@ -218,9 +222,16 @@ impl Tree {
 
     /// A second server on the same files and stores, with a session of its own.
     pub fn other_server(&self) -> Self {
-        let State { disk, graph, config, user, .. } = &*self.0;
+        let State { disk, graph, config, user, roots, .. } = &*self.0;
         let (disk, graph, config) = (disk.clone(), graph.clone(), config.clone());
-        Self(Rc::new(State { disk, graph, config, user: user.clone(), ..State::default() }))
+        Self(Rc::new(State {
+            disk,
+            graph,
+            config,
+            user: user.clone(),
+            roots: roots.clone(),
+            ..State::default()
+        }))
     }
 
     /// The same files with empty stores, as after a move.
@@ -308,15 +319,22 @@ impl Tree {
     }
 
     fn file(&self, path: &str) -> Result<(u64, Vec<u8>)> {
-        self.0.disk.file(path)
+        self.0.disk.file(&crag_graph_core::paths::join(&self.0.root, path))
     }
 
-    /// Files of the workspace only.
+    /// A path of the disk as seen from this tree, if it is inside.
+    fn own_path<'p>(&self, path: &'p str) -> Option<&'p str> {
+        match self.0.root.as_str() {
+            "" => Some(path).filter(|it| !it.starts_with('/')),
+            root => path.strip_prefix(root)?.strip_prefix('/'),
+        }
+    }
+
+    /// Files of this tree only.
     fn entries(&self, wanted: impl Fn(&str) -> bool) -> Vec<FileEntry> {
         (self.0.disk.files.borrow().iter())
-            .filter(|(path, _)| {
-                !path.starts_with('/') && !path.starts_with(".crag-mcp/") && wanted(path)
-            })
+            .filter_map(|(path, file)| Some((self.own_path(path)?, file)))
+            .filter(|(path, _)| !path.starts_with(".crag-mcp/") && wanted(path))
             .map(|(path, (stamp, content))| entry(path, FileKind::File, content.len(), *stamp))
             .collect()
     }
@@ -333,7 +351,7 @@ pub fn check(fixture: &str, cases: &[(&str, &str)]) {
 
 impl Workspace for Tree {
     fn root(&self) -> &str {
-        ROOT
+        if self.0.root.is_empty() { ROOT } else { &self.0.root }
     }
 
     fn graph_tables(&self) -> Result<Rc<dyn Tables>> {
@@ -443,10 +461,18 @@ impl Workspace for Tree {
 }
 
 impl Environment for Tree {
+    fn open_root(&self, path: &str) -> Box<dyn Environment> {
+        let new = || {
+            Rc::new(State { disk: self.0.disk.clone(), root: path.to_owned(), ..State::default() })
+        };
+        Box::new(Self(self.0.roots.borrow_mut().entry(path.to_owned()).or_insert_with(new).clone()))
+    }
+
     fn refresh(&self, rebuild: bool) -> Result<bool> {
         let changes = self.0.disk.changes.borrow();
         let unseen = &changes[self.0.seen_changes.replace(changes.len())..];
-        let changed: Vec<_> = unseen.iter().filter(|it| !it.starts_with('/')).cloned().collect();
+        let changed: Vec<_> =
+            unseen.iter().filter_map(|it| self.own_path(it)).map(str::to_owned).collect();
         let meta = index::Meta::read(&*self.0.graph)?.unwrap_or_default();
         let retry = index::retry::is_due(self, &meta)?;
         index::update(self, index::UpdateRequest { changed: Some(&changed), rebuild, retry })

@@ -89,6 +89,8 @@ pub struct PathMark {
 pub enum PathKind {
     Directory,
     File,
+    /// A file, or a bare name that no file has. Such a name reaches the plugin unchanged.
+    FileOrName,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

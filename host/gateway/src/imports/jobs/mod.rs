@@ -86,7 +86,7 @@ impl Host for Access {
         if !text::is_plain_name(&name, "-_") {
             return Err(Error::invalid("a job's name must be 1 to 48 of a-z, 0-9, - and _"));
         }
-        let root = root.map(|root| self.root(&root).cloned()).transpose()?;
+        let root = root.map(|root| self.workspace_root(&root)).transpose()?;
         let jobs = &call.gateway.services.jobs;
         let lane = jobs.lane(call.plugin.name(), name, root);
         let claim = lane.request(jobs, call, arguments)?;

@@ -97,7 +97,7 @@ impl Host for Access {
 impl HostSourceBatch for Access {
     fn start(&mut self, root: String, paths: Vec<String>) -> Result<Resource<SourceBatch>> {
         let grammars = self.parsers(World::Grammar)?;
-        let root = self.root(&root)?.clone();
+        let root = self.workspace_root(&root)?;
         self.batches.try_insert(|| Batch::start(root, paths, &grammars, &self.call))
     }
 

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Overrides, Setting};
+use super::{ConfigKind, ConfigSource, Overrides, Setting};
 use crate::ports::Workspace;
 use crate::{Error, Result};
 
@@ -17,25 +17,41 @@ const MAX_BYTES: u32 = 1 << 20;
 struct Backup {
     format: u8,
     config_path: Option<String>,
+    /// The files that are merged into the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    more_paths: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    config_kind: Option<ConfigKind>,
     define_overrides: Map<String, Value>,
 }
 
 pub fn write(
     workspace: &dyn Workspace,
     format: u8,
-    path: Option<&str>,
+    source: Option<&ConfigSource>,
     overrides: &Overrides,
 ) -> Result<()> {
     let written = |(name, setting): (&String, &Setting)| {
         (name.clone(), Value::from(setting.value().to_string()))
     };
     let define_overrides = overrides.iter().map(written).collect();
-    let backup = Backup { format, config_path: path.map(str::to_owned), define_overrides };
+    let ConfigSource { paths, target, kind: config_kind } = source.cloned().unwrap_or_default();
+    let mut paths = paths.into_iter();
+    let backup = Backup {
+        format,
+        config_path: paths.next(),
+        more_paths: paths.collect(),
+        target,
+        config_kind,
+        define_overrides,
+    };
     workspace.write_own_file(PATH, (serde_json::to_string_pretty(&backup)? + "\n").as_bytes())
 }
 
-/// Returns the backup's format, config path and overrides, or `None` if there is no backup.
-pub fn read(workspace: &dyn Workspace) -> Result<Option<(u8, Option<String>, Overrides)>> {
+/// Returns the backup's format, config files and overrides, or `None` if there is no backup.
+pub fn read(workspace: &dyn Workspace) -> Result<Option<(u8, Option<ConfigSource>, Overrides)>> {
     let Ok(bytes) = workspace.read_start(PATH, MAX_BYTES) else { return Ok(None) };
     let text = mortise_text::decode(&bytes);
     let backup: Backup = serde_json::from_str(&text).map_err(|_| {
@@ -43,5 +59,12 @@ pub fn read(workspace: &dyn Workspace) -> Result<Option<(u8, Option<String>, Ove
             "The stored config in {PATH} is damaged. Call preprocess_config again."
         ))
     })?;
-    Ok(Some((backup.format, backup.config_path, super::overrides(&backup.define_overrides)?)))
+    let Backup { format, config_path, more_paths, target, config_kind: kind, define_overrides } =
+        backup;
+    let source = config_path.map(|first| ConfigSource {
+        paths: [vec![first], more_paths].concat(),
+        target,
+        kind,
+    });
+    Ok(Some((format, source, super::overrides(&define_overrides)?)))
 }

@@ -186,12 +186,22 @@ impl Compiler {
             toolchain: Toolchain { family: Some(family), version, options, ..Toolchain::default() },
             architecture,
             system: SYSTEMS.iter().find(|[word, ..]| *word == "linux"),
-            bytes: if is_set("64BIT") { 8 } else { architecture.map_or(0, |_| 4) },
+            bytes: if is_set("64BIT") { 8 } else { architecture.map_or(0, |it| it.bytes.max(4)) },
             is_little_endian: (is_chosen.then(|| is_set("CPU_LITTLE_ENDIAN")))
                 .or(architecture.and_then(|it| it.is_little_endian)),
             knows_options: false,
             is_complete: true,
         }
+    }
+
+    /// The gcc that an SDK builds firmware with, which is for no operating system. It is `None` if
+    /// the options name no architecture.
+    pub fn of_firmware(value: impl Fn(&str) -> Option<Rc<str>>) -> Option<Self> {
+        let compiler = Self::of_kernel(|option| {
+            value(option).or_else(|| value(&format!("IDF_TARGET_ARCH_{option}")))
+        });
+        let system = SYSTEMS.iter().find(|[word, ..]| *word == "-elf");
+        compiler.architecture.is_some().then_some(Self { system, ..compiler })
     }
 
     /// Answers `__has_attribute(name)` or `__has_builtin(name)`, where that is known.

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::toolchain::{self, Toolchain};
-use super::{Setting, file};
+use super::{Setting, part};
 use crate::index::postings::MacroChange;
 use crate::paths::{self, is_absolute, join};
 use crate::ports::{Files, ParsedUnit};
@@ -143,7 +143,7 @@ impl CompileEntry {
 impl From<ParsedUnit> for CompileEntry {
     fn from(unit: ParsedUnit) -> Self {
         let paths = [unit.include_directories, unit.forced_includes];
-        Self::with_flags(unit.file, unit.defines.into_iter().map(file::setting), paths)
+        Self::with_flags(unit.file, unit.defines.into_iter().map(part::setting), paths)
     }
 }
 

@@ -1,45 +1,52 @@
-//! Reading one config file.
+//! A config as its files give it, before Kconfig and the overrides are applied.
 
 use std::collections::BTreeSet;
 
-use mortise_conditions::Value;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::database::{self, Database, Loader};
-use super::{Setting, secrets};
+use super::database::{Database, Loader};
+use super::part::{self, Part};
+use super::{ConfigKind, ConfigSource, Setting, secrets};
 use crate::Result;
-use crate::paths::{self, is_absolute, join};
-use crate::ports::{Diagnostic, Files, ParsedConfig, Workspace};
-
-/// The usual names of Kconfig files that hold only some of the options.
-const FRAGMENT_NAMES: [&str; 8] = [
-    "*defconfig",
-    "*.conf",
-    "*.cfg",
-    "*.fragment",
-    "*.frag",
-    "*.defaults",
-    "sdkconfig.defaults.*",
-    "sdkconfig.ci*",
-];
+use crate::index::IndexReader;
+use crate::paths::{is_absolute, join};
+use crate::ports::{Files, Workspace};
 
 /// Prefixes that only a configuration step defines.
 const OPTION_PREFIXES: [&str; 2] = ["CONFIG_", "HAVE_"];
 
-/// A parsed config file.
+/// The options whose values name a board or a directory, and so are never masked.
+const TARGET_OPTIONS: [&str; 8] = [
+    "CONFIG_IDF_TARGET",
+    "CONFIG_BOARD",
+    "CONFIG_SYS_ARCH",
+    "CONFIG_SYS_BOARD",
+    "CONFIG_SYS_CONFIG_NAME",
+    "CONFIG_SYS_CPU",
+    "CONFIG_SYS_SOC",
+    "CONFIG_SYS_VENDOR",
+];
+
+/// One config file, or several that were merged.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ConfigFile {
-    /// The path is relative if the file is in the workspace, and otherwise absolute.
+    pub source: ConfigSource,
+    /// The paths of all its files, joined by ` + `.
     pub path: String,
-    pub stamp: u64,
-    /// The absolute path and stamp of each other file that it depends on, such as a response file.
+    /// The absolute path and stamp of each file that it was read from, such as a response file.
     /// A missing file has the stamp 0.
     pub inputs: Vec<(String, u64)>,
     pub format: String,
-    /// Whether it names only some options, as a `defconfig` does, and leaves the rest to Kconfig.
-    pub is_fragment: bool,
+    /// Whether some of it names only some options, as a `defconfig` does.
+    pub has_fragment: bool,
+    /// Whether some of it is a whole config.
+    pub has_whole: bool,
+    /// The architecture, chip or board that Kconfig is read for.
+    pub target: Option<String>,
     pub defines: FxHashMap<String, Setting>,
+    /// The names in the order of their last assignment, if it has a fragment.
+    pub(super) order: Vec<String>,
     /// Prefixes such as `CONFIG_`. The file decides every name that has one, even a name that it
     /// omits.
     option_prefixes: BTreeSet<String>,
@@ -47,71 +54,80 @@ pub struct ConfigFile {
     pub warnings: Vec<String>,
 }
 
-pub(super) fn setting((name, value): (String, Value)) -> (String, Setting) {
-    (name, value.into())
-}
-
 impl ConfigFile {
-    /// Reads and parses a config. `path` is relative to the workspace, or absolute if it is
-    /// outside.
-    pub fn read(workspace: &dyn Workspace, path: &str) -> Result<Self> {
-        secrets::refuse_environment(path)?;
-        let (files, absolute) = (&*workspace.files(), join(workspace.root(), path));
-        let (stamp, content) = (files.stat(&absolute)?.stamp, files.read(&absolute)?);
-        let mut file = Self { path: path.to_owned(), stamp, ..Self::default() };
-        // A parser plugin has no file access, so it could not follow response files or find a
-        // toolchain.
-        let entries = match database::entries(&content, paths::directory(&absolute)) {
-            Some(entries) => {
-                file.format = "json".to_owned();
-                entries
-            }
-            None => {
-                let is_private = file.is_private();
-                let parsed = workspace.parse_config(paths::file_name(path), &content);
-                let parsed = parsed.map_err(|error| match is_private {
-                    true => secrets::without_quotation(error, path),
-                    false => error,
-                })?;
-                let ParsedConfig { format, defines, units, warnings } = parsed;
-                let located = |warning: Diagnostic| match warning.line {
-                    0 if is_private && defines.is_empty() => "it sets nothing".to_owned(),
-                    line if is_private => {
-                        format!("line {line} was not fully read. {}", secrets::WHY)
-                    }
-                    0 => warning.message,
-                    line => format!("line {line}: {}", warning.message),
-                };
-                file.format = format;
-                file.warnings = warnings.into_iter().map(located).collect();
-                file.set_defines(defines.into_iter().map(setting).collect(), &content);
-                units.into_iter().map(database::CompileEntry::from).collect()
-            }
+    /// Reads, parses and merges the files. `source` must have been located.
+    pub fn read(
+        workspace: &dyn Workspace,
+        index: &IndexReader,
+        source: ConfigSource,
+    ) -> Result<Self> {
+        let mut parts: Vec<Part> =
+            source.paths.iter().map(|it| Part::read(workspace, it)).collect::<Result<_>>()?;
+        let project = source.project(index);
+        let kind = source.kind;
+        let is_fragment = |part: &Part| match kind {
+            Some(kind) => kind == ConfigKind::Fragment && part.entries.is_empty(),
+            None => part.is_fragment(project.is_some()),
         };
-        if !entries.is_empty() {
-            let loaded = Loader::new(workspace.root(), files).load(path, entries)?;
-            file.warnings.extend(loaded.warnings);
-            (file.database, file.inputs) = (Some(loaded.database), loaded.inputs);
+        let mut file = Self::default();
+        if let Some(project) = &project {
+            file.target = source.target_in(index, project, &parts)?;
+            let chosen = project.for_target(&index.trees(), file.target.as_deref());
+            if let Some(chosen) = chosen.filter(|_| parts.iter().all(is_fragment)) {
+                parts = with_companions(workspace, index, &chosen, parts)?;
+                file.target = chosen.target;
+            }
         }
+        file.path = parts.iter().map(|it| &*it.path).collect::<Vec<_>>().join(" + ");
+        file.has_fragment = parts.iter().any(is_fragment);
+        file.has_whole = !parts.iter().all(is_fragment);
+        let (is_merged, mut defines) = (parts.len() > 1, Vec::new());
+        for part in parts {
+            let named = |it: String| if is_merged { format!("{}: {it}", part.path) } else { it };
+            let is_harmless = |it: &String| {
+                is_fragment(&part)
+                    && project.is_some()
+                    && part.defines.is_empty()
+                    && !it.starts_with("line")
+            };
+            file.warnings
+                .extend(part.warnings.iter().filter(|it| !is_harmless(it)).cloned().map(named));
+            if file.format != "kconfig" {
+                file.format = part.format;
+            }
+            file.inputs.extend(part.inputs);
+            defines.extend(part.defines);
+            if !part.entries.is_empty() {
+                let loaded = Loader::new(workspace.root(), &*workspace.files())
+                    .load(&part.path, part.entries)?;
+                file.warnings.extend(loaded.warnings);
+                file.inputs.extend(loaded.inputs);
+                file.database = Some(loaded.database);
+            }
+        }
+        file.source = source;
+        file.set_defines(defines);
         Ok(file)
     }
 
-    /// Sets the defines and what follows from them. The path and the format must be set.
-    pub(super) fn set_defines(&mut self, defines: FxHashMap<String, Setting>, content: &[u8]) {
+    /// Sets the defines and what follows from them. All else must be set.
+    pub(super) fn set_defines(&mut self, defines: Vec<(String, Setting)>) {
         let is_kconfig = self.format == "kconfig";
-        let prefixes = defines.keys().filter_map(|name| prefix(name));
+        let prefixes = defines.iter().filter_map(|(name, _)| prefix(name));
         let prefixes = prefixes.filter(|prefix| is_kconfig || OPTION_PREFIXES.contains(prefix));
         self.option_prefixes =
             prefixes.chain(is_kconfig.then_some("CONFIG_")).map(From::from).collect();
-        self.is_fragment =
-            is_kconfig && is_named_like_fragment(&self.path) && !is_generated(content);
-        self.defines = defines;
-        // A fragment leaves conditions partly evaluated, and answers print those. So secrets are
+        self.order = defines.iter().filter(|_| self.has_fragment).map(|it| it.0.clone()).collect();
+        self.defines = defines.into_iter().collect();
+        // A fragment may leave conditions partly evaluated, and answers print those. So secrets are
         // masked now.
-        let is_private = self.is_private();
-        for (name, setting) in self.defines.iter_mut().filter(|_| self.is_fragment) {
+        let (is_private, is_open) = (self.is_private(), !self.has_whole);
+        for (name, setting) in self.defines.iter_mut().filter(|_| is_open) {
             let has_text = matches!(setting, Setting::Text(text) if secrets::is_text(text));
-            if has_text && (is_private || secrets::is_secret_name(name)) {
+            if has_text
+                && (is_private || secrets::is_secret_name(name))
+                && !TARGET_OPTIONS.contains(&&**name)
+            {
                 *setting = Setting::Text("?".into());
             }
         }
@@ -122,40 +138,42 @@ impl ConfigFile {
     }
 
     pub fn is_outside_workspace(&self) -> bool {
-        is_absolute(&self.path)
+        self.path.split(" + ").any(is_absolute)
     }
 
     /// Whether the file may hold secrets, so that no answer may quote it.
     pub fn is_private(&self) -> bool {
-        self.is_outside_workspace() || secrets::is_secret_name(paths::file_name(&self.path))
+        self.source.paths.iter().any(|it| part::is_private(it))
     }
 
-    /// Whether the file and its inputs are unchanged since it was read.
-    pub fn is_current(&self, root: &str, files: &dyn Files) -> bool {
+    /// Whether all its files are unchanged since they were read.
+    pub fn is_current(&self, files: &dyn Files) -> bool {
         let stamp = |path: &str| files.stat(path).map_or(0, |entry| entry.stamp);
-        stamp(&join(root, &self.path)) == self.stamp
-            && self.inputs.iter().all(|(path, known)| stamp(path) == *known)
+        !self.inputs.is_empty() && self.inputs.iter().all(|(path, known)| stamp(path) == *known)
     }
+}
+
+/// Adds the files that the build reads with the named ones, such as `sdkconfig.defaults.esp32c3`.
+fn with_companions(
+    workspace: &dyn Workspace,
+    index: &IndexReader,
+    project: &mortise_kconfig::Project,
+    parts: Vec<Part>,
+) -> Result<Vec<Part>> {
+    let named: Vec<String> = parts.iter().map(|it| it.path.clone()).collect();
+    let read = |paths: Vec<String>| {
+        let new = paths.iter().map(|it| index.shortened(it)).filter(|it| !named.contains(it));
+        new.map(|it| Part::read(workspace, &it)).collect::<Result<Vec<_>>>()
+    };
+    let mut all = Vec::new();
+    for part in parts {
+        let [before, after] =
+            project.companions(&index.trees(), &join(workspace.root(), &part.path));
+        all.extend(read(before)?.into_iter().chain([part]).chain(read(after)?));
+    }
+    Ok(all)
 }
 
 fn prefix(name: &str) -> Option<&str> {
     name.find('_').filter(|&at| at > 0).map(|at| &name[..=at])
-}
-
-fn is_named_like_fragment(path: &str) -> bool {
-    // Linux keeps fragments such as `debug.config` in `kernel/configs` and `arch/*/configs`.
-    let directory = paths::directory(path);
-    let is_in_kernel_configs = paths::ends_with(directory, "kernel/configs")
-        || (paths::file_name(directory) == "configs"
-            && paths::file_name(paths::directory(paths::directory(directory))) == "arch");
-    paths::file_name(path) != "auto.conf"
-        && (is_in_kernel_configs || paths::matches_any(path, &FRAGMENT_NAMES))
-}
-
-/// Whether the file starts with the heading that Kconfig writes above a whole config.
-fn is_generated(content: &[u8]) -> bool {
-    let text = mortise_text::decode_source(content);
-    let mut heading =
-        text.lines().take_while(|line| line.starts_with('#') || line.trim().is_empty());
-    heading.any(|line| line.contains("Automatically generated") || line.contains("Kconfiglib"))
 }

@@ -98,14 +98,29 @@ pub fn standard_header_defines(header: &str, name: &str) -> Option<bool> {
         }
         None => return None,
     };
+    // These come with the compiler, and include nothing of the C library.
+    let is_freestanding =
+        matches!(stem, Some("stdarg" | "stdbool" | "stddef" | "stdalign" | "iso646"));
     Some(
         is_own
-            || (is_reserved(name)
+            || (!is_freestanding
+                && is_reserved(name)
                 && starts(
                     "__GLIBC __UCLIBC __NEWLIB _NEWLIB __BIONIC __USE_ __WORDSIZE __BYTE_ORDER __BIG_ENDIAN __LITTLE_ENDIAN _POSIX _XOPEN _DEFAULT_SOURCE _GLIBCXX _LIBCPP __cpp_lib __bool_true _IO",
                     name,
                 )),
     )
+}
+
+/// Whether a header that comes with an SDK's toolchain, or that its build generates, may define
+/// `name`.
+pub fn toolchain_header_defines(name: &str) -> bool {
+    const POSIX_AND_DEVICETREE: &str =
+        "O_ S_I F_ FD_ DT_ PTHREAD_ SCHED_ POLL CLOCK_ TIOC FIO MAXPATH";
+    let is_standard = |(stem, _): &(&str, &str)| {
+        standard_header_defines(&format!("{stem}.h"), name) == Some(true)
+    };
+    starts(POSIX_AND_DEVICETREE, name) || STANDARD.iter().any(is_standard)
 }
 
 /// Whether a header that Kbuild generates may define `name`.

@@ -7,9 +7,9 @@ use crate::index::postings::Tested;
 use crate::index::segment::NameList;
 use crate::index::{IndexReader, build};
 
-/// Whether any condition in the workspace tests this name, so that overriding it could have an
+/// Whether a condition tests this name or Kconfig declares it, so that overriding it could have an
 /// effect.
-pub fn is_option(index: &IndexReader, name: &str) -> bool {
+pub fn is_option(index: &IndexReader, config: &super::Config, name: &str) -> bool {
     let bare = name.strip_prefix("CONFIG_").unwrap_or(name);
     let spellings = [
         name.to_owned(),
@@ -18,11 +18,16 @@ pub fn is_option(index: &IndexReader, name: &str) -> bool {
         format!("ENABLE_{bare}"),
     ];
     super::targets::is_key(name)
+        || super::is_stage_macro(name)
+        || name == "BOOTLOADER_BUILD"
         || spellings.iter().any(|name| !index.postings::<Tested>(name).is_empty())
         || index
             .read(build::options)
             .lines()
             .any(|option| spellings[..2].iter().any(|name| name == option))
+        || config
+            .model(index)
+            .is_some_and(|(_, it)| super::resolve::find_option(&it, name).is_some())
 }
 
 /// A "Did you mean" sentence with the options that resemble `name`. It may be empty.

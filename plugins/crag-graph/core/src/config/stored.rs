@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::database::{CompileEntry, Loader};
-use super::{Config, ConfigFile, Overrides, Setting, backup, secrets};
+use super::{Config, ConfigFile, ConfigSource, Overrides, Setting, backup, secrets};
 use crate::paths::is_absolute;
 use crate::ports::{Tables, Workspace};
 use crate::{Error, ErrorKind, Result, index};
@@ -24,15 +24,12 @@ const OUTSIDE: &str = "outside";
 /// The version of the stored format. Raise it and add a migration when [`StoredChoice`] or
 /// [`ConfigFile`] changes.
 const FORMAT: u8 = 2;
-/// The stamp of a copy from format 1.
-const MIGRATED: u64 = u64::MAX;
 
 /// The config that the user loaded. A parsed copy of its file is stored under another key.
 #[derive(Default, Serialize, Deserialize)]
 pub struct StoredChoice {
     format: u8,
-    /// The file's path and stamp.
-    pub file: Option<(String, u64)>,
+    pub source: Option<ConfigSource>,
     pub overrides: Overrides,
 }
 
@@ -91,7 +88,7 @@ impl<'a> Store<'a> {
         let has_copy = config.file.as_ref().is_some_and(|file| !file.is_outside_workspace());
         if has_copy
             && let Ok((stored, _)) = self.last_stored()
-            && (stored.path(), &stored.overrides) == (choice.path(), &choice.overrides)
+            && (&stored.source, &stored.overrides) == (&choice.source, &choice.overrides)
         {
             self.write(&choice, config.file.as_deref())?;
         }
@@ -110,15 +107,16 @@ impl<'a> Store<'a> {
         let Some(tables) = self.tables()? else { return Ok(()) };
         // A file from outside the workspace is never copied into it.
         let copy = file.filter(|file| !file.is_outside_workspace());
-        if let Some(path) = choice.path().filter(|path| is_absolute(path)) {
-            self.keep_outside(path, file.filter(|file| file.stamp == MIGRATED))?;
+        for path in choice.paths().iter().filter(|path| is_absolute(path)) {
+            // Only a copy from format 1 has no inputs.
+            self.keep_outside(path, file.filter(|file| file.inputs.is_empty()))?;
         }
         let changes = [
             index::put(TABLE, CHOICE.as_bytes(), choice),
             index::put(TABLE, COPY.as_bytes(), &copy),
         ];
         tables.commit(changes.into(), vec![])?;
-        backup::write(self.workspace, FORMAT, choice.path(), &choice.overrides)
+        backup::write(self.workspace, FORMAT, choice.source.as_ref(), &choice.overrides)
     }
 
     fn keep_outside(&self, path: &str, copy: Option<&ConfigFile>) -> Result<()> {
@@ -135,21 +133,22 @@ impl<'a> Store<'a> {
 
     fn restore(&self) -> Result<Option<StoredChoice>> {
         let backup = if self.workspace.is_shared() { None } else { backup::read(self.workspace)? };
-        let Some((format, path, overrides)) = backup else { return Ok(None) };
+        let Some((format, source, overrides)) = backup else { return Ok(None) };
         check_format(format)?;
         // A repository must not be able to select one of the user's other files.
-        if let Some(path) = path
-            .as_ref()
-            .filter(|it| is_absolute(it) || it.split(['/', '\\']).any(|part| part == ".."))
-            && self.outside(path)?.is_none()
-        {
+        let is_outside =
+            |it: &&String| is_absolute(it) || it.split(['/', '\\']).any(|part| part == "..");
+        for path in source.iter().flat_map(|it| &it.paths).filter(is_outside) {
+            if self.outside(path)?.is_some() {
+                continue;
+            }
             return Err(Error::invalid(format!(
                 "{} names a config outside the workspace, which you have not loaded before. Load \
                  one with preprocess_config, or call it with no arguments to clear it.",
                 backup::PATH
             )));
         }
-        Ok(Some(StoredChoice { format, file: path.map(|path| (path, 0)), overrides }))
+        Ok(Some(StoredChoice { format, source, overrides }))
     }
 
     /// Opens the workspace's config store, or returns `None` on a multi-user server. It fails if
@@ -167,20 +166,28 @@ impl<'a> Store<'a> {
     /// Reads the config that was stored last. Its `format` is 0 if there is none.
     fn last_stored(&self) -> Result<(StoredChoice, Option<ConfigFile>)> {
         let Some(tables) = self.tables()? else { return Ok(Default::default()) };
-        let choice: StoredChoice =
-            index::get(&*tables, TABLE, CHOICE.as_bytes())?.unwrap_or_default();
-        if choice.format == 1 {
+        let Some(bytes) = tables.get(TABLE, CHOICE.as_bytes())? else {
+            return Ok(Default::default());
+        };
+        if bytes.first() == Some(&1) {
+            let (_, file, overrides): (u8, Option<(String, u64)>, Overrides) =
+                index::decode(&bytes)?;
             let old: Option<FileOfFormat1> =
                 index::get(&*tables, TABLE, COPY.as_bytes())?.flatten();
             let old = old.filter(|old| secrets::refuse_environment(&old.path).is_ok());
             let copy = old.map(|old| old.migrate(self.workspace));
-            let choice = StoredChoice { format: FORMAT, ..choice };
+            let choice = StoredChoice {
+                format: FORMAT,
+                source: file.map(|(path, _)| source_of(path)),
+                overrides,
+            };
             self.write(&choice, copy.as_ref())?;
             return Ok((choice, copy));
         }
-        let copy = match choice.path().filter(|path| is_absolute(path)) {
-            Some(path) => self.outside(path).unwrap_or_default(),
-            None => index::get(&*tables, TABLE, COPY.as_bytes())?,
+        let choice: StoredChoice = index::decode(&bytes)?;
+        let copy = match choice.paths() {
+            [path] if is_absolute(path) => self.outside(path).unwrap_or_default(),
+            _ => index::get(&*tables, TABLE, COPY.as_bytes())?,
         };
         Ok((choice, copy.flatten()))
     }
@@ -197,14 +204,18 @@ fn check_format(format: u8) -> Result<()> {
 }
 
 impl StoredChoice {
-    fn path(&self) -> Option<&str> {
-        self.file.as_ref().map(|(path, _)| path.as_str())
+    fn paths(&self) -> &[String] {
+        self.source.as_ref().map_or(&[], |it| &it.paths)
     }
 
     fn of(config: &Config) -> Self {
-        let file = config.file.as_ref().map(|file| (file.path.clone(), file.stamp));
-        Self { format: FORMAT, file, overrides: config.overrides.clone() }
+        let source = config.file.as_ref().map(|file| file.source.clone());
+        Self { format: FORMAT, source, overrides: config.overrides.clone() }
     }
+}
+
+fn source_of(path: String) -> ConfigSource {
+    ConfigSource { paths: vec![path], ..ConfigSource::default() }
 }
 
 #[derive(Deserialize)]
@@ -226,13 +237,16 @@ struct CommandOfFormat1 {
 }
 
 impl FileOfFormat1 {
-    /// Converts to the current format. The stamp matches no real file, so the result is used only
+    /// Converts to the current format. It has no inputs that could be current, so the result is used only
     /// if the file cannot be read again.
     fn migrate(self, workspace: &dyn Workspace) -> ConfigFile {
         let mut file = ConfigFile::default();
         (file.path, file.format, file.warnings) = (self.path, self.format, self.warnings);
-        file.stamp = MIGRATED;
-        file.set_defines(self.defines, &[]);
+        file.source = source_of(file.path.clone());
+        file.has_fragment =
+            file.format == "kconfig" && super::part::is_named_like_fragment(&file.path);
+        file.has_whole = !file.has_fragment;
+        file.set_defines(self.defines.into_iter().collect());
         let entry = |(path, command): (String, CommandOfFormat1)| {
             CompileEntry::with_flags(path, command.defines.into_iter(), command.paths)
         };

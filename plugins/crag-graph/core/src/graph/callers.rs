@@ -183,7 +183,7 @@ impl CallGraph {
             }
         }
         search.pending.sort_by_cached_key(|(_, it)| {
-            std::cmp::Reverse((self.index.path(it.file), it.used.line))
+            std::cmp::Reverse((self.index.order_of(it.file), it.used.line))
         });
         search.pending.dedup_by(|a, b| {
             (a.1.file, a.1.used.line, &a.0) == (b.1.file, b.1.used.line, &b.0)
@@ -302,7 +302,8 @@ impl CallGraph {
             found += search.links[before..].iter().filter(|it| counts(it)).count();
         }
         // Unless they are listed, the calls through pointers are counted only if that is quick.
-        let is_wanted = || wanted.follow == Follow::Indirect || self.has_few_pointer_calls(&search.links);
+        let is_wanted =
+            || wanted.follow == Follow::Indirect || self.has_few_pointer_calls(&search.links);
         if search.through_pointers.is_none() && search.pending.is_empty() && is_wanted() {
             search.through_pointers = Some(self.callers_through_pointers(&search.links).into());
         }

@@ -55,14 +55,14 @@ impl CallGraph {
 
     /// What a file is linked into. One that is in the kernel counts as being only there.
     fn images(&self, file: FileId) -> Vec<Image> {
-        if self.index.build().tops.is_empty() || self.config().database().is_some() {
+        if self.preprocessor.build().tops.is_empty() || self.config().database().is_some() {
             return vec![Image::Main];
         }
         let is_source = mortise_kbuild::is_source(&self.index.path(file));
         let units = if is_source { self.preprocessor.presence(file) } else { [].into() };
         let roots = units.iter().map(|(unit, _)| unit.root).chain(units.is_empty().then_some(file));
         let images: Vec<Image> = roots
-            .filter_map(|root| self.index.listed(root))
+            .filter_map(|root| self.preprocessor.listed(root))
             .flat_map(|it| it.images.clone())
             .collect();
         match images.iter().find(|it| matches!(it, Image::Main | Image::Archive(_))) {

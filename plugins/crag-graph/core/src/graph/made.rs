@@ -102,7 +102,7 @@ impl CallGraph {
         Origin { file, line }: Origin,
         name: &str,
     ) -> Option<FunctionId> {
-        if paths::is_absolute(&self.index.path(file)) {
+        if crate::index::external::is_external(file) && paths::is_absolute(&self.index.path(file)) {
             return None;
         }
         let indexed =

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use mortise_conditions::{Cond, is_satisfiable};
+use mortise_conditions::Cond;
 use rustc_hash::FxHashMap;
 
 use super::{CallGraph, Follow, FunctionId, Link, Selection, Wanted};
@@ -108,8 +108,9 @@ impl CallGraph {
         }
         search.outcome.has_chain = hops.is_some();
         // Conditions are ignored at first, since the shortest path is nearly always feasible.
-        let is_feasible =
-            |hops: &Vec<Hop>| is_satisfiable(&Cond::all(hops.iter().map(|hop| self.needs_of(hop))));
+        let is_feasible = |hops: &Vec<Hop>| {
+            self.preprocessor.is_possible(&Cond::all(hops.iter().map(|hop| self.needs_of(hop))))
+        };
         search.outcome.hops =
             hops.and_then(
                 |hops| if is_feasible(&hops) { Some(hops) } else { search.feasible(&starts) },
@@ -308,7 +309,8 @@ impl Search<'_> {
         while let Some(at) = queue.pop_front().filter(|_| !self.is_spent(nodes.len())) {
             for (hop, next) in self.hops_from(nodes[at].0) {
                 let needs = nodes[at].1.clone().and(self.graph.needs_of(&hop));
-                if !is_satisfiable(&needs) {
+
+                if needs != nodes[at].1 && !self.graph.preprocessor.is_possible(&needs) {
                     continue;
                 }
                 let Some(next) = next else {

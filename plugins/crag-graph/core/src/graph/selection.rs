@@ -83,7 +83,9 @@ impl CallGraph {
         }
         macros.retain(|id| owner.is_none() && is_in_file(id));
         for list in [&mut functions, &mut macros] {
-            list.sort_by_cached_key(|&id| (self.index.path(id.file), self.definition(id).line, id));
+            list.sort_by_cached_key(|&id| {
+                (self.index.order_of(id.file), self.definition(id).line, id)
+            });
             list.dedup();
         }
         let selection = Selection {
@@ -179,7 +181,7 @@ impl CallGraph {
 
     /// Finds the file at this path, or the only one whose path ends with it.
     pub fn select_file(&self, given: &str, root: &str) -> Result<FileId> {
-        let path = paths::relative_to(root, given).unwrap_or_default();
+        let path = paths::relative_to(root, given).unwrap_or(given.to_owned());
         if let Some(file) = self.index.file_at(&path) {
             return Ok(file);
         }

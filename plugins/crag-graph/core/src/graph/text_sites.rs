@@ -119,9 +119,7 @@ impl CallGraph {
         self.unindexed_includes.get_or_init(|| {
             let included = self.index.postings::<IncludedSource>("");
             let is_c = |file: FileId| self.index.head(file).dialect.is_some();
-            let is_foreign = |name: &str| {
-                name.contains('.') && !mortise_kbuild::is_source(name) && !name.ends_with(".rs")
-            };
+            let is_foreign = |name: &str| name.contains('.') && !mortise_kbuild::is_source(name);
             included
                 .iter()
                 .filter(|(file, it)| is_foreign(&it.file_name) && is_c(*file))

@@ -11,10 +11,11 @@ use crate::ports::{FileEntry, FileKind, Tables, WalkProblem, Workspace};
 use crate::{Result, paths};
 
 /// Files that are worth offering to `preprocess_config`.
-pub const CONFIG_PATTERNS: [&str; 8] = [
+pub const CONFIG_PATTERNS: [&str; 9] = [
     "*.config",
     "*defconfig",
     "sdkconfig",
+    "sdkconfig.defaults",
     "prj.conf",
     "compile_commands.json",
     "config.h",
@@ -225,13 +226,20 @@ impl Changes {
         let is_input = |path: &String| build::is_input(path) || other_builds::is_input(path);
         let loses_source = |known: &FileRecord| known.outlined.is_some();
         let sources_changed = !self.sources.is_empty() || self.gone.values().any(loses_source);
-        // An object is made from assembly if there is such a file.
+        // An object is made from assembly or Rust if there is such a file.
         let new_sources =
             self.sources.iter().filter(|(_, file)| file.old.is_none()).map(|(path, _)| path);
+        let mut new_or_gone = new_sources.chain(self.gone.keys()).peekable();
+        let summary = build::summary(tables)?;
+        // A plan that is made for one config is kept until the stored one is made again.
+        let has_own_plans = summary.depends_on_strings || summary.sdk.is_some();
         Ok(self.gone.keys().chain(self.others.keys()).any(is_input)
-            || new_sources.chain(self.gone.keys()).any(|path| path.ends_with(".S"))
+            || (has_own_plans && new_or_gone.peek().is_some())
+            || new_or_gone.any(|path| {
+                path.ends_with(".S") || (path.ends_with(".rs") && !summary.tops.is_empty())
+            })
             || self.sources.keys().any(|path| other_builds::is_input(path))
-            || (sources_changed && build::reads_sources(tables)?))
+            || (sources_changed && summary.reads_sources))
     }
 
     /// Every key that the `paths` table will have once these changes are applied.

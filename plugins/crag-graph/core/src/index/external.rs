@@ -39,6 +39,9 @@ pub struct Externals {
     ids: Memo<String, Probe<FileId>>,
     listings: Memo<String, Probe<Names>>,
     system_checked: Cell<Option<Instant>>,
+    /// The headers that a build would generate, by their text, and the text of each.
+    generated: Memo<String, FileId>,
+    texts: Memo<FileId, Rc<str>>,
 }
 
 impl Externals {
@@ -59,7 +62,7 @@ impl Externals {
         has_changed
     }
 
-    fn disk(&self) -> Disk {
+    pub(crate) fn disk(&self) -> Disk {
         self.disk.borrow().clone().expect("a graph is attached before it is read")
     }
 
@@ -93,6 +96,16 @@ impl Externals {
         probe.1
     }
 
+    /// Gives an id to a file that is not on the disk.
+    pub fn generate(&self, path: &str, text: &str) -> FileId {
+        self.generated.get(text).unwrap_or_else(|| {
+            self.paths.borrow_mut().push(path.into());
+            let id = FIRST_ID + self.paths.borrow().len() as FileId - 1;
+            self.texts.put(id, text.into());
+            self.generated.set(text.to_owned(), id)
+        })
+    }
+
     /// Whether `path` exists below `directory`. Most headers are in none of the directories that
     /// are searched first, and one listing answers for all of them.
     fn exists(&self, directory: &str, path: &str) -> bool {
@@ -116,6 +129,7 @@ impl IndexReader {
     pub(crate) fn text(&self, file: FileId) -> Option<Vec<u8>> {
         let (path, (root, files)) = (self.path(file), self.externals.disk());
         let content = match is_external(file) {
+            true if let Some(text) = self.externals.texts.get(&file) => text.as_bytes().to_vec(),
             true => self.externals.read(&path)?,
             false => files.read(&join(&root, &path)).ok()?,
         };
@@ -130,7 +144,7 @@ impl IndexReader {
         let (root, files) = self.externals.disk();
         let absolute = join(&join(&root, directory), path);
         let inside = paths::relative_to(&root, &absolute);
-        if let Some(file) = inside.as_deref().and_then(|path| self.file_at(path)) {
+        if let Some(file) = self.file_at(inside.as_deref().unwrap_or(&absolute)) {
             return Some(file);
         }
         let is_absolute = paths::is_absolute(path);

@@ -26,11 +26,11 @@ const SYSTEMS: [(&str, &[&str]); 17] = [
 ];
 
 pub fn patterns() -> impl Iterator<Item = &'static str> {
-    SYSTEMS.iter().flat_map(|(_, patterns)| patterns.iter().copied())
+    SYSTEMS.iter().flat_map(|(_, patterns)| patterns.iter().copied()).chain(["*.cmake"])
 }
 
 pub fn is_input(path: &str) -> bool {
-    system_of(path).is_some()
+    system_of(path).is_some() || path.ends_with(".cmake")
 }
 
 fn system_of(path: &str) -> Option<usize> {

@@ -7,12 +7,16 @@ use std::rc::Rc;
 
 use mortise_conditions::Cond;
 use mortise_frontend::{Library, Source};
-use mortise_kbuild::Flag;
+use mortise_kbuild::{Flag, Reason};
+use rustc_hash::FxHashMap;
 
 use super::build::{self, Listed, Summary};
 use super::external::{Externals, is_external};
+use super::kconfig::KconfigCache;
 use super::made::MadeDefinitions;
+use super::plans::ConfiguredPlan;
 use super::postings::{Key, Posting};
+use super::roots::Root;
 use super::segment::{self, NameList};
 use super::{Body, Dialect, FileId, FileRecord, Guard, GuardId, Head, Meta};
 use crate::gaps::Gaps;
@@ -36,6 +40,7 @@ pub struct IndexReader {
     meta: RefCell<Meta>,
     pub externals: Externals,
     pub gaps: Gaps,
+    pub roots: Vec<Root>,
     // These are valid until the next commit.
     paths: Memo<FileId, Option<Rc<str>>>,
     ids: Memo<String, Option<FileId>>,
@@ -43,6 +48,10 @@ pub struct IndexReader {
     summary: RefCell<Option<Rc<Summary>>>,
     listed: Memo<FileId, Option<Rc<Listed>>>,
     flag_sets: Memo<u32, Rc<[Flag]>>,
+    /// Every listed source, once something has needed most of them.
+    all_listed: RefCell<Option<FxHashMap<String, Rc<Listed>>>>,
+    pub(super) plans: Memo<u64, Rc<ConfiguredPlan>>,
+    pub(super) kconfig: KconfigCache,
     // These are valid until the index is rebuilt.
     heads: Memo<FileId, Rc<ParsedHead>>,
     bodies: Memo<FileId, Rc<Body>>,
@@ -106,6 +115,9 @@ impl IndexReader {
             self.summary.take();
             self.listed.clear();
             self.flag_sets.clear();
+            self.all_listed.take();
+            self.plans.clear();
+            self.kconfig.clear();
         }
         self.meta.replace(meta);
         self.tables.replace(Some(tables));
@@ -114,7 +126,8 @@ impl IndexReader {
     /// Fails if any read since [`IndexReader::attach`] failed. The reader must then be discarded.
     pub fn detach(&self) -> Result<()> {
         self.tables.take();
-        self.first_error.take().map_or(Ok(()), Err)
+        let of_roots: Vec<Result<()>> = self.roots.iter().map(|it| it.reader.detach()).collect();
+        self.first_error.take().map_or(Ok(()), Err).and(of_roots.into_iter().collect())
     }
 
     pub fn meta(&self) -> Ref<'_, Meta> {
@@ -134,8 +147,9 @@ impl IndexReader {
     }
 
     fn known_path(&self, file: FileId) -> Option<Rc<str>> {
-        self.paths.get_or(file, || {
-            self.read(|tables| index::get(tables, index::FILES, &file.to_be_bytes()))
+        self.paths.get_or(file, || match self.in_root(file) {
+            Some((root, own)) => root.reader.known_path(own).map(|it| root.absolute(&it).into()),
+            None => self.read(|tables| index::get(tables, index::FILES, &file.to_be_bytes())),
         })
     }
 
@@ -147,12 +161,20 @@ impl IndexReader {
     }
 
     pub fn file_at(&self, path: &str) -> Option<FileId> {
+        if let Some((root, own)) = self.root_of(path) {
+            return root.reader.file_at(&own).map(|it| root.id(it));
+        }
         self.ids.get(path).unwrap_or_else(|| {
             let known: Option<FileRecord> =
                 self.read(|tables| index::get(tables, index::PATHS, path.as_bytes()));
             self.ids
                 .set(path.to_owned(), known.and_then(|known| known.outlined).map(|file| file.id))
         })
+    }
+
+    /// Whether the workspace has this source, build file or manifest.
+    pub(crate) fn is_recorded(&self, path: &str) -> bool {
+        self.read(|tables| tables.get(index::PATHS, path.as_bytes())).is_some()
     }
 
     pub fn has_directory(&self, path: &str) -> bool {
@@ -186,6 +208,23 @@ impl IndexReader {
         self.heads.get_or(file, || Rc::new(self.record::<Head>(index::HEADS, file).into()))
     }
 
+    /// Reads all heads in one pass, for an answer that needs most of them.
+    pub(crate) fn load_heads(&self) {
+        self.read(|tables| {
+            tables.each_with_prefix(index::HEADS, b"", |entry| {
+                let file = entry
+                    .key
+                    .try_into()
+                    .map(FileId::from_be_bytes)
+                    .map_err(|_| index::damaged())?;
+                if self.heads.get(&file).is_none() {
+                    self.heads.put(file, Rc::new(index::decode::<Head>(&entry.value)?.into()));
+                }
+                Ok(())
+            })
+        });
+    }
+
     pub fn body(&self, file: FileId) -> Rc<Body> {
         if is_external(file) {
             return Rc::default();
@@ -208,6 +247,9 @@ impl IndexReader {
     }
 
     fn record<T: Default + serde::de::DeserializeOwned>(&self, table: &str, file: FileId) -> T {
+        if let Some((root, own)) = self.in_root(file) {
+            return root.reader.record(table, own);
+        }
         self.read(|tables| {
             index::get(tables, table, &file.to_be_bytes())?.ok_or_else(index::damaged)
         })
@@ -254,6 +296,7 @@ impl IndexReader {
                 cached.list.downcast::<Vec<(FileId, P)>>().ok()?,
             ))
         });
+        let is_new = cached.is_none();
         let (mut list, known_below) = match cached {
             Some((generation, _, list)) if generation == meta.generation => return list,
             Some((_, next_file, list)) => (list.to_vec(), next_file),
@@ -270,6 +313,15 @@ impl IndexReader {
             file < known_below || segment.is_none_or(|segment| segment.removed_files > 0)
         };
         list.retain(|&(file, _)| !may_be_gone(file) || self.known_path(file).is_some());
+
+        for root in self.roots.iter().filter(|_| is_new) {
+            list.extend(
+                root.reader
+                    .postings::<P>(name)
+                    .iter()
+                    .map(|(file, it)| (root.id(*file), it.clone())),
+            );
+        }
 
         if self.cached_postings.replace(self.cached_postings.get() + list.len() + 4)
             > MAX_CACHED_POSTINGS
@@ -298,17 +350,47 @@ impl IndexReader {
             .collect()
     }
 
+    /// The stored plan. Under a config, use the preprocessor's.
     pub fn build(&self) -> Rc<Summary> {
-        self.summary.borrow_mut().get_or_insert_with(|| Rc::new(self.read(build::summary))).clone()
+        let read = || Rc::new(self.with_builds_of_roots(self.read(build::summary)));
+        self.summary.borrow_mut().get_or_insert_with(read).clone()
     }
 
-    pub fn listed(&self, file: FileId) -> Option<Rc<Listed>> {
-        self.listed.get_or(file, || {
-            self.read(|tables| build::listed(tables, &self.path(file))).map(Rc::new)
+    pub(crate) fn listed(&self, file: FileId) -> Option<Rc<Listed>> {
+        self.listed.get_or(file, || match (self.in_root(file), &*self.all_listed.borrow()) {
+            (Some((root, own)), _) => root.reader.listed(own).map(|it| Rc::new(root.listed(&it))),
+            (None, Some(all)) => all.get(&*self.path(file)).cloned(),
+            (None, None) => {
+                self.read(|tables| build::listed(tables, &self.path(file))).map(Rc::new)
+            }
         })
     }
 
-    pub fn flag_set(&self, id: u32) -> Rc<[Flag]> {
-        self.flag_sets.get_or(id, || self.read(|tables| build::flag_set(tables, id)).into())
+    /// Reads the whole plan in one pass, for an answer that needs most of it.
+    pub(crate) fn load_listed(&self) {
+        let read =
+            || self.listed_with("").into_iter().map(|(path, it)| (path, Rc::new(it))).collect();
+        self.all_listed.borrow_mut().get_or_insert_with(read);
+    }
+
+    /// The workspace's listed sources whose conditions have this text.
+    pub(crate) fn listed_with(&self, text: &str) -> Vec<(String, Listed)> {
+        self.read(|tables| build::listed_with(tables, text))
+    }
+
+    pub(crate) fn reasons(&self, file: FileId) -> Vec<Reason> {
+        match self.in_root(file) {
+            Some((root, own)) => {
+                root.reader.reasons(own).into_iter().map(|it| root.reason(it)).collect()
+            }
+            None => self.read(|tables| build::reasons(tables, &self.path(file))),
+        }
+    }
+
+    pub(crate) fn flag_set(&self, id: u32) -> Rc<[Flag]> {
+        self.flag_sets.get_or(id, || match self.in_root(id) {
+            Some((root, own)) => root.reader.flag_set(own).iter().map(|it| root.flag(it)).collect(),
+            None => self.read(|tables| build::flag_set(tables, id)).into(),
+        })
     }
 }

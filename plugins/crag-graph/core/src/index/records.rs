@@ -12,7 +12,7 @@ use crate::Result;
 use crate::ports::Tables;
 
 /// The version of the stored format. An index with any other version is rebuilt.
-const FORMAT: u8 = 7;
+const FORMAT: u8 = 8;
 
 pub type FileId = u32;
 /// A 1-based index into [`Head::guards`]. 0 means unconditional.
@@ -25,7 +25,7 @@ pub struct Meta {
     pub epoch: u64,
     /// The number of commits since the last rebuild.
     pub generation: u64,
-    /// The generation in which the build plan last changed.
+    /// The generation in which a build file last changed.
     pub plan_generation: u64,
     /// A digest of the grammars that made the outlines.
     pub grammars: u64,

@@ -119,7 +119,7 @@ impl Environment for Build<'_> {
         let is_missing = match preprocessor.command(self.unit.id) {
             // If the whole search path is known, a working build cannot reach a missing header.
             Some(_) => is_certain || !preprocessor.compiler(self.unit.id).has_system_headers(),
-            None => nearest.is_empty(),
+            None => nearest.is_empty() && (is_certain || !preprocessor.is_in_cmake_tree(includer)),
         };
         if is_missing {
             self.note_missing(includer, header, position);

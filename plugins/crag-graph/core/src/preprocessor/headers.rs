@@ -48,7 +48,9 @@ impl Preprocessor {
                     // Such an include finds another header first, which leaves this one out.
                     let includes = &self.index.head(includer).includes;
                     is_ever_compiled |= includes.get(index as usize).is_some_and(|include| {
-                        include.kind == IncludeKind::System && fits(&path, &include.path)
+                        let is_link = include.path.starts_with("asm/arch/");
+                        include.kind == IncludeKind::System
+                            && (is_link || fits(&path, &include.path))
                     });
                     continue;
                 };
@@ -102,7 +104,10 @@ impl Preprocessor {
         if let Some(found) = self.unlisted_includer(header) {
             return vec![(found, Cond::True)];
         }
-        if !is_ever_compiled {
+        // Of the boards' headers, U-Boot's generated `config.h` includes only one.
+        is_ever_compiled |= self.board_header().is_some()
+            && paths::ends_with(paths::directory(&path), "include/configs");
+        if !is_ever_compiled && !self.is_in_cmake_tree(header) {
             // Nothing here includes it, as with a library's public header.
             return vec![(own, allowed)];
         }
@@ -116,10 +121,14 @@ impl Preprocessor {
         Vec::new()
     }
 
-    /// Finds a unit of the compilation database that reaches the header by a forced include, or
+    /// Finds a unit that reaches the header by a forced include of the compilation database, or
     /// through a file that is not indexed. Units that share a command behave alike, so one of each
     /// is tried.
     fn unlisted_includer(&self, header: FileId) -> Option<UnitId> {
+        if let Some(root) = self.board_header() {
+            let id = UnitId { root, command: 0 };
+            return self.contains(&self.unit(id), header).then_some(id);
+        }
         let database = self.config.database()?;
         let units = self.sampled_headers.get_or_init(|| {
             let mut files: Vec<_> = database.files.iter().collect();

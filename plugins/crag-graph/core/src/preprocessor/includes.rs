@@ -71,7 +71,7 @@ impl Preprocessor {
         self.search_paths.get_or(top, || {
             let mut search = SearchPath::default();
             // If no architecture is chosen, following all of them would mix their macros.
-            self.extend_search(&mut search, &self.index.build().tops[top].flags, true);
+            self.extend_search(&mut search, &self.build().tops[top].flags, true);
             Rc::new(search)
         })
     }
@@ -80,9 +80,8 @@ impl Preprocessor {
     fn own_search_path<'u>(&self, unit: &'u Unit) -> &'u SearchPath {
         unit.search.get_or_init(|| {
             let mut search = SearchPath::default();
-            for &set in self.index.listed(unit.id.root).iter().flat_map(|listed| &listed.flag_sets)
-            {
-                self.extend_search(&mut search, &self.index.flag_set(set), false);
+            for &set in self.listed(unit.id.root).iter().flat_map(|listed| &listed.flag_sets) {
+                self.extend_search(&mut search, &self.flag_set(set), false);
             }
             search
         })
@@ -132,11 +131,19 @@ impl Preprocessor {
         top.forced.iter().chain(&own.forced).map(find).collect()
     }
 
-    fn indexed_in(&self, directory: &str, path: &str) -> Option<FileId> {
-        match is_absolute(path) {
-            true => self.index.file_at(&paths::relative_to(&self.index.externals.root(), path)?),
-            false => self.index.file_at(&paths::join_in_tree(directory, path)?),
+    /// Joins a path as the index would have it: relative in the workspace, and absolute in a root.
+    fn located(&self, directory: &str, path: &str) -> Option<String> {
+        match is_absolute(path) || is_absolute(directory) {
+            true => Some(
+                self.index.shortened(&paths::join(directory, &paths::with_forward_slashes(path))),
+            ),
+            false => paths::join_in_tree(directory, path),
         }
+    }
+
+    fn indexed_in(&self, directory: &str, path: &str) -> Option<FileId> {
+        let path = self.located(directory, path)?;
+        self.generated_header(&path).or_else(|| self.index.file_at(&path))
     }
 
     /// Finds `path` relative to `directory`. A header outside the index counts only under a
@@ -149,7 +156,7 @@ impl Preprocessor {
             Some(_) => self.index.file_on_disk(directory, &path.replace('\\', "/")),
             None if paths::is_header(path) || is_absolute(path) => self.indexed_in(directory, path),
             None => {
-                let path = paths::join_in_tree(directory, path)?;
+                let path = self.located(directory, path)?;
                 self.index.file_on_disk(paths::directory(&path), paths::file_name(&path))
             }
         }
@@ -231,7 +238,8 @@ impl Preprocessor {
     pub(super) fn is_config_header_name(&self, included: &str) -> bool {
         let (name, file) = (paths::file_name(included), self.config.file.as_ref());
         file.filter(|file| file.database.is_none()).is_some_and(|file| {
-            KCONFIG_HEADERS.contains(&name) || name == paths::file_name(&file.path)
+            KCONFIG_HEADERS.contains(&name)
+                || file.source.paths.iter().any(|it| name == paths::file_name(it))
         })
     }
 
@@ -250,7 +258,7 @@ impl Preprocessor {
             let own: FxHashSet<Symbol> = source.macro_names().collect();
             let shared = own.iter().filter(|name| self.config.governs(name.as_str())).count();
             let is_generated = paths::file_name(paths::directory(&path)) == "generated";
-            *path != *config.path
+            config.source.paths.iter().all(|it| **it != *path)
                 && (is_generated || 2 * shared >= own.len().min(config.defines.len()).max(1))
         })
     }

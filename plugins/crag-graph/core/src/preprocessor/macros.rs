@@ -281,7 +281,12 @@ impl Preprocessor {
     /// The value that the config substitutes for a header's `#define`. An override is a "what if",
     /// so no header may undo it, and a loaded file replaces the project's own `config.h`.
     pub(super) fn config_override_in(&self, header: FileId, name: &str) -> Option<Meaning> {
-        let in_file = || self.config.in_file(name).filter(|_| self.is_own_config_header(header));
+        if name == super::options::STAGE_TEST && !self.config.is_closed() {
+            return Some(self.stage_test(header));
+        }
+        // U-Boot's headers are written to adjust what Kconfig gives.
+        let is_replaced = || self.is_own_config_header(header) && self.board_header().is_none();
+        let in_file = || self.config.in_file(name).filter(|_| is_replaced());
         self.config.overridden(name).or_else(in_file).map(|setting| setting.meaning())
     }
 

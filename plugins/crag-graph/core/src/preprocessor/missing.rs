@@ -61,7 +61,15 @@ impl Preprocessor {
         self.missing_names.get_or((missing.includer, missing.header.path, name), || {
             let (path, name) = (missing.header.path.as_str(), name.as_str());
             let defines = libc::standard_header_defines(path, name).unwrap_or_else(|| {
-                !self.is_generated_by_kbuild(missing) || libc::generated_header_defines(path, name)
+                match self.is_in_cmake_tree(missing.includer) {
+                    true if !missing.header.is_quoted || path.starts_with("sys/") => {
+                        libc::toolchain_header_defines(name)
+                    }
+                    _ => {
+                        !self.is_generated_by_kbuild(missing)
+                            || libc::generated_header_defines(path, name)
+                    }
+                }
             });
             defines && self.may_come_from_missing_header(name)
         })
@@ -74,7 +82,7 @@ impl Preprocessor {
         self.generated_headers.get_or((includer, header.path), || {
             let includer = self.index.path(includer);
             let Some(top) = self.kbuild_top(&includer) else { return false };
-            let (path, build) = (header.path.as_str(), self.index.build());
+            let (path, build) = (header.path.as_str(), self.build());
             let has_architectures = !build.tops[top].exclusive.is_empty();
             if path.split('/').any(|part| part == "generated")
                 || path == "linux/version.h"

@@ -4,6 +4,7 @@
 //! that an answer touches, and caches them, so switching configs needs no pass over the tree.
 
 mod causes;
+pub mod difference;
 mod enable;
 mod environment;
 mod headers;
@@ -11,6 +12,7 @@ mod includes;
 mod macros;
 mod missing;
 mod options;
+mod plan;
 mod presence;
 mod templates;
 mod unit;
@@ -69,6 +71,11 @@ pub enum Mode {
 pub struct Preprocessor {
     pub index: Rc<IndexReader>,
     pub config: Config,
+    /// The plan that was made for this config, if the stored one does not do.
+    plan: OnceCell<Option<Rc<crate::index::plans::ConfiguredPlan>>>,
+    /// The unit of U-Boot's `config.h`, in which the board's own options are looked up.
+    board_unit: OnceCell<unit::Unit>,
+    is_reading_board: Cell<bool>,
     presence: Memo<FileId, Rc<presence::Presence>>,
     instances: Memo<FileId, Rc<presence::Presence>>,
     /// The residual condition of the code under each guard.
@@ -97,7 +104,8 @@ pub struct Preprocessor {
     external_inclusions: OnceCell<FxHashMap<FileId, Vec<presence::Inclusion>>>,
     /// The compiler to assume when nothing is known about it.
     any_compiler: Compiler,
-    kernel_compiler: OnceCell<Compiler>,
+    /// The compiler that the options of a kernel or an SDK describe.
+    build_compiler: OnceCell<Option<Compiler>>,
     compilers: OnceCell<Vec<Compiler>>,
     /// Whether any compiled source file, as opposed to a header, defines each name.
     includer_names: Memo<Rc<str>, bool>,
@@ -155,6 +163,7 @@ impl Preprocessor {
             parts.extend(chain.into_iter().map(|guard| self.written(file, guard)));
         }
         let is_repeat = |part: &Cond| matches!(part, Cond::AtRunTime(test) if parts.iter().any(|other| other.implies(test)));
+        parts.iter().for_each(|part| self.report_assumptions(part));
         match Cond::all(parts.iter().filter(|part| !is_repeat(part)).cloned()) {
             // A name may be redefined between two lines that seem to contradict each other.
             Cond::False if !parts.contains(&Cond::False) => {
@@ -168,7 +177,10 @@ impl Preprocessor {
     /// constants.
     pub fn written(&self, file: FileId, guard: GuardId) -> Cond {
         let head = self.index.head(file);
-        let cond = head.expression(guard);
+        let mut cond = head.expression(guard);
+        if head.guard(guard).is_some_and(|it| it.expression.contains("CONFIG_IS_ENABLED")) {
+            cond = self.for_stage(file, &cond);
+        }
         if !head.guard(guard).is_some_and(|guard| guard.is_branch) {
             return cond;
         }

@@ -2,7 +2,7 @@
 //! compiler.
 
 use mortise_conditions::{Cases, Cond, Meaning};
-use mortise_kbuild::{Effect, Flag};
+use mortise_kbuild::{Effect, Flag, System};
 
 use super::unit::{Unit, UnitId};
 use super::{Mode, Preprocessor};
@@ -16,12 +16,18 @@ use crate::paths;
 /// Reserved names that a build may pass on the command line, and that no compiler sets by itself.
 const FEATURE_TESTS: [&str; 6] = ["_SOURCE", "_BITS", "_H", "_H_", "_H__", "DEBUG"];
 
+pub(super) const STAGE_TEST: &str = "CONFIG_IS_ENABLED";
+
 impl Preprocessor {
-    /// The index, in the build plan, of the Kbuild tree that contains this path.
+    /// The index, in the build plan, of the tree that contains this path. A root's header that
+    /// is in none belongs to the workspace's.
     pub fn top_of(&self, path: &str) -> Option<usize> {
-        let build = self.index.build();
-        let tops =
-            build.tops.iter().enumerate().filter(|(_, top)| paths::is_within(path, &top.directory));
+        let build = self.build();
+        let tops = build.tops.iter().enumerate().filter(|(_, top)| {
+            paths::is_within(path, &top.directory)
+                && (paths::is_header(path)
+                    || paths::is_absolute(path) == paths::is_absolute(&top.directory))
+        });
         tops.max_by_key(|(_, top)| top.directory.len()).map(|(index, _)| index)
     }
 
@@ -31,12 +37,12 @@ impl Preprocessor {
             return cond.clone();
         }
         cond.resolve(&mut |name: &str| {
-            vec![(
-                Cond::True,
-                self.config
-                    .setting(name)
-                    .map_or_else(|| self.unset(mode), |setting| setting.meaning()),
-            )]
+            let meaning = match self.config.setting(name) {
+                Some(setting) => setting.meaning(),
+                None if self.config.is_unknown(name) => Meaning::Free,
+                None => self.board_option(name).unwrap_or_else(|| self.unset(mode)),
+            };
+            vec![(Cond::True, meaning)]
         })
     }
 
@@ -53,7 +59,7 @@ impl Preprocessor {
         if let Some(database) = self.config.database() {
             return database.flag_names.contains(name);
         }
-        let build = self.index.build();
+        let build = self.build();
         (name == "MODULE" && !build.tops.is_empty()) || build.flag_names.contains(name)
     }
 
@@ -65,7 +71,7 @@ impl Preprocessor {
         };
         name.starts_with('_')
             && self.config.database().is_none()
-            && matches!(&self.index.build().tops[..], [only] if only.flags.iter().any(defines))
+            && matches!(&self.build().tops[..], [first, others @ ..] if (others.is_empty() || !self.index.roots.is_empty()) && first.flags.iter().any(defines))
     }
 
     /// Whether `if (NAME)` in ordinary code could be decided at compile time.
@@ -80,7 +86,7 @@ impl Preprocessor {
 
     /// BusyBox defines `ENABLE_X` as 1 or 0, as `CONFIG_X` is set.
     fn aliased_option(&self, file: FileId, name: &str) -> Option<String> {
-        let build = self.index.build();
+        let build = self.build();
         let is_alias = |prefix: &String| name.starts_with(prefix);
         if !build.tops.iter().any(|top| top.option_macro_prefixes.iter().any(is_alias)) {
             return None;
@@ -119,6 +125,23 @@ impl Preprocessor {
         match (self.config.overridden(name).filter(|_| is_configured), &in_file) {
             (Some(setting), _) => return only(setting.meaning()),
             (_, Some(setting @ Setting::Text(_))) => return only(setting.meaning()),
+            // Kconfig gives a number or a string where it can, so this is `y` or not set.
+            _ if is_configured && self.config.is_unknown(name) => {
+                let is_on = self.index.gaps.leaf(Gap::UnknownOption(name.into()));
+                return vec![
+                    (is_on, Meaning::Object("1".into())),
+                    (Cond::True, Meaning::Undefined),
+                ];
+            }
+            // The compiler's own `<stdarg.h>` is not in the tree.
+            _ if matches!(name, "va_start" | "va_end" | "va_arg" | "va_copy")
+                && self.kbuild_top(&self.index.path(file)).is_some() =>
+            {
+                return only(Meaning::Function(
+                    format!("(...) __builtin_{name}(__VA_ARGS__)").into(),
+                ));
+            }
+            _ if name == STAGE_TEST => return only(self.stage_test(file)),
             _ => {}
         }
         let mut cases = Cases::new();
@@ -126,7 +149,7 @@ impl Preprocessor {
             self.add_unit_flags(unit.id, name, mode, &mut cases);
         }
         if let Some(top) = self.kbuild_top(&self.index.path(file)) {
-            self.add_flags(&self.index.build().tops[top].flags, name, mode, &mut cases);
+            self.add_flags(&self.build().tops[top].flags, name, mode, &mut cases);
         }
         if cases.iter().any(|(holds, _)| holds.is_true()) {
             return cases;
@@ -143,6 +166,15 @@ impl Preprocessor {
         cases
     }
 
+    /// A definition of `CONFIG_IS_ENABLED` that can keep its option symbolic, as U-Boot's cannot.
+    pub(super) fn stage_test(&self, file: FileId) -> Meaning {
+        let prefix = self.stage_prefix(file);
+        Meaning::Function(
+            format!("(option, ...) IS_ENABLED(CONFIG_{prefix}##option) __VA_OPT__(, __VA_ARGS__)")
+                .into(),
+        )
+    }
+
     fn is_cpp(&self, file: FileId) -> bool {
         self.index.head(file).dialect == Some(Dialect::Cpp)
     }
@@ -154,15 +186,17 @@ impl Preprocessor {
                 .get_or_init(|| database.toolchains.iter().map(Compiler::new).collect());
             return &all[command.toolchain as usize];
         }
-        if !self.config.is_closed() || !self.is_always_defined("__KERNEL__") {
-            return &self.any_compiler;
-        }
-        self.kernel_compiler.get_or_init(|| {
-            Compiler::of_kernel(|option| match self.config.setting(&format!("CONFIG_{option}")) {
-                Some(Setting::Text(text)) => Some(text),
-                _ => None,
-            })
-        })
+        let value = |option: &str| match self.config.setting(&format!("CONFIG_{option}")) {
+            Some(Setting::Text(text)) => Some(text),
+            _ => None,
+        };
+        let find = || match self.build().tops.first().filter(|_| self.config.is_closed())?.system {
+            System::Kbuild => {
+                self.is_always_defined("__KERNEL__").then(|| Compiler::of_kernel(value))
+            }
+            System::CMake => Compiler::of_firmware(value),
+        };
+        self.build_compiler.get_or_init(find).as_ref().unwrap_or(&self.any_compiler)
     }
 
     /// How the compiler of `file` predefines a name. Returns `None` if it is not a compiler's
@@ -245,9 +279,9 @@ impl Preprocessor {
         if let Some(command) = self.command(unit) {
             let found = command.defines.iter().rfind(|(defined, _)| defined == name);
             cases.extend(found.map(|(_, change)| (Cond::True, meaning_of(change.clone()))));
-        } else if let Some(listed) = self.index.listed(unit.root) {
+        } else if let Some(listed) = self.listed(unit.root) {
             for &set in listed.flag_sets.iter().rev() {
-                self.add_flags(&self.index.flag_set(set), name, mode, cases);
+                self.add_flags(&self.flag_set(set), name, mode, cases);
             }
             if name == "MODULE" {
                 cases.push((

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
+use mortise_kbuild::System;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::includes::fits;
@@ -29,6 +30,8 @@ pub enum BuildStatus {
     /// No build system that we know covers it.
     Unmanaged,
     Listed(Rc<Listed>),
+    /// It is built only for another board, or in another stage.
+    ListedForOthers(Rc<Listed>),
     /// A build system of this name chooses the files, and is not evaluated.
     Unevaluated(Rc<str>),
     /// A build system covers the file and omits it. The text represents that in a condition.
@@ -47,7 +50,16 @@ impl Preprocessor {
     pub fn build_status(&self, file: FileId) -> BuildStatus {
         let path = self.index.path(file);
         let is_cpp = paths::is_cpp_source(&path);
-        if !is_cpp && !mortise_kbuild::is_source(&path) {
+        let system = self.top_of(&path).map(|top| self.build().tops[top].system);
+        let is_managed = match path.ends_with(".rs") {
+            true => {
+                system == Some(System::Kbuild)
+                    && self.config.database().is_none()
+                    && !self.is_in_cargo_package(&path)
+            }
+            false => is_cpp || mortise_kbuild::is_source(&path),
+        };
+        if !is_managed {
             return BuildStatus::Unmanaged;
         }
         match self.config.database() {
@@ -60,20 +72,26 @@ impl Preprocessor {
                 BuildStatus::Unevaluated("the assembler's part of the build".into())
             }
             Some(_) => BuildStatus::LeftOut("IN_COMPILE_COMMANDS"),
-            None if self.top_of(&path).is_none() => {
-                let build = self.index.build();
+            None if system.is_none() => {
+                let build = self.build();
                 let other = build.other_builds.iter().find(|(it, _)| paths::is_within(&path, it));
                 let other = other.filter(|_| !self.config.is_blank());
                 other.map_or(BuildStatus::Unmanaged, |(_, name)| {
                     BuildStatus::Unevaluated(name.as_str().into())
                 })
             }
+            None if let Some(listed) = self.listed(file) => BuildStatus::Listed(listed),
+            None if system == Some(System::CMake) => BuildStatus::LeftOut("LISTED_IN_CMAKE"),
             None if is_cpp => BuildStatus::Unmanaged,
             None => self
-                .index
-                .listed(file)
-                .map_or(BuildStatus::LeftOut("LISTED_IN_KBUILD"), BuildStatus::Listed),
+                .listed_for_others(file)
+                .map_or(BuildStatus::LeftOut("LISTED_IN_KBUILD"), BuildStatus::ListedForOthers),
         }
+    }
+
+    fn is_in_cargo_package(&self, path: &str) -> bool {
+        let mut directories = path.match_indices('/').map(|(at, _)| &path[..at]).chain([""]);
+        directories.any(|it| self.index.is_recorded(&paths::join(it, "Cargo.toml")))
     }
 
     /// The condition under which a source file is compiled as its own translation unit.
@@ -81,6 +99,8 @@ impl Preprocessor {
         match self.build_status(file) {
             BuildStatus::Unmanaged => Cond::True,
             BuildStatus::Listed(listed) => self.resolve_options(&listed.built, mode),
+            BuildStatus::ListedForOthers(listed) if mode == Mode::Symbolic => listed.built.clone(),
+            BuildStatus::ListedForOthers(_) => Cond::False,
             // No option affects this, so it is left out of a symbolic condition.
             BuildStatus::Unevaluated(_) if mode == Mode::Symbolic => Cond::True,
             BuildStatus::Unevaluated(name) => self.index.gaps.leaf(Gap::BuildSystem(name)),
@@ -107,7 +127,7 @@ impl Preprocessor {
     /// The condition of the directory, such as one architecture's, that a header is in.
     pub fn directory_condition(&self, path: &str) -> Cond {
         let Some(top) = self.top_of(path) else { return Cond::True };
-        let build = self.index.build();
+        let build = self.build();
         let found = build.tops[top]
             .exclusive
             .iter()
@@ -201,7 +221,9 @@ impl Preprocessor {
             || match self.build_status(file) {
                 BuildStatus::Unmanaged => !self.commands_of(file).is_empty(),
                 BuildStatus::Listed(_) => true,
-                BuildStatus::LeftOut(_) | BuildStatus::Unevaluated(_) => false,
+                BuildStatus::ListedForOthers(_)
+                | BuildStatus::LeftOut(_)
+                | BuildStatus::Unevaluated(_) => false,
             }
     }
 
@@ -338,7 +360,17 @@ impl Preprocessor {
         }
         let mut places: FxHashMap<UnitId, usize> = FxHashMap::default();
         for Inclusion { includer, guard, .. } in inclusions {
-            for (id, present) in self.presence(includer).iter() {
+            // A header that nothing includes is kept for its own sake, and builds nothing.
+            let is_stray = |id: &UnitId| {
+                id.root == includer
+                    && self.config.is_closed()
+                    && paths::is_header(&self.index.path(includer))
+                    && matches!(
+                        self.build_status(file),
+                        BuildStatus::Listed(_) | BuildStatus::ListedForOthers(_)
+                    )
+            };
+            for (id, present) in self.presence(includer).iter().filter(|(id, _)| !is_stray(id)) {
                 let holds = self.guard_in(&self.unit(*id), includer, guard, Mode::Configured).0;
                 let place = *places.entry(*id).or_insert_with(|| {
                     units.push((*id, Cond::False));

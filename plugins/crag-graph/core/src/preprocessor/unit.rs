@@ -45,6 +45,12 @@ pub struct Run {
     missing: RefCell<Vec<MissingHeader>>,
 }
 
+impl Unit {
+    pub fn new(id: UnitId) -> Self {
+        Self { id, ..Self::default() }
+    }
+}
+
 impl Preprocessor {
     pub(crate) fn unit(&self, id: UnitId) -> Rc<Unit> {
         let library = self.index.library();
@@ -52,7 +58,7 @@ impl Preprocessor {
             self.units.clear();
         }
         self.units.limit(MAX_UNITS);
-        self.units.get_or(id, || Rc::new(Unit { id, ..Unit::default() }))
+        self.units.get_or(id, || Rc::new(Unit::new(id)))
     }
 
     /// The unit that starts with `root`. A file that the database leaves out borrows its first command.

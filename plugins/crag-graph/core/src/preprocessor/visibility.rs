@@ -66,7 +66,7 @@ impl Preprocessor {
     /// Whether Kbuild includes one of these files in every unit.
     fn is_forced(&self, files: &FxHashSet<FileId>) -> bool {
         let forced = self.forced_by_kbuild.get_or_init(|| {
-            let build = self.index.build();
+            let build = self.build();
             let flags = build.tops.iter().flat_map(|top| &top.flags);
             let file = |flag: &Flag| match &flag.effect {
                 Effect::ForcedInclude(path) => self.index.file_at(path),
@@ -91,6 +91,11 @@ impl Preprocessor {
             let (mut all, mut pending) = (FxHashSet::from_iter([file]), vec![file]);
             while let Some(inner) = pending.pop() {
                 let path = self.index.path(inner);
+                // Nearly every file of U-Boot sees the board's header, through a generated one.
+                let is_boards = paths::ends_with(paths::directory(&path), "include/configs");
+                if is_boards && self.board_header().is_some() && !self.presence(inner).is_empty() {
+                    return None;
+                }
                 for &(outer, Included { index }) in
                     self.index.postings::<Included>(paths::file_name(&path)).iter()
                 {

@@ -1,0 +1,151 @@
+//! The commands that add sources, include directories and defines to the build.
+
+use mortise_conditions::Cond;
+use mortise_kbuild::{Effect, Flag};
+use mortise_make::{Value, Word};
+use mortise_text::path;
+
+use crate::machine::Machine;
+use crate::record::{Doubt, Reach, is_source};
+use crate::syntax::Argument;
+
+/// The variable that names the library which `zephyr_library_sources` adds to.
+pub const LIBRARY: &str = "ZEPHYR_CURRENT_LIBRARY";
+
+impl Machine<'_> {
+    /// Returns false if the command is not one of these.
+    pub fn change_target(&mut self, command: &str, arguments: &[Argument]) -> bool {
+        let current =
+            || self.variable(LIBRARY).and_then(|it| Some(it.words().first()?.text.to_string()));
+        let (target, arguments) = match command {
+            _ if command.starts_with("target_") || command == "add_library" => {
+                (self.text_of(arguments.first()), arguments.get(1..).unwrap_or_default())
+            }
+            _ if command.starts_with("zephyr_library") => (current(), arguments),
+            _ => (None, arguments),
+        };
+        let target = target.as_deref().filter(|it| *it != "zephyr_interface");
+        let plain = command.trim_start_matches("zephyr_").trim_start_matches("library_");
+        match plain.trim_start_matches("target_") {
+            "sources" => self.add_sources(&self.expand_all(arguments), target),
+            "add_library" => {
+                let list =
+                    self.expand_all(arguments).map(|it| is_source(&it.text).then(|| it.clone()));
+                self.add_sources(&list, target);
+            }
+            "include_directories" | "system_include_directories" => {
+                for (list, is_public) in self.by_visibility(arguments) {
+                    self.add_directories(&list, target.filter(|_| !is_public));
+                }
+            }
+            "compile_definitions" | "add_definitions" | "add_compile_definitions" => {
+                for (list, is_public) in self.by_visibility(arguments) {
+                    self.add_defines(&list, target.filter(|_| !is_public));
+                }
+            }
+            "library" | "named" => {
+                let directory = self.directory.clone();
+                self.set_texts(&[(LIBRARY, &directory)]);
+            }
+            _ => return crate::esp_idf::execute(self, command, arguments),
+        }
+        true
+    }
+
+    /// Splits the arguments at `PUBLIC`, `PRIVATE` and `INTERFACE`.
+    fn by_visibility(&self, arguments: &[Argument]) -> Vec<(Value, bool)> {
+        let mut is_public = false;
+        let entry = |argument: &Argument| match argument.text.as_str() {
+            "PUBLIC" | "INTERFACE" | "PRIVATE" => {
+                is_public = argument.text != "PRIVATE";
+                None
+            }
+            "BEFORE" | "AFTER" | "SYSTEM" => None,
+            text => Some((self.expand(text), is_public)),
+        };
+        arguments.iter().filter_map(entry).collect()
+    }
+
+    fn reached(&self, word: &Word) -> Cond {
+        Cond::all([self.record.entered.clone(), self.condition.clone(), word.condition.clone()])
+    }
+
+    pub fn add_sources(&mut self, list: &Value, target: Option<&str>) {
+        for word in list.words() {
+            let is_generated =
+                word.text.contains("BINARY_DIR)") || word.text.contains("BUILD_DIR)");
+            if word.is_plain() && is_source(&word.text) {
+                let mut lines = self.tests.clone();
+                let own =
+                    word.condition.conjuncts().iter().filter(|it| !self.condition.implies(it));
+                lines.push((
+                    word.origin.clone().unwrap_or(self.at.clone()),
+                    Cond::all(own.cloned()),
+                ));
+                let (path, built) = (path::join(&self.directory, &word.text), self.reached(word));
+                self.budget.spend(8 + lines.len());
+                self.record.add_source(path, built, lines, target);
+            } else if !word.is_plain() && !is_generated {
+                self.under(word.condition.clone(), |this| {
+                    this.doubt(this.known_directory(&word.text), Reach::OwnFiles, &word.text)
+                });
+            }
+        }
+    }
+
+    pub fn add_directories(&mut self, list: &Value, target: Option<&str>) {
+        for word in list.words().iter().filter(|it| it.is_plain()) {
+            let directory = path::join(&self.directory, &word.text);
+            if !self.files_under(&directory).is_empty() {
+                let flag = Flag {
+                    condition: self.reached(word),
+                    effect: Effect::IncludeDirectory(directory),
+                };
+                self.record.add_flag(flag, target);
+            }
+        }
+    }
+
+    pub fn add_defines(&mut self, list: &Value, target: Option<&str>) {
+        for word in list.words() {
+            let text = word.text.trim_start_matches("-D");
+            let (name, body) = text.split_once('=').unwrap_or((text, "1"));
+            if !name.contains(['$', '(']) {
+                let body = if word.is_plain() { body } else { "?" };
+                let effect = Effect::Define { name: name.to_owned(), body: body.to_owned() };
+                self.record.add_flag(Flag { condition: self.reached(word), effect }, target);
+            }
+        }
+    }
+
+    /// The directory that a partly evaluated path is sure to be in.
+    fn known_directory(&self, path: &str) -> String {
+        path::join(&self.directory, path::directory(path.split("$(").next().unwrap_or_default()))
+    }
+
+    fn doubt(&mut self, directory: String, reach: Reach, what: &str) {
+        let condition = Cond::all([self.record.entered.clone(), self.condition.clone()]);
+        let doubt =
+            Doubt { directory, reach, condition, unknown: self.unknown(what), at: self.at.clone() };
+        self.record.doubts.push(doubt);
+    }
+
+    /// Records that the unlisted sources of this directory may be built.
+    pub fn doubt_near(&mut self, what: &str) {
+        self.doubt(self.directory.clone(), Reach::OwnFiles, what);
+    }
+
+    pub fn doubt_all(&mut self, what: &str) {
+        self.doubt(self.directory.clone(), Reach::Everything, what);
+    }
+
+    pub fn doubt_under(&mut self, directory: &str, what: &str) {
+        self.doubt(directory.to_owned(), Reach::Everything, what);
+    }
+
+    /// Records that a subdirectory, whose name is not fully known, is added.
+    pub fn doubt_subdirectories(&mut self, name: &str) {
+        let what = format!("add_subdirectory({name})");
+        self.doubt(self.known_directory(name), Reach::Subdirectories, &what);
+    }
+}
