@@ -22,6 +22,7 @@ seeds() {
         grep -hoE '"[^"]*[;#][^"]*"' grammars/c/tests/outline.rs grammars/assembly/tests/outline.rs \
             plugins/crag-graph/frontend/tests/frontend/units.rs plugins/crag-graph/tests/graph/expansion.rs | jq -Rr 'fromjson? | gsub(" / "; "\n") | @base64'
         ;;
+    cmake) grep -hE '\(.*\)' plugins/crag-graph/tests/graph/sdks.rs | jq -Rr 'gsub(" / "; "\n") | @base64' ;;
     conditions) strings_in plugins/crag-graph/conditions/tests/*.rs ;;
     configs)
         files examples/firmware/configs/* examples/firmware/Makefile examples/firmware/include/*.h
@@ -38,6 +39,10 @@ seeds() {
         jq -nr --rawfile sub examples/firmware/radio/Makefile --rawfile options examples/firmware/Kconfig \
             '[$sub, "core-y += sub/ box/\ninclude rules.mk", $options, "core-y += arch/x86/", "obj-y += c.o",
               "KBUILD_CFLAGS += -DA", "INSERT", "//kbuild:lib-y += a.o"] | join("\f") | @base64'
+        ;;
+    kconfig)
+        files examples/firmware/Kconfig
+        grep -hoE '(config|choice|menu) .*' plugins/crag-graph/kconfig/tests/kconfig/language.rs | jq -Rr 'gsub(" / "; "\n") | @base64'
         ;;
     manifests)
         files examples/scripts/*

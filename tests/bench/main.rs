@@ -4,6 +4,7 @@ mod calls;
 mod code;
 mod history;
 mod indexing;
+mod kconfig;
 mod kernel;
 mod languages;
 mod load;
@@ -35,6 +36,8 @@ const TOPICS: &[Topic] = &[
     ("kernel", kernel::speed),
     ("accuracy", kernel::accuracy),
     ("macros", macros::run),
+    ("kconfig", kconfig::linux),
+    ("u-boot", kconfig::u_boot),
     ("languages", languages::run),
     ("python", python::run),
     ("tuning", questions::tuning),

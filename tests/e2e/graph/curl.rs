@@ -1,9 +1,8 @@
 //! curl under its compilation database, against gcc.
 
-use std::fs;
 use std::process::Command;
 
-use crate::support::kernel::score_under;
+use crate::support::kernel::{download, score_under};
 use crate::support::{Run, Sandbox, tool};
 
 #[test]
@@ -11,11 +10,7 @@ use crate::support::{Run, Sandbox, tool};
 fn curl_agrees_with_gcc_wherever_its_build_directory_is() {
     let sandbox = Sandbox::new();
     let work = sandbox.path("work");
-    let downloads = sandbox.path("downloads");
-    fs::create_dir(&downloads).unwrap();
-    Run::of(Command::new(tool("debian-source")).arg("curl").current_dir(&downloads)).success();
-    let source = fs::read_dir(&downloads).unwrap().next().unwrap().unwrap().path();
-    fs::rename(source, &work).unwrap();
+    download("curl", &sandbox);
     sandbox.write("work/.gitignore", "/build\n");
 
     let builds = [work.join("build"), sandbox.path("outside")];

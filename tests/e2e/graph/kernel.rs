@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::queries::callers;
+use crate::support::kconfig::differences;
 use crate::support::kernel::{score_under, unpack, unpack_current};
 use crate::support::{Era, Sandbox, data};
 
@@ -64,6 +65,16 @@ async fn linux_6_12_is_answered_under_the_arm64_defconfig() {
     sandbox.run(&["index"]).success();
     let client = sandbox.serve(Era::Modern, &["--structured"]).await;
     client.value("preprocess_config", json!({"config_path": ".config"})).await;
+    let loaded = sandbox
+        .run(&["call", "preprocess_config", "--json", "config_path=defconfig", "target=arm64"])
+        .json();
+    let by_make = std::fs::read_to_string(sandbox.path("build/.config")).unwrap();
+    assert_eq!(differences(&loaded, &by_make), [""; 0]);
+    let rust = client
+        .value("explain_condition", json!({"file": "drivers/net/phy/ax88796b_rust.rs"}))
+        .await;
+    assert_eq!(rust["state"], "inactive");
+
     let is_compiled_in = |result: &Value, file: &str| {
         let mut definitions = result["definitions"].as_array().unwrap().iter();
         definitions.any(|it| it["file"] == file && it["state"] == "active")

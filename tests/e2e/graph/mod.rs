@@ -3,6 +3,7 @@
 mod bad_input;
 mod curl;
 mod indexing;
+mod kconfig;
 mod kernel;
 mod model;
 mod queries;

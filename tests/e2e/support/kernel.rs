@@ -1,11 +1,16 @@
 //! Linux's source, and scoring against what gcc builds from it.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 
 use super::{Run, Sandbox, tool};
+
+/// What `tests/data/u-boot-qemu` covers.
+pub const U_BOOT_DIRECTORIES: [&str; 5] =
+    ["common", "boot", "drivers/core", "drivers/serial", "env"];
 
 /// Unpacks these parts of Linux 6.1 into `workspace`, or the whole tree if there are none.
 pub fn unpack(parts: &[&str], workspace: &Path) {
@@ -30,6 +35,15 @@ pub fn unpack_current(workspace: &Path, build: &Path) {
     make.current_dir(workspace).env_remove("MAKEFLAGS").arg(format!("O={}", build.display()));
     Run::of(make.args(["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "defconfig"])).success();
     Run::of(&mut Command::new("sync")).success();
+}
+
+/// Makes the upstream source of a Debian package the sandbox's workspace.
+pub fn download(package: &str, sandbox: &Sandbox) {
+    let downloads = sandbox.path("downloads");
+    fs::create_dir(&downloads).unwrap();
+    Run::of(Command::new(tool("debian-source")).arg(package).current_dir(&downloads)).success();
+    let source = fs::read_dir(&downloads).unwrap().next().unwrap().unwrap().path();
+    fs::rename(source, sandbox.path("work")).unwrap();
 }
 
 /// Precision and recall of functions, then of edges, for these directories of the sandbox's workspace.

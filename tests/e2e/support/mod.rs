@@ -3,6 +3,7 @@
 mod client;
 pub mod faults;
 pub mod fixtures;
+pub mod kconfig;
 pub mod kernel;
 pub mod mock;
 mod person;

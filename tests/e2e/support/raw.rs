@@ -60,6 +60,13 @@ impl RawServer {
         reply["result"].take()
     }
 
+    /// Calls a tool that must succeed. The value is null unless the server has `--structured`.
+    pub fn value(&mut self, tool: &str, arguments: Value) -> Value {
+        let mut result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        assert_ne!(result["isError"], true, "{result}");
+        result["structuredContent"].take()
+    }
+
     pub fn close_stdin_and_wait(&mut self) -> ExitStatus {
         drop(self.child.stdin.take());
         self.child.wait().unwrap()

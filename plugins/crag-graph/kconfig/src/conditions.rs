@@ -103,6 +103,8 @@ impl Model {
             );
             needs.each_name(&mut |name| options.extend(self.find_macro(name)));
             parts.push(self.is(id, States::ENABLED).negated().or(needs));
+            // Kconfig defines such a macro as 1, or not at all.
+            parts.push(self.is(id, States::DEFINED).negated().or(self.is(id, States::ONE)));
             let is_rival = |other: &&SymbolId| {
                 **other != id
                     && symbol.choice.is_some()

@@ -119,7 +119,17 @@ impl Configuration {
             .written_options()
             .into_iter()
             .filter(|&id| self.model.kind(id) == Type::Undeclared);
-        for id in self.model.options().filter(|&id| self.visibility(id).is_on()).chain(undeclared) {
+        // A hidden option is saved too if it has a value or is implied, and that counts once it shows.
+        let is_saved = |&id: &SymbolId| {
+            let (value, implied_by) = (self.value(id), &self.model.symbol(id).implied_by);
+            let has_value = || {
+                value.is_on()
+                    || value.text.is_some()
+                    || implied_by.iter().any(|it| self.bound(it).is_on())
+            };
+            self.model.has_prompt(id) && (has_value() || self.visibility(id).is_on())
+        };
+        for id in self.model.options().filter(is_saved).chain(undeclared) {
             saved.write(id, Value { certainty: Default::default(), ..self.value(id) });
         }
         saved
@@ -252,7 +262,7 @@ impl Planner<'_> {
         self.nested(|this| {
             // A string such as a board's name has its default where the rest of that board is on.
             let fitting = symbol.defaults.iter().filter(|(it, _)| now.as_text(it).is_same(value));
-            let has_say = now.assignments.written(id).is_none();
+            let has_say = now.assignments.written(id).is_none() || !now.visibility(id).is_on();
             let by_default =
                 cheapest(fitting.filter(|_| has_say).map(|(_, it)| this.property(it, ON)));
             by_default.filter(|it| !it.is_empty()).or_else(|| this.assignment(id, value.clone()))

@@ -209,7 +209,12 @@ impl Configuration {
 
     /// The lower bound that one `select` or `imply` sets.
     pub(crate) fn bound(&self, (by, property): &(SymbolId, Property)) -> Value {
-        all(std::iter::once(self.value(*by)).chain(std::iter::once_with(|| self.applies(property))))
+        // A forced option selects as if its dependencies were met.
+        let applies = || match self.assignments.forced.contains_key(by) {
+            true => self.of(&property.condition),
+            false => self.applies(property),
+        };
+        all(std::iter::once(self.value(*by)).chain(std::iter::once_with(applies)))
     }
 
     /// Chooses between what the user wrote and the default. A user who asks for an option whose

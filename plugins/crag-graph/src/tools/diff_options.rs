@@ -80,7 +80,7 @@ pub fn page(
     let total = ranked.len();
     let value = |graph: &CallGraph, name: &str| match graph.config().setting(name) {
         _ if graph.config().is_hidden(name) => Some(secrets::HIDDEN.to_owned()),
-        Some(setting) => Some(setting.value().to_string()),
+        Some(setting) => Some(super::explain::written(graph, name, &setting)),
         None => {
             (graph.config().is_closed() && !graph.config().is_unknown(name)).then(|| "n".to_owned())
         }

@@ -143,19 +143,22 @@ pub fn explain(context: &ToolContext, subject: &Subject) -> Result<Explanation> 
     })
 }
 
-/// The changes as lines of a config have them. Only Kconfig can tell the number 1 from `y`.
 pub fn written_changes(graph: &CallGraph, changes: Overrides) -> BTreeMap<String, String> {
-    let model = (!changes.is_empty()).then(|| graph.config().model(&graph.index)).flatten();
-    let is_number = |name: &str| {
-        model
-            .as_ref()
+    changes.iter().map(|(name, it)| (name.clone(), written(graph, name, it))).collect()
+}
+
+/// A value as a config has it. Only Kconfig can tell the number 1 from `y`.
+pub fn written(graph: &CallGraph, name: &str, setting: &Setting) -> String {
+    let is_number = || {
+        graph
+            .config()
+            .model(&graph.index)
             .is_some_and(|(_, it)| it.find_macro(name).is_some_and(|id| !it.kind(id).is_logical()))
     };
-    let text = |name: &str, setting: Setting| match setting {
-        Setting::Text(text) if is_number(name) => text.to_string(),
+    match setting {
+        Setting::Text(text) if &**text == "1" && is_number() => text.to_string(),
         other => other.value().to_string(),
-    };
-    changes.into_iter().map(|(name, setting)| (name.clone(), text(&name, setting))).collect()
+    }
 }
 
 fn locate(

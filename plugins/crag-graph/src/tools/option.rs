@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::arguments::listed_at_most;
-use super::explain::{Explanation, Reason, ReasonKind, written_changes};
+use super::explain::{Explanation, Reason, ReasonKind, written, written_changes};
 use super::shapes::counted;
 
 const MAX_FILES: usize = 12;
@@ -80,8 +80,7 @@ pub fn explain(graph: &CallGraph, given: &str) -> Result<Explanation> {
     let mut report = OptionReport {
         value: setting.as_ref().map(|it| match it {
             _ if config.is_hidden(&name) => secrets::HIDDEN.to_owned(),
-            Setting::Text(text) if is_number => text.to_string(),
-            other => other.value().to_string(),
+            other => written(graph, &name, other),
         }),
         name,
         ..OptionReport::default()

@@ -34,6 +34,10 @@ impl ConfigSource {
     /// Looks up each name such as `rock64-rk3328_defconfig`, and makes the paths relative.
     pub fn located(mut self, index: &IndexReader) -> Result<Self> {
         let (root, files) = index.externals.disk();
+        if let Some(project) = self.target.as_ref().and_then(|_| self.project(index)) {
+            // An unknown target would otherwise look like a missing file.
+            self.target_in(index, &project, &[])?;
+        }
         for path in &mut self.paths {
             let is_name = !path.contains(['/', '\\']) && files.stat(&join(&root, path)).is_err();
             let absolute = match is_name {

@@ -181,7 +181,7 @@ impl Preprocessor {
             holds.each_name(&mut |name| architectures.push(name.to_owned()));
         }
         whole.each_name(&mut |name| {
-            let is_on = Cond::is(name, States::ENABLED);
+            let is_on = Cond::is(name, States::ENABLED).or(Cond::is(name, States::DEFINED));
             if architectures.iter().any(|it| it == name) && !named.contains(&is_on) {
                 named.push(is_on);
             }

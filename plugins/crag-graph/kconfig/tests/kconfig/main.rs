@@ -1,0 +1,3 @@
+mod language;
+mod random;
+mod support;

@@ -1,0 +1,127 @@
+//! The builds in which strings choose directories: U-Boot, ESP-IDF and Zephyr.
+
+use serde_json::{Value, json};
+
+use crate::support::Tree;
+
+/// The compiled functions. One that is only `maybe` has a question mark.
+fn compiled(tree: &Tree, names: &str, choice: &Value) -> String {
+    let mark = |name: &str| {
+        let mut arguments = choice.clone();
+        arguments["func"] = name.into();
+        match &*crate::kconfig::state(tree, arguments) {
+            "active" => Some(name.to_owned()),
+            "inactive" => None,
+            _ => Some(format!("{name}?")),
+        }
+    };
+    names.split(' ').filter_map(mark).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn u_boot_has_its_board_and_its_stages() {
+    let tree = Tree::new(
+        r#"--- Makefile
+VERSION = 2023 / BOARD := $(CONFIG_SYS_BOARD:"%"=%) / libs-y += common/ board/$(BOARD)/
+--- Kbuild
+--- scripts/Makefile.spl
+BOARD := $(CONFIG_SYS_BOARD:"%"=%) / libs-y += common/ common/spl/
+--- Kconfig
+config SYS_BOARD / string / default "two" if TWO / default "one" / config TWO / bool "two"
+config SPL / bool "spl" / config LOG / bool "log" / config SPL_LOG / bool "log" / depends on SPL
+--- configs/two_defconfig
+CONFIG_TWO=y / CONFIG_SPL=y / CONFIG_LOG=y
+--- board/one/Makefile / obj-y += b.o / --- board/one/b.c / void one(void) {}
+--- board/two/Makefile / obj-y += b.o / --- board/two/b.c / void two(void) {}
+--- common/Makefile / obj-y += main.o
+--- common/main.c / #if CONFIG_IS_ENABLED(LOG) / void logs(void) {} / #endif
+void run(void) { if (CONFIG_IS_ENABLED(LOG)) logs(); }
+--- common/spl/Makefile / obj-y += spl.o / --- common/spl/spl.c / void early(void) {}
+"#,
+    );
+    tree.value("preprocess_config", json!({"config_path": "two_defconfig"}));
+    let names = "one two logs early run";
+    assert_eq!(compiled(&tree, names, &json!({})), "two logs run");
+    assert_eq!(compiled(&tree, names, &json!({"stage": "spl"})), "early run");
+    assert_eq!(tree.callees("run"), "logs@common/main.c:2");
+    assert_eq!(tree.ends("get_callees", json!({"func": "run", "stage": "spl"})), "");
+}
+
+const IDF: &str = r#"--- /idf/tools/cmake/project.cmake / #
+--- /idf/Kconfig
+mainmenu "IDF" / config IDF_TARGET / string / default "$IDF_TARGET"
+config IDF_TARGET_ESP32 / bool / default "y" if IDF_TARGET="esp32"
+config IDF_TARGET_ESP32C3 / bool / default "y" if IDF_TARGET="esp32c3"
+source "$COMPONENT_KCONFIGS_SOURCE_FILE"
+--- /idf/components/hal/Kconfig / config HAL_DMA / bool "dma"
+--- /idf/components/hal/CMakeLists.txt
+idf_build_get_property(target IDF_TARGET)
+set(srcs "${target}/clock.c")
+if(CONFIG_HAL_DMA AND NOT CONFIG_IDF_TARGET_ESP32) / list(APPEND srcs "dma.c") / endif()
+execute_process(COMMAND probe OUTPUT_VARIABLE found) / if(found) / list(APPEND srcs odd.c) / endif()
+idf_component_register(SRCS ${srcs} INCLUDE_DIRS include)
+--- /idf/components/hal/include/hal.h / #define HAS_HAL 1
+--- /idf/components/hal/esp32/clock.c / void clock_esp32(void) {}
+--- /idf/components/hal/esp32c3/clock.c / void clock_c3(void) {}
+--- /idf/components/hal/dma.c / void dma(void) {}
+--- /idf/components/hal/odd.c / void odd(void) {}
+--- CMakeLists.txt / include($ENV{IDF_PATH}/tools/cmake/project.cmake) / project(app)
+--- main/CMakeLists.txt / idf_component_register(SRCS app.c)
+--- main/app.c / #include "hal.h" / #if HAS_HAL / void app_main(void) { dma(); } / #endif
+--- main/spare.c / void spare(void) {}
+--- sdkconfig.defaults / CONFIG_IDF_TARGET="esp32c3" / CONFIG_HAL_DMA=y
+"#;
+
+#[test]
+fn esp_idf_holds_only_the_code_of_its_chip() {
+    let names = "clock_esp32 clock_c3 dma odd app_main spare";
+    let (outside, inside) = (Tree::new(IDF), Tree::new(&IDF.replace("--- /idf/", "--- ")));
+    outside.value("configure", json!({"roots": ["/idf"]}));
+    for tree in [outside, inside] {
+        tree.value("preprocess_config", json!({"config_path": "sdkconfig.defaults"}));
+        assert_eq!(compiled(&tree, names, &json!({})), "clock_c3 dma odd? app_main");
+        assert_eq!(
+            compiled(&tree, names, &json!({"target": "esp32"})),
+            "clock_esp32 odd? app_main"
+        );
+    }
+}
+
+#[test]
+fn a_build_directory_is_offered_first_and_its_json_gets_the_prefix() {
+    let tree = Tree::new(IDF);
+    tree.write("build/config/sdkconfig.json", r#"{"IDF_TARGET": "esp32c3", "HAL_DMA": true}"#);
+    tree.write("build/compile_commands.json", "[]");
+    let offered =
+        json!(["build/compile_commands.json", "build/config/sdkconfig.json", "sdkconfig.defaults"]);
+    assert_eq!(tree.value("configure", json!({}))["config_files"], offered);
+    let loaded = tree.value("preprocess_config", json!({"config_path": offered[1]}));
+    assert_eq!(loaded["defines"]["CONFIG_HAL_DMA"], "y");
+}
+
+#[test]
+fn zephyr_merges_the_board_and_follows_its_lists() {
+    let tree = Tree::new(
+        r#"--- /z/Kconfig / mainmenu "Zephyr" / source "Kconfig.zephyr"
+--- /z/Kconfig.zephyr
+config GPIO / bool "gpio" / config GPIO_A / bool "a" / depends on GPIO / config NET / bool "net"
+config GPIO_B / bool "b" / default $(dt_compat_enabled,acme_b)
+--- /z/boards/acme/dk/board.yml / board: /   name: dk /   socs: /     - name: s1
+--- /z/boards/acme/dk/Kconfig.dk / config BOARD_DK / bool
+--- /z/boards/acme/dk/dk_defconfig / CONFIG_GPIO=y
+--- /z/CMakeLists.txt / add_subdirectory_ifdef(CONFIG_GPIO gpio) / add_subdirectory_ifdef(CONFIG_NET net)
+--- /z/gpio/CMakeLists.txt / zephyr_library()
+zephyr_library_sources_ifdef(CONFIG_GPIO_A a.c) / zephyr_library_sources_ifdef(CONFIG_GPIO_B b.c)
+--- /z/gpio/a.c / void a(void) {} / --- /z/gpio/b.c / void b(void) {}
+--- /z/net/CMakeLists.txt / zephyr_sources(net.c) / --- /z/net/net.c / void net(void) {}
+--- CMakeLists.txt / find_package(Zephyr REQUIRED) / target_sources(app PRIVATE src/main.c)
+--- src/main.c / int main(void) { a(); }
+--- prj.conf / CONFIG_GPIO_A=y
+"#,
+    );
+    tree.value("configure", json!({"roots": ["/z"]}));
+    tree.value("preprocess_config", json!({"config_path": "prj.conf", "target": "dk"}));
+    assert_eq!(compiled(&tree, "a b net main", &json!({})), "a b? main");
+    let with_net = json!({"define_overrides": {"NET": "y", "GPIO": "n"}});
+    assert_eq!(compiled(&tree, "a b net main", &with_net), "net main");
+}
