@@ -49,12 +49,18 @@ fn a_file_or_a_directory_within_the_grant_is_a_root_for_reading_only() {
         json!({"read": "../secret/a.h"}),
         json!({"write": ["b.h", ""]}),
         json!({"remove": "include/a.h"}),
+    ] {
+        assert_contains(in_sdk(refused), "Denied");
+    }
+    for indexing in [
         json!({"changes": null}),
         json!({"open": ["workspace", "a"]}),
         json!({"batch": ["include/a.h"]}),
     ] {
-        assert_contains(in_sdk(refused), "Denied");
+        assert!(!in_sdk(indexing.clone()).to_string().contains("Denied"), "{indexing}");
+        assert_contains(step(&sandbox, "secret", indexing), "Denied");
     }
+    assert_eq!(sandbox.path("sdk").read_dir().unwrap().count(), 1, "the store is in the cache");
 
     let job = json!([{"root": sandbox.path("sdk/include/a.h")}, {"read": ""},
                      {"root": sandbox.path("secret/a.h")}, {"read": ""}]);

@@ -39,7 +39,7 @@ pub struct Root {
     /// Set if the root is this one file in `dir`.
     file_name: Option<PathBuf>,
     /// The plugin chose this root, so it may be any directory, even `/dev`.
-    is_referenced: bool,
+    pub is_referenced: bool,
 }
 
 pub struct OpenFile {

@@ -89,6 +89,10 @@ impl Folder {
             // Root could still write here, but should respect the read-only mode.
             return Err(io::ErrorKind::ReadOnlyFilesystem.into());
         }
+        // A plugin must leave no trace in a directory that no caller has named.
+        if root.is_referenced && top.symlink_metadata(name).is_err() {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         match top.create_dir(name) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => {}

@@ -7,22 +7,17 @@ use crate::environment::Environment;
 
 pub const SETTING: &str = "roots";
 
-/// The table that has the roots of each workspace. It is in the user's store, so that a repository
-/// cannot name any.
+/// It is in the config's store, which the host discards if it came with a repository.
 const TABLE: &str = "roots";
-
-fn tables(workspace: &dyn Environment) -> Result<std::rc::Rc<dyn crag_graph_core::ports::Tables>> {
-    if workspace.is_shared() { workspace.session_tables() } else { workspace.user_tables() }
-}
 
 /// The roots that `configure` was given, and then those of the setting.
 pub fn of(workspace: &dyn Environment) -> Result<Vec<String>> {
     let (session, key) = (workspace.session_tables()?, workspace.root().as_bytes());
-    // The session's copy spares each call the opening of the user's store.
+    // The session's copy spares each call the opening of that store.
     let given: Vec<String> = match index::get(&*session, TABLE, key)? {
         Some(known) => known,
         None => {
-            let stored = tables(workspace).and_then(|it| index::get(&*it, TABLE, key));
+            let stored = workspace.config_tables().and_then(|it| index::get(&*it, TABLE, key));
             let stored: Vec<String> = stored.ok().flatten().unwrap_or_default();
             session.commit(vec![index::put(TABLE, key, &stored)], vec![])?;
             stored
@@ -47,6 +42,6 @@ pub fn set(workspace: &dyn Environment, roots: &[String]) -> Result<()> {
         return Err(Error::invalid(format!("A workspace may have at most {MAX_ROOTS} roots.")));
     }
     let entry = || vec![index::put(TABLE, workspace.root().as_bytes(), &roots)];
-    tables(workspace)?.commit(entry(), vec![])?;
+    workspace.config_tables()?.commit(entry(), vec![])?;
     workspace.session_tables()?.commit(entry(), vec![])
 }

@@ -125,7 +125,7 @@ fn each_config_format_is_read_however_it_was_saved_and_stays_loaded() {
                 .json();
             assert_eq!(
                 loaded,
-                json!({"format": format, "defines": {"CONFIG_WIFI": "y"}, "warnings": []})
+                json!({"format": format, "taken_as": "whole", "defines": {"CONFIG_WIFI": "y"}, "warnings": []})
             );
         }
         assert_eq!(

@@ -66,7 +66,7 @@ fn a_bundled_plugin_can_be_pinned_to_another_version_and_back() {
     };
     let shown = sandbox.mortise("plugin add graph.wasm --replace --yes").success();
     assert_contains(&*shown, "On stdio it may read whatever a call names");
-    assert_contains(&*shown, "read any file that its `workspaces` grant covers");
+    assert_contains(&*shown, "read and index any file that its `workspaces` grant covers");
     assert_contains(shown, "use 2048 MiB of memory");
     assert_eq!(row()["source"], json!(sandbox.path("work/graph.wasm")));
     assert_eq!(sandbox.mortise("call graph_stats --json").json()["functions"], 1);
