@@ -61,7 +61,10 @@ pub fn differences(loaded: &Value, config: &str) -> Vec<String> {
         ours.keys().map(String::as_str).chain(theirs.keys().copied()).collect();
     let difference = |&name: &&str| {
         let (ours, theirs) = (ours.get(name).and_then(Value::as_str), theirs.get(name).copied());
-        let is_same = ours == theirs || (ours == Some("(not shown)") && theirs.is_some());
+        // Kconfig adds `0x` to a hexadecimal value only when it writes the macro.
+        let is_same = ours == theirs
+            || (theirs.is_some() && ours.and_then(|it| it.strip_prefix("0x")) == theirs)
+            || (ours == Some("(not shown)") && theirs.is_some());
         (!is_same).then(|| format!("{name} is {ours:?}, and make has {theirs:?}"))
     };
     names.difference(&uncertain(loaded)).filter_map(difference).collect()
