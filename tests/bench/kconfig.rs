@@ -114,7 +114,21 @@ pub fn linux(report: &mut Report) {
         .into_iter()
         .filter(|it| it != "Kconfig" && !it.starts_with('.'));
     let defconfigs = architectures.map(|it| {
-        (json!({"config_path": "defconfig", "target": it}), make.run(&it, &["defconfig"]))
+        {
+            // For some architectures, make merges several files.
+            let log = make.log(&it, &["defconfig"]);
+            let merged = log
+                .lines()
+                .filter_map(|it| it.strip_prefix("Using ").or(it.strip_prefix("Merging ")));
+            let mut files: Vec<&str> = merged.filter_map(|it| it.split(' ').next()).collect();
+            if files.is_empty() {
+                files.extend(log.split("based on '").nth(1).and_then(|it| it.split('\'').next()));
+            }
+            (
+                json!({"config_path": files, "target": it}),
+                fs::read_to_string(make.config()).unwrap(),
+            )
+        }
     });
     agreement(report, "defconfigs", &mut server, defconfigs);
     let fragments = (1..=20).map(|seed| {

@@ -26,6 +26,7 @@ mod source;
 mod statements;
 mod token;
 mod views;
+mod words;
 
 use mortise_sdk::outline::{Outline, Refusal};
 
@@ -44,7 +45,8 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
     if file_name.ends_with(".h") && cpp_header::is_cpp(&tokens, &builder) {
         return Err(Refusal::OtherLanguage);
     }
-    passes::run(tokens, &groups, &mut builder).map_err(Refusal::Skipped)?;
+    passes::run(tokens.clone(), &groups, &mut builder).map_err(Refusal::Skipped)?;
+    words::add(token::Stream { tokens: &tokens, source: builder.source }, &mut builder);
     let mut outline = builder.finish();
     assign_leftovers(&mut outline);
     Ok(outline)

@@ -8,6 +8,9 @@
 [(class_specifier name: (_)? @name (base_class_clause [(type_identifier) (qualified_identifier) (template_type)]* @base)? body: (_) @body)
  (struct_specifier name: (_)? @name (base_class_clause [(type_identifier) (qualified_identifier) (template_type)]* @base)? body: (_) @body)
  (union_specifier name: (_)? @name body: (_) @body)] @class
+(enum_specifier ["class" "struct"] name: (_) @name body: (_) @body) @class
+(enum_specifier name: (_) @name body: (_)) @typedef
+(enumerator name: (_) @name) @variable
 (type_definition type: [(struct_specifier !name) (class_specifier !name) (union_specifier !name)] @value declarator: (type_identifier) @name) @typedef
 [(type_definition type: (_) @type declarator: [(type_identifier) @name (pointer_declarator declarator: (type_identifier) @name)])
  (alias_declaration name: (_) @name type: (_) @type)] @typedef

@@ -18,6 +18,7 @@
 (operator_declaration type: (_) @type body: (_)? @body (#set! name "operator")) @function
 (conversion_operator_declaration type: (_) @type body: (_)? @body (#set! name "operator")) @function
 (indexer_declaration type: (_) @type (#set! name "Item")) @function
+(enum_member_declaration name: (_) @name) @field
 (delegate_declaration) @ignore
 (lambda_expression parameters: (implicit_parameter)? @binds body: (_) @body) @closure
 (anonymous_method_expression) @closure

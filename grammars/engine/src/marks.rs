@@ -21,7 +21,7 @@ impl Fact {
 struct Mark {
     /// For each [`Slot`], an index into `Marks::facts` plus one, or 0 for none.
     facts: [u32; 3],
-    flags: u8,
+    flags: u16,
 }
 
 pub struct Marks<'t> {

@@ -24,6 +24,7 @@ pub struct OutlineBuilder {
 struct Seen {
     definitions: FxHashMap<usize, DefinitionId>,
     usages: FxHashSet<(usize, DefinitionId)>,
+    mentions: FxHashSet<(usize, Text)>,
     imports: FxHashSet<usize>,
 }
 
@@ -80,12 +81,9 @@ impl OutlineBuilder {
         &mut self.outline.definitions[id as usize - 1]
     }
 
-    /// Removes the latest definition if it has no value and uses nothing.
-    pub fn drop_if_unused(&mut self, id: DefinitionId) {
-        let is_used = self.outline.usages.last().is_some_and(|usage| usage.within == id);
-        let is_latest = self.outline.definitions.len() == id as usize;
-        if is_latest && !is_used && self.definition(id).value == 0 && self.seen.is_none() {
-            self.outline.definitions.pop();
+    pub fn mention(&mut self, offset: usize, usage: Usage) {
+        if self.seen.as_mut().is_none_or(|seen| seen.mentions.insert((offset, usage.qualifier))) {
+            self.outline.usages.push(usage);
         }
     }
 

@@ -44,6 +44,7 @@
 
 ; Imports
 
+(package_clause) @silent
 (import_spec name: (dot) path: (_) @path (#set! name "*")) @import
 (import_spec name: (blank_identifier) path: (_) @path) @import
 (import_spec name: (_)? @alias path: (_) @path (#set! alias "package")) @import
@@ -74,3 +75,12 @@
  (expression_list [(identifier) (selector_expression)]* @reference)
  (keyed_element value: (literal_element (_) @reference))
  (literal_value (literal_element (_) @reference)*)]
+
+; The fields that a literal names. The type of an inner literal may be left out.
+(composite_literal
+  type: [(type_identifier) (qualified_type) (generic_type) (struct_type)] @type
+  body: (literal_value (keyed_element . (literal_element (identifier) @key))+)) @keys
+(composite_literal
+  type: [(slice_type element: (_) @type) (array_type element: (_) @type)]
+  body: (literal_value (literal_element (literal_value (keyed_element . (literal_element (identifier) @key))+))+)) @keys
+(literal_element (literal_value (keyed_element . (literal_element (identifier) @key))+)) @keys

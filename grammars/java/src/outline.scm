@@ -3,6 +3,7 @@
 
 ; Definitions
 
+(package_declaration) @silent
 (package_declaration [(identifier) (scoped_identifier)] @name (#set! reaches "onward")) @namespace
 [(annotation) (marker_annotation)] @decorator @ignore
 [(class_declaration
@@ -11,6 +12,7 @@
  (record_declaration name: (_) @name interfaces: (_ (type_list (_)* @base))? body: (_) @body)
  (interface_declaration name: (_) @name (extends_interfaces (type_list (_)* @base))? body: (_) @body)] @class
 (object_creation_expression type: (_) @base (class_body) @class)
+(enum_constant name: (_) @name) @field
 (enum_constant body: (_) @class)
 [(method_declaration type: (_) @type name: (_) @name body: (_)? @body)
  (constructor_declaration name: (_) @name body: (_) @body)

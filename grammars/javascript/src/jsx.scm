@@ -3,3 +3,5 @@
   (jsx_self_closing_element name: [(member_expression) @callee (identifier) @callee @_name])] @call
   (#capitalized? @_name))
 (jsx_expression [(identifier) (member_expression)] @reference)
+
+(jsx_attribute . (property_identifier) @key) @keys

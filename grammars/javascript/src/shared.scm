@@ -116,3 +116,6 @@
  (return_statement (_) @reference)
  (variable_declarator value: (_) @reference)
  (assignment_expression right: (_) @reference)]
+
+(object [(pair key: (property_identifier) @key) (shorthand_property_identifier) @key]+) @keys
+((object_pattern (pair_pattern key: (property_identifier) @key)+) @keys (#set! mark "@read"))

@@ -18,6 +18,7 @@
 (anonymous_initializer "{" @body (#set! name "init")) @constructor
 (function_declaration (modifiers (visibility_modifier "private"))) @private
 [(lambda_literal) (anonymous_function)] @closure
+(enum_entry . (simple_identifier) @name) @field
 (type_alias (type_identifier) @name [(user_type) (nullable_type)] @type) @typedef
 (class_parameter (simple_identifier) @name . [(user_type) (nullable_type)] @type) @field
 
@@ -63,3 +64,4 @@
 ((string_literal) @instance (#set! type "String"))
 [(parenthesized_expression (_) @inner) (postfix_expression . (_) @inner)
  (elvis_expression (_)* @inner)] @same
+(directly_assignable_expression . (_) @object (navigation_suffix (simple_identifier) @name)) @member

@@ -16,7 +16,9 @@
  (method_declaration name: (_) @name return_type: (_)? @type body: (_)? @body)] @function
 [(anonymous_function return_type: (_)? @type body: (_) @body)
  (arrow_function return_type: (_)? @type body: (_) @body)] @closure
-(property_declaration type: (_) @type (property_element name: (_) @name)+) @field
+(const_element . (name) @name) @variable
+(enum_case name: (_) @name) @field
+(property_declaration type: (_)? @type (property_element name: (_) @name)+) @field
 (return_statement (_) @value) @return
 
 ; Imports
@@ -60,5 +62,6 @@
  (scoped_call_expression scope: (_) @object name: (name) @name)] @call
 (object_creation_expression . [(name) (qualified_name)] @type) @new
 [(member_access_expression object: (_) @object name: (name) @name)
+ (class_constant_access_expression . (_) @object (name) @name .)
  (nullsafe_member_access_expression object: (_) @object name: (name) @name)
  (scoped_property_access_expression scope: (_) @object name: (variable_name) @name)] @member

@@ -95,3 +95,6 @@
  (boolean_operator right: (_) @reference)
  (conditional_expression . (_) @reference (_) (_) @reference)]
 (raise_statement . (identifier) @applied)
+
+(global_statement (identifier)+ @name) @outer
+(call function: (_) @type arguments: (argument_list (keyword_argument name: (_) @key)+)) @keys

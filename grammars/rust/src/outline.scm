@@ -5,6 +5,7 @@
 
 (attribute_item) @decorator @hook
 [(inner_attribute_item) (use_declaration) (mod_item !body)] @hook
+(use_declaration) @silent
 [(attribute) (visibility_modifier)] @ignore
 (mod_item name: (_) @name body: (_)) @namespace
 (function_item name: (_) @name return_type: (_)? @type body: (_) @body) @function
@@ -24,6 +25,7 @@
   body: (_) @body) @class
 (type_item name: (_) @name type: (_) @type) @typedef
 (struct_item body: (_ (field_declaration name: (_) @name type: (_) @type)* @field))
+(enum_variant name: (_) @name) @field
 [(const_item name: (_) @name type: (_) @type value: (_)? @value)
  (static_item name: (_) @name type: (_) @type value: (_)? @value)] @variable
 (macro_definition name: (_) @name . (macro_rule)? @body) @macro
@@ -112,3 +114,8 @@
  (let_declaration value: [(identifier) (scoped_identifier)] @reference)
  (match_arm value: [(identifier) (scoped_identifier)] @reference)
  (type_cast_expression value: [(identifier) (scoped_identifier)] @reference)]
+
+(struct_expression
+  name: (_) @type
+  body: (_ [(field_initializer field: (_) @key) (shorthand_field_initializer (_) @key)]+)) @keys
+(struct_pattern type: (_) @type (field_pattern name: (_) @key)+ (#set! mark "@read")) @keys

@@ -72,7 +72,9 @@ impl Page<'_> {
     fn usages(&mut self, within: u32) {
         let outer =
             within.checked_sub(1).map_or(0, |it| self.outline.definitions[it as usize].guard);
-        for usage in self.outline.usages.iter().filter(|usage| usage.within == within) {
+        for usage in
+            self.outline.usages.iter().filter(|usage| usage.within == within && usage.name != 0)
+        {
             let (before, after) = match usage.kind {
                 UsageKind::Call | UsageKind::MemberCall => ("", "()"),
                 UsageKind::Macro => ("", "!"),

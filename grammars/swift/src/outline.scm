@@ -15,6 +15,7 @@
 (subscript_declaration (computed_property) @body (#set! name "subscript")) @function
 (function_declaration (modifiers (visibility_modifier ["private" "fileprivate"]))) @private
 (lambda_literal (statements)? @body) @closure
+(enum_entry name: (_)+ @name) @field
 (typealias_declaration (type_identifier) @name . (_) @type) @typedef
 (protocol_property_declaration
   name: (pattern (simple_identifier) @name) (type_annotation (_) @type)) @field

@@ -19,6 +19,12 @@
 (type_alias_declaration value: (object_type) @class @body)
 (type_alias_declaration name: (_) @name value: (object_type) @value) @typedef
 (type_alias_declaration name: (_) @name value: [(type_identifier) (generic_type) (nested_type_identifier)] @type) @typedef
+(type_alias_declaration name: (_) @name) @typedef
+(enum_body (property_identifier)* @name @field)
+(enum_assignment name: (_) @name) @field
+[(variable_declarator type: (_) @type value: (object [(pair key: (property_identifier) @key) (shorthand_property_identifier) @key]+) @keys)
+ (satisfies_expression (object [(pair key: (property_identifier) @key) (shorthand_property_identifier) @key]+) @keys (_) @type)
+ (as_expression (object [(pair key: (property_identifier) @key) (shorthand_property_identifier) @key]+) @keys (_) @type)]
 [(internal_module name: (_) @name) (module name: (identifier) @name)] @namespace
 (ambient_declaration) @wrapper
 (export_statement "default" declaration: (abstract_class_declaration name: (_) @value) (#set! name "default")) @export

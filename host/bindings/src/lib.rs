@@ -1,4 +1,4 @@
-//! Rust types and traits for the three worlds of `wit/`.
+//! Rust types and traits for the worlds of `wit/`.
 
 mod errors;
 
@@ -40,6 +40,15 @@ pub mod tool_plugin {
     });
 }
 
+mod git_reader {
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        world: "git-reader",
+        imports: { default: async },
+        with: { "mortise:plugin/types": super::types },
+    });
+}
+
 pub mod config_parser {
     wasmtime::component::bindgen!({
         path: "../../wit",
@@ -60,6 +69,7 @@ pub mod grammar {
 
 pub use config_parser::exports::mortise::plugin::parse_config;
 pub use errors::{Result, blocking};
+pub use git_reader::mortise::plugin::git;
 pub use grammar::exports::mortise::plugin::parse_source;
 pub use tool_plugin::exports::mortise::plugin::tools;
 pub use tool_plugin::mortise::plugin::{

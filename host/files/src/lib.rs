@@ -9,6 +9,7 @@ mod inputs;
 mod links;
 mod privacy;
 pub mod referenced;
+pub mod revisions;
 mod root;
 mod stamp;
 pub mod walk;

@@ -68,17 +68,18 @@ pub(crate) fn grammar(parser: sdk::plugins::Parser) -> ports::Grammar {
     ports::Grammar { name: parser.name, digest: parser.digest, patterns: parser.patterns }
 }
 
+pub(crate) fn parsed_source(source: sdk::plugins::ParsedSource) -> ports::ParsedSource {
+    ports::ParsedSource { language: source.language, outline: outline(source.outline) }
+}
+
 pub(crate) fn parsed_file(file: sdk::plugins::ParsedFile) -> ports::ParsedFile {
-    let source = |source: sdk::plugins::ParsedSource| ports::ParsedSource {
-        language: source.language,
-        outline: outline(source.outline),
-    };
-    let outcome = file.outcome.map(source).map_err(error);
+    let outcome = file.outcome.map(parsed_source).map_err(error);
     ports::ParsedFile { path: file.path, stamp: file.stamp, outcome }
 }
 
 pub fn outline(outline: sdk_outline::Outline) -> core_outline::Outline {
-    core_outline::Outline {
+    let mut converted = core_outline::Outline {
+        mentions: Vec::new(),
         scoping: outline.scoping.map(|scoping| core_outline::Scoping {
             reach: same_variant!(scoping.reach, sdk_outline::Reach => core_outline::Reach:
                 File | Directory | Workspace | Linker),
@@ -136,7 +137,9 @@ pub fn outline(outline: sdk_outline::Outline) -> core_outline::Outline {
             outline.macros,
             MacroEvent { MacroKind: Object | Function | Undefine, name, body, line, guard }
         ),
-    }
+    };
+    converted.mentions = converted.usages.extract_if(.., |it| it.name == 0).collect();
+    converted
 }
 
 pub fn parsed_config(parsed: sdk::plugins::ParsedConfig) -> ports::ParsedConfig {
@@ -178,12 +181,12 @@ mod tests {
                 addresses!($outline, strings guards regions definitions usages dependencies macros)
             };
             ($outline:expr, $($list:ident)+) => {
-                [$(($outline.$list.as_ptr().addr(), $outline.$list.len())),+]
+                [$(($outline.$list.as_ptr().addr(), $outline.$list.is_empty())),+]
             };
         }
         let parsed = grammar_c::parse("a.c", source).unwrap();
         let before = addresses!(parsed);
-        assert!(before.iter().all(|&(_, length)| length > 0));
+        assert!(before.iter().all(|&(_, is_empty)| !is_empty));
         let converted = outline(parsed);
         assert_eq!(addresses!(converted), before);
     }

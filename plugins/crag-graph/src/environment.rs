@@ -14,6 +14,14 @@ pub trait Environment: Workspace {
         Vec::new()
     }
 
+    /// The files that differ from a git revision, each with its content there. One that git does not
+    /// have is listed only if it is among `candidates`.
+    fn git_changes(
+        &self,
+        revision: &str,
+        candidates: &[String],
+    ) -> Result<Vec<(String, Option<Vec<u8>>)>>;
+
     /// Opens a root, which is indexed as a workspace of its own.
     fn open_root(&self, path: &str) -> Box<dyn Environment>;
 

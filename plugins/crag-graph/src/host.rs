@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use crag_graph_core::index::{self, Meta};
 use crag_graph_core::ports::{
-    Cell, FileEntry, Files, Grammar, Listing, ParsedConfig, ParsedFile, TableEntry, Tables,
-    Workspace,
+    Cell, FileEntry, Files, Grammar, Listing, ParsedConfig, ParsedFile, ParsedSource, TableEntry,
+    Tables, Workspace,
 };
 use crag_graph_core::{ErrorKind, Result};
 use mortise_sdk::http::{self, Request, Response};
@@ -160,6 +160,12 @@ impl Workspace for HostWorkspace {
         Ok(Box::new(move || each(batch.next(), convert::parsed_file)))
     }
 
+    fn parse_source(&self, file_name: &str, content: &[u8]) -> Result<ParsedSource> {
+        plugins::parse_source(file_name, content)
+            .map(convert::parsed_source)
+            .map_err(convert::error)
+    }
+
     fn parse_config(&self, file_name: &str, content: &[u8]) -> Result<ParsedConfig> {
         plugins::parse_config(file_name, content)
             .map(convert::parsed_config)
@@ -198,6 +204,16 @@ impl Environment for HostWorkspace {
     fn configured_roots(&self) -> Vec<String> {
         let value = settings::get(crate::roots::SETTING);
         value.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default()
+    }
+
+    fn git_changes(
+        &self,
+        revision: &str,
+        candidates: &[String],
+    ) -> Result<Vec<(String, Option<Vec<u8>>)>> {
+        let changes =
+            mortise_sdk::git::changes(&self.root, revision, candidates).map_err(convert::error)?;
+        Ok(each(changes, |it| (it.path, it.before)))
     }
 
     fn open_root(&self, path: &str) -> Box<dyn Environment> {

@@ -7,6 +7,7 @@
 mod choice;
 mod context;
 pub mod convert;
+mod edits;
 mod environment;
 #[cfg(fuzzing)]
 pub mod fuzz;
@@ -22,10 +23,11 @@ pub use crate::environment::{Environment, ModelServer};
 
 mortise_sdk::export_tools!(plugin);
 
-const INSTRUCTIONS: &str = "For who calls what, use get_callers, get_callees and get_call_path rather than text \
-    search. They index the workspace by themselves. If the tree has a .config or a defconfig, call \
-    preprocess_config first, so that answers hold only the code that is compiled; explain_condition says why a \
-    function is not.";
+const INSTRUCTIONS: &str = "Prefer these to grep and to reading whole files, in C, C++, Python, TypeScript, Go, Rust, Java \
+and 10 more languages. They need no set-up. get_outline maps a new project or a file. query_graph finds code by name or by \
+what it does. find_references lists the uses of any symbol, get_function shows one's source, and get_impact says what a \
+change can break and which tests to run. In C, load the .config, defconfig or compile_commands.json with preprocess_config \
+first, so that answers hold only what is compiled.";
 
 pub fn plugin() -> Plugin {
     plugin_on::<host::HostWorkspace>().job(host::INDEX_JOB, host::index_job)
@@ -66,7 +68,7 @@ pub fn plugin_on<W: Environment + From<String>>() -> Plugin {
             parsers: true,
             ..Capabilities::default()
         };
-        model::declare(manifest);
+        model::declare(manifest); tools::describe_shared_arguments_once(manifest);
         // Exporting a whole kernel needs limits this high.
         manifest.limits = Limits {
             seconds: Some(300),

@@ -1,4 +1,4 @@
-//! The three worlds of `wit/`. The two small ones share the types of the first.
+//! The worlds of `wit/`. The small ones share the types of the first.
 
 pub mod tool {
     wit_bindgen::generate!({
@@ -8,6 +8,14 @@ pub mod tool {
         pub_export_macro: true,
         export_macro_name: "export_tool_plugin",
         default_bindings_module: "mortise_sdk::bindings::tool",
+    });
+}
+
+pub mod git_reader {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "git-reader",
+        with: { "mortise:plugin/types@1.0.0": super::tool::mortise::plugin::types },
     });
 }
 

@@ -48,6 +48,7 @@ mod schema;
 pub mod sql;
 mod tool;
 
+pub use bindings::git_reader::mortise::plugin::git;
 pub use bindings::tool::exports::mortise::plugin::tools::{
     Audience, Body, Content, Embedded, Link, Media, Reply,
 };

@@ -1,6 +1,7 @@
 //! The call graph, through the host.
 
 mod bad_input;
+mod changes;
 mod curl;
 mod indexing;
 mod kconfig;

@@ -3,6 +3,7 @@
 mod bad_input;
 mod clients;
 mod editors;
+mod instructions;
 mod keychain;
 mod old_names;
 mod questions;

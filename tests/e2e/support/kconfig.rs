@@ -26,13 +26,17 @@ impl Make {
 
     /// Returns the `.config` that it leaves. `architecture` is empty for U-Boot.
     pub fn run(&self, architecture: &str, goal: &[&str]) -> String {
+        self.log(architecture, goal);
+        fs::read_to_string(self.config()).unwrap()
+    }
+
+    pub fn log(&self, architecture: &str, goal: &[&str]) -> String {
         let mut make = Command::new("make");
         make.current_dir(&self.tree).env_remove("MAKEFLAGS");
         make.arg(format!("O={}", self.build.display())).args(goal);
         make.args((!architecture.is_empty()).then(|| format!("ARCH={architecture}")));
         make.args((architecture == "arm64").then_some("CROSS_COMPILE=aarch64-linux-gnu-"));
-        Run::of(&mut make).success();
-        fs::read_to_string(self.config()).unwrap()
+        Run::of(&mut make).success()
     }
 
     #[allow(dead_code, reason = "only the benchmarks use it")]

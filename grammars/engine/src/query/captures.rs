@@ -28,6 +28,8 @@ pub enum Role {
     Property,
     Assign,
     Update,
+    Outer,
+    Keys,
     TypeAlias,
     Export,
     Return,
@@ -84,6 +86,7 @@ pub enum Part {
     Inner,
     Path,
     Alias,
+    Key,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,6 +100,10 @@ pub enum Flag {
     Hook,
     /// The node is a name that another node defines or calls, so it is not a separate usage.
     Spent,
+    /// The node needs no mention: it is being declared, or it has one already.
+    Noted,
+    /// No name in the node is a mention.
+    Silent,
 }
 
 impl Capture {
@@ -120,6 +127,8 @@ impl Capture {
             "property" => R(Role::Property),
             "assign" => R(Role::Assign),
             "update" => R(Role::Update),
+            "outer" => R(Role::Outer),
+            "keys" => R(Role::Keys),
             "typedef" => R(Role::TypeAlias),
             "export" => R(Role::Export),
             "return" => R(Role::Return),
@@ -153,6 +162,8 @@ impl Capture {
             "inner" => P(Part::Inner),
             "path" => P(Part::Path),
             "alias" => P(Part::Alias),
+            "key" => P(Part::Key),
+            "silent" => F(Flag::Silent),
             "reference" => F(Flag::Reference),
             "applied" => F(Flag::Applied),
             "private" => F(Flag::Private),

@@ -4,7 +4,7 @@ use mortise_sdk::outline::DefinitionKind as Kind;
 
 use super::definitions::Naming;
 use super::locals::Binding;
-use super::{Level, OnClose, Reader, Route};
+use super::{Level, Reader, Route};
 use crate::marks::Fact;
 use crate::query::{Flag, Part, Role, Slot};
 use crate::tree::Node;
@@ -35,8 +35,19 @@ struct Target<'t> {
 impl<'t> Reader<'t> {
     pub(super) fn statement(&mut self, node: Node<'t>, fact: Fact) {
         match fact.role {
-            Role::From => {}
-            Role::Import | Role::ImportLast | Role::ImportFile => self.import(node, fact),
+            Role::From => {
+                self.marks.part(fact, Part::Path).into_iter().for_each(|_| self.silence(node))
+            }
+            Role::Keys => self.keys(fact),
+            Role::Outer => {
+                for name in self.marks.parts(fact, Part::Name).collect::<Vec<_>>() {
+                    self.locals.declare(name.text(), Binding::Outer);
+                }
+            }
+            Role::Import | Role::ImportLast | Role::ImportFile => {
+                self.silence(node);
+                self.import(node, fact);
+            }
             Role::Base => self.add_bases(fact),
             Role::Return => self.note_result(fact),
             Role::Export | Role::TypeAlias => self.alias(node, fact),
@@ -46,7 +57,7 @@ impl<'t> Reader<'t> {
     }
 
     pub(super) fn is_global(&self, name: &str) -> bool {
-        matches!(self.locals.get(name), None | Some(Binding::Definition))
+        matches!(self.locals.get(name), None | Some(Binding::Definition | Binding::Outer))
     }
 
     fn note_result(&mut self, fact: Fact) {
@@ -80,9 +91,10 @@ impl<'t> Reader<'t> {
             return;
         }
         let route = kind.and_then(|it| self.type_of(it)).or_else(|| self.value_of(value?));
-        if let Some(route) = route.filter(|route| route.is_known() && route.0 != naming.name) {
+        let route = route.filter(|route| route.is_known() && route.0 != naming.name);
+        if route.is_some() || fact.role == Role::TypeAlias {
             let id = self.define(Kind::Variable, &naming, Some(fact));
-            self.output.definition(id).value = self.output.share(&route.0);
+            self.output.definition(id).value = route.map_or(0, |it| self.output.share(&it.0));
         }
     }
 
@@ -124,7 +136,20 @@ impl<'t> Reader<'t> {
         let is_alone = targets.len() == 1;
         let fact = if targets.len() > MANY_TARGETS { fact.without_parts() } else { fact };
         for target in targets {
+            // An embedded type is also the name of its field.
+            if let Some(Route(kind)) = target
+                .route
+                .as_ref()
+                .filter(|_| self.marks.part(fact, Part::Type) == Some(target.name))
+            {
+                self.note("@read", kind.trim_end_matches("()"), target.name);
+            }
             self.marks.set(target.name, Flag::Spent);
+            // In `const {size} = file`, the new name is also that of a member.
+            if target.name.kind().starts_with("shorthand_property") {
+                let unknown = || Route::unknown().member(target.name.text());
+                self.note("@read", &target.route.clone().unwrap_or_else(unknown).0, target.name);
+            }
             match self.marks.role(target.name, Slot::Expression) {
                 Some(Role::Member) => self.bind_member(node, fact, target),
                 _ => self.bind_name(node, fact, target, from, is_alone),
@@ -180,9 +205,19 @@ impl<'t> Reader<'t> {
         let (role, text) = (fact.role, target.name.text());
         let Some(Route(name)) = self.written(self.bare(text)) else { return };
         let naming = Naming { name, owner: None, at: target.name, extent: node };
+        if role != Role::Update && !matches!(self.locals.get(text), Some(Binding::Outer)) {
+            self.marks.set(target.name, Flag::Noted);
+        }
         let can_define = !matches!(role, Role::Parameter | Role::Property)
             && (role != Role::Update || self.frame.level != Level::Class);
         if can_define && target.value.is_some_and(|value| self.give_name(value, &naming)) {
+            // An object with methods is outlined as a class, which then extends the variable's type.
+            if let (Some(value), Some(Route(kind)), true) =
+                (target.value, target.route, target.is_declared)
+            {
+                self.declared_bases
+                    .insert(self.unwrapped(value).index, kind.trim_end_matches("()").to_owned());
+            }
             if matches!(role, Role::Assign | Role::Update) && self.frame.level == Level::Local {
                 self.locals.assign(text, 0, Binding::Definition);
             }
@@ -240,38 +275,36 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Defines a field at the first assignment whose value is known.
+    /// Defines a field at its first assignment, and gives it the first value that is known.
     fn add_field(&mut self, naming: &Naming<'t>, fact: Fact, route: Option<&Route>) {
-        let (Some((owner, within)), Some(route)) =
-            (self.frame.own_type.clone(), route.filter(|route| route.is_known()))
-        else {
-            return;
-        };
-        if self.fields.insert((self.output.share(&owner), self.output.share(&naming.name))) {
+        let Some((owner, within)) = self.frame.own_type.clone() else { return };
+        let key = (self.output.share(&owner), self.output.share(&naming.name));
+        let id = self.fields.get(&key).copied().unwrap_or_else(|| {
             let naming = Naming { owner: Some(owner), ..naming.clone() };
             let id = self.define(Kind::Variable, &naming, Some(fact));
-            let value = self.output.share(&route.0);
-            let field = self.output.definition(id);
-            (field.within, field.value) = (within, value);
+            self.output.definition(id).within = within;
+            id
+        });
+        self.fields.insert(key, id);
+        if let Some(route) =
+            route.filter(|it| it.is_known() && self.output.definition(id).value == 0)
+        {
+            self.output.definition(id).value = self.output.share(&route.0);
         }
     }
 
     fn add_variable(&mut self, naming: &Naming, fact: Fact, route: Option<Route>, is_alone: bool) {
         let route = route.filter(Route::is_known);
         let has_value = is_alone && self.marks.part(fact, Part::Value).is_some();
-        if route.is_none() && !has_value {
-            return;
-        }
+
         let id = self.define(Kind::Variable, naming, Some(fact));
-        if let Some(route) = route {
-            let value = self.output.share(&route.0);
-            let variable = self.output.definition(id);
-            variable.value = value;
-            self.fields.insert((variable.owner, variable.name));
-        }
+        let value = route.map_or(0, |it| self.output.share(&it.0));
+        let variable = self.output.definition(id);
+        variable.value = value;
+        self.fields.insert((variable.owner, variable.name), id);
         if has_value && self.frame.function == 0 {
             let frame = self.open(naming.extent.after());
-            (frame.within, frame.outer_locals, frame.on_close) = (id, None, OnClose::Variable);
+            (frame.within, frame.outer_locals) = (id, None);
         }
     }
 }

@@ -6,7 +6,7 @@ use mortise_sdk::outline::{Definition, DefinitionId, DefinitionKind as Kind};
 
 use super::locals::Binding;
 use super::routes::with_dots;
-use super::{Level, OnClose, Reader, Route};
+use super::{Level, Reader, Route};
 use crate::extract::TextExtractor;
 use crate::marks::Fact;
 use crate::query::{Flag, Part, Role, Slot};
@@ -99,7 +99,8 @@ impl<'t> Reader<'t> {
     }
 
     fn class(&mut self, node: Node<'t>, fact: Fact, naming: Option<Naming<'t>>) {
-        let bases = self.bases(fact).collect::<Vec<_>>().join(",");
+        let declared = self.declared_bases.remove(&node.index);
+        let bases = self.bases(fact).chain(declared).collect::<Vec<_>>().join(",");
         let is_defined = naming.is_some() || !bases.is_empty();
         let anonymous =
             || Naming { name: ANONYMOUS.to_owned(), owner: None, at: node, extent: node };
@@ -165,8 +166,7 @@ impl<'t> Reader<'t> {
         (frame.level, frame.owner, frame.function_locals) =
             (Level::Local, Rc::default(), function_locals);
         (frame.within, frame.function, frame.returns_from) = (id, id, id);
-        (frame.name, frame.on_close) =
-            (Some(naming.name.as_str().into()), OnClose::Function(result));
+        (frame.name, frame.result) = (Some(naming.name.as_str().into()), result);
     }
 
     fn kind_of_function(&self, fact: Fact, name: &str, own_type: Option<&str>) -> Kind {

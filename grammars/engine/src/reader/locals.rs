@@ -14,6 +14,8 @@ pub enum Binding {
     Type(Option<Route>),
     /// A local definition, which shadows any outer variable.
     Definition,
+    /// A variable of the module, which an assignment does not make local.
+    Outer,
 }
 
 struct Local<'t> {
@@ -45,7 +47,7 @@ impl<'t> Locals<'t> {
             return Some(binding);
         };
         let local = &mut self.stack[index];
-        if !matches!(local.binding, Binding::Declared(_)) {
+        if !matches!(local.binding, Binding::Declared(_) | Binding::Outer) {
             local.binding = binding;
         }
         None

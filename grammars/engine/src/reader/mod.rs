@@ -2,9 +2,11 @@
 
 mod bindings;
 mod definitions;
+mod endpoints;
 mod guards;
 mod imports;
 mod locals;
+mod mentions;
 mod routes;
 mod usages;
 
@@ -14,7 +16,7 @@ use std::rc::Rc;
 pub use imports::Import;
 use mortise_sdk::outline::{DefinitionId, GuardId, Text};
 pub use routes::Route;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use self::bindings::Pending;
 use self::definitions::Naming;
@@ -23,7 +25,7 @@ use crate::Language;
 use crate::marks::Marks;
 use crate::output::OutlineBuilder;
 use crate::query::{Flag, Role, Slot};
-use crate::tree::Tree;
+use crate::tree::{Node, Tree};
 
 /// The kind of scope, which decides whether a declaration is a global, a field or a local.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -58,16 +60,8 @@ struct Frame {
     outer_locals: Option<usize>,
     /// How many locals there were before `function`.
     function_locals: usize,
-    on_close: OnClose,
-}
-
-#[derive(Clone, Copy, Default)]
-enum OnClose {
-    #[default]
-    Nothing,
-    /// The node of the declared result, which may name the function's type parameters.
-    Function(Option<u32>),
-    Variable,
+    /// The node of the function's declared result, which may name its type parameters.
+    result: Option<u32>,
 }
 
 pub struct Reader<'t> {
@@ -83,8 +77,12 @@ pub struct Reader<'t> {
     pending: Vec<Pending<'t>>,
     /// Closures and classes that take their name from a variable, by node.
     namings: FxHashMap<u32, Naming<'t>>,
-    /// The owner and name of each field that is already defined.
-    fields: FxHashSet<(Text, Text)>,
+    /// The declared types of the objects among those, by node.
+    declared_bases: FxHashMap<u32, String>,
+    /// The fields that are already defined, by owner and name.
+    fields: FxHashMap<(Text, Text), DefinitionId>,
+    /// The index of the first node after an import, whose names are no mentions.
+    silent_until: u32,
     /// The open guards, innermost last, each with the index of the first node after it.
     guards: Vec<(u32, GuardId)>,
     /// All the bases of each class whose body adds to them.
@@ -112,7 +110,9 @@ impl<'t> Reader<'t> {
             locals: Locals::default(),
             pending: Vec::new(),
             namings: FxHashMap::default(),
-            fields: FxHashSet::default(),
+            fields: FxHashMap::default(),
+            silent_until: 0,
+            declared_bases: FxHashMap::default(),
             guards: Vec::new(),
             bases: BTreeMap::new(),
             refusal: None,
@@ -127,11 +127,15 @@ impl<'t> Reader<'t> {
             let node = self.tree.node(index);
             let structure = self.marks.fact(node, Slot::Structure);
             if structure.is_some_and(|fact| fact.role == Role::Ignore) {
+                self.mentions_in_ignored(node);
                 index = node.after();
                 continue;
             }
             if let Some(hook) = self.language.hook.filter(|_| self.marks.has(node, Flag::Hook)) {
                 hook(&mut self, node);
+            }
+            if self.marks.has(node, Flag::Silent) {
+                self.silence(node);
             }
             if let Some(fact) = structure {
                 self.enter(node, fact);
@@ -139,6 +143,7 @@ impl<'t> Reader<'t> {
             if let Some(fact) = self.marks.fact(node, Slot::Statement) {
                 self.statement(node, fact);
             }
+            self.mention(node);
             if let Some(fact) = self.marks.fact(node, Slot::Expression) {
                 self.expression(node, fact);
                 self.call_in_error(node, fact);
@@ -155,6 +160,10 @@ impl<'t> Reader<'t> {
     /// The namespaces and types around the current node, with `.` between them.
     pub fn owner(&self) -> &str {
         &self.frame.owner
+    }
+
+    fn silence(&mut self, node: Node) {
+        self.silent_until = self.silent_until.max(node.after());
     }
 
     fn leave_up_to(&mut self, index: u32) {
@@ -176,7 +185,7 @@ impl<'t> Reader<'t> {
         let inner = Frame {
             end: end.min(self.frame.end),
             outer_locals: Some(self.locals.len()),
-            on_close: OnClose::Nothing,
+            result: None,
             ..self.frame.clone()
         };
         self.outer_frames.push(std::mem::replace(&mut self.frame, inner));
@@ -184,14 +193,8 @@ impl<'t> Reader<'t> {
     }
 
     fn close(&mut self) {
-        match self.frame.on_close {
-            OnClose::Function(Some(result)) => {
-                if let Some(route) = self.instance_of(self.tree.node(result)) {
-                    self.output.definition(self.frame.within).value = self.output.share(&route.0);
-                }
-            }
-            OnClose::Variable => self.output.drop_if_unused(self.frame.within),
-            _ => {}
+        if let Some(route) = self.frame.result.and_then(|it| self.instance_of(self.tree.node(it))) {
+            self.output.definition(self.frame.within).value = self.output.share(&route.0);
         }
         if let Some(count) = self.frame.outer_locals {
             self.locals.truncate(count);

@@ -246,7 +246,7 @@ impl<'t> Reader<'t> {
                 if route.0.len() > 2 * MAX_ROUTE { unresolved() } else { Some(route.clone()) }
             }
             (Some(Binding::Unknown), Mode::Value) => unresolved(),
-            (Some(Binding::Definition), _) => self.written(self.bare(name)),
+            (Some(Binding::Definition | Binding::Outer), _) => self.written(self.bare(name)),
             _ if self.bare(name) != name && name.starts_with(SIGILS) => unresolved(),
             _ => self.written(name),
         }

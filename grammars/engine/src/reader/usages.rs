@@ -83,6 +83,7 @@ impl<'t> Reader<'t> {
         // A local's value was referred to where it was assigned.
         let is_global = role == Some(Role::Identifier) && self.is_global(node.text());
         if (is_global || role == Some(Role::Member)) && !self.marks.has(node, Flag::Spent) {
+            self.mention(node);
             self.marks.set(node, Flag::Spent);
             if let Some(route) = self.value_of(node).filter(Route::is_known) {
                 self.add_usage(UsageKind::Reference, &route, self.last_name(node));
@@ -90,7 +91,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn last_name(&self, node: Node<'t>) -> Node<'t> {
+    pub(super) fn last_name(&self, node: Node<'t>) -> Node<'t> {
         let member = self.marks.fact(node, Slot::Expression).filter(|it| it.role == Role::Member);
         member.and_then(|fact| self.marks.part(fact, Part::Name)).unwrap_or(node)
     }
@@ -119,5 +120,9 @@ impl<'t> Reader<'t> {
             guard: self.guard(line),
         };
         self.output.usage(at.start(), usage);
+        // A call through a local names no member, and a reference has its mention already.
+        if kind != UsageKind::Reference && at.text().contains(&*with_dots(name)) {
+            self.note("@call", &route.0, at);
+        }
     }
 }

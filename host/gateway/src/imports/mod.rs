@@ -4,6 +4,7 @@
 
 mod client;
 mod files;
+mod git;
 mod http;
 mod jobs;
 mod plugins;

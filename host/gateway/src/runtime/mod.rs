@@ -136,6 +136,7 @@ impl Runtime {
         }
         if package.manifest.world == World::ToolPlugin {
             ToolPlugin::add_to_linker::<_, HasSelf<Access>>(&mut linker, State::access)?;
+            mortise_bindings::git::add_to_linker::<_, HasSelf<Access>>(&mut linker, State::access)?;
         }
         let pre = linker.instantiate_pre(&component)?;
         let exports = match package.manifest.world {

@@ -167,6 +167,20 @@ impl Client {
         first_that_exists(self.files.iter().map(|name| directory.join(name)))
     }
 
+    /// The file of instructions that the agent reads in every project, if the client has one.
+    pub fn instruction_file(&self) -> Option<PathBuf> {
+        let directory = self.directory();
+        Some(directory.join(match self.name {
+            "claude-code" if directory == *HOME => ".claude/CLAUDE.md",
+            "claude-code" => "CLAUDE.md",
+            "codex" | "opencode" => "AGENTS.md",
+            "gemini" => "GEMINI.md",
+            "copilot" => "copilot-instructions.md",
+            "windsurf" => "memories/global_rules.md",
+            _ => return None,
+        }))
+    }
+
     /// Returns the existing files that the client reads.
     pub(super) fn files_in_use(&self) -> Vec<PathBuf> {
         let directory = self.directory();

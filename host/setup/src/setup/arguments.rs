@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Also take their settings from this file, such as a project's. It is not changed
     #[arg(long, value_name = "FILE")]
     pub from: Vec<PathBuf>,
+    /// Add a marked passage to each client's instruction file, which says when to use mortise
+    #[arg(long)]
+    pub instructions: bool,
     /// The address of the server; an empty one removes it
     #[arg(long)]
     url: Option<String>,
@@ -50,7 +53,7 @@ pub struct Arguments {
     /// Test the servers that are set up, and change nothing
     #[arg(long, conflicts_with_all = [
         "client", "old", "from", "url", "username", "password_stdin", "token_stdin", "plugin",
-        "secrets", "set", "no_test", "dry_run",
+        "secrets", "set", "no_test", "dry_run", "instructions",
     ])]
     pub test: bool,
     /// Save a server without testing it
@@ -94,8 +97,11 @@ impl Arguments {
     }
 
     pub fn only_sets(&self) -> bool {
-        let asks_for_more =
-            self.yes || self.old.is_some() || !self.client.is_empty() || !self.from.is_empty();
+        let asks_for_more = self.yes
+            || self.instructions
+            || self.old.is_some()
+            || !self.client.is_empty()
+            || !self.from.is_empty();
         !self.set.is_empty() && !asks_for_more && !self.names_server()
     }
 

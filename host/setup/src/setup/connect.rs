@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::instructions::Passage;
 use super::legacy::LegacyServer;
 use crate::clients::{Files, Launch, NAME};
 use mortise_config::packages::digest;
@@ -14,6 +15,7 @@ pub struct Connection {
     pub launch: Launch,
     /// The legacy server entries to remove.
     pub replaced: Vec<LegacyServer>,
+    pub passage: Option<Passage>,
 }
 
 impl Connection {
@@ -31,6 +33,11 @@ impl Connection {
                 document.set(&entry.path, None)?;
                 lines.push(format!("remove {}", legacy.label()));
             }
+        }
+        if let Some(passage) = &self.passage
+            && passage.edited()?.is_some()
+        {
+            lines.push(format!("write a marked passage in {}", passage.path.display()));
         }
         Ok(lines)
     }
@@ -53,6 +60,7 @@ impl Connection {
             }
             document.save(false)?;
         }
+        self.passage.iter().try_for_each(Passage::save)?;
         Ok(copies)
     }
 }

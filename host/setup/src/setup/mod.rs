@@ -4,6 +4,7 @@ mod arguments;
 mod checks;
 mod connect;
 mod draft;
+mod instructions;
 mod keys;
 mod legacy;
 mod questions;
@@ -20,6 +21,7 @@ pub use arguments::Arguments;
 use arguments::Old;
 use connect::Connection;
 pub use draft::Draft;
+use instructions::Passage;
 use keys::Form;
 pub use keys::Key;
 pub use legacy::LegacyServer;
@@ -226,8 +228,30 @@ impl Setup {
                 None => replaced.push(legacy),
             }
         }
-        self.connections.push(Connection { files, launch, replaced });
+        let passage = self.choose_passage(files.client)?;
+        self.connections.push(Connection { files, launch, replaced, passage });
         Ok(())
+    }
+
+    /// The file is the user's own prose, so a passage is added only if they ask for it.
+    fn choose_passage(&mut self, client: &Client) -> Result<Option<Passage>> {
+        let plugins = self.draft.plugins().map(|(_, it)| it);
+        let Some(passage) = client.instruction_file().and_then(|it| Passage::new(it, plugins))
+        else {
+            return Ok(None);
+        };
+        let path = passage.path.display();
+        let question = format!("Add a few lines to {path} that say when to use mortise?");
+        if self.arguments.instructions
+            || passage.is_there()
+            || (self.is_interactive && questions::confirm(&question, true)?)
+        {
+            return Ok(Some(passage));
+        }
+        let remark =
+            format!("--instructions would add a few lines to {path} that say when to use mortise.");
+        self.draft.remarks.extend((!self.is_interactive).then_some(remark));
+        Ok(None)
     }
 
     /// Returns whether it changes anything.

@@ -16,7 +16,7 @@ use crate::unit::{Binding, RegionId};
 use crate::{Analysis, Environment, FileId, Library, Unit, VisitId};
 
 /// Under a partial config, a chunk is read at most this many times.
-const MAX_READINGS: usize = 64;
+pub(crate) const MAX_READINGS: usize = 64;
 /// A chunk whose end a macro hides is extended by at most this many more.
 const MAX_EXTENSION: usize = 128;
 
@@ -66,25 +66,34 @@ impl Compilation<'_> {
 
     /// Finds the functions and tables that a chunk defines, and what each of them uses.
     pub fn analyze(&self, visit: VisitId, chunk: usize) -> Analysis {
+        self.in_readings(visit, Goal::Declarations, &|choices| {
+            self.read_chunk(visit, chunk, choices)
+        })
+    }
+
+    pub(crate) fn read_chunk(
+        &self,
+        visit: VisitId,
+        chunk: usize,
+        choices: &mut Choices,
+    ) -> Result<Reading, TooLarge> {
         let chunks = &self.unit.visits[visit as usize].source.chunks;
         let up_to = |last: usize| Span {
             visit,
             bytes: chunks[chunk].bytes.start..chunks[last].bytes.end,
             line: chunks[chunk].line,
         };
-        self.in_readings(visit, Goal::Declarations, &|choices| {
-            let own = Reader::new(self, choices).read(&up_to(chunk))?;
-            let room = (chunks.len() - 1 - chunk).min(MAX_EXTENSION);
-            let mut extension = 0;
-            while extension < room && !is_complete(&own.tokens) {
-                extension = room.min(if extension < 8 { extension + 1 } else { 2 * extension });
-                let longer = Reader::new(self, choices).read(&up_to(chunk + extension))?;
-                if is_complete(&longer.tokens) {
-                    return Ok(longer);
-                }
+        let own = Reader::new(self, choices).read(&up_to(chunk))?;
+        let room = (chunks.len() - 1 - chunk).min(MAX_EXTENSION);
+        let mut extension = 0;
+        while extension < room && !is_complete(&own.tokens) {
+            extension = room.min(if extension < 8 { extension + 1 } else { 2 * extension });
+            let longer = Reader::new(self, choices).read(&up_to(chunk + extension))?;
+            if is_complete(&longer.tokens) {
+                return Ok(longer);
             }
-            Ok(own)
-        })
+        }
+        Ok(own)
     }
 
     /// Finds the calls on some lines from neighboring tokens alone. This works for C++ too.

@@ -126,6 +126,22 @@ impl Source {
         self.definition(self.directives.partition_point(|it| it.last_line < line)).cloned()
     }
 
+    /// The `#define`s that overlap some lines, each with its first and its last line.
+    pub fn macros_on(
+        &self,
+        first_line: u32,
+        last_line: u32,
+    ) -> impl Iterator<Item = (Symbol, u32, u32)> {
+        let rest =
+            &self.directives[self.directives.partition_point(|it| it.last_line < first_line)..];
+        rest.iter().take_while(move |it| it.line <= last_line).filter_map(|it| match it.action {
+            Action::Define(name, _) if Some(name) != self.guard => {
+                Some((name, it.line, it.last_line))
+            }
+            _ => None,
+        })
+    }
+
     /// Whether an include guard or `#pragma once` keeps it from being read twice.
     pub fn is_guarded(&self) -> bool {
         self.guard.is_some() || self.directives.iter().any(|it| matches!(it.action, Action::Once))

@@ -58,6 +58,7 @@ impl Configuration {
         self.depth.set(self.depth.get() - 1);
         if value.certainty != Certainty::Certain
             && let Some(recorded) = self.assignments.recorded.get(&id)
+            && (value.certainty == Certainty::Unknown || self.tests_toolchain(id))
         {
             value = recorded.clone();
             self.took_record[index].set(true);
@@ -68,6 +69,21 @@ impl Configuration {
     /// Whether a value of [`Assignments::recorded`] replaced an assumption.
     pub fn took_record(&self, id: SymbolId) -> bool {
         self.took_record[id.0 as usize].get()
+    }
+
+    /// Whether an option has a test of its own. One that only depends on such options follows from them.
+    fn tests_toolchain(&self, id: SymbolId) -> bool {
+        let symbol = self.model.symbol(id);
+        let properties = symbol
+            .definitions
+            .iter()
+            .chain(&symbol.prompts)
+            .chain(symbol.defaults.iter().map(|it| &it.1))
+            .chain(symbol.selected_by.iter().map(|it| &it.1));
+        properties
+            .flat_map(|it| self.model.conditions_of(it))
+            .chain(symbol.defaults.iter().map(|it| &it.0))
+            .any(Expr::has_test)
     }
 
     fn compute(&self, id: SymbolId) -> Value {

@@ -90,6 +90,16 @@ impl Expr {
         Self::Compare(Relation::Equal, [Self::Symbol(symbol), Self::Constant(value.into())].into())
     }
 
+    pub fn has_test(&self) -> bool {
+        match self {
+            Self::Constant(value) => value.certainty != Certainty::Certain,
+            Self::Symbol(_) | Self::IsSet(_) => false,
+            Self::Not(inner) => inner.has_test(),
+            Self::And(parts) | Self::Or(parts) => parts.iter().any(Self::has_test),
+            Self::Compare(_, sides) => sides.iter().any(Self::has_test),
+        }
+    }
+
     pub fn each_symbol(&self, visit: &mut impl FnMut(SymbolId)) {
         match self {
             Self::Constant(_) => {}

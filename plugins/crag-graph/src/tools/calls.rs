@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use crag_graph_core::Result;
 use crag_graph_core::gaps::{Gap, Unlinked};
+use crag_graph_core::graph::symbols::Symbol;
 use crag_graph_core::graph::{CallGraph, Follow, Selection};
 use crag_graph_core::preprocessor::State;
 use mortise_conditions::Cond;
@@ -15,12 +16,14 @@ use super::schemas::UnlinkedJson;
 use super::shapes::{
     Candidate, Edge, Function, counted, definitions_of, more, shared_conjuncts, shortened,
 };
+use super::symbols::FileFilter;
 use super::tree::Tree;
 use super::walk::{Direction, Step, Walk, WalkOptions};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
 
 const MAX_DEFINITIONS: usize = 20;
+const MAX_REFERENCES: usize = 3;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Calls {
@@ -31,7 +34,7 @@ pub struct Calls {
     depth: Option<u32>,
     /// Also references, and calls through struct members or unknown receivers.
     include_indirect: Option<bool>,
-    /// Also what the config filters out.
+
     include_inactive: Option<bool>,
     #[serde(flatten)]
     choice: ConfigChoice,
@@ -41,9 +44,20 @@ pub struct Calls {
     pub workspace: WorkspaceArgument,
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub struct Callers {
+    #[serde(flatten)]
+    pub calls: Calls,
+    #[serde(flatten)]
+    filter: FileFilter,
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct Neighbours {
     definitions: Vec<Function>,
+    /// The decorators, and the first places that use it as a value, each as `file:line` and its text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    registered_by: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     callers: Option<Vec<Edge>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,28 +90,36 @@ struct Layout {
     deepest: u32,
 }
 
-pub fn callers(context: &ToolContext, arguments: &Calls) -> Result<Neighbours> {
-    neighbours(context, arguments, Direction::Callers)
+pub fn callers(context: &ToolContext, arguments: &Callers) -> Result<Neighbours> {
+    neighbours(context, &arguments.calls, &arguments.filter, Direction::Callers)
 }
 
 pub fn callees(context: &ToolContext, arguments: &Calls) -> Result<Neighbours> {
-    neighbours(context, arguments, Direction::Callees)
+    neighbours(context, arguments, &FileFilter::default(), Direction::Callees)
 }
 
 fn neighbours(
     context: &ToolContext,
     arguments: &Calls,
+    filter: &FileFilter,
     direction: Direction,
 ) -> Result<Neighbours> {
     let graph = &*context.graph(&arguments.choice)?;
     let selection = graph.select(&arguments.func, context.workspace.root())?;
+    let places = filter.places(graph, context.workspace.root())?;
     let inactive = arguments.include_inactive == Some(true);
     let follow =
         if arguments.include_indirect == Some(true) { Follow::Indirect } else { Follow::Calls };
     let options = WalkOptions { direction, depth: arguments.depth.unwrap_or(1), follow, inactive };
-    let window =
-        arguments.page.window(context, graph, (&arguments.func, options), [50, 1000, WHOLE])?;
-    let walk = Walk::new(graph, &selection, options, if inactive { WHOLE } else { window.end() });
+    let window = arguments.page.window(
+        context,
+        graph,
+        (&arguments.func, options, filter),
+        [50, 1000, WHOLE],
+    )?;
+    let enough = if inactive || !places.is_everything() { WHOLE } else { window.end() };
+    let walk =
+        Walk::within(graph, &selection, options, enough, &|it| places.has(it.caller.file, it.line));
     walk.report_gaps(context, arguments.page.has_limit())?;
     let (total, range) = (walk.steps.len(), window.of(walk.steps.len()));
     window.check(total)?;
@@ -137,6 +159,8 @@ fn neighbours(
         {
             graph.report_unread(&link.callee);
         }
+        edge.source = (direction == Direction::Callers)
+            .then(|| graph.source_line(link.caller.file, link.line));
         edge.status.marks_maybe &= maybe < total;
         edge
     };
@@ -146,6 +170,11 @@ fn neighbours(
         if direction == Direction::Callers { (edges, None) } else { (None, edges) };
     Ok(Neighbours {
         definitions,
+        registered_by: if direction == Direction::Callers {
+            registrations(graph, &selection, &walk)
+        } else {
+            Vec::new()
+        },
         callers,
         callees,
         total: total + walk.unchecked,
@@ -161,6 +190,34 @@ fn neighbours(
             deepest: walk.steps.last().map_or(0, |step| step.depth),
         },
     })
+}
+
+pub fn decorators(graph: &CallGraph, symbol: &Symbol) -> Vec<String> {
+    let place = |(line, text)| format!("{}:{line}  {text}", graph.index.path(symbol.file));
+    graph.decorators(symbol).into_iter().map(place).collect()
+}
+
+fn registrations(graph: &CallGraph, selection: &Selection, walk: &Walk) -> Vec<String> {
+    let functions = selection
+        .functions
+        .iter()
+        .take(MAX_DEFINITIONS)
+        .filter(|it| graph.index.head(it.file).has_scope);
+    let mut all: Vec<String> =
+        functions.flat_map(|&it| decorators(graph, &graph.symbol(it))).collect();
+    let mut places: Vec<_> = walk
+        .references
+        .iter()
+        .map(|it| (graph.index.path(it.caller.file), it.line, it.caller.file))
+        .collect();
+    places.sort_unstable();
+    places.dedup();
+    all.extend(
+        places.iter().take(MAX_REFERENCES).map(|(path, line, file)| {
+            format!("{path}:{line}  {}", graph.source_line(*file, *line))
+        }),
+    );
+    all
 }
 
 fn note_definitions(
@@ -202,6 +259,7 @@ impl mortise_sdk::View for Neighbours {
         if self.definitions.is_empty() {
             _ = writeln!(text, "{}", self.layout.undefined);
         }
+        self.registered_by.iter().for_each(|it| _ = writeln!(text, "Registered by {it}"));
         let stated = shared_conjuncts(edges.iter().map(|edge| &edge.status));
         _ = write!(
             text,

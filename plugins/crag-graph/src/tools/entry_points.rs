@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crag_graph_core::graph::{CallGraph, EntryKind, EntryPoint, Follow, LinkKind, Selection};
+use crag_graph_core::graph::{CallGraph, EntryPoint, Follow, LinkKind, Selection};
 use crag_graph_core::{Error, ErrorKind, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,12 +45,7 @@ pub fn list(
     }
     let entry = |EntryPoint { function, kind, hops }: &EntryPoint| Entry {
         function: Function::new(graph, *function),
-        kind: match kind {
-            EntryKind::SystemCall => "syscall",
-            EntryKind::Initcall => "initcall",
-            EntryKind::Exported => "export",
-            EntryKind::Main => "main",
-        },
+        kind: kind.name(),
         path: edges(graph, hops),
     };
     Ok((found[window.of(found.len())].iter().map(entry).collect(), window.next_cursor(found.len())))

@@ -11,14 +11,15 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::{Page, WHOLE, WorkspaceArgument, files_under};
 use super::formats::{Format, Row};
-use super::shapes::more;
+use super::shapes::{Edge, Function, more};
 use super::walk::{Direction, Walk, WalkOptions};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Export {
-    format: Format,
+    /// Default json.
+    format: Option<Format>,
     /// Only files whose paths start with one of these.
     path_prefix: Option<Vec<String>>,
     /// Only the callers and callees of this function.
@@ -41,12 +42,17 @@ pub struct Exported {
     format: Format,
     /// A whole document, on each page.
     content: String,
+    /// For a program that asks for `json`, what `content` holds. If it gives no format, `content` is empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    functions: Option<Vec<Function>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<Vec<Edge>>,
     next_cursor: Option<String>,
 }
 
 pub fn export(context: &ToolContext, arguments: &Export) -> Result<Exported> {
     let graph = &*context.graph(&arguments.choice)?;
-    let (format, root) = (arguments.format, context.workspace.root());
+    let (format, root) = (arguments.format.unwrap_or(Format::Json), context.workspace.root());
     let prefixes = arguments.path_prefix.as_deref().unwrap_or_default();
     let (depth, indirect) =
         (arguments.depth.unwrap_or(1), arguments.include_indirect == Some(true));
@@ -86,12 +92,30 @@ pub fn export(context: &ToolContext, arguments: &Export) -> Result<Exported> {
             Row::Call(link) => link.residual.clone(),
         });
     });
-    let content = format.write(graph, &mut page);
+    let is_typed = format == Format::Json && mortise_sdk::audience() == Audience::Program;
+    let (mut functions, mut calls) = (Vec::new(), Vec::new());
+    let mut page = page.by_ref().inspect(|row| match row {
+        Row::Function(id) if is_typed => functions.push(Function::new(graph, *id)),
+        Row::Call(link) if is_typed => calls.push(Edge::to_callee(graph, link, 1)),
+        _ => {}
+    });
+    let content = if is_typed && arguments.format.is_none() {
+        page.for_each(drop);
+        String::new()
+    } else {
+        format.write(graph, &mut page)
+    };
     let next_cursor = window.next_cursor(window.start.saturating_add(count + rest.take(1).count()));
     if next_cursor.is_some() && mortise_sdk::audience() != Audience::Program {
         context.note(more(&next_cursor).trim_end().to_owned());
     }
-    Ok(Exported { format, content, next_cursor })
+    Ok(Exported {
+        format,
+        content,
+        functions: is_typed.then_some(functions),
+        calls: is_typed.then_some(calls),
+        next_cursor,
+    })
 }
 
 fn rows_of_file(graph: &CallGraph, file: FileId, follow: Follow) -> Vec<Row> {

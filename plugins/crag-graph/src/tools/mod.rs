@@ -3,26 +3,33 @@
 mod answer;
 pub mod arguments;
 mod calls;
+mod changed;
 mod configure;
+mod details;
 mod diff;
 mod diff_options;
 mod entry_points;
 mod explain;
 mod export;
 mod formats;
+mod impact;
+mod map;
 mod notes;
 mod option;
+mod outline;
 mod path;
+mod references;
 mod schemas;
 mod search;
 mod shapes;
 mod source;
 mod stats;
+mod symbols;
 mod tree;
 mod walk;
 
 use mortise_sdk::Tool;
-use mortise_sdk::manifest::Exposure;
+use mortise_sdk::manifest::{Exposure, Manifest};
 
 use crate::environment::Environment;
 use answer::answer;
@@ -42,6 +49,10 @@ pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
         let workspace = W::from(arguments::required_root(&arguments.directory)?);
         answer(&workspace, arguments.rebuild, stats::size)
     };
+    let callers = |arguments: calls::Callers| {
+        let workspace = W::from(arguments.calls.workspace.root()?);
+        answer(&workspace, false, |context| calls::callers(context, &arguments))
+    };
     let configure = |arguments: configure::Configure| {
         let workspace = W::from(arguments.workspace.root()?);
         let roots = arguments.roots.as_ref().map(|it| crate::roots::set(&workspace, it));
@@ -51,49 +62,74 @@ pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
     vec![
         Tool::with_view(
             "configure",
-            "Indexes a workspace and makes it the default for later calls. Gives its statistics and the config files found in it.",
+            "Makes a workspace the default, and lists its build configs. Other tools index by themselves.",
             configure,
         ).harmless(),
         tool!(
             "preprocess_config", configure::preprocess, configure::Preprocess,
-            "Loads the build configuration that later answers are filtered by: a Kconfig .config or defconfig, C header, Makefile, JSON or compile_commands.json, and overrides. With neither argument, clears it. Nothing is parsed again."
+            "For C: loads the config that filters later answers, such as a .config, defconfig, header or compile_commands.json. With no arguments, clears it."
         ).harmless(),
         tool!(
             "query_graph", search::search, search::Arguments,
-            "Finds live functions by name or by plain words, from their names, comments, paths and config options. Best first."
+            "Start here to find code by name or by what it does, in any language. With details, one call answers how something works."
         ).read_only(),
-        tool!(
-            "get_callers", calls::callers, calls::Calls,
-            "Who calls a function or uses a macro under the loaded config, with each call's place and condition."
-        ).read_only(),
+        tool!("find_references", references::find, references::Arguments, "Use in place of grep for a name: the definitions and uses of a type, field, variable, constant, macro or function, without namesakes, comments or strings. kind=implementation gives subclasses, implementers and overrides.").read_only(),
+tool!("get_outline", outline::outline, outline::Arguments, "Use before reading a file: its symbols, signatures and lines. For a directory or a new project: its parts, key symbols, entry points, routes and tests.").read_only(),
+tool!("get_impact", impact::impact, impact::Arguments, "Use before or after an edit: what it changes, what uses that, and which tests to run. Default: the uncommitted changes.").read_only(),
+Tool::with_view("get_callers", "Who calls a function, with each line. Unlike grep, it tells namesakes apart and can go several levels up.", callers).read_only(),
         tool!(
             "get_callees", calls::callees, calls::Calls,
-            "What a function calls under the loaded config, with each call's place and condition."
+            "What a function calls, and where each is defined."
         ).read_only(),
         tool!(
             "get_call_path", path::path, path::Arguments,
-            "A shortest chain of live calls from function A to function B. If only another config has one, says what it needs. Without A, the entry points that reach B."
+            "How function A leads to B: a shortest chain of calls. Without A, the entry points that reach B."
         ).read_only(),
         tool!(
             "graph_stats", stats::stats, stats::Arguments,
-            "How many files, functions and calls are indexed, how many functions are live, the loaded config, and the files skipped."
+            "What is indexed, and which files were skipped."
         ).read_only(),
         tool!(
             "get_function", source::source, source::Arguments,
-            "A function's source with line numbers, without the lines that the config leaves out."
+            "The source of one function, class, struct, variable or macro. Cheaper than reading its file."
         ).read_only(),
         tool!(
             "explain_condition", explain::explain, explain::Subject,
-            "Why a function or a line is compiled or not: each #if, IS_ENABLED and Kbuild line that decides it, and the fewest config changes that make it live. For an option: why it has its value, who selects it, and which files hang on it."
+            "Why code is compiled or not, or why a Kconfig option has its value, and what to enable."
         ).read_only(),
         tool!(
             "diff_configs", diff::diff, diff::Sides,
-            "The options that differ between two configs, with the files and functions that each turns on or off, and the calls that are live under only one."
+            "The options that differ between two configs, and the code that each turns on or off."
         ).read_only(),
         tool!(
             "export_graph", export::export, export::Export,
-            "The live call graph as TSV, JSON, Graphviz DOT or Mermaid: all of it, some directories, or the surroundings of one function."
+            "The call graph as data or a diagram: all of it, some directories, or around one function."
         ).read_only(),
         Tool::with_view(INDEX_TOOL, "Brings the call graph's index up to date.", index).harmless().exposed(Exposure::Host),
     ]
+}
+
+/// A model reads every schema in every session, so an argument that many tools take is described
+/// at one of them.
+pub fn describe_shared_arguments_once(manifest: &mut Manifest) {
+    const HOMES: [(&str, &[&str]); 3] = [
+        ("configure", &["workspace_path"]),
+        (
+            "preprocess_config",
+            &["config_path", "define_overrides", "target", "stage", "config_kind"],
+        ),
+        ("get_callers", &["limit", "cursor", "func", "depth", "include_indirect"]),
+    ];
+    for tool in &mut manifest.tools {
+        let shared = HOMES.iter().filter(|(home, _)| *home != tool.name).flat_map(|it| it.1);
+        for (name, place) in
+            shared.flat_map(|it| ["", "/properties/a", "/properties/b"].map(|place| (it, place)))
+        {
+            let schema = tool.input_schema.pointer_mut(&format!("{place}/properties/{name}"));
+            let is_own = *name == "func" && matches!(&*tool.name, "export_graph" | "diff_configs");
+            schema
+                .filter(|_| !is_own)
+                .and_then(|it| it.as_object_mut()?.shift_remove("description"));
+        }
+    }
 }

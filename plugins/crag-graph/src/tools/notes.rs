@@ -63,7 +63,7 @@ fn sentence(gaps: &[Gap]) -> Option<String> {
         Gap::Unread { .. } => format!("Not read: {}. Search the text there.", subjects[..subjects.len().min(MAX_NAMED)].join("; ") + &rest(subjects.len(), "name")),
         Gap::Unlinked(_) if subjects.is_empty() => return None,
         Gap::Unlinked(_) => format!("Not linked: {named}. include_indirect follows them."),
-        Gap::ObjectMacro(_) => format!("Not linked: the uses of {named}, since it is a constant and not a call. Search the text."),
+        Gap::ObjectMacro(_) => format!("Not linked: the uses of {named}, since it is a constant and not a call. find_references lists them."),
         Gap::MacroCallsLeftOut => "Not linked: what macros make or drop, since only written calls are compared. Pass func to expand the macros around one function.".to_owned(),
     })
 }

@@ -1,5 +1,6 @@
 //! `query_graph`: its arguments and its answer. `search` does the ranking.
 
+use crag_graph_core::graph::symbols::{Symbol, SymbolKind};
 use crag_graph_core::graph::{CallGraph, FunctionId, SourceText};
 use crag_graph_core::index::segment::NameList;
 use crag_graph_core::search::{self, Ranking};
@@ -9,19 +10,24 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{Page, WorkspaceArgument};
-use super::shapes::{Candidate, Function, more};
+use super::details::Details;
+use super::shapes::{Function, more};
+use super::symbols::{Definition, handlers};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
 use crate::model::Assistant;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
-    /// A name, part of one, or plain words.
+    /// A name, part of one, plain words, or an HTTP path.
     query: String,
     /// Default 10. The same as `limit`.
     #[schemars(range(min = 1))]
     max_results: Option<usize>,
-    /// Also what the config filters out.
+    /// Add the source, callers and callees of this many of the best results.
+    #[schemars(range(max = 10))]
+    details: Option<usize>,
+
     include_inactive: Option<bool>,
     #[serde(flatten)]
     choice: ConfigChoice,
@@ -46,15 +52,19 @@ struct Summarized {
     /// One line from the small model, which may be wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     summary: Option<String>,
+    #[serde(flatten)]
+    details: Option<Details>,
 }
 
 impl Summarized {
     fn lines(&self) -> String {
         let summary = self.summary.as_ref().map(|text| format!("  Summary: {text}\n"));
         format!(
-            "{}\n  {}\n{}",
+            "{}\n{}{}",
             self.function.headline(),
-            self.function.signature,
+            self.details
+                .as_ref()
+                .map_or_else(|| format!("  {}\n", self.function.signature), Details::lines),
             summary.unwrap_or_default()
         )
     }
@@ -78,13 +88,8 @@ pub fn search(context: &ToolContext, arguments: &Arguments) -> Result<Results> {
     };
     // Say so if the exact match is not listed, or a similar live name could be mistaken for it.
     let named = graph.functions_named(query);
-    let live_macro = graph.macros_named(query).into_iter().find(|&id| graph.state_of(id).is_live());
-    if let Some(id) = live_macro {
-        let place = Candidate::new(graph, id).place();
-        context.note(format!(
-            "{query} is a macro, defined at {place}. get_function and get_callers take it."
-        ));
-    } else if !named.is_empty() && !named.iter().any(|&function| is_shown(function)) {
+    let exact = exact_matches(graph, query, context.workspace.root(), inactive);
+    if exact.is_empty() && !named.is_empty() && !named.iter().any(|&function| is_shown(function)) {
         context.note(format!(
             "{query} is defined, but not compiled. explain_condition says what to turn on."
         ));
@@ -105,13 +110,54 @@ pub fn search(context: &ToolContext, arguments: &Arguments) -> Result<Results> {
         add_near_names(graph, query, &is_shown, &mut ranking);
     }
     let Ranking { shown, hidden } = ranking;
-    let page = &shown[window.of(shown.len())];
-    let result = |(&id, summary)| Summarized { function: Function::new(graph, id), summary };
-    Ok(Results {
-        results: page.iter().zip(assistant.summaries(page)).map(result).collect(),
-        hidden,
-        next_cursor: window.next_cursor(shown.len()),
-    })
+    let ranked = shown.into_iter().filter(|&id| exact.iter().all(|it| it.id() != Some(id)));
+    let all: Vec<Symbol> = exact
+        .iter()
+        .cloned()
+        .chain(ranked.take(window.end() + 1).map(|it| graph.symbol(it)))
+        .collect();
+    let page = &all[window.of(all.len())];
+    let ids: Vec<FunctionId> = page.iter().filter_map(Symbol::id).collect();
+    let (mut summaries, mut results) = (assistant.summaries(&ids).into_iter(), Vec::new());
+    for symbol in page {
+        let function = match symbol.id() {
+            Some(id) if symbol.kind == SymbolKind::Function => Function::new(graph, id),
+            _ => Definition::new(graph, symbol).into(),
+        };
+        let details = (results.len() < arguments.details.unwrap_or(0))
+            .then(|| Details::new(context, graph, symbol))
+            .transpose()?;
+        results.push(Summarized {
+            function,
+            summary: symbol.id().and_then(|_| summaries.next().flatten()),
+            details,
+        });
+    }
+    Ok(Results { results, hidden, next_cursor: window.next_cursor(all.len()) })
+}
+
+/// The handlers of a route, or the symbols of this very name that the ranking does not cover.
+fn exact_matches(graph: &CallGraph, query: &str, root: &str, inactive: bool) -> Vec<Symbol> {
+    const MOST: usize = 5;
+    let mut found = handlers(graph, query);
+    let is_name = query
+        .trim_start_matches("struct ")
+        .chars()
+        .all(|it| it.is_alphanumeric() || "_.$:".contains(it));
+    if found.is_empty() && is_name && graph.functions_named(query).is_empty() {
+        found.extend(
+            graph
+                .exact_symbols(query, root)
+                .into_iter()
+                .filter(|it| it.kind != SymbolKind::Function),
+        );
+    } else if found.is_empty() && is_name {
+        found.extend(graph.macros_named(query).into_iter().map(|it| graph.symbol(it)));
+    }
+    found.retain(|it| inactive || it.is_live());
+    found.sort_by_key(|it| (it.kind != SymbolKind::Type, it.kind == SymbolKind::Field));
+    found.truncate(MOST);
+    found
 }
 
 /// Adds functions with similar names, since a misspelling or a substring shares no term with them.
@@ -134,7 +180,7 @@ impl mortise_sdk::View for Results {
     fn view(&self) -> String {
         let mut text: String = self.results.iter().map(Summarized::lines).collect();
         if self.results.is_empty() {
-            text += "No live function matches.\n";
+            text += "Nothing that is compiled matches.\n";
         }
         if self.hidden > 0 {
             text += &format!(

@@ -38,7 +38,7 @@ pub fn condition_text(cond: &Cond) -> Option<String> {
 
 impl Status {
     /// Also reports the gaps behind a `maybe`, so that no result can show one without its cause.
-    fn new(graph: &CallGraph, cond: Cond, residual: &Cond) -> Self {
+    pub fn new(graph: &CallGraph, cond: Cond, residual: &Cond) -> Self {
         graph.preprocessor.report_causes(residual);
         let active_conditions = cond.requirements().into_iter().collect();
         Self {
@@ -104,6 +104,9 @@ pub struct Function {
     /// Whether it is a macro.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_macro: bool,
+    /// `type`, `field`, `variable` or `enumerator`, if it is neither a function nor a macro.
+    #[serde(rename = "kind", skip_serializing_if = "Option::is_none")]
+    pub symbol_kind: Option<&'static str>,
     /// The macro whose use makes or names it.
     #[serde(rename = "macro", skip_serializing_if = "Option::is_none")]
     pub macro_name: Option<String>,
@@ -123,6 +126,7 @@ impl Function {
             signature: graph.signature_of(id),
             macro_name: graph.maker_of(id).map(|it| it.to_string()),
             is_macro: graph.is_macro(id),
+            symbol_kind: None,
             status: Status::new(
                 graph,
                 graph.preprocessor.condition(id.file, &[definition.guard]),
@@ -143,6 +147,7 @@ impl Function {
             signature: String::new(),
             macro_name: None,
             is_macro: true,
+            symbol_kind: None,
             status: Status::new(
                 graph,
                 graph.preprocessor.condition(file, &guards),
@@ -159,7 +164,7 @@ impl Function {
         let kind = match &self.macro_name {
             Some(name) => &format!("  [made by {name}]"),
             None if self.is_macro => "  [macro]",
-            None => "",
+            None => &self.symbol_kind.map_or(String::new(), |it| format!("  [{it}]")),
         };
         format!("{}  {}:{}{kind}{}", self.label(), self.file, self.line, self.status.suffix(&[]))
     }
@@ -212,6 +217,9 @@ pub struct Edge {
     pub line: Option<u32>,
     pub call_file: String,
     pub call_line: u32,
+    /// For a caller, the text of that line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     pub depth: u32,
     /// The function one step nearer.
     pub via: String,
@@ -262,7 +270,7 @@ impl Candidate {
     }
 }
 
-fn is_zero(count: &usize) -> bool {
+pub fn is_zero(count: &usize) -> bool {
     *count == 0
 }
 
@@ -289,6 +297,7 @@ impl Edge {
             line: far.map(|id| graph.definition(id).line),
             call_file: graph.index.path(link.caller.file).to_string(),
             call_line: link.line,
+            source: None,
             depth,
             via,
             kind: link.kind,

@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use crag_graph_core::graph::{CallGraph, FunctionId};
+use crag_graph_core::graph::CallGraph;
+use crag_graph_core::graph::symbols::{Symbol, SymbolKind};
+use crag_graph_core::languages::last_part;
 use crag_graph_core::{Error, Result};
 use mortise_text::decode_source;
-use rustc_hash::FxHashMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{Page, WHOLE, WorkspaceArgument};
-use super::shapes::{Function, definitions_of, more};
+use super::shapes::{Function, more};
+use super::symbols::{Definition, handlers};
 use crate::choice::ConfigChoice;
 use crate::context::ToolContext;
 
@@ -19,7 +22,7 @@ use crate::context::ToolContext;
 pub struct Arguments {
     /// A name, `Type.method`, `file:name` or `file:line`.
     func: String,
-    /// Also the lines and definitions that the config filters out.
+
     include_inactive: Option<bool>,
     /// Show C after macro expansion.
     expand: Option<bool>,
@@ -49,34 +52,27 @@ struct Source {
 
 pub fn source(context: &ToolContext, arguments: &Arguments) -> Result<Sources> {
     let graph = &*context.graph(&arguments.choice)?;
-    let selection = graph.select(&arguments.func, context.workspace.root())?;
+    let root = context.workspace.root();
     let inactive = arguments.include_inactive == Some(true);
-    let (shown, _) = definitions_of(graph, &selection, inactive, WHOLE);
-    if shown.is_empty() {
-        return Err(Error::invalid(format!(
-            "{} is not defined in this workspace, so it has no source here. get_callers lists its uses.",
-            selection.name
-        )));
-    }
+    let shown = symbols_for(graph, &arguments.func, root, inactive)?;
     let window = arguments.page.window(
         context,
         graph,
         (&arguments.func, inactive, arguments.expand),
         [250, 100_000, WHOLE],
     )?;
-    let ids: FxHashMap<_, _> = (selection.definitions().into_iter())
-        .map(|id| ((graph.index.path(id.file), graph.definition(id).line, graph.name_of(id)), id))
-        .collect();
+
     let (mut definitions, mut total) = (Vec::new(), 0);
-    for function in shown {
-        let id = ids
-            .get(&(function.file.as_str().into(), function.line, function.name.clone()))
-            .copied();
-        let first_line = id.map_or(function.line, |id| graph.definition(id).first_line);
-        let hidden_lines = match id.filter(|_| !inactive && function.status.state.is_live()) {
-            Some(id) => dead_lines(graph, id),
-            None => Vec::new(),
+    for symbol in &shown {
+        let (id, first_line) = (symbol.id(), symbol.first_line);
+        let function = match symbol.kind {
+            SymbolKind::Function | SymbolKind::Macro if let Some(id) = id => {
+                Function::new(graph, id)
+            }
+            _ => Definition::new(graph, symbol).into(),
         };
+        let hidden_lines =
+            if !inactive && symbol.is_live() { dead_lines(graph, symbol) } else { Vec::new() };
         let is_hidden = |line: &u32| {
             let next = hidden_lines.partition_point(|[_, last]| last < line);
             hidden_lines.get(next).is_some_and(|[first, _]| first <= line)
@@ -115,15 +111,64 @@ pub fn source(context: &ToolContext, arguments: &Arguments) -> Result<Sources> {
     Ok(Sources { definitions, next_cursor: window.next_cursor(total) })
 }
 
-/// The line ranges of a function that are not compiled. They are sorted, and merged where they
+/// What a name, or else the path of a route, stands for. A class is shown whole.
+fn symbols_for(graph: &CallGraph, name: &str, root: &str, inactive: bool) -> Result<Vec<Symbol>> {
+    let mut symbols = handlers(graph, name);
+    if symbols.is_empty() {
+        let selection = graph.select(name, root);
+        symbols =
+            selection.iter().flat_map(|it| it.definitions()).map(|it| graph.symbol(it)).collect();
+        let is_class = |it: &Symbol| {
+            it.kind == SymbolKind::Type
+                || (graph.is_constructor(it)
+                    && it.owner.as_ref().is_some_and(|it| {
+                        last_part(it) == last_part(name).rsplit(':').next().unwrap_or(name)
+                    }))
+        };
+        let has_constants = selection.as_ref().is_ok_and(|it| !graph.constants(it).is_empty());
+        if symbols.is_empty() || has_constants || symbols.iter().any(is_class) {
+            match graph.subject(name, root) {
+                Ok(subject) if !subject.symbols.is_empty() => symbols = subject.symbols.clone(),
+                _ => _ = selection?,
+            }
+        }
+    }
+    if symbols.is_empty() {
+        return Err(Error::invalid(format!(
+            "{name} is not defined in this workspace, so it has no source here. find_references lists its uses."
+        )));
+    }
+    Ok(super::symbols::shown(&symbols, inactive).cloned().collect())
+}
+
+/// The first lines of a symbol that are compiled, each with its number.
+pub fn excerpt(
+    context: &ToolContext,
+    graph: &CallGraph,
+    symbol: &Symbol,
+    most: usize,
+) -> Result<String> {
+    let dead = if symbol.is_live() { dead_lines(graph, symbol) } else { Vec::new() };
+    let lines: Vec<u32> = (symbol.first_line..=symbol.last_line)
+        .filter(|line| !dead.iter().any(|[first, last]| (first..=last).contains(&line)))
+        .collect();
+    let content = context.workspace.read(&graph.index.path(symbol.file))?;
+    let text = numbered(
+        (1..).zip(decode_source(&content).split('\n').map(shortened_line)),
+        &lines[..lines.len().min(most)],
+    );
+    Ok(if lines.len() > most { format!("{text}… to line {}\n", symbol.last_line) } else { text })
+}
+
+/// The line ranges of a symbol that are not compiled. They are sorted, and merged where they
 /// touch.
-fn dead_lines(graph: &CallGraph, id: FunctionId) -> Vec<[u32; 2]> {
-    let (body, definition) = (graph.index.body(id.file), graph.definition(id));
+fn dead_lines(graph: &CallGraph, definition: &Symbol) -> Vec<[u32; 2]> {
+    let body = graph.index.body(definition.file);
     let inside = body.regions.iter().filter(|region| {
         region.first_line > definition.first_line && region.first_line <= definition.last_line
     });
     let dead = inside.filter(|region| {
-        let residual = graph.preprocessor.residual(id.file, &[region.guard]);
+        let residual = graph.preprocessor.residual(definition.file, &[region.guard]);
         graph.preprocessor.report_causes(&residual);
         residual.is_false()
     });

@@ -96,10 +96,11 @@ impl Tree<'_> {
             places => format!("  uses {}", shortened(&places)),
         };
         format!(
-            "{}  {place}{via}{uses}{}{}",
+            "{}  {place}{via}{uses}{}{}{}",
             edge.label(),
             edge.kind_label(),
-            edge.status.suffix(&self.stated)
+            edge.status.suffix(&self.stated),
+            edge.source.as_ref().map_or(String::new(), |it| format!("  | {it}"))
         )
     }
 

@@ -37,6 +37,8 @@ pub struct Walk {
     pub unlinked: Unlinked,
     /// How many places may hold more callers. They were not expanded, since the page was full.
     pub unchecked: usize,
+    /// The places where the function that was asked about is used as a value, if they are not steps.
+    pub references: Vec<Link>,
     /// The depth past which it grew too large.
     stopped_at: Option<u32>,
 }
@@ -53,6 +55,17 @@ impl Walk {
     /// Walks breadth first, expanding each function once, and reports the gaps that it meets.
     /// Where a function has very many callers, it stops once there are more than `enough` steps.
     pub fn new(graph: &CallGraph, start: &Selection, options: WalkOptions, enough: usize) -> Self {
+        Self::within(graph, start, options, enough, &|_| true)
+    }
+
+    /// Like [`Walk::new`], but follows only the links that `is_wanted` accepts.
+    pub fn within(
+        graph: &CallGraph,
+        start: &Selection,
+        options: WalkOptions,
+        enough: usize,
+        is_wanted: &dyn Fn(&Link) -> bool,
+    ) -> Self {
         let mut walk = Self::default();
         let mut seen: FxHashSet<FunctionId> = start.functions.iter().copied().collect();
         let mut level = vec![(None, start.clone())];
@@ -61,7 +74,11 @@ impl Walk {
             for (parent, near) in std::mem::take(&mut level) {
                 let links =
                     walk.links_of(graph, &near, options, enough.saturating_sub(walk.steps.len()));
-                walk.steps.extend(links.into_iter().map(|link| Step { link, depth, parent }));
+                walk.steps.extend(links.into_iter().filter(is_wanted).map(|link| Step {
+                    link,
+                    depth,
+                    parent,
+                }));
                 if walk.unchecked > 0 {
                     break;
                 }
@@ -108,6 +125,9 @@ impl Walk {
             (links, self.hidden, self.unchecked) =
                 (callers.links, self.hidden + callers.hidden, callers.unchecked);
             self.unlinked += callers.unlinked;
+            if self.steps.is_empty() {
+                self.references = callers.references;
+            }
         } else {
             for caller in live_or_all(graph, &near.definitions(), options.inactive) {
                 let own = graph.links_from(caller, options.follow);

@@ -78,6 +78,7 @@ fn callers_have_every_field() {
               "line": 5,
               "call_file": "main.c",
               "call_line": 9,
+              "source": "scan();",
               "depth": 1,
               "via": "scan",
               "kind": "call",
@@ -107,10 +108,10 @@ fn callers_and_callees_read_as_trees() {
     expect![[r#"
         tune  radio.c:4  if IS_ENABLED(CONFIG_RADIO)
         4 calls to it within 3 steps
-        ├─ radio_open  radio.c:5  if IS_ENABLED(CONFIG_RADIO)
-        └─ scan  radio.c:8  if IS_ENABLED(CONFIG_RADIO)
-           └─ start  main.c:9  if defined(CONFIG_RADIO)
-              └─ main  main.c:15
+        ├─ radio_open  radio.c:5  if IS_ENABLED(CONFIG_RADIO)  | int radio_open(void) { tune(0); }
+        └─ scan  radio.c:8  if IS_ENABLED(CONFIG_RADIO)  | tune(2);
+           └─ start  main.c:9  if defined(CONFIG_RADIO)  | scan();
+              └─ main  main.c:15  | int main(void) { start(&ops); }
         Config: .config
         Not linked: 1 reference and 1 indirect call. include_indirect follows them."#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "tune", "depth": 3})));
@@ -135,8 +136,8 @@ fn indirect_links_are_labelled_apart() {
     expect![[r#"
         radio_open  radio.c:5  if IS_ENABLED(CONFIG_RADIO)
         2 calls to it
-        ├─ ops  main.c:2  [reference]
-        └─ start  main.c:13  [indirect]
+        ├─ ops  main.c:2  [reference]  | struct ops ops = { .open = radio_open };
+        └─ start  main.c:13  [indirect]  | TRACE(o->open());
         Config: .config"#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "radio_open", "include_indirect": true})));
     expect![[r#"
@@ -152,7 +153,7 @@ fn indirect_links_are_labelled_apart() {
     expect![[r#"
         record  (not defined in the tree)
         1 call to it
-        └─ start  main.c:13  [through the macro TRACE]
+        └─ start  main.c:13  [through the macro TRACE]  | TRACE(o->open());
         Config: .config"#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "record", "include_indirect": true})));
 }
@@ -322,7 +323,7 @@ fn search_goes_by_name_parts_comments_paths_and_options() {
     let optional = Tree::new("void f(void) {} / #ifdef CONFIG_MESH / void g(void) {} / #endif");
     assert_eq!(optional.value("query_graph", json!({"query": "mesh"}))["results"][0]["name"], "g");
     expect![[r#"
-        No live function matches.
+        Nothing that is compiled matches.
         1 more hidden by the config; include_inactive lists them.
         Config: .config
         Note: scan is defined, but not compiled. explain_condition says what to turn on."#]]

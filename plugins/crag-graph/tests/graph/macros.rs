@@ -19,8 +19,8 @@ fn a_bare_name_covers_every_live_definition_and_says_which_each_caller_uses() {
         grab  mem.h:1  [macro]
         grab  own.c:1
         2 calls to it
-        ├─ other  own.c:2  uses own.c:1
-        └─ user  use.c:2  uses mem.h:1
+        ├─ other  own.c:2  uses own.c:1  | void *other(void) { return grab(1); }
+        └─ user  use.c:2  uses mem.h:1  | void *user(void) { barrier(); return grab(LIMIT); }
         Config: .config"#]]
     .assert_eq(&tree.load("").text("get_callers", json!({"func": "grab"})));
     assert_eq!(tree.callers("mem.h:grab"), "user@use.c:2");
@@ -52,7 +52,7 @@ fn every_tool_takes_a_macro() {
         LIMIT  mem.h:4  [macro]
         0 calls to it
         Config: .config
-        Not linked: the uses of LIMIT, since it is a constant and not a call. Search the text."#]]
+        Not linked: the uses of LIMIT, since it is a constant and not a call. find_references lists them."#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "LIMIT"})));
 }
 
@@ -65,8 +65,8 @@ fn calls_inside_macros_are_listed_and_marked_however_deep() {
     expect![[r#"
         sink  a.c:1
         2 calls to it
-        ├─ direct  a.c:304
-        └─ deep  a.c:305  [through the macro LOG]"#]]
+        ├─ direct  a.c:304  | void direct(void) { sink(0); }
+        └─ deep  a.c:305  [through the macro LOG]  | void deep(void) { LOG(1); }"#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "sink"})));
     assert_eq!(tree.callees("deep"), "sink@a.c:1");
 }

@@ -164,6 +164,7 @@ pub struct State {
     user: Rc<Memory>,
     session: Rc<Memory>,
     pub parsed: Counter<usize>,
+    committed: RefCell<BTreeMap<String, Vec<u8>>>,
     /// The directory of a root. It is empty for the workspace itself.
     root: String,
     /// The state of each root, which all servers share.
@@ -202,6 +203,24 @@ impl Tree {
     pub fn remove(&self, path: &str) {
         self.0.disk.files.borrow_mut().remove(path);
         self.0.disk.changes.borrow_mut().push(path.to_owned());
+    }
+
+    pub fn commit(&self) {
+        self.0.committed.replace(
+            self.0
+                .disk
+                .files
+                .borrow()
+                .iter()
+                .map(|(path, it)| (path.clone(), it.1.clone()))
+                .collect(),
+        );
+    }
+
+    pub fn replace(&self, path: &str, old: &str, new: &str) {
+        let text = String::from_utf8(self.read(path).unwrap()).unwrap();
+        assert!(text.contains(old), "{text}");
+        self.write(path, &text.replace(old, new));
     }
 
     /// Makes a symlink to an absolute path.
@@ -425,25 +444,28 @@ impl Workspace for Tree {
                 Ok(file) => file,
                 Err(error) => return ParsedFile { path, stamp: 0, outcome: Err(error) },
             };
-            let name = path.rsplit('/').next().unwrap();
-            let takes = |(reads, _): &&(Reads, Parse)| {
-                reads.patterns.iter().any(|it| fast_glob::glob_match(it, name))
-            };
-            let mut outcomes = GRAMMARS
-                .iter()
-                .filter(takes)
-                .map(|(reads, parse)| (reads.name.clone(), parse(name, &content)));
-            let (language, parsed) = outcomes
-                .find(|(_, parsed)| !matches!(parsed, Err(Refusal::OtherLanguage)))
-                .unwrap();
-            let outcome = match parsed {
-                Ok(outline) => Ok(ParsedSource { language, outline: convert::outline(outline) }),
-                Err(Refusal::Skipped(message)) => Err(Error::invalid(message)),
-                Err(other) => panic!("{other:?}"),
-            };
+            let outcome = self.parse_source(path.rsplit('/').next().unwrap(), &content);
             ParsedFile { path, stamp, outcome }
         };
         Ok(Box::new(move || paths.pop().map(parse).into_iter().collect()))
+    }
+
+    fn parse_source(&self, name: &str, content: &[u8]) -> Result<ParsedSource> {
+        let takes = |(reads, _): &&(Reads, Parse)| {
+            reads.patterns.iter().any(|it| fast_glob::glob_match(it, name))
+        };
+        let mut outcomes = GRAMMARS
+            .iter()
+            .filter(takes)
+            .map(|(reads, parse)| (reads.name.clone(), parse(name, content)));
+        let (language, parsed) = outcomes
+            .find(|(_, parsed)| !matches!(parsed, Err(Refusal::OtherLanguage)))
+            .ok_or_else(|| Error::invalid("no grammar"))?;
+        match parsed {
+            Ok(outline) => Ok(ParsedSource { language, outline: convert::outline(outline) }),
+            Err(Refusal::Skipped(message)) => Err(Error::invalid(message)),
+            Err(other) => panic!("{other:?}"),
+        }
     }
 
     fn parse_config(&self, name: &str, content: &[u8]) -> Result<ParsedConfig> {
@@ -461,6 +483,16 @@ impl Workspace for Tree {
 }
 
 impl Environment for Tree {
+    fn git_changes(
+        &self,
+        _revision: &str,
+        candidates: &[String],
+    ) -> Result<Vec<(String, Option<Vec<u8>>)>> {
+        let committed = self.0.committed.borrow();
+        let paths = BTreeSet::from_iter(committed.keys().chain(candidates));
+        Ok(paths.into_iter().map(|it| (it.clone(), committed.get(it).cloned())).collect())
+    }
+
     fn open_root(&self, path: &str) -> Box<dyn Environment> {
         let new = || {
             Rc::new(State { disk: self.0.disk.clone(), root: path.to_owned(), ..State::default() })

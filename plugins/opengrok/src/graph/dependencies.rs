@@ -137,7 +137,12 @@ async fn uses(user: &File, file: &File, names: &[&str]) -> Result<bool> {
     };
     let is_own =
         |name: &str| outline.parts.definitions.iter().any(|it| outline.text(it.name) == name);
-    let starts = outline.parts.usages.iter().flat_map(|it| [it.name, it.qualifier]);
+    let starts = outline
+        .parts
+        .usages
+        .iter()
+        .filter(|it| it.name != 0)
+        .flat_map(|it| [it.name, it.qualifier]);
     let mut used = starts.filter_map(|text| outline.text(text).split(['.', '(']).next());
     if is_in_reach && used.any(|name| names.contains(&name) && !is_own(name)) {
         return Ok(true);

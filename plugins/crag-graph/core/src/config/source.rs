@@ -143,6 +143,13 @@ fn find_by_name(index: &IndexReader, name: &str, target: Option<&str>) -> Result
     }
     match &found[..] {
         [only] => Ok(only.clone()),
+        [] if name == "defconfig"
+            && let Some(target) = target =>
+        {
+            Err(Error::invalid(format!(
+                "For {target}, make builds `defconfig` from other files. Name them, as they are in arch/{target}/configs."
+            )))
+        }
         [] => {
             let hint =
                 did_you_mean(&similar_names(name, known.iter().map(|it| paths::file_name(it))));

@@ -48,6 +48,8 @@ pub struct Callers {
     pub unlinked: Unlinked,
     /// How many live sites were not expanded, since there were enough links.
     pub unchecked: usize,
+    /// The live places where it is used as a value, unless [`Wanted::follow`] lists them.
+    pub references: Vec<Link>,
 }
 
 /// The search for one selection's callers under C's rules. It goes on where it last stopped.
@@ -114,7 +116,12 @@ impl CallGraph {
                         .links
                         .extend((wanted.lists_inactive || link.state.is_live()).then_some(link));
                 }
-                false => callers.unlinked.count(&link),
+                false => {
+                    callers.unlinked.count(&link);
+                    callers.references.extend(
+                        (link.kind == LinkKind::Reference && link.state.is_live()).then_some(link),
+                    );
+                }
             }
         }
         callers

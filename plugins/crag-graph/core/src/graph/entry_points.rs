@@ -13,6 +13,17 @@ pub enum EntryKind {
     Main,
 }
 
+impl EntryKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SystemCall => "syscall",
+            Self::Initcall => "initcall",
+            Self::Exported => "export",
+            Self::Main => "main",
+        }
+    }
+}
+
 pub struct EntryPoint {
     pub function: FunctionId,
     pub kind: EntryKind,
@@ -71,7 +82,7 @@ impl CallGraph {
         (found, false)
     }
 
-    fn entry_kind(&self, function: FunctionId) -> Option<EntryKind> {
+    pub(super) fn entry_kind(&self, function: FunctionId) -> Option<EntryKind> {
         let made_by = self.index.made.get(function.index).and_then(|it| it.macro_name.clone());
         if made_by.is_some_and(|it| it.contains("SYSCALL_DEFINE"))
             || self.signature_of(function).contains("SYSCALL_DEFINE")

@@ -79,11 +79,21 @@ impl CallGraph {
         self.linkage(function).1
     }
 
-    /// The type or namespace that it belongs to, if any.
+    /// The function in whose body it is defined.
+    pub(super) fn outer_function(&self, id: FunctionId) -> Option<FunctionId> {
+        Some(FunctionId {
+            index: self.index.body(id.file).scope.as_ref()?.detail(id.index).within?,
+            ..id
+        })
+    }
+
+    /// The type or namespace that it belongs to, or else the function that holds it.
     pub fn owner_of(&self, function: FunctionId) -> Option<String> {
         let body = self.index.body(function.file);
-        Some(body.text(self.definition(function).owner).to_owned())
-            .filter(|owner| !owner.is_empty())
+        let owner =
+            Some(body.text(self.definition(function).owner).to_owned()).filter(|it| !it.is_empty());
+        let outer = || self.outer_function(function).map(|it| self.name_of(it));
+        owner.clone().filter(|it| !it.ends_with("<anonymous>")).or_else(outer).or(owner)
     }
 
     /// The name with its type, such as `Pool.get`.

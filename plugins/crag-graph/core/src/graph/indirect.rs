@@ -121,7 +121,7 @@ impl CallGraph {
     }
 
     /// The live places that may store a function in this slot.
-    fn stores(&self, slot: Slot) -> Rc<[Link]> {
+    pub(super) fn stores(&self, slot: Slot) -> Rc<[Link]> {
         self.stores.get_or(slot, || {
             let (name, sites) = (slot.name().as_str(), self.member_sites(slot.name().as_str()));
             let by_macros = sites.all.iter().filter(|it| {

@@ -8,18 +8,21 @@ mod callers;
 mod chunks;
 mod entry_points;
 mod functions;
+mod impact;
 mod indirect;
 mod link;
 mod linker;
 mod macros;
 mod made;
 mod merge;
+mod overview;
 mod pasting;
 mod paths;
 mod scoped;
 mod selection;
 mod sites;
 mod source_text;
+pub mod symbols;
 mod text_sites;
 mod unread;
 
@@ -39,6 +42,7 @@ use crate::preprocessor::{Mode, Preprocessor};
 pub use callers::{Callers, Wanted};
 pub use entry_points::{EntryKind, EntryPoint};
 pub use functions::FunctionId;
+pub use impact::{Impact, Reached};
 pub use link::{Follow, Link, LinkKind};
 pub use paths::{Hop, PathOutcome};
 pub use scoped::{Certainty, Resolution};
@@ -71,6 +75,7 @@ pub struct CallGraph {
     /// For each name, the unparsed files that contain it, with the reason for each.
     unread: Memo<Rc<str>, Vec<(String, String)>>,
     scoped: scoped::Caches,
+    symbols: symbols::Caches,
 }
 
 impl CallGraph {

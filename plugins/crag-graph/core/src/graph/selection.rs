@@ -2,6 +2,7 @@
 
 use mortise_text::suggest::similar_symbols;
 
+use super::symbols::{Symbol, SymbolKind};
 use super::{CallGraph, Follow, FunctionId, Wanted};
 use crate::error::did_you_mean;
 use crate::index::postings::{InMacro, Mentioned, Named, Used};
@@ -105,8 +106,10 @@ impl CallGraph {
             }
         };
         self.report_unread(name);
-        if selection.definitions().is_empty() && !is_called() {
-            return Err(self.no_match(&func, name));
+        // A field or a variable may be passed as a value, which is no call.
+        let is_other = || !self.is_called(name) && self.other_symbol(&func, root).is_some();
+        if selection.definitions().is_empty() && (!is_called() || is_other()) {
+            return Err(self.no_match(&func, name, root));
         }
         Ok(selection)
     }
@@ -171,11 +174,11 @@ impl CallGraph {
     }
 
     /// Whether the definition's module and owner, taken together, end with these parts.
-    fn has_owner(&self, id: FunctionId, wanted: &str) -> bool {
+    pub(super) fn has_owner(&self, id: FunctionId, wanted: &str) -> bool {
         let (body, path) = (self.index.body(id.file), self.index.path(id.file));
         let Some(scope) = &body.scope else { return false };
         let module = Conventions::of(&scope.language).module_of(&path).replace('/', ".");
-        let whole = joined(&module, body.text(self.definition(id).owner));
+        let whole = joined(&module, &self.owner_of(id).unwrap_or_default());
         ends_with_parts(&scope.fold(&whole), &scope.fold(wanted.trim_start_matches("crate.")))
     }
 
@@ -211,13 +214,41 @@ impl CallGraph {
             .is_empty()
     }
 
-    fn is_mentioned(&self, name: &str) -> bool {
+    /// A symbol of this name that is neither a function nor a macro.
+    fn other_symbol(&self, func: &str, root: &str) -> Option<Symbol> {
+        let symbols = self.exact_symbols(func, root);
+        symbols
+            .iter()
+            .all(|it| !matches!(it.kind, SymbolKind::Function | SymbolKind::Macro))
+            .then(|| symbols.first().cloned())?
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        let calls = |file: FileId| {
+            let body = self.index.body(file);
+            body.usages
+                .iter()
+                .any(|it| it.kind != UsageKind::Reference && body.text(it.name) == name)
+        };
+        self.index.postings::<Used>(name).iter().any(|(_, it)| it.kind == UsageKind::Call)
+            || self.index.postings::<Mentioned>(name).iter().any(|it| calls(it.0))
+    }
+
+    pub(super) fn is_mentioned(&self, name: &str) -> bool {
         self.index.postings::<Used>(name).iter().any(|(_, used)| used.kind != UsageKind::Reference)
             || !self.index.postings::<Mentioned>(name).is_empty()
             || self.index.postings::<InMacro>(name).iter().any(|(_, by)| !by.is_member)
     }
 
-    fn no_match(&self, func: &str, name: &str) -> Error {
+    fn no_match(&self, func: &str, name: &str, root: &str) -> Error {
+        if let Some(symbol) = self.other_symbol(func, root) {
+            let (kind, path) =
+                (format!("{:?}", symbol.kind).to_lowercase(), self.index.path(symbol.file));
+            return Error::invalid(format!(
+                "{func} is no function: it is the {kind} at {path}:{}. find_references symbol={func} lists its uses, and get_function shows it.",
+                symbol.line
+            ));
+        }
         let location =
             |&id: &FunctionId| format!("{}:{}", self.index.path(id.file), self.label_of(id));
         let mut locations: Vec<String> = self
@@ -238,14 +269,19 @@ impl CallGraph {
         )
     }
 
-    fn unknown_name(&self, name: &str) -> Error {
+    /// A sentence that suggests what to ask for instead.
+    pub(super) fn similar_functions(&self, name: &str) -> String {
         let lists = self.index.names(NameList::Functions);
         let mut names = similar_symbols(name, lists.iter().flat_map(|list| list.lines()));
         names.retain(|name| !self.functions_named(name).is_empty());
-        let hint = match did_you_mean(&names) {
+        match did_you_mean(&names) {
             hint if hint.is_empty() => " Try query_graph to search by words.".to_owned(),
             hint => hint,
-        };
+        }
+    }
+
+    fn unknown_name(&self, name: &str) -> Error {
+        let hint = self.similar_functions(name);
         Error::new(
             ErrorKind::NotFound,
             format!("No function `{name}` is defined or called in this workspace.{hint}"),

@@ -22,6 +22,7 @@ const POSITIONAL: &str = "{";
 pub struct Encoded {
     pub head: Head,
     pub body: Body,
+    pub mentions: super::mentions::Mentions,
     pub functions: u32,
     pub calls: u32,
 }
@@ -49,6 +50,8 @@ pub fn encode(
     if let Some(scope) = &body.scope {
         Poster { path, file, body: &body, scope, postings: encoder.postings }.post(outline);
     }
+    let mentions =
+        super::mentions::encode(file, (outline, &encoder.texts), &body, encoder.postings);
     post_terms((path, file), is_generated, (outline, &encoder.texts), terms, encoder.postings);
     let functions = head.functions.iter().map(|(_, count)| count).sum();
     let is_call = |usage: &&Usage| match body.scope {
@@ -63,6 +66,7 @@ pub fn encode(
         calls: body.usages.iter().filter(is_call).count() as u32,
         head,
         body,
+        mentions,
     })
 }
 
@@ -80,7 +84,7 @@ fn is_valid(outline: &Outline, texts: usize) -> bool {
             fits(&[item.name, item.owner, item.value, item.signature, item.comment], item.guard)
                 && item.within < id
         })
-        && outline.usages.iter().all(|item| {
+        && outline.usages.iter().chain(&outline.mentions).all(|item| {
             fits(&[item.name, item.qualifier], item.guard)
                 && item.within as usize <= outline.definitions.len()
         })

@@ -22,14 +22,18 @@ pub fn scope(
     let text = |text: outline::TextId| texts[text as usize];
     let classes = outline.definitions.iter().filter(|item| item.kind == Kind::Class);
     let classes: FxHashSet<&str> = classes.map(|class| text(class.name)).collect();
-    let detail = |item: &outline::Definition| Detail {
-        role: Role::of(item.kind, text(item.signature)),
+    let users: FxHashSet<u32> = usages.iter().map(|it| it.within).collect();
+    let detail = |(item, id): (&outline::Definition, u32)| Detail {
+        role: match Role::of(item.kind, text(item.signature)) {
+            Role::Variable if item.value == 0 && !users.contains(&id) => Role::Datum,
+            role => role,
+        },
         is_member: matches!(item.kind, Kind::Method | Kind::Constructor)
             || (item.kind != Kind::Function && classes.contains(last_part(text(item.owner)))),
         within: item.within.checked_sub(1),
         value: keep(item.value),
     };
-    let details = outline.definitions.iter().map(detail).collect();
+    let details = outline.definitions.iter().zip(1..).map(detail).collect();
     let imports = (outline.dependencies.iter())
         .filter(|item| matches!(item.kind, DependencyKind::Import | DependencyKind::Submodule));
     let functions = FunctionSpans::of(outline);
@@ -39,6 +43,7 @@ pub fn scope(
         alias: keep(item.alias),
         is_submodule: item.kind == DependencyKind::Submodule,
         within: functions.around(item.line),
+        line: item.line,
         guard: item.guard,
     };
     Scope {
@@ -123,9 +128,7 @@ impl Poster<'_> {
             is_private,
             ignores_case: scope.ignores_case,
         };
-        if detail.role != Role::Other {
-            self.postings.post(&name, self.file, &declared);
-        }
+        self.postings.post(&name, self.file, &declared);
         if detail.role.is_function() {
             self.postings.list_name(NameList::Functions, body.text(definition.name));
         }

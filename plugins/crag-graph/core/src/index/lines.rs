@@ -66,7 +66,7 @@ impl IndexReader {
     }
 
     /// The innermost guard around a whole line.
-    pub(crate) fn guard_of_line(&self, file: FileId, line: u32) -> GuardId {
+    pub fn guard_of_line(&self, file: FileId, line: u32) -> GuardId {
         let guards = &self.lines(file).guards;
         guards[..guards.partition_point(|(start, _)| *start <= line)]
             .last()

@@ -12,6 +12,7 @@
 //! | `skipped` | path | why it has no outline |
 //! | `files` | file id | path |
 //! | `heads`, `bodies` | file id | [`Head`], [`Body`] |
+//! | `mentions` | file id | see `mentions` |
 //! | `postings`, `names` | segment id, … | see `segment` |
 //! | `build` | | see `build` |
 //! | `packages` | path | the roots of imports that a manifest declares |
@@ -30,6 +31,7 @@ mod lines;
 pub mod links;
 pub(crate) mod macro_bodies;
 pub(crate) mod made;
+pub mod mentions;
 mod other_builds;
 pub mod packages;
 pub(crate) mod plans;
@@ -47,7 +49,7 @@ mod writer;
 
 pub use cells::{damaged, decode, delete, encode, get, put, put_bytes};
 pub use changes::CONFIG_PATTERNS;
-use encode::names_in;
+pub(crate) use encode::names_in;
 pub use reader::IndexReader;
 pub use records::*;
 pub use update::{UpdateRequest, update};

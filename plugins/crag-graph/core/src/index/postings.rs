@@ -146,6 +146,23 @@ pub struct Mentioned {
     pub links_with_c: bool,
 }
 
+/// A file that has a name in its code. The key is that name. A file of C is not posted for a name
+/// that it only calls.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Accessed;
+
+/// A file of C that may declare a type, a member, a global or an enumerator. The key is its name.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct MayDeclare;
+
+/// An HTTP route, such as `GET /ping`. The key is always the empty string.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Routed {
+    pub route: Rc<str>,
+    pub line: u32,
+    pub guard: GuardId,
+}
+
 /// An alias that an import or an assignment creates. The key is the original name.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Aliased {
@@ -229,6 +246,9 @@ roles!(
     Aliased = 34,
     Extends = 35,
     Module = 36,
+    Accessed = 37,
+    MayDeclare = 38,
+    Routed = 39,
     Occurs = 64,
     Described = 10,
     PathTerm = 11

@@ -56,6 +56,7 @@ pub struct IndexReader {
     heads: Memo<FileId, Rc<ParsedHead>>,
     bodies: Memo<FileId, Rc<Body>>,
     pub(super) lines: Memo<FileId, Rc<super::lines::Lines>>,
+    pub(super) mentions: Memo<FileId, Rc<super::mentions::Mentions>>,
     postings: Memo<Key, CachedPostings>,
     cached_postings: Cell<usize>,
     library: RefCell<Rc<Library>>,
@@ -246,7 +247,11 @@ impl IndexReader {
         self.library().load(file, || self.text(file))
     }
 
-    fn record<T: Default + serde::de::DeserializeOwned>(&self, table: &str, file: FileId) -> T {
+    pub(super) fn record<T: Default + serde::de::DeserializeOwned>(
+        &self,
+        table: &str,
+        file: FileId,
+    ) -> T {
         if let Some((root, own)) = self.in_root(file) {
             return root.reader.record(table, own);
         }

@@ -72,10 +72,12 @@ pub enum Role {
     /// A method that runs when its name is read.
     Getter,
     Variable,
+    /// A variable of which only the name is known, or a macro. Calls are resolved without these.
+    Datum,
     Class,
     /// It adds members or bases to a class that is declared elsewhere.
     Extension,
-    /// A macro, or the file itself.
+    /// The file itself.
     #[default]
     Other,
 }
@@ -97,7 +99,7 @@ impl Role {
             Kind::Variable => Self::Variable,
             Kind::Class if extends() => Self::Extension,
             Kind::Class => Self::Class,
-            Kind::Macro => Self::Other,
+            Kind::Macro => Self::Datum,
         }
     }
 
@@ -127,5 +129,6 @@ pub struct Import {
     /// Whether `path` lists the places where a file may be.
     pub is_submodule: bool,
     pub within: Option<u32>,
+    pub line: u32,
     pub guard: GuardId,
 }

@@ -10,7 +10,7 @@ use super::terms::TermKeys;
 use super::unread::UnreadFile;
 use super::{
     BODIES, FAILING, FILES, FileId, FileRecord, HEADS, META, Meta, OTHER_PATHS, OutlineSummary,
-    PATHS, SKIPPED, UNREAD, UNSEARCHED, delete, packages, put, put_bytes,
+    PATHS, SKIPPED, UNREAD, UNSEARCHED, delete, mentions, packages, put, put_bytes,
 };
 use crate::Result;
 use crate::ports::{Cell, FileEntry, ParsedSource, Tables};
@@ -91,8 +91,10 @@ impl<'a> Writer<'a> {
             self.changes.push(delete(packages::TABLE, path.as_bytes()));
         }
         let Some(old) = &known.outlined else { return };
-        self.changes
-            .extend([FILES, HEADS, BODIES].map(|table| delete(table, &old.id.to_be_bytes())));
+        self.changes.extend(
+            [FILES, HEADS, BODIES, mentions::TABLE]
+                .map(|table| delete(table, &old.id.to_be_bytes())),
+        );
         let meta = &mut self.meta;
         meta.functions = meta.functions.saturating_sub(old.functions.into());
         meta.calls = meta.calls.saturating_sub(old.calls.into());
@@ -175,6 +177,8 @@ impl<'a> Writer<'a> {
             put(HEADS, &key, &encoded.head),
             put(BODIES, &key, &encoded.body),
         ]);
+        self.changes
+            .extend(encoded.head.has_scope.then(|| put(mentions::TABLE, &key, &encoded.mentions)));
         true
     }
 

@@ -52,6 +52,9 @@ pub trait Workspace {
     /// Starts to parse the files. Each call of the result returns the next batch, which is empty
     /// at the end.
     fn outline(&self, paths: &[String]) -> Result<Box<dyn FnMut() -> Vec<ParsedFile> + '_>>;
+    /// Parses some text as if it were the content of a file of this name.
+    fn parse_source(&self, file_name: &str, content: &[u8]) -> Result<ParsedSource>;
+
     fn parse_config(&self, file_name: &str, content: &[u8]) -> Result<ParsedConfig>;
 
     fn progress(&self, done: u64, total: u64, message: &str);

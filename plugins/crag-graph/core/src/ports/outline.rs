@@ -19,6 +19,8 @@ pub struct Outline {
     pub regions: Vec<Region>,
     pub definitions: Vec<Definition>,
     pub usages: Vec<Usage>,
+    /// The usages without a name, which serve the search for references.
+    pub mentions: Vec<Usage>,
     pub dependencies: Vec<Dependency>,
     pub macros: Vec<MacroEvent>,
 }

@@ -44,6 +44,37 @@ impl Preprocessor {
         None
     }
 
+    /// Sets of changes that together compile all of these places, each with the indexes of its
+    /// places. Those that nothing was found to compile are in no set.
+    pub fn covering_changes(&self, places: &[(FileId, GuardId)]) -> Vec<(Overrides, Vec<usize>)> {
+        let with = |changes: &Overrides| {
+            Self::new(
+                self.index.clone(),
+                self.config.with_overrides(changes.clone()).resolved(&self.index),
+            )
+        };
+        let mut sets: Vec<(Overrides, Vec<usize>)> = Vec::new();
+        for (at, &(file, guard)) in places.iter().enumerate() {
+            let extended = |(changes, covered): &(Overrides, Vec<usize>)| {
+                let mut changes = changes.clone();
+                changes.extend(with(&changes).enabling_changes(file, &[guard])?);
+                let after = with(&changes);
+                covered
+                    .iter()
+                    .all(|&it| after.state(places[it].0, &[places[it].1]).is_live())
+                    .then_some(changes)
+            };
+            match sets.iter().enumerate().find_map(|(index, set)| Some((index, extended(set)?))) {
+                Some((index, changes)) => {
+                    sets[index].0 = changes;
+                    sets[index].1.push(at);
+                }
+                None => sets.extend(self.enabling_changes(file, &[guard]).map(|it| (it, vec![at]))),
+            }
+        }
+        sets
+    }
+
     /// Like [`Preprocessor::enabling_changes`], for a condition on options alone.
     pub fn changes_for_options(&self, goal: &Cond) -> Option<Overrides> {
         let declared = self.config.configuration(&self.index).filter(|it| {

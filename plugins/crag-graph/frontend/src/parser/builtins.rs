@@ -53,6 +53,9 @@ impl Parser<'_> {
                 Operand::unknown()
             }
             Keyword::OtherConstant => {
+                if self.symbol_at(start).as_str() == "__builtin_offsetof" {
+                    self.note_offset();
+                }
                 self.skip_to(end);
                 // Only the optimizer knows the size of the object behind a pointer.
                 match self.symbol_at(start).as_str().ends_with("object_size") {

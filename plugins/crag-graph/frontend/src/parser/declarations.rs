@@ -10,10 +10,10 @@ use super::flow::Flow;
 use super::operand::{Holder, Operand, Value};
 use super::specifiers::Specifiers;
 use super::{ParsedItem, Parser, Result, SyntaxError};
-use crate::ItemKind;
 use crate::globals::{Entity, Function};
 use crate::keywords::Keyword;
 use crate::types::{CONST, Step, TypeKind};
+use crate::{Access, ItemKind};
 
 const MAX_SIGNATURE_TOKENS: usize = 200;
 /// A backward `goto` can bring dead code to life, so a body is parsed again up to this many times.
@@ -64,18 +64,30 @@ impl Parser<'_> {
             if declarator.parameters.is_some() && !has_body && is_doubtful {
                 return Err(SyntaxError);
             }
+            let name_at = declarator.name_at;
             if specifiers.is_typedef {
                 self.typedef(name, declarator);
+                self.note_declared(name_at, None, Access::Define);
             } else if matches!(declarator.kind.kind, TypeKind::Function(_))
                 || self.is_function_typeof(&declarator)
             {
                 self.declare_function(name, &specifiers, &declarator, has_body);
+                self.note_declared(
+                    name_at,
+                    None,
+                    if has_body { Access::Define } else { Access::Declare },
+                );
                 if has_body {
                     return self.function(start, name, &specifiers, &declarator);
                 }
                 self.alias(start, name, &specifiers, &declarator);
             } else {
                 self.variable(start, name, &specifiers, declarator)?;
+                self.note_declared(
+                    name_at,
+                    None,
+                    if specifiers.is_extern { Access::Declare } else { Access::Define },
+                );
             }
             if !self.eat(sym::COMMA) {
                 return self.expect(sym::SEMICOLON);

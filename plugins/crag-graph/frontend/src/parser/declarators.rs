@@ -13,6 +13,8 @@ use crate::types::{CONST, Step, Type, TypeKind, VOLATILE};
 
 pub struct Declarator {
     pub name: Option<Token>,
+    /// The index of the name's token.
+    pub name_at: usize,
     pub kind: Type,
     /// The index of the `(` of the parameters, if it declares a function.
     pub parameters: Option<usize>,
@@ -34,7 +36,7 @@ impl Parser<'_> {
     pub fn declarator(&mut self, specifiers: &Specifiers) -> Result<Declarator> {
         let (name, parameters, attributes) = (None, None, specifiers.attributes);
         let mut declarator =
-            Declarator { name, kind: specifiers.base.clone(), parameters, attributes };
+            Declarator { name, name_at: 0, kind: specifiers.base.clone(), parameters, attributes };
         self.derive(&mut declarator)?;
         loop {
             self.attributes(&mut declarator.attributes);
@@ -83,7 +85,10 @@ impl Parser<'_> {
             (self.peek() == sym::LPAREN && self.is_nested_declarator()).then_some(self.at + 1);
         match inner {
             Some(_) => self.at = self.after(self.at),
-            None => declarator.name = self.identifier().ok(),
+            None => {
+                self.note_declarator(self.at);
+                (declarator.name_at, declarator.name) = (self.at, self.identifier().ok());
+            }
         }
         self.suffixes(declarator)?;
         if let Some(inner) = inner {

@@ -4,8 +4,10 @@ use mortise_conditions::Cond;
 use mortise_cpp::{Kind, Symbol, sym};
 
 use super::flow::{and, or};
+use super::mentions::Place;
 use super::operand::{Holder, Operand, Truth, Value};
 use super::{Parser, Result, SyntaxError};
+use crate::Access;
 use crate::keywords::Keyword;
 use crate::types::{INT, Step, Type, TypeKind};
 
@@ -67,6 +69,7 @@ impl Parser<'_> {
         }
         self.at += 1;
         let value = self.nested(Self::assignment)?;
+        self.note_access(target.place, Access::Write);
         if self.symbol_at(operator) == sym::ASSIGN {
             self.assign(&target, &value);
         }
@@ -236,10 +239,12 @@ impl Parser<'_> {
             sym::TILDE => self.arithmetic(sym::CARET, operand, constant(-1)),
             sym::STAR => Operand {
                 has_side_effects,
+                place: Place::shifted(operand.place, 1),
                 holder: operand.holder,
                 ..Operand::of(operand.kind.derive(Step::Pointee))
             },
             sym::AMPERSAND => {
+                self.note_access(operand.place, Access::Address);
                 let value = match operand.holder {
                     Holder::Functions(..) => operand.value,
                     Holder::Global(..) | Holder::Local(..) if self.at == start + 2 => {
@@ -250,11 +255,15 @@ impl Parser<'_> {
                 Operand {
                     value,
                     has_side_effects,
+                    place: Place::shifted(operand.place, -1),
                     holder: operand.holder,
                     ..Operand::of(operand.kind.pointer())
                 }
             }
-            _ => Operand { has_side_effects: true, ..Operand::of(operand.kind) },
+            _ => {
+                self.note_access(operand.place, Access::Write);
+                Operand { has_side_effects: true, ..Operand::of(operand.kind) }
+            }
         })
     }
 

@@ -4,8 +4,8 @@ use mortise_cpp::{Kind, Symbol, sym};
 
 use super::operand::{Holder, Operand};
 use super::{Parser, Result};
-use crate::Slot;
 use crate::types::{Type, TypeKind};
+use crate::{Access, Slot};
 
 /// An object that is being initialized.
 #[derive(Clone, Default)]
@@ -83,6 +83,9 @@ impl Parser<'_> {
                 continue;
             }
             self.eat(sym::DOT);
+            if let Some((object, _)) = cursor.last().filter(|_| self.is_wanted(self.at)) {
+                self.note_member(self.at, &object.kind.clone(), Access::Write);
+            }
             unknown = self.designate(self.symbol_at(self.at), cursor);
             self.identifier()?;
         }

@@ -11,6 +11,7 @@ mod declarators;
 mod expressions;
 mod flow;
 mod initializers;
+mod mentions;
 mod operand;
 mod postfix;
 mod recovery;
@@ -97,6 +98,7 @@ struct Parser<'a> {
     uses: Vec<ParsedUse>,
     items: Vec<ParsedItem>,
     is_dead: Vec<bool>,
+    notes: mentions::Notes,
 }
 
 pub(crate) fn parse(
@@ -123,6 +125,24 @@ pub(crate) fn declare(compilation: &Compilation, mut reading: Reading, visit: Vi
     let mut parser = Parser::new(compilation, &reading, visit, keywords);
     parser.declares_only = true;
     parser.translation_unit();
+}
+
+/// Finds the mentions of one name, or else the declarations of all names.
+pub(crate) fn mentions(
+    compilation: &Compilation,
+    reading: &mut Reading,
+    visit: VisitId,
+    wanted: Option<Symbol>,
+) -> Vec<(u32, crate::Mention)> {
+    if wanted.is_some_and(|name| reading.tokens.iter().all(|it| it.symbol != name)) {
+        return Vec::new();
+    }
+    let keywords = classify(&mut reading.tokens);
+    let mut parser = Parser::new(compilation, reading, visit, keywords);
+    (parser.notes.wanted, parser.notes.lists_declarations) = (wanted, wanted.is_none());
+    parser.declares_only = wanted.is_none();
+    parser.translation_unit();
+    parser.finish_notes()
 }
 
 /// Looks up each token's keyword, and removes `__extension__` and `_Pragma("…")`.
@@ -196,6 +216,7 @@ impl<'a> Parser<'a> {
             uses: Vec::new(),
             items: Vec::new(),
             is_dead: vec![false; tokens.len()],
+            notes: mentions::Notes::default(),
         }
     }
 

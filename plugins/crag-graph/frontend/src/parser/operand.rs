@@ -80,6 +80,7 @@ pub struct Operand {
     /// Its truth, if that depends on the config.
     pub truth: Option<Rc<Truth>>,
     pub holder: Holder,
+    pub place: Option<super::mentions::Place>,
 }
 
 impl Operand {

@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use mortise_cpp::{Kind, Symbol, sym};
 
+use super::mentions::Place;
 use super::operand::{Holder, Operand, Value};
 use super::{ParsedUse, Parser, Result, SyntaxError};
 use crate::globals::Entity;
 use crate::keywords::{Keyword, is_builtin};
 use crate::types::{Derivation, INT, Integer, Rank, Step, Type, TypeKind};
-use crate::{Slot, UseKind};
+use crate::{Access, Slot, UseKind};
 
 impl Parser<'_> {
     pub fn postfix(&mut self) -> Result<Operand> {
@@ -38,7 +39,7 @@ impl Parser<'_> {
             }
             Kind::Name if self.keyword() == Keyword::None => {
                 self.at += 1;
-                Ok(self.name(index))
+                Ok(Operand { place: self.note_name(index), ..self.name(index) })
             }
             Kind::Name => self.builtin(),
             Kind::String => Ok(self.strings()),
@@ -128,6 +129,7 @@ impl Parser<'_> {
             operand = match self.peek() {
                 sym::LPAREN => {
                     self.call(&operand, index);
+                    self.note_access(operand.place, Access::Call);
                     let are_constant = self.arguments();
                     if operand.is_noreturn {
                         self.stop(index - 1..index + 1);
@@ -144,11 +146,19 @@ impl Parser<'_> {
                 sym::LBRACKET => {
                     let has_side_effects =
                         self.bracketed(Self::expression).has_side_effects || has_side_effects;
+                    // An element is a part of its array, but not of a pointer to it.
+                    let is_array = operand.place.is_some()
+                        && matches!(
+                            self.compilation.resolve(&operand.kind).kind,
+                            TypeKind::Array(..)
+                        );
+                    let place = Place::shifted(operand.place, i32::from(!is_array));
                     let holder =
                         Some(operand.holder).filter(|it| !matches!(it, Holder::Functions(..)));
                     Operand {
                         has_side_effects,
                         holder: holder.unwrap_or_default(),
+                        place,
                         ..Operand::of(operand.kind.derive(Step::Pointee))
                     }
                 }
@@ -160,6 +170,11 @@ impl Parser<'_> {
                     } else {
                         operand.kind
                     };
+                    let outer = Place::shifted(operand.place, i32::from(operator == sym::ARROW))
+                        .filter(|it| it.indirection == 0);
+                    let place = self
+                        .note_member(index + 1, &object, Access::Read)
+                        .or(outer.filter(|_| self.peek() != sym::LPAREN));
                     let kind = object.derive(Step::Member(member));
                     let holder = match &kind.kind {
                         TypeKind::Derived(derivation) => {
@@ -167,10 +182,11 @@ impl Parser<'_> {
                         }
                         _ => Holder::Nothing,
                     };
-                    Operand { has_side_effects, holder, ..Operand::of(kind) }
+                    Operand { has_side_effects, holder, place, ..Operand::of(kind) }
                 }
                 sym::INCREMENT | sym::DECREMENT => {
                     self.at += 1;
+                    self.note_access(operand.place, Access::Write);
                     Operand { has_side_effects: true, ..Operand::of(operand.kind) }
                 }
                 _ => return Ok(operand),

@@ -90,6 +90,12 @@ impl Parser<'_> {
         }
         let is_member = matches!(previous, sym::DOT | sym::ARROW)
             || (previous == sym::COLON && index >= 2 && self.symbol_at(index - 2) == sym::COLON);
+        if !is_member
+            && self.is_wanted(index)
+            && self.look_up(token.symbol).is_some_and(|it| matches!(it, Entity::Variable(..)))
+        {
+            self.note_name(index);
+        }
         // After a type, the name is being declared.
         let is_declared_here = index > 0 && self.keyword_at(index - 1).is_specifier();
         match self.look_up(token.symbol).filter(|_| !is_member) {

@@ -10,6 +10,7 @@ use super::{Parser, Result, SyntaxError};
 use crate::globals::Entity;
 use crate::keywords::Keyword;
 use crate::types::{CONST, Integer, Rank, Record, Step, Type, TypeKind, VOLATILE};
+use crate::{Access, Meaning};
 
 #[derive(Clone, Copy, Default)]
 pub struct Attributes {
@@ -293,6 +294,9 @@ impl Parser<'_> {
         {
             (self.at, attributes.changes_layout) = (next, true);
         }
+        if self.is_identifier(self.at) && self.symbol_at(self.at + 1) == sym::LBRACE {
+            self.note_declared(self.at, Some(Meaning::Tag), Access::Define);
+        }
         self.identifier().ok()
     }
 
@@ -333,6 +337,7 @@ impl Parser<'_> {
             members,
             has_plain_layout: !attributes.changes_layout && self.is_settled(start),
         });
+        self.note_record(start..self.at, &record);
         let kind = Type::of(TypeKind::Record(record.clone()));
         match tag {
             Some(tag) if self.scopes.is_file_scope() => {
@@ -353,6 +358,13 @@ impl Parser<'_> {
         let mut is_plain = !specifiers.attributes.changes_layout;
         loop {
             let declarator = self.declarator(&specifiers)?;
+            if declarator.name.is_some() {
+                self.note_declared(
+                    declarator.name_at,
+                    Some(Meaning::Member { record: None }),
+                    Access::Define,
+                );
+            }
             let is_bit_field = self.peek() == sym::COLON;
             if declarator.name.is_some() || !is_bit_field {
                 members.push((declarator.name.map(|it| it.symbol), declarator.kind));
@@ -386,6 +398,7 @@ impl Parser<'_> {
             let value = if is_settled { next } else { Value::Constant };
             if let Ok(name) = name {
                 self.declare(name.symbol, Entity::Enumerator(value));
+                self.note_declared(first, None, Access::Define);
             }
             next = match (name, value) {
                 (Ok(_), Value::Integer(bits)) => Value::Integer(bits.wrapping_add(1)),

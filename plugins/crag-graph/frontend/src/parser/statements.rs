@@ -41,7 +41,17 @@ impl Parser<'_> {
         if self.peek() == sym::RBRACE {
             return Operand::default();
         }
-        self.nested(Self::unchecked_statement).unwrap_or_else(|SyntaxError| {
+        // A label may bring dead code to life.
+        let is_label = matches!(self.keyword(), Keyword::Case | Keyword::Default)
+            || self.symbol_at(start + 1) == sym::COLON;
+        let outer = self.notes.wanted.map(|_| {
+            self.notes.statement.replace(if is_label { Cond::True } else { reach.clone() })
+        });
+        let parsed = self.nested(Self::unchecked_statement);
+        if let Some(outer) = outer {
+            self.notes.statement = outer;
+        }
+        parsed.unwrap_or_else(|SyntaxError| {
             let stop = self.find(start, &[sym::SEMICOLON, sym::LBRACE]);
             // The block of something that was not understood is still parsed as a block.
             let is_block = self.symbol_at(stop) == sym::LBRACE && stop > start;

@@ -40,16 +40,16 @@ fn doubt_is_stated_on_the_edge() {
     expect![[r#"
         Outlet.get  shop.py:7
         3 calls to it within 3 steps
-        └─ Store.sell  shop.py:5 (1 of 2 that it may mean)
-           └─ main  main.py:3
-              └─ main.py  main.py:7
+        └─ Store.sell  shop.py:5 (1 of 2 that it may mean)  | self.get()
+           └─ main  main.py:3  | Store().sell()
+              └─ main.py  main.py:7  | main(None)
         Not linked: 1 reference and 1 call on an unknown receiver. include_indirect follows them."#]]
         .assert_eq(&tree.text("get_callers", json!({"func": "Outlet.get", "depth": 3})));
     expect![[r#"
         Outlet.get  shop.py:7
         2 calls to it
-        ├─ main  main.py:4 (1 of 2 that it may mean)  [indirect]
-        └─ Store.sell  shop.py:5 (1 of 2 that it may mean)"#]]
+        ├─ main  main.py:4 (1 of 2 that it may mean)  [indirect]  | thing.get()
+        └─ Store.sell  shop.py:5 (1 of 2 that it may mean)  | self.get()"#]]
     .assert_eq(&tree.text("get_callers", json!({"func": "Outlet.get", "include_indirect": true})));
     expect!["error: No function matches `Shelf.get`. Did you mean shop.py:Outlet.get, shop.py:Store.get?"].assert_eq(&tree.text("get_callers", json!({"func": "Shelf.get"})));
 }

@@ -15,8 +15,8 @@ use crate::index::{DefinitionKind, FileId, UsageKind};
 use crate::languages::{Conventions, ends_with_parts};
 
 impl CallGraph {
-    fn resolver(&self) -> Resolver<'_> {
-        Resolver { graph: self }
+    pub(super) fn resolver(&self) -> Resolver<'_> {
+        Resolver { graph: self, is_naming: false }
     }
 
     /// Makes the link for one usage. Returns `None` if it has none, or only an indirect one that is
@@ -171,14 +171,19 @@ impl CallGraph {
 }
 
 impl Resolver<'_> {
-    /// The names by which a function may be called, not counting aliases.
-    fn call_names(self, function: Id) -> Vec<Name> {
-        let symbols = self.symbols(function.file);
-        let mut names: Vec<Name> = vec![symbols.name(function).into()];
+    pub(super) fn own_names(self, id: Id) -> Vec<Name> {
+        let symbols = self.symbols(id.file);
+        let mut names: Vec<Name> = vec![symbols.name(id).into()];
         if *names[0] == *DEFAULT {
-            let path = self.graph.index.path(function.file);
+            let path = self.graph.index.path(id.file);
             names.push(Aliased::default_of(symbols.conventions.module_of(&path)).into());
         }
+        names
+    }
+
+    /// The names by which a function may be called, not counting aliases.
+    fn call_names(self, function: Id) -> Vec<Name> {
+        let (symbols, mut names) = (self.symbols(function.file), self.own_names(function));
         if matches!(symbols.detail(function).role, Role::Constructor | Role::Class) {
             let classes = self.own_classes(function);
             let heirs = classes.iter().flat_map(|&class| self.descendants(class));

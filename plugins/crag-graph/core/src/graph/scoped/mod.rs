@@ -4,6 +4,7 @@
 //! that to a [`Value`], using `names`, `modules` and `types` for the steps. `guesses` handles the
 //! rest.
 
+mod denotation;
 mod foreign;
 mod guesses;
 mod links;
@@ -22,8 +23,10 @@ use crate::gaps::Gap;
 use crate::index::FileId;
 use crate::index::packages::Root;
 use crate::index::postings::Declared;
+use crate::index::scope::{Detail, Role};
 use crate::languages::Tag;
 use crate::memo::Memo;
+pub use denotation::Denotation;
 pub use resolution::{Certainty, Resolution};
 use symbols::Symbols;
 
@@ -40,6 +43,8 @@ type Id = FunctionId;
 enum Value {
     Function(Id),
     Type(Id),
+    /// A variable itself, which only a naming [`Resolver`] gives.
+    Variable(Id),
     /// An instance of this class or of a subclass.
     Instance(Id),
     /// The base classes of this class, as in `super`.
@@ -76,6 +81,8 @@ enum Subquery {
     ClassOf(Id),
     Ancestors(Id),
     Descendants(Id),
+    Implementers(Id),
+    Naming(Box<Subquery>),
 }
 
 /// Marks a result that depends on no subquery that is still running.
@@ -98,6 +105,8 @@ pub struct Caches {
 #[derive(Clone, Copy)]
 struct Resolver<'v> {
     graph: &'v CallGraph,
+    /// Whether a variable stands for itself, and not for what it holds.
+    is_naming: bool,
 }
 
 impl Resolver<'_> {
@@ -106,6 +115,7 @@ impl Resolver<'_> {
     /// of queries.
     fn memoized(self, subquery: Subquery, answer: impl FnOnce() -> Vec<Value>) -> Vec<Value> {
         let Caches { answers, provisional, depth, depends_on, hit_limit, .. } = &self.graph.scoped;
+        let subquery = if self.is_naming { Subquery::Naming(Box::new(subquery)) } else { subquery };
         let own_depth = depth.get();
         if own_depth == 0 {
             answers.limit(MAX_ANSWERS);
@@ -143,10 +153,25 @@ impl Resolver<'_> {
         symbols.get_or(file, || Rc::new(Symbols::new(file, self.graph.index.body(file))))
     }
 
+    fn detail(self, id: Id) -> Detail {
+        self.symbols(id.file).detail(id)
+    }
+
+    fn sees(self, role: Role) -> bool {
+        self.is_naming || role != Role::Datum
+    }
+
+    /// The steps on the way to a name need values.
+    fn for_values(self) -> Self {
+        Self { is_naming: false, ..self }
+    }
+
     /// The definitions of a name in one language that pass a test.
     fn declared(self, language: Tag, name: &str, is_wanted: impl Fn(&Declared) -> bool) -> Vec<Id> {
         let postings = self.graph.index.postings::<Declared>(name);
-        let wanted = postings.iter().filter(|(_, it)| it.language == language && is_wanted(it));
+        let wanted = postings
+            .iter()
+            .filter(|(_, it)| it.language == language && self.sees(it.role) && is_wanted(it));
         self.in_order(wanted.map(|&(file, Declared { index, .. })| Id { file, index }).collect())
     }
 

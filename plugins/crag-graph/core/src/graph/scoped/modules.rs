@@ -42,7 +42,7 @@ impl<'v> Resolver<'v> {
                 let found = places.find_map(|place| self.graph.index.file_at(&place));
                 return Vec::from_iter(found.map(top_of));
             }
-            let modules = self.modules_at(file, path, name);
+            let modules = self.for_values().modules_at(file, path, name);
             match name {
                 // `import a.b` binds `a`.
                 "" => gather(modules, |module| {
@@ -179,7 +179,7 @@ impl<'v> Resolver<'v> {
         let found = or_else(own, || self.module_below(ecosystem, stem, name));
         or_else(found, || {
             // What `module.exports = api` or `return M` exports is the module itself.
-            let defaults = gather(&files, |&file| self.top_level(file, DEFAULT));
+            let defaults = gather(&files, |&file| self.for_values().top_level(file, DEFAULT));
             gather(defaults.iter().filter(|_| name != DEFAULT), |default| {
                 self.member(default, name)
             })

@@ -142,8 +142,9 @@ impl Resolver<'_> {
             return Vec::new();
         }
         self.memoized(Subquery::Starred(file, name.into()), || {
-            let sources =
-                gather(self.live_imports(file, &symbols.stars), |it| self.imported(file, it));
+            let sources = gather(self.live_imports(file, &symbols.stars), |it| {
+                self.for_values().imported(file, it)
+            });
             gather(&sources, |source| self.member(source, name))
         })
     }

@@ -39,6 +39,9 @@ const ANY_TYPE: [&str; 3] = ["Any", "AnyObject", "Object"];
 
 impl Resolver<'_> {
     pub(super) fn follow(self, site: Enclosing, route: &str) -> Vec<Value> {
+        if self.is_naming {
+            return self.for_values().follow(site, route);
+        }
         let mut values = Vec::new();
         for (place, part) in route.split('.').enumerate() {
             let name = part.trim_end_matches("()");
@@ -97,7 +100,7 @@ impl Resolver<'_> {
             Value::Foreign(language, path) => self.values_of(self.added_to(*language, path, name)),
             // A constructor function, with methods on its prototype.
             Value::Function(function) => self.member(&self.as_owner(*function), name),
-            Value::Outside(..) | Value::Unknown => Vec::new(),
+            Value::Outside(..) | Value::Variable(_) | Value::Unknown => Vec::new(),
         })
     }
 
@@ -105,10 +108,11 @@ impl Resolver<'_> {
         gather(definitions, |id| match self.symbols(id.file).detail(id).role {
             Role::Function | Role::Constructor | Role::Getter => vec![Value::Function(id)],
             Role::Class => vec![Value::Type(id)],
+            Role::Variable | Role::Datum if self.is_naming => self.as_definition(id),
             Role::Variable => {
                 gather(self.own_members(id).into_iter().chain(self.value_of(id)), |it| vec![it])
             }
-            Role::Extension | Role::Other => Vec::new(),
+            Role::Extension | Role::Datum | Role::Other => Vec::new(),
         })
     }
 

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Id;
 use crate::index::scope::{CONSTRUCTOR, Detail, Reach, Role, Scope};
+
 use crate::index::{Body, Definition, FileId};
 use crate::languages::{Conventions, Tag, last_part, outward_parts};
 
@@ -103,6 +104,27 @@ impl Symbols {
 
     pub fn signature_has(&self, id: Id, word: &str) -> bool {
         self.body.text(self.definition(id).signature).split([' ', '{']).any(|part| part == word)
+    }
+
+    /// How many parameters a function has, as far as its signature is kept.
+    pub fn arity(&self, id: Id) -> usize {
+        let (signature, name) = (
+            self.body.text(self.definition(id).signature),
+            self.body.text(self.definition(id).name),
+        );
+        let rest =
+            signature.find(&format!("{name}(")).map_or("", |at| &signature[at + name.len()..]);
+        let (mut depth, mut commas) = (0, 0);
+        for letter in rest.chars() {
+            match letter {
+                '(' | '[' | '{' => depth += 1,
+                ')' if depth == 1 => break,
+                ')' | ']' | '}' => depth -= 1,
+                ',' if depth == 1 => commas += 1,
+                _ => {}
+            }
+        }
+        if rest.starts_with("()") { 0 } else { commas + 1 }
     }
 
     /// A definition, and then the functions around it.

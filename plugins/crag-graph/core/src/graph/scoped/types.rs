@@ -60,6 +60,9 @@ impl Resolver<'_> {
     }
 
     fn class_named(self, site: Enclosing, namespace: &str, name: &str) -> Vec<Id> {
+        if self.is_naming {
+            return self.for_values().class_named(site, namespace, name);
+        }
         classes(&self.memoized(Subquery::ClassOf(site), || {
             let mut found =
                 or_else(self.nested(site, name), || self.in_namespace(site.file, namespace, name));
@@ -106,7 +109,7 @@ impl Resolver<'_> {
             let tag = owner_tag(&class_name);
             self.declared(symbols.language, name, |it| it.owner == tag)
         };
-        found.retain(is_member);
+        found.retain(|id| self.sees(self.detail(*id).role) && is_member(id));
         found
     }
 
@@ -138,7 +141,11 @@ impl Resolver<'_> {
         parts.retain(|&part| {
             part != class && self.own_classes(part).iter().any(|&it| self.is_same_class(class, it))
         });
-        [class].into_iter().chain(parts).flat_map(|part| self.written_bases(part)).collect()
+        [class]
+            .into_iter()
+            .chain(parts)
+            .flat_map(|part| self.for_values().written_bases(part))
+            .collect()
     }
 
     fn written_bases(self, class: Id) -> Vec<Value> {
@@ -187,7 +194,7 @@ impl Resolver<'_> {
         for list in postings {
             for &(file, Extends { index }) in list.iter() {
                 let child = Id { file, index };
-                if classes(&self.written_bases(child))
+                if classes(&self.for_values().written_bases(child))
                     .iter()
                     .any(|&it| self.is_same_class(base, it))
                 {
@@ -237,26 +244,61 @@ impl Resolver<'_> {
 
     /// The methods of this name on the types that have all the methods of an interface.
     fn implementations(self, interface: Id, name: &str) -> Vec<Id> {
-        let is_interface = |class: Id| self.symbols(class.file).signature_has(class, "interface");
-        if !is_interface(interface) {
+        let methods =
+            self.implementers(interface).into_iter().flat_map(|it| self.inherited(it, 0, name));
+        let mut found: Vec<Id> = methods
+            .filter(|&it| self.class_of(it).iter().all(|&class| !self.is_interface(class)))
+            .collect();
+        found.sort_unstable();
+        found.dedup();
+        self.in_order(found)
+    }
+
+    fn is_interface(self, class: Id) -> bool {
+        let symbols = self.symbols(class.file);
+        symbols.body.text(symbols.definition(class).signature).ends_with(" interface")
+    }
+
+    /// The types that have all the methods of an interface, each with as many parameters.
+    pub(super) fn implementers(self, interface: Id) -> Vec<Id> {
+        if !self.is_interface(interface) {
             return Vec::new();
         }
+        let values = self.for_values();
+        classes(&values.memoized(Subquery::Implementers(interface), || {
+            values.with_methods_of(interface).into_iter().map(Value::Type).collect()
+        }))
+    }
+
+    fn with_methods_of(self, interface: Id) -> Vec<Id> {
         let mut required = Vec::new();
         for part in classes(&self.ancestors(interface)) {
             let symbols = self.symbols(part.file);
             let methods = self.graph.functions_in(part.file).into_iter();
             let own = methods.filter(|&method| symbols.class_around(method) == Some(part));
-            required.extend(own.map(|method| symbols.name(method).into_owned()));
+            required.extend(
+                own.map(|method| (symbols.name(method).into_owned(), symbols.arity(method))),
+            );
         }
-        let implements = |&class: &Id| {
-            !is_interface(class)
-                && required.iter().all(|it| !self.member(&Value::Type(class), it).is_empty())
+        let has = |class: Id, (name, arity): &(String, usize)| {
+            self.inherited(class, 0, name).iter().any(|&it| {
+                self.detail(it).role.is_function() && self.symbols(it.file).arity(it) == *arity
+            })
         };
-        let same_name = self.methods_named(self.symbols(interface.file).language, name);
-        let methods = same_name.iter().map(|method| method.id);
-        self.in_order(
-            methods.filter(|&method| self.class_of(method).iter().any(implements)).collect(),
-        )
+        let language = self.symbols(interface.file).language;
+        let rarest = required
+            .iter()
+            .map(|(name, _)| self.methods_named(language, name))
+            .min_by_key(|it| it.len());
+        let owners = rarest.iter().flat_map(|it| it.iter()).flat_map(|it| self.class_of(it.id));
+        // A type also has the methods of the types that it embeds.
+        let mut found: Vec<Id> =
+            owners.flat_map(|it| [vec![it], self.descendants(it)].concat()).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+            .retain(|&class| !self.is_interface(class) && required.iter().all(|it| has(class, it)));
+        self.in_order(found)
     }
 
     pub(super) fn constructors(self, class: Id, skipped: usize) -> Vec<Id> {
