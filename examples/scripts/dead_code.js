@@ -5,6 +5,7 @@
  * @tools export_graph, get_outline, find_references
  * @readonly
  */
+const { functions } = tools.export_graph({ path_prefix: args.under ? [args.under] : undefined });
 const isTest = (/** @type {string} */ path) => /(^|\/)(tests?\/|test_)|(_test|\.test|\.spec)\.\w+$/.test(path);
 
 /** The language, a test runner or another project may use these without naming them here. */
@@ -15,12 +16,13 @@ const mayBeUsedElsewhere = (/** @type {Json} */ { name, owner, file, signature }
   return !args.exported && /^(export|pub|public) /.test(signature);
 };
 
-const { functions } = tools.export_graph({ path_prefix: args.under ? [args.under] : undefined });
 const files = new Set(functions.map((/** @type {Json} */ it) => it.file));
 
 const dead = [];
 for (const path of [...files].filter((it) => !isTest(it))) {
-  for (const symbol of tools.get_outline({ path }).symbols.filter((/** @type {Json} */ it) => !mayBeUsedElsewhere(it))) {
+  for (
+    const symbol of tools.get_outline({ path }).symbols.filter((/** @type {Json} */ it) => !mayBeUsedElsewhere(it))
+  ) {
     const { references, registered_by, hidden_files } = tools.find_references({
       symbol: `${path}:${symbol.line}:${symbol.name}`,
       limit: 50,

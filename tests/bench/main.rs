@@ -15,10 +15,12 @@ mod peers;
 mod projects;
 mod python;
 mod questions;
+mod references;
 mod startup;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../e2e/support/mod.rs"]
 mod support;
+mod tasks;
 mod tokens;
 
 use std::process::ExitCode;
@@ -38,6 +40,9 @@ const TOPICS: &[Topic] = &[
     ("macros", macros::run),
     ("kconfig", kconfig::linux),
     ("u-boot", kconfig::u_boot),
+    ("references", references::references),
+    ("impact", references::impact),
+    ("tasks", tasks::run),
     ("languages", languages::run),
     ("python", python::run),
     ("tuning", questions::tuning),

@@ -15,6 +15,26 @@ pub fn python_environment(name: &str) -> PathBuf {
     environment
 }
 
+/// A Python that has these packages.
+pub fn python_with(packages: &[&str]) -> PathBuf {
+    let environment = python_environment("scripts");
+    succeed(Command::new(environment.join("bin/pip")).arg("install").args(packages));
+    environment.join("bin/python")
+}
+
+/// A Node.js that can require this package.
+pub fn node_with(package: &str) -> Command {
+    let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join(package);
+    succeed(
+        Command::new("npm")
+            .args(["install", "--ignore-scripts", "--no-audit", package, "--prefix"])
+            .arg(&prefix),
+    );
+    let mut node = Command::new("node");
+    node.env("NODE_PATH", prefix.join("node_modules"));
+    node
+}
+
 /// The program of a PyPI package of the same name.
 pub fn python_program(name: &str, version: &str) -> PathBuf {
     let environment = python_environment(&format!("{name}-{version}"));

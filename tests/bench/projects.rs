@@ -29,6 +29,18 @@ enum Registry {
 
 pub const DOCUTILS: Project = Project::new("docutils", "python", Registry::PyPi, "0.21.2");
 
+pub const SQLPARSE: Project = Project::new("sqlparse", "python", Registry::PyPi, "0.5.3");
+pub const RXJS: Project =
+    Project { root: "src", ..Project::new("rxjs", "typescript", Registry::Npm, "7.8.1") };
+pub const GOLDMARK: Project = Project {
+    package: "github.com/yuin/goldmark",
+    ..Project::new("goldmark", "go", Registry::Go, "v1.7.8")
+};
+pub const PFLAG: Project = Project {
+    package: "github.com/spf13/pflag",
+    ..Project::new("pflag", "go", Registry::Go, "v1.0.5")
+};
+
 pub const ALL: [Project; 5] = [
     DOCUTILS,
     Project { root: "src", ..Project::new("matrix-js-sdk", "typescript", Registry::Npm, "34.0.0") },

@@ -12,21 +12,25 @@ from collections import defaultdict
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 clang = import_module("clang.cindex")
+# The bindings have no types.
+Cursor: TypeAlias = Any
 USES = {"DECL_REF_EXPR", "MEMBER_REF_EXPR", "MEMBER_REF", "TYPE_REF", "MACRO_INSTANTIATION"}
 
 
-def place(cursor: Any) -> str | None:
+def place(cursor: Cursor) -> str | None:
     """Where a name is written. A name from a macro's body counts where the macro is used."""
     file, line = clang.c_object_p(), clang.c_uint()
-    clang.conf.lib.clang_getFileLocation(cursor.location, clang.byref(file), clang.byref(line), None, None)
+    clang.conf.lib.clang_getFileLocation(
+        cursor.location, clang.byref(file), clang.byref(line), None, None
+    )
     path = os.path.relpath(clang.File(file).name) if file else ".."
     return None if path.startswith("..") else f"{path}:{line.value}"
 
 
-def targets(top: Any) -> Iterator[tuple[Any, Any]]:
+def targets(top: Cursor) -> Iterator[tuple[Cursor, Cursor]]:
     for cursor in top.walk_preorder():
         target = cursor.referenced if cursor.kind.name in USES else None
         if target is not None and target.spelling.isidentifier():
@@ -46,13 +50,17 @@ def main() -> None:
             continue
         flags = [it for it in shlex.split(entry["command"]) if it.startswith(("-D", "-I"))]
         options = clang.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
-        unit = clang.Index.create().parse(entry["file"], [*flags, "-isystem", f"{resources}/include"], options=options)
+        unit = clang.Index.create().parse(
+            entry["file"], [*flags, "-isystem", f"{resources}/include"], options=options
+        )
         for top in unit.cursor.get_children():
             key = f"{top.location.file} {top.location.offset} {top.kind}"
             if key in seen or not (start := place(top)):
                 continue
             seen.add(key)
-            if top.is_definition() or (top.kind.name == "VAR_DECL" and top.storage_class.name != "EXTERN"):
+            if top.is_definition() or (
+                top.kind.name == "VAR_DECL" and top.storage_class.name != "EXTERN"
+            ):
                 definitions[top.get_usr()] = f"{start}:{top.spelling}"
             for cursor, target in targets(top):
                 usr, own = target.get_usr(), place(target)

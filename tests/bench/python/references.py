@@ -22,13 +22,19 @@ def main() -> None:
     for symbol in random.Random(1).sample(sorted(truth["uses"]), SYMBOLS):
         answer = client.value("find_references", symbol=symbol, limit=100_000, **config)
         is_macro = any(it["kind"] == "macro" for it in answer.get("definitions", []))
-        rows = {f"{it['file']}:{it['line']}": it for it in answer.get("references", []) if it["file"] in files}
+        rows = {
+            f"{it['file']}:{it['line']}": it
+            for it in answer.get("references", [])
+            if it["file"] in files
+        }
         theirs = set(truth["uses"][symbol])
         # No compiler lists an implementation, and clang lists no macro that another one expands.
         claimed = {
             place
             for place, it in rows.items()
-            if "doubt" not in it and it["kind"] != "implementation" and not (is_macro and "macro" in it)
+            if "doubt" not in it
+            and it["kind"] != "implementation"
+            and not (is_macro and "macro" in it)
         }
         unmarked, right = unmarked + len(claimed), right + len(claimed & theirs)
         wanted, found = wanted + len(theirs), found + len(theirs & set(rows))
@@ -36,7 +42,11 @@ def main() -> None:
         for what, places in [("wrong", claimed - theirs), ("missed", theirs - set(rows))]:
             if places:
                 print(what, len(places), symbol, *sorted(places)[:2], file=sys.stderr)
-    print(json.dumps({"precision": right / unmarked, "recall": found / wanted, "marked": marked / wanted}))
+    print(
+        json.dumps(
+            {"precision": right / unmarked, "recall": found / wanted, "marked": marked / wanted}
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -42,7 +42,9 @@ function symbolsAt(name) {
   if (ts.isBindingElement(parent) && !parent.propertyName && parent.name === name) {
     found.push(checker.getTypeAtLocation(parent.parent).getProperty(name.text));
   }
-  const targets = found.filter(Boolean).map((it) => it.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(it) : it);
+  const targets = found.filter(Boolean).map((it) =>
+    it.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(it) : it
+  );
   return targets.flatMap((it) => checker.getRootSymbols(it));
 }
 

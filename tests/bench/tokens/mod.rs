@@ -21,10 +21,10 @@ const RECORDER: &str = "const made = new Set(), real = globalThis.tools;
 /// Few pages, and each under the most that a model is sent.
 const PAGE: usize = 500;
 
-struct Counter(Child, BufReader<ChildStdout>);
+pub struct Counter(Child, BufReader<ChildStdout>);
 
 impl Counter {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
         cargo.args(["run", "--quiet", "--package", "count-tokens", "--features", "tiktoken-rs"]);
         cargo.arg("--target-dir").arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("count-tokens"));
@@ -34,7 +34,7 @@ impl Counter {
         Self(child, counts)
     }
 
-    fn count(&mut self, text: &str) -> usize {
+    pub fn count(&mut self, text: &str) -> usize {
         write!(self.0.stdin.as_mut().unwrap(), "{text}\0").unwrap();
         let mut line = String::new();
         self.1.read_line(&mut line).unwrap();
@@ -42,7 +42,12 @@ impl Counter {
     }
 
     /// Makes a call as a model would. Gives its text, and the tokens of its name, arguments and text.
-    fn call(&mut self, server: &mut RawServer, tool: &str, arguments: &Value) -> (String, usize) {
+    pub fn call(
+        &mut self,
+        server: &mut RawServer,
+        tool: &str,
+        arguments: &Value,
+    ) -> (String, usize) {
         let result = server.request("tools/call", json!({"name": tool, "arguments": arguments}));
         assert_eq!(result["isError"], false, "{tool} {arguments}: {result}");
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();

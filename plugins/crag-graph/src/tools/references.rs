@@ -76,6 +76,9 @@ pub struct Found {
     /// The files that have the name in code that the config filters out.
     hidden_files: usize,
     next_cursor: Option<String>,
+    /// Whether the call chose a kind, which the text then leaves out.
+    #[serde(skip)]
+    is_of_one_kind: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -191,6 +194,7 @@ pub fn find(context: &ToolContext, arguments: &Arguments) -> Result<Found> {
         doubtful,
         unsearched_files: found.unsearched_files,
         hidden_files: found.hidden_files,
+        is_of_one_kind: kind.is_some(),
         next_cursor: window.next_cursor(found.all.len() + found.unsearched_files.min(1)),
     })
 }
@@ -236,15 +240,23 @@ impl mortise_sdk::View for Found {
         }
         text.push('\n');
         for group in self.references.chunk_by(|a, b| (&a.file, &a.within) == (&b.file, &b.within)) {
-            _ = writeln!(text, "{}", group[0].within.as_deref().unwrap_or("(top level)"));
+            let within = group[0].within.as_deref().unwrap_or("(top level)");
+            let names_itself =
+                |it: &Use| it.kind == Kind::Implementation && it.source.contains(within);
+            if !(self.is_of_one_kind && group.iter().all(names_itself)) {
+                _ = writeln!(text, "{within}");
+            }
             for it in group {
                 let kind = KINDS.iter().find(|(kind, ..)| *kind == it.kind).map_or("", |it| it.2);
                 let through =
                     it.macro_name.as_ref().map_or(String::new(), |it| format!(" in {it}"));
                 let doubt = it.doubt.map_or(String::new(), |it| format!("? {it}"));
+                let is_plain = self.is_of_one_kind && through.is_empty() && doubt.is_empty();
+                let label =
+                    if is_plain { String::new() } else { format!("[{kind}{through}{doubt}] ") };
                 _ = writeln!(
                     text,
-                    "  {}:{} [{kind}{through}{doubt}] {}{}",
+                    "  {}:{} {label}{}{}",
                     it.file,
                     it.line,
                     it.source,

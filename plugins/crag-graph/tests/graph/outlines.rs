@@ -167,6 +167,32 @@ fn a_route_is_found_by_its_path() {
 }
 
 #[test]
+fn the_usual_frameworks_have_routes() {
+    for (file, source, request) in [
+        ("flask.py", "@app.route('/a/<id>', methods=['GET'])\ndef serve(id): pass", "/a/1"),
+        ("fastapi.py", "@router.post('/a/{id}')\nasync def serve(id): pass", "POST /a/1"),
+        ("fastify.js", "function serve() {}\nfastify.get('/a/:id', serve)", "GET /a/1"),
+        ("nest.ts", "@Controller('a')\nclass A {\n  @Get(':id')\n  serve() {}\n}", "GET /a/1"),
+        ("gin.go", "package a\nfunc serve() {}\nfunc f() { r.GET(\"/a/:id\", serve) }", "GET /a/1"),
+        (
+            "chi.go",
+            "package a\nfunc serve() {}\nfunc f() { r.Get(\"/a/{id}\", serve) }",
+            "GET /a/1",
+        ),
+        (
+            "Rest.java",
+            "@Path(\"/a\")\nclass A {\n  @GET\n  @Path(\"/{id}\")\n  void serve() {}\n}",
+            "/a/1",
+        ),
+        ("rocket.rs", "#[get(\"/a/<id>\")]\nfn serve() {}", "GET /a/1"),
+    ] {
+        let found = Tree::new(&format!("--- {file}\n{source}\n"))
+            .value("find_references", json!({"symbol": request}));
+        assert_eq!(found["definitions"][0]["name"], "serve", "{file}");
+    }
+}
+
+#[test]
 fn what_is_not_called_by_name_says_what_registers_it() {
     let tree = Tree::new(&format!(
         "static int start(void) {{ return 0; }} / module_init(start); / {ROUTES}"

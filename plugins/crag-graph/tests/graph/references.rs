@@ -107,11 +107,11 @@ fn the_config_and_the_kind_narrow_the_list() {
         link.state  link.h:3  [field]
         4 uses, and 1 marked ? that may be; the config hides code with the name in 1 file
         up
-          a.c:4 [write] void up(link_t *l) { l->state = UP; ticks++; }
+          a.c:4 void up(link_t *l) { l->state = UP; ticks++; }
         reset
-          a.c:7 [write] void reset(struct link *l) { SET(l->state, 0); l->tx = LIMIT; }
+          a.c:7 void reset(struct link *l) { SET(l->state, 0); l->tx = LIMIT; }
         first
-          a.c:8 [write] struct link first = { .state = DOWN, .open = up };
+          a.c:8 struct link first = { .state = DOWN, .open = up };
         gone
           a.c:11 [write in DROP] void gone(struct link *l) { DROP(l); }
         odd
@@ -315,5 +315,5 @@ fn the_other_tools_take_any_symbol_or_name_the_right_call() {
         up  a.c:4
         4 void up(link_t *l) { l->state = UP; ticks++; }
           Used by: first a.c:8
-        More: cursor=1@db28f6d"#]].assert_eq(&answers.join("\n").replace('\t', " "));
+        More: cursor=1@1deec0e9"#]].assert_eq(&answers.join("\n").replace('\t', " "));
 }

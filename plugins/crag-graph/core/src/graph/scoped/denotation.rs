@@ -77,6 +77,13 @@ impl CallGraph {
         self.resolver().naming().inherited(class, 0, name)
     }
 
+    /// Whether only the member's own file can name it.
+    pub(in crate::graph) fn is_private_member(&self, member: Id) -> bool {
+        let resolver = self.resolver();
+        resolver.symbols(member.file).signature_has(member, "private")
+            && !resolver.class_of(member).iter().any(|&it| resolver.is_partial(it))
+    }
+
     pub(in crate::graph) fn classes_of(&self, member: Id) -> Vec<Id> {
         self.resolver().class_of(member)
     }

@@ -82,7 +82,7 @@ impl Resolver<'_> {
     }
 
     /// Whether a class may be declared several times, each adding to it.
-    fn is_partial(self, class: Id) -> bool {
+    pub(super) fn is_partial(self, class: Id) -> bool {
         let symbols = self.symbols(class.file);
         symbols.conventions.reopens_classes || symbols.signature_has(class, "partial")
     }

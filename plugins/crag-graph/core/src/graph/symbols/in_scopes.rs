@@ -58,7 +58,7 @@ impl CallGraph {
                         kind = if denotation.exact.is_empty() { kind } else { MentionKind::Read };
                     }
                     let (symbol, doubt) =
-                        self.meant(subject, scope, &denotation, (receiver, name))?;
+                        self.meant(subject, (file, scope), &denotation, (receiver, name))?;
                     (kind != MentionKind::Key
                         || doubt.is_none()
                         || symbol != Some(SymbolKind::Function)
@@ -77,7 +77,7 @@ impl CallGraph {
                     ..Denotation::default()
                 };
                 let name = body.text(import.name);
-                if self.meant(subject, scope, &denotation, ("", name)).is_some() {
+                if self.meant(subject, (file, scope), &denotation, ("", name)).is_some() {
                     found.push(self.reference(
                         file,
                         import.line,
@@ -94,7 +94,7 @@ impl CallGraph {
     fn meant(
         &self,
         subject: &Subject,
-        scope: &Scope,
+        (file, scope): (FileId, &Scope),
         denotation: &Denotation,
         (receiver, name): (&str, &str),
     ) -> Option<(Option<SymbolKind>, Option<Doubt>)> {
@@ -128,9 +128,11 @@ impl CallGraph {
         let is_visible = |it: &&Symbol| match &self.index.body(it.file).scope {
             Some(own) if it.id().is_some() => {
                 own.conventions().ecosystem == ecosystem
-                    && it
-                        .id()
-                        .is_some_and(|id| own.detail(id.index).is_member && denotation.is_open)
+                    && it.id().is_some_and(|id| {
+                        own.detail(id.index).is_member
+                            && denotation.is_open
+                            && (id.file == file || !self.is_private_member(id))
+                    })
             }
             // C++ sees what C declares, and its own macros.
             _ => {
