@@ -39,7 +39,8 @@ pub fn plugin_on<W: Environment + From<String>>() -> Plugin {
         env!("CARGO_PKG_NAME"),
         env!("CARGO_PKG_VERSION"),
         env!("CARGO_PKG_DESCRIPTION"),
-    );
+    )
+    .revise(tools::describe_shared_arguments_once);
     tools::all::<W>().into_iter().fold(plugin, Plugin::tool).declare(|manifest| {
         manifest.instructions = Some(INSTRUCTIONS.to_owned());
         manifest.index_tool = Some(tools::INDEX_TOOL.to_owned());
@@ -68,7 +69,7 @@ pub fn plugin_on<W: Environment + From<String>>() -> Plugin {
             parsers: true,
             ..Capabilities::default()
         };
-        model::declare(manifest); tools::describe_shared_arguments_once(manifest);
+        model::declare(manifest);
         // Exporting a whole kernel needs limits this high.
         manifest.limits = Limits {
             seconds: Some(300),

@@ -215,18 +215,24 @@ pub struct Plugin {
     manifest: Manifest,
     tools: Vec<Tool>,
     jobs: Vec<(&'static str, Job)>,
+    revise: fn(&mut Manifest),
 }
 
 impl Plugin {
     pub fn new(name: &str, version: &str, description: &str) -> Self {
         let manifest = Manifest::new(World::ToolPlugin, name, version, description);
-        Self { manifest, tools: Vec::new(), jobs: Vec::new() }
+        Self { manifest, tools: Vec::new(), jobs: Vec::new(), revise: |_| {} }
     }
 
     /// Fills in the rest of the manifest: capabilities, settings, limits and so on.
     pub fn declare(mut self, declare: impl FnOnce(&mut Manifest)) -> Self {
         declare(&mut self.manifest);
         self
+    }
+
+    /// Edits the manifest once it has the tools and their schemas.
+    pub fn revise(self, revise: fn(&mut Manifest)) -> Self {
+        Self { revise, ..self }
     }
 
     pub fn tool(mut self, tool: Tool) -> Self {
@@ -279,6 +285,8 @@ impl Plugin {
             calls_per_minute: entry.calls_per_minute,
             needs: entry.needs.clone(),
         });
-        Manifest { tools: tools.collect(), ..self.manifest.clone() }
+        let mut manifest = Manifest { tools: tools.collect(), ..self.manifest.clone() };
+        (self.revise)(&mut manifest);
+        manifest
     }
 }

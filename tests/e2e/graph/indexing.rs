@@ -83,8 +83,8 @@ fn two_processes_both_answer_and_one_does_the_work() {
     assert_eq!(servers.each_mut().map(|server| outcome(server).0), [FILES, FILES]);
     let sources = FILES * sandbox.path("work/f0.c").metadata().unwrap().len();
     let read = servers.each_ref().map(bytes_read);
-    // Both read each file to expand its macros, and only one reads it again to index it.
-    assert!(read[0].min(read[1]) < sources * 7 / 4, "of {sources} bytes, they read {read:?}");
+    // Both read each file to expand its macros and to show the call's line, and only one indexes it.
+    assert!(read[0].min(read[1]) < sources * 11 / 4, "of {sources} bytes, they read {read:?}");
 
     sandbox.write("work/f0.c", "");
     servers.iter_mut().for_each(ask);

@@ -37,7 +37,7 @@ async fn an_agent_loads_a_config_and_asks_who_calls() {
         client.text("preprocess_config", json!({"config_path": ".config"})).await;
         assert_eq!(
             client.text("get_callers", json!({"func": "g"})).await,
-            "g  main.c:1\n1 call to it, 1 more hidden by the config\n└─ wifi  main.c:3  if defined(CONFIG_WIFI)\nConfig: .config"
+            "g  main.c:1\n1 call to it, 1 more hidden by the config\n└─ wifi  main.c:3  if defined(CONFIG_WIFI)  | void wifi(void) { g(); }\nConfig: .config"
         );
         let other = json!({"func": "g", "define_overrides": {"WIFI": false}});
         assert_contains(client.text("get_callers", other).await, "└─ wired");
@@ -59,6 +59,7 @@ async fn every_tool_answers_in_the_shape_that_it_declares() {
         "query_graph": {"query": "wifi"}, "get_callers": {"func": "g"}, "get_callees": {"func": "wifi"},
         "get_call_path": {"A": "wifi", "B": "g"}, "get_function": {"func": "g"},
         "explain_condition": {"func": "wifi"}, "export_graph": {"format": "dot"},
+        "find_references": {"symbol": "g"}, "get_outline": {}, "get_impact": {"symbol": "g"},
     });
     for tool in client.service.list_all_tools().await.unwrap() {
         let arguments = calls.as_object_mut().unwrap().remove(&*tool.name).unwrap();

@@ -36,7 +36,7 @@ fn each_name_serves_its_own_tools() {
         assert_eq!(tools(command.env("OPENGROK_CODE_MODE", "false")).len(), 26);
     }
     let graph = tools(named(&sandbox, "crag-mcp", "").env("OPENGROK_HTTP_PORT", "0"));
-    assert_eq!((graph.len(), &*graph[0]), (11, "configure"));
+    assert_eq!((graph.len(), &*graph[0]), (14, "configure"));
     let greeting = |name| RawServer::start(&mut named(&sandbox, name, "serve")).greeting.take();
     assert_eq!(greeting("opengrok-mcp")["serverInfo"]["name"], "opengrok-mcp");
     assert_eq!(greeting("renamed")["serverInfo"]["name"], "mortise");

@@ -167,6 +167,8 @@ pub struct Model {
     pub lacks_files: bool,
     /// Whether it has a `mainmenu`, as only the top of a whole tree does.
     pub has_main_menu: bool,
+    /// Whether a backslash in a string is taken as it is, as in U-Boot.
+    pub has_raw_strings: bool,
     pub(crate) symbols: Vec<Symbol>,
     pub(crate) scopes: Vec<Scope>,
     pub(crate) names: FxHashMap<Rc<str>, SymbolId>,

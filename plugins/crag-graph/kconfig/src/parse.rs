@@ -49,6 +49,7 @@ impl Project {
             warnings: Vec::new(),
             lacks_files: false,
             has_main_menu: false,
+            has_raw_strings: tree.exists(&path::join(&self.base, "scripts/Makefile.autoconf")),
             symbols: Vec::new(),
             scopes: vec![Scope::default()],
             names: Default::default(),

@@ -98,7 +98,7 @@ pub fn explain(graph: &CallGraph, given: &str) -> Result<Explanation> {
             .clone()
             .unwrap_or_else(|| Configuration::new(model.clone(), Assignments::default()).into());
         add_reasons(graph, &shown, id, is_evaluated, &mut report, &mut explanation.reasons);
-        let is_as_kconfig_says = setting == Some(setting_of(model.kind(id), &shown.value(id)));
+        let is_as_kconfig_says = setting == Some(setting_of(&model, id, &shown.value(id)));
         report.cause = match &setting {
             None if is_evaluated => Some(
                 "it rests on something that Kconfig's files do not give, such as a devicetree"

@@ -41,8 +41,12 @@ pub fn macro_name(model: &Model, id: SymbolId) -> String {
     format!("CONFIG_{}", model.name(id))
 }
 
-pub fn setting_of(kind: Type, value: &Value) -> Setting {
+pub fn setting_of(model: &Model, id: SymbolId, value: &Value) -> Setting {
+    let kind = model.kind(id);
     match (&value.text, value.tristate) {
+        (Some(text), _) if kind == Type::String && model.has_raw_strings => {
+            Setting::Text(format!("\"{text}\"").into())
+        }
         (Some(text), _) if kind == Type::String => {
             Setting::Text(format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")).into())
         }
@@ -61,7 +65,8 @@ pub fn setting_of(kind: Type, value: &Value) -> Setting {
     }
 }
 
-fn value_of(kind: Type, setting: &Setting) -> Value {
+fn value_of(model: &Model, id: SymbolId, setting: &Setting) -> Value {
+    let kind = model.kind(id);
     let is_logical = kind.is_logical() || kind == Type::Undeclared;
     match setting {
         Setting::Off => Value::default(),
@@ -70,6 +75,7 @@ fn value_of(kind: Type, setting: &Setting) -> Value {
             Tristate::from(&**text != "0").into()
         }
         Setting::Text(text) => match text.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
+            Some(inner) if model.has_raw_strings => Value::of_text(inner),
             Some(inner) => Value::of_text(&inner.replace("\\\"", "\"").replace("\\\\", "\\")),
             None => Value::of_text(text),
         },
@@ -97,10 +103,11 @@ impl Config {
         if is_needed && let Some((project, model)) = self.model(index) {
             // A string is given without its quotes.
             for (name, setting) in &mut self.overrides {
-                if find_option(&model, name).is_some_and(|id| model.kind(id) == Type::String)
+                if let Some(id) =
+                    find_option(&model, name).filter(|&id| model.kind(id) == Type::String)
                     && *setting != Setting::Off
                 {
-                    *setting = setting_of(Type::String, &value_of(Type::String, setting));
+                    *setting = setting_of(&model, id, &value_of(&model, id, setting));
                 }
             }
             match self.file.as_deref().filter(|_| self.has_target(index, &project)) {
@@ -143,7 +150,7 @@ impl Config {
 
     fn forced(&self, model: &Model) -> FxHashMap<SymbolId, Value> {
         let entry = |(name, setting): (&String, &Setting)| {
-            find_option(model, name).map(|id| (id, value_of(model.kind(id), setting)))
+            find_option(model, name).map(|id| (id, value_of(model, id, setting)))
         };
         self.overrides.iter().filter_map(entry).collect()
     }
@@ -193,7 +200,7 @@ impl Config {
             if !file.has_fragment && value.is_same(&base.value(id)) {
                 continue;
             }
-            let (name, setting) = (macro_name(model, id), setting_of(model.kind(id), &value));
+            let (name, setting) = (macro_name(model, id), setting_of(model, id, &value));
             match value.certainty {
                 Certainty::Unknown => _ = resolution.unknown.insert(name),
                 _ if setting == Setting::Off
@@ -269,7 +276,7 @@ fn as_written(
         else {
             continue;
         };
-        let mut value = value_of(model.kind(id), &file.defines[name]);
+        let mut value = value_of(model, id, &file.defines[name]);
         if new.starts_with('!') {
             value.tristate = value.tristate.negated();
         }

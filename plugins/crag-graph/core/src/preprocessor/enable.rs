@@ -17,7 +17,7 @@ const MAX_ROUNDS: usize = 4;
 fn overrides(model: &Model, changes: Vec<(SymbolId, mortise_kconfig::Value)>) -> Overrides {
     changes
         .into_iter()
-        .map(|(id, value)| (macro_name(model, id), setting_of(model.kind(id), &value)))
+        .map(|(id, value)| (macro_name(model, id), setting_of(model, id, &value)))
         .collect()
 }
 
