@@ -48,7 +48,7 @@ lint:
     shellcheck dev host/build/wasm-cc .ci/run dist/*.sh examples/*.sh fuzz/*.sh tests/*.sh tests/tools/debian-source
     tests/lint-scripts.sh "$PWD/.tools/python/bin/deno" "{{ target }}/scripts"
     tests/lint-templates.sh "$PWD/.tools/python/bin" "{{ target }}/templates-lint"
-        test -z "$(gofmt -l tests/bench)"
+    test -z "$(gofmt -l tests/bench)"
     for program in tests/bench/*/*.go; do go vet "$program" || exit; done
     .tools/python/bin/ruff format --no-cache --check tests/bench/python
     .tools/python/bin/ruff check --no-cache tests/bench/python
