@@ -35,6 +35,8 @@ async fn a_saved_script_is_a_tool_for_clients_people_and_scripts() {
     sandbox
         .write("home/scripts/count-callers.ts", format!("\u{feff}{}", COUNT.replace('\n', "\r\n")));
     sandbox.write("work/scripts/of_the_project.ts", COUNT);
+    // Compiling the TypeScript grammar may take longer than a query waits.
+    sandbox.run(&["index"]).success();
     let client = sandbox.serve(Era::Modern, &[]).await;
     let listed = json!(client.service.list_all_tools().await.unwrap().pop());
     assert_eq!(

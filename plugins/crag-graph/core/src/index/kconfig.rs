@@ -10,6 +10,8 @@ use crate::memo::Memo;
 use crate::paths::{self, join};
 use crate::ports::Files;
 
+type Parsed = (Rc<Project>, Rc<Model>);
+
 /// Where a workspace of `west` or of an ESP-IDF project usually has its SDK.
 const SDK_DIRECTORIES: [&str; 4] = ["zephyr", "esp-idf", "deps/zephyr", "external/zephyr"];
 const MAX_MODELS: usize = 3;
@@ -19,7 +21,7 @@ pub struct KconfigCache {
     /// By the directory of the config.
     projects: Memo<String, Option<Rc<Project>>>,
     /// By the base, the application and the target.
-    models: Memo<(String, String, Option<String>), Option<(Rc<Project>, Rc<Model>)>>,
+    models: Memo<(String, String, Option<String>), Option<Parsed>>,
 }
 
 impl KconfigCache {

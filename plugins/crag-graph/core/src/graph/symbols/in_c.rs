@@ -194,7 +194,7 @@ impl CallGraph {
             mention.through.map(|it| it.as_str().into()),
             reference.residual.clone().and(mention.condition.clone()),
         );
-        is_meant.then(|| Reference { doubt, through, residual, ..reference })
+        is_meant.then_some(Reference { doubt, through, residual, ..reference })
     }
 
     fn is_meaning_of(
