@@ -61,6 +61,7 @@ impl RawServer {
     }
 
     /// Calls a tool that must succeed. The value is null unless the server has `--structured`.
+    #[allow(dead_code, reason = "only the benchmarks use it")]
     pub fn value(&mut self, tool: &str, arguments: Value) -> Value {
         let mut result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
         assert_ne!(result["isError"], true, "{result}");
