@@ -215,6 +215,10 @@ pub struct Plugin {
     manifest: Manifest,
     tools: Vec<Tool>,
     jobs: Vec<(&'static str, Job)>,
+    #[cfg_attr(
+        target_arch = "wasm32",
+        expect(dead_code, reason = "a component makes no manifest")
+    )]
     revise: fn(&mut Manifest),
 }
 
