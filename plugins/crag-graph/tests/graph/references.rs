@@ -291,6 +291,8 @@ fn the_other_tools_take_any_symbol_or_name_the_right_call() {
         ask("find_references", "symbol", "link.stat"),
         tree.text("query_graph", json!({"query": "up", "details": 1, "limit": 1})),
     ];
+    // The end of a cursor differs from one index to the next.
+    let answers = answers.join("\n").replace('\t', " ");
     expect![[r#"
         link  link.h:2  [type]
         2 struct link {
@@ -315,5 +317,5 @@ fn the_other_tools_take_any_symbol_or_name_the_right_call() {
         up  a.c:4
         4 void up(link_t *l) { l->state = UP; ticks++; }
           Used by: first a.c:8
-        More: cursor=1@1deec0e9"#]].assert_eq(&answers.join("\n").replace('\t', " "));
+        More: cursor=1"#]].assert_eq(answers.rsplit_once('@').unwrap().0);
 }
