@@ -43,6 +43,6 @@ fn compare(report: &mut Report, project: &Project, peer: &Codegraph) {
         report.figure(who, format!("{time:.2?}, {peak:.0} MB"));
     }
     let (speed, memory) = (theirs.div_duration_f64(ours), our_peak / their_peak);
-    report.target("times faster", format!("{speed:.1}"), "at least 2", speed >= 2.0);
+    report.target("times faster", format!("{speed:.1}"), "at least 5", speed >= 5.0);
     report.target("share of its memory", format!("{memory:.2}"), "under 0.5", memory < 0.5);
 }

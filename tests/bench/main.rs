@@ -2,6 +2,7 @@
 
 mod calls;
 mod code;
+mod compilers;
 mod history;
 mod indexing;
 mod kconfig;
@@ -44,9 +45,9 @@ const TOPICS: &[Topic] = &[
     ("impact", references::impact),
     ("tasks", tasks::run),
     ("languages", languages::run),
+    ("compilers", compilers::run),
     ("python", python::run),
     ("tuning", questions::tuning),
-    ("questions", questions::held_out),
     ("history", history::beside_peer),
     ("history-scale", history::scale),
     ("opengrok", opengrok::run),

@@ -25,6 +25,7 @@ enum Registry {
     Npm,
     Go,
     Crates,
+    Maven,
 }
 
 pub const DOCUTILS: Project = Project::new("docutils", "python", Registry::PyPi, "0.21.2");
@@ -40,6 +41,18 @@ pub const PFLAG: Project = Project {
     package: "github.com/spf13/pflag",
     ..Project::new("pflag", "go", Registry::Go, "v1.0.5")
 };
+
+pub const GO_GIT: Project = Project {
+    package: "github.com/go-git/go-git/v5",
+    ..Project::new("go-git", "go", Registry::Go, "v5.12.0")
+};
+pub const ETHERS: Project =
+    Project { root: "src.ts", ..Project::new("ethers", "typescript", Registry::Npm, "6.13.4") };
+pub const COLLECTIONS: Project = Project {
+    package: "org.apache.commons:commons-collections4",
+    ..Project::new("commons-collections4", "java", Registry::Maven, "4.4")
+};
+pub const REGEX: Project = Project::new("regex-automata", "rust", Registry::Crates, "0.4.7");
 
 pub const ALL: [Project; 5] = [
     DOCUTILS,
@@ -114,6 +127,18 @@ impl Project {
                     .args(["mod", "download", "-modcacherw", &pinned])
                     .env("GOMODCACHE", scratch));
                 return scratch.join(pinned);
+            }
+            Registry::Maven => {
+                let artifact = format!("-Dartifact={package}:{version}:jar:sources");
+                run(Command::new("mvn").args([
+                    "-q",
+                    "dependency:copy",
+                    &artifact,
+                    "-DoutputDirectory=.",
+                ]));
+                let jar = format!("{}-{version}-sources.jar", self.name);
+                run(Command::new("unzip").args(["-q", &jar, "-d", "unpacked"]));
+                return scratch.join("unpacked");
             }
             Registry::Crates => {
                 run(Command::new("cargo").args(["info", &pinned]));

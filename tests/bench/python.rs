@@ -30,18 +30,19 @@ pub fn run(report: &mut Report) {
 
     report.figure("edges traced", &ours["traced"]);
     report.figure("of those, written as a call of that name", &ours["written"]);
+    let scores_of_ours = &ours;
     let both = |key: &str| [&ours, &theirs].map(|scores| scores[key].as_f64().unwrap());
     let [ours, theirs] = both("edges");
     report.target("edges", ours, &format!("at most codegraph's {theirs}"), ours <= theirs);
     let [ours, theirs] = both("recall");
     let target = format!("above codegraph's {theirs:.3}");
     report.target("recall", format!("{ours:.3}"), &target, ours > theirs);
-    for (key, what) in [
-        ("written_recall", "recall of written calls"),
-        ("confirmed", "edges from code that ran, which were traced"),
+    for (key, what, least) in [
+        ("written_recall", "recall of written calls", 0.96),
+        ("confirmed", "edges from code that ran, which were traced", 0.895),
     ] {
-        let [ours, theirs] = both(key);
-        report.figure(&format!("{what}: ours, theirs"), format!("{ours:.3}, {theirs:.3}"));
+        report.at_least(what, &scores_of_ours[key], least);
+        report.figure("the same of codegraph", format!("{:.3}", both(key)[1]));
     }
 }
 

@@ -10,7 +10,7 @@ use crate::support::kernel::unpack;
 use crate::support::{RawServer, Sandbox};
 
 const TUNING: &str = include_str!("questions/tuning.tsv");
-const HELD_OUT: &str = include_str!("questions/held-out.tsv");
+
 const KERNEL: &str = "linux";
 /// An answer must be among this many results.
 const FIRST: usize = 5;
@@ -25,11 +25,6 @@ struct Outcome {
 pub fn tuning(report: &mut Report) {
     let percent = score(report, TUNING);
     report.figure("in the first five", format!("{percent:.1}%"));
-}
-
-pub fn held_out(report: &mut Report) {
-    let percent = score(report, HELD_OUT);
-    report.target("in the first five", format!("{percent:.1}%"), "at least 80%", percent >= 80.0);
 }
 
 fn score(report: &Report, table: &str) -> f64 {

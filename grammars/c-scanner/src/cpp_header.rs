@@ -1,7 +1,19 @@
-//! Decides whether a `.h` file is C++.
+//! Decides whether a `.h` file is C++ or Objective-C.
 
 use crate::builder::OutlineBuilder;
 use crate::token::{Kind, Stream, Token};
+
+/// Whether a line declares a class or a protocol, and the file is not written for C as well.
+pub fn is_objective_c(source: &[u8]) -> bool {
+    let declares = |at: usize| {
+        (at == 0 || source[at - 1] == b'\n')
+            && [&b"@interface "[..], b"@protocol ", b"@implementation "]
+                .iter()
+                .any(|it| source[at..].starts_with(it))
+    };
+    memchr::memchr_iter(b'@', source).any(declares)
+        && memchr::memmem::find(source, b"__OBJC__").is_none()
+}
 
 /// Whether the header has syntax that C lacks, not counting code under `__cplusplus`.
 pub fn is_cpp(tokens: &[Token], builder: &OutlineBuilder) -> bool {

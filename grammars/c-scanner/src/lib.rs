@@ -32,6 +32,7 @@ use mortise_sdk::outline::{Outline, Refusal};
 
 use crate::builder::OutlineBuilder;
 pub use crate::code_lines::{CodeLine, code_lines};
+pub use crate::cpp_header::is_objective_c;
 use crate::directives::{Directives, Group};
 pub use crate::leftovers::assign_leftovers;
 use crate::lexer::{Directive, Lexer};
@@ -42,7 +43,9 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
     let source = source::prepare(content)?;
     let mut builder = OutlineBuilder::new(&source);
     let (tokens, groups) = scan(&mut builder, |_| {});
-    if file_name.ends_with(".h") && cpp_header::is_cpp(&tokens, &builder) {
+    if file_name.ends_with(".h")
+        && (cpp_header::is_cpp(&tokens, &builder) || is_objective_c(&source))
+    {
         return Err(Refusal::OtherLanguage);
     }
     passes::run(tokens.clone(), &groups, &mut builder).map_err(Refusal::Skipped)?;

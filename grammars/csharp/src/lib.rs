@@ -8,6 +8,7 @@ mortise_grammar::export!("csharp", ["*.cs"], LANGUAGE);
 
 static LANGUAGE: Language = Language {
     has_implicit_self: true,
+    has_overloads: true,
     constructors: &[Language::NAME_OF_TYPE],
     prepare: Some(prepare),
     finish: Some(assign_leftovers),

@@ -21,6 +21,7 @@
 (enum_member_declaration name: (_) @name) @field
 (delegate_declaration) @ignore
 (lambda_expression parameters: (implicit_parameter)? @binds body: (_) @body) @closure
+(return_statement (_) @value) @return
 (anonymous_method_expression) @closure
 
 (field_declaration) @wrapper
@@ -37,7 +38,8 @@
 ; Variables
 
 [(block) (for_statement) (catch_clause) (using_statement) (switch_expression_arm)] @scope
-(foreach_statement type: (_)? @type left: (_) @name) @scope @local
+(foreach_statement type: (_)? @type left: (_) @name right: (_) @value (#set! step "@each")) @scope @local
+(parameter_list type: (_) @type name: (_) @name @parameter)
 (parameter type: (_)? @type name: (_) @name) @parameter
 (type_parameter name: (_) @name) @generic
 (variable_declaration type: (_) @type (variable_declarator name: (_) @name . (_)? @value)+) @local
@@ -55,7 +57,9 @@
 (generic_name
   (identifier) @_wrapper (type_argument_list . (_) @inner)
   (#any-of? @_wrapper "Task" "ValueTask" "Nullable")) @same
-[(generic_name (identifier) @inner) (nullable_type type: (_) @inner) (ref_type type: (_) @inner)
+(array_type type: (_) @inner (#set! type "array")) @instance
+(tuple_type (tuple_element type: (_) @inner)* (#set! type "tuple")) @instance
+[(generic_name (identifier) @inner (type_argument_list) @generics) (nullable_type type: (_) @inner) (ref_type type: (_) @inner)
  (pointer_type type: (_) @inner) (alias_qualified_name name: (_) @inner)
  (primary_constructor_base_type type: (_) @inner)] @same
 
@@ -77,7 +81,15 @@
   type: (_) @type (variable_declarator (implicit_object_creation_expression) @new))
 (member_access_expression expression: ["this" "base" (_)] @object name: (_) @name) @member
 [(cast_expression type: (_) @type) (as_expression right: (_) @type)] @instance
-((string_literal) @instance (#set! type "string"))
+(argument_list) @arguments
+(argument name: (_)? @key (_) @value .) @entry
+(element_access_expression expression: (_) @inner (#set! step "@index")) @same
+([(string_literal) (interpolated_string_expression) (verbatim_string_literal)] @instance (#set! type "string"))
+((integer_literal) @instance (#set! type "int"))
+((real_literal) @instance (#set! type "double"))
+((character_literal) @instance (#set! type "char"))
+((boolean_literal) @instance (#set! type "bool"))
+((null_literal) @instance (#set! type "null"))
 [(parenthesized_expression (_) @inner) (await_expression (_) @inner)
  (postfix_unary_expression (_) @inner)
  (binary_expression left: (_) @inner operator: "??" right: (_) @inner)

@@ -12,6 +12,8 @@ mod marks;
 mod output;
 mod query;
 mod reader;
+mod route;
+mod strings;
 mod tree;
 
 use std::cell::RefCell;
@@ -26,7 +28,8 @@ pub use crate::input::MAX_BYTES;
 use crate::marks::Marks;
 use crate::output::OutlineBuilder;
 use crate::query::Query;
-pub use crate::reader::{Import, Reader, Route};
+pub use crate::reader::{Import, Reader};
+pub use crate::route::Route;
 pub use crate::tree::Node;
 use crate::tree::Tree;
 
@@ -70,12 +73,18 @@ pub struct Language {
     pub reach: Reach,
     pub has_implicit_self: bool,
     pub ignores_case: bool,
+    /// Whether the arguments of a call choose among functions of one name.
+    pub has_overloads: bool,
     /// Whether variables start with `$`, `@` or the like.
     pub has_sigils: bool,
     /// Whether `a.b` is one name, as in R.
     pub has_dots_in_names: bool,
     /// The names of methods that are constructors.
     pub constructors: &'static [&'static str],
+    /// Whether a file in which nothing is a `@module` shares its names with all such files.
+    pub has_scripts: bool,
+    /// Whether a file is in this language, given its name and text.
+    pub accepts: Option<fn(&str, &str) -> bool>,
     pub prepare: Option<Prepare>,
     /// Runs on the whole outline, last of all.
     pub finish: Option<fn(&mut Outline)>,
@@ -120,9 +129,12 @@ impl Language {
             reach,
             has_implicit_self: false,
             ignores_case: false,
+            has_overloads: false,
             has_sigils: false,
             has_dots_in_names: false,
             constructors: &[],
+            has_scripts: false,
+            accepts: None,
             prepare: None,
             finish: None,
             hook: None,
@@ -133,6 +145,9 @@ impl Language {
     /// If a query is faulty, which no input can cause.
     pub fn parse(&'static self, file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
         let source = input::text(file_name, content).map_err(Refusal::Skipped)?;
+        if self.accepts.is_some_and(|accepts| !accepts(file_name, &source)) {
+            return Err(Refusal::OtherLanguage);
+        }
         let prepared = self.prepare.map(|prepare| prepare(file_name, &source)).transpose();
         let Prepared { outline, mut views } =
             prepared.map_err(Refusal::Skipped)?.unwrap_or_default();
@@ -156,6 +171,9 @@ impl Language {
             Ok(())
         })?;
         let Self { reach, has_implicit_self, ignores_case, .. } = *self;
+        let is_module = output.is_module
+            || [".mjs", ".cjs", ".mts", ".cts"].iter().any(|it| file_name.ends_with(it));
+        let reach = if self.has_scripts && !is_module { Reach::Workspace } else { reach };
         let mut outline = output.finish(Scoping { reach, has_implicit_self, ignores_case });
         self.finish.inspect(|finish| finish(&mut outline));
         Ok(outline)

@@ -1,16 +1,17 @@
 //! The outline under construction.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 
-use mortise_sdk::outline::{
-    Definition, DefinitionId, GuardId, Outline, Scoping, Strings, Text, Usage,
-};
+use mortise_sdk::outline::{Definition, DefinitionId, GuardId, Outline, Scoping, Text, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::strings::Strings;
 
 pub struct OutlineBuilder {
     pub outline: Outline,
-    strings: Strings<'static>,
-    shared: FxHashMap<Box<str>, Text>,
+    pub is_module: bool,
+    strings: RefCell<Strings>,
     line_ends: Vec<u32>,
     /// The guard of each line, from the regions that were known before parsing. It is empty if
     /// there were none.
@@ -23,8 +24,8 @@ pub struct OutlineBuilder {
 #[derive(Default)]
 struct Seen {
     definitions: FxHashMap<usize, DefinitionId>,
-    usages: FxHashSet<(usize, DefinitionId)>,
-    mentions: FxHashSet<(usize, Text)>,
+    usages: FxHashSet<(usize, DefinitionId, Text)>,
+    mentions: FxHashSet<(usize, String)>,
     imports: FxHashSet<usize>,
 }
 
@@ -34,13 +35,13 @@ impl OutlineBuilder {
             memchr::memchr_iter(b'\n', source.as_bytes()).map(|at| at as u32).collect();
         let (mut strings, texts) = (Strings::default(), outline.texts());
         for text in &texts {
-            strings.push(text.as_bytes());
+            strings.push(text);
         }
         let names = outline.usages.iter().map(|usage| usage.name);
-        let shared = names.map(|name| (texts[name as usize].into(), name)).collect();
+        names.for_each(|name| strings.intern(texts[name as usize], name));
         let line_guards = line_guards(&outline, line_ends.len() as u32 + 1);
         let seen = has_several_views.then(Seen::default);
-        Self { outline, strings, shared, line_ends, line_guards, seen }
+        Self { outline, is_module: false, strings: strings.into(), line_ends, line_guards, seen }
     }
 
     pub fn line(&self, offset: usize) -> u32 {
@@ -52,19 +53,16 @@ impl OutlineBuilder {
     }
 
     /// Adds a string without interning it.
-    pub fn push(&mut self, text: &str) -> Text {
-        self.strings.push(text.as_bytes())
+    pub fn push(&self, text: &str) -> Text {
+        self.strings.borrow_mut().push(text)
     }
 
-    pub fn share(&mut self, text: &str) -> Text {
-        if text.is_empty() {
-            return 0;
-        }
-        self.shared.get(text).copied().unwrap_or_else(|| {
-            let added = self.push(text);
-            self.shared.insert(text.into(), added);
-            added
-        })
+    pub fn replace(&self, index: Text, text: &str) {
+        self.strings.borrow_mut().replace(index, text);
+    }
+
+    pub fn share(&self, text: &str) -> Text {
+        self.strings.borrow_mut().share(text)
     }
 
     pub fn define(&mut self, offset: usize, definition: Definition) -> DefinitionId {
@@ -81,14 +79,18 @@ impl OutlineBuilder {
         &mut self.outline.definitions[id as usize - 1]
     }
 
-    pub fn mention(&mut self, offset: usize, usage: Usage) {
-        if self.seen.as_mut().is_none_or(|seen| seen.mentions.insert((offset, usage.qualifier))) {
+    pub fn mention(&mut self, offset: usize, mark: &str, usage: Usage) {
+        if self.seen.as_mut().is_none_or(|seen| seen.mentions.insert((offset, mark.to_owned()))) {
             self.outline.usages.push(usage);
         }
     }
 
     pub fn usage(&mut self, offset: usize, usage: Usage) {
-        if self.seen.as_mut().is_none_or(|seen| seen.usages.insert((offset, usage.within))) {
+        if self
+            .seen
+            .as_mut()
+            .is_none_or(|seen| seen.usages.insert((offset, usage.within, usage.name)))
+        {
             self.outline.usages.push(usage);
         }
     }
@@ -98,7 +100,11 @@ impl OutlineBuilder {
     }
 
     pub fn finish(self, scoping: Scoping) -> Outline {
-        Outline { scoping: Some(scoping), strings: self.strings.finish(), ..self.outline }
+        Outline {
+            scoping: Some(scoping),
+            strings: self.strings.into_inner().finish(),
+            ..self.outline
+        }
     }
 }
 

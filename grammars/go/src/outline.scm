@@ -13,6 +13,7 @@
   name: (_) @name
   type: [(struct_type (field_declaration_list (field_declaration !name type: (_) @base)*))
          (interface_type (type_elem . (_) @base .)*)
+         [(slice_type) (array_type) (map_type) (channel_type) (function_type)] @base
          (_)]) @class
 (type_alias name: (_) @name type: (_) @type) @typedef
 (field_declaration name: (_)+ @name type: (_) @type) @field
@@ -23,24 +24,41 @@
 
 ; Variables
 
-[(block) (if_statement) (for_statement) (expression_switch_statement) (type_switch_statement)
- (expression_case) (communication_case) (function_type)] @scope
-(method_declaration receiver: (parameter_list (parameter_declaration name: (_) @name) @receiver))
-(parameter_declaration name: (_)+ @name type: (_) @type) @parameter
-(variadic_parameter_declaration name: (_) @name) @parameter
+(type_switch_statement alias: (expression_list (_) @alias)? value: (_) @object) @scope
+[(type_case . type: (_) @type . (statement_list)) (type_case) (default_case)] @scope @case
+[(block) (if_statement) (for_statement) (expression_switch_statement) (expression_case)
+ (communication_case) (function_type)] @scope
+[(function_declaration result: (parameter_list (parameter_declaration name: (_)* @name type: (_) @type)* @local))
+ (method_declaration result: (parameter_list (parameter_declaration name: (_)* @name type: (_) @type)* @local))
+ (method_elem result: (parameter_list (parameter_declaration name: (_)* @name type: (_) @type)* @local))
+ (func_literal result: (parameter_list (parameter_declaration name: (_)* @name type: (_) @type)* @local))]
+(method_declaration
+  receiver: (parameter_list
+    (parameter_declaration
+      type: [(generic_type type_arguments: (_ (_ (type_identifier) @name)+) @generic)
+             (pointer_type (generic_type type_arguments: (_ (_ (type_identifier) @name)+) @generic))])))
+(method_declaration receiver: (parameter_list (parameter_declaration name: (_)? @name) @receiver))
+(parameter_declaration name: (_)* @name type: (_) @type) @parameter
+(variadic_parameter_declaration name: (_)? @name type: (_) @type (#set! wraps "slice")) @parameter
 (type_parameter_declaration name: (_)+ @name type: (_ . (_) @type .)?) @generic
 (var_spec
-  name: (identifier)+ @name type: (_)? @type value: (expression_list (_)* @value)?) @variable
+  name: (identifier)+ @name type: (_)? @type value: (expression_list (_)* @value)?
+  (#set! values "several")) @variable
 (const_spec name: (identifier)+ @name type: (_)? @type) @variable
 (short_var_declaration
-  left: (expression_list (_)* @name) right: (expression_list (_)* @value)) @local
+  left: (expression_list (_)* @name) right: (expression_list (_)* @value)
+  (#set! values "several")) @local
 (assignment_statement
   left: (expression_list (identifier)+ @name .) operator: "="
-  right: (expression_list (_)* @value)) @update
+  right: (expression_list (_)* @value) (#set! values "several")) @update
+(assignment_statement
+  left: (expression_list . (index_expression operand: (_) @object index: (_) @key) .) operator: "="
+  right: (expression_list . (_) @value .)) @store
 (assignment_statement left: (expression_list (_)* @spent))
-[(range_clause left: (expression_list (_)* @name))
- (receive_statement left: (expression_list (_)* @name))] @local
-(type_switch_statement alias: (expression_list (_) @name)) @local
+(range_clause left: (_) @name right: (_) @value) @local
+(range_clause left: (expression_list (_)* @name) @pattern (#set! step "@range"))
+(receive_statement left: (expression_list (_)* @name) right: (_) @value (#set! values "several")) @local
+(return_statement (expression_list . (_) @value .)) @return
 
 ; Imports
 
@@ -55,15 +73,35 @@
 (qualified_type package: (_) @object name: (_) @name) @member
 [(pointer_type (_) @inner)
  (parenthesized_type (_) @inner)
- (generic_type type: (_) @inner)
- (parameter_list . (parameter_declaration type: (_) @inner))] @same
+  (generic_type type: (_) @inner type_arguments: (_) @generics)
+ (type_elem . (_) @inner .)
+ (parameter_declaration type: (_) @inner)
+ (parameter_list . (parameter_declaration) @inner .)] @same
+(parameter_list (_)* @inner (#set! type "tuple")) @instance
+([(slice_type element: (_) @inner) (array_type element: (_) @inner)
+  (implicit_length_array_type element: (_) @inner)] @instance (#set! type "slice"))
+(map_type key: (_) @inner value: (_) @inner (#set! type "map")) @instance
+((interface_type (method_elem)) @instance (#set! type "interface"))
+(channel_type value: (_) @inner (#set! type "chan")) @instance
+(function_type parameters: (_ (_)* @inner) result: (_)? @type) @signature
 
 ; Expressions
 
 (call_expression
   function: (identifier) @_name arguments: (argument_list . (_) @type)
-  (#eq? @_name "new")) @instance
-(call_expression function: [(index_expression operand: (_) @callee) (_) @callee]) @call
+  (#any-of? @_name "new" "make")) @instance
+(call_expression
+  function: [(index_expression operand: (_) @callee) (_) @callee] type_arguments: (_)? @generics) @call
+(argument_list) @arguments
+(variadic_argument (_) @inner (#set! step "@spread")) @same
+(index_expression operand: (_) @inner index: (_) @key (#set! step "@index")) @same
+(unary_expression operator: "<-" operand: (_) @inner (#set! step "@each")) @same
+[(slice_expression operand: (_) @inner) (literal_element (_) @inner)] @same
+([(interpreted_string_literal) (raw_string_literal)] @instance (#set! type "string"))
+(composite_literal
+  type: [(slice_type element: (function_type)) (map_type value: [(function_type) (type_identifier)])] @type
+  body: (_) @body) @literal
+(keyed_element key: (_) @key value: (_) @value (#set! key "computed")) @entry
 (type_conversion_expression type: (generic_type) @type) @new
 (selector_expression operand: (_) @object field: (_) @name) @member
 [(composite_literal type: (_) @type)

@@ -9,5 +9,6 @@ const QUERIES: &[&str] =
 
 static LANGUAGE: Language = Language {
     constructors: &["constructor"],
+    has_scripts: true,
     ..Language::new(tree_sitter_javascript::LANGUAGE, QUERIES, Reach::File)
 };

@@ -7,7 +7,7 @@
 [(function_declaration name: (_) @name body: (_) @body)
  (generator_function_declaration name: (_) @name body: (_) @body)
  (method_definition name: (_) @name body: (_) @body)] @function
-(arrow_function parameter: (_)? @binds body: (_) @body) @closure
+(arrow_function parameter: (_)? @binds body: (_) @body (#set! self "outer")) @closure
 [(function_expression name: (_)? @name body: (_) @body)
  (generator_function name: (_)? @name body: (_) @body)] @closure
-(formal_parameters (_)* @name) @parameter
+(formal_parameters (_)* @name @parameter)

@@ -2,7 +2,13 @@
 
 (comment) @comment
 
+; A file with none of these is a classic script.
+[(import_statement) (export_statement)] @module
+((identifier) @module (#any-of? @module "require" "exports"))
+((property_identifier) @module (#eq? @module "exports"))
+
 ; Imports
+
 
 [(import_statement (import_clause) source: (_) @path) (export_statement source: (_) @path)] @from
 (import_statement . (string) @path) @import
@@ -72,17 +78,30 @@
     arguments: (arguments . [(arrow_function) (function_expression)] @value))
   (#any-of? @_wrapper "memo" "forwardRef" "useCallback" "debounce" "throttle" "memoize" "once")) @variable
 (return_statement (_) @value) @return
+(yield_expression (_) @value (#set! wraps "Iterator")) @return
 
 ; Variables
 
 [(statement_block) (for_statement) (switch_body)] @scope
+(for_in_statement left: (_) @binds operator: "of" right: (_) @value (#set! step "@each")) @scope
 (for_in_statement left: (_) @binds) @scope
 (catch_clause parameter: (_)? @binds) @scope
 (variable_declarator name: (_) @name value: (_)? @value) @variable
+(assignment_expression left: (subscript_expression object: (_) @object index: (_) @key) right: (_) @value) @store
+(call_expression
+  function: (member_expression object: (_) @object property: (_) @_name) arguments: (arguments . (_) @value .)
+  (#any-of? @_name "push" "add" "unshift")) @store
+(call_expression
+  function: (member_expression object: (_) @object property: (_) @_name)
+  arguments: (arguments . (_) @key . (_) @value .)
+  (#eq? @_name "set")) @store
+(binary_expression left: (identifier) @object operator: "instanceof" right: (_) @type) @narrow
 (assignment_expression left: (_) @name right: (_) @value) @update
 (object_pattern (_)* @name) @pattern.members
-[(array_pattern (_)* @name) (pair_pattern value: (_) @name) (rest_pattern (_) @name)
- (assignment_pattern left: (_) @name) (object_assignment_pattern left: (_) @name)] @pattern
+(array_pattern (_)* @name) @pattern
+[(pair key: (_) @key value: (_) @value) (pair_pattern key: (_) @key value: (_) @value)
+ (object_assignment_pattern left: (_) @key @value)] @entry
+[(rest_pattern (_) @inner) (assignment_pattern left: (_) @inner)] @same
 
 ; Expressions
 
@@ -97,16 +116,22 @@
   (#eq? @_name "bind")) @same
 (call_expression
   function: (member_expression object: [(identifier) (member_expression)] @callee property: (_) @_name)
-  arguments: (arguments . [(this) (null) (undefined)])
+  arguments: (arguments . [(this) (null) (undefined)] @skipped)
+
   (#any-of? @_name "call" "apply")) @call
 [(call_expression function: (_) @callee) (new_expression constructor: (_) @callee)] @call
+(arguments) @arguments
+(spread_element (_) @inner (#set! step "@spread")) @same
+(subscript_expression object: (_) @inner index: (_) @key (#set! step "@index")) @same
 [(parenthesized_expression . (_) @inner)
  (await_expression (_) @inner)
  (assignment_expression right: (_) @inner)
  (binary_expression left: (_) @inner operator: ["||" "??"] right: (_) @inner)
+ (binary_expression operator: "&&" right: (_) @inner)
  (ternary_expression consequence: (_) @inner alternative: (_) @inner)] @same
 ([(string) (template_string)] @instance (#set! type "String"))
-((array) @instance (#set! type "Array"))
+((array) @literal (#set! type "Array"))
+((object) @literal (#set! type "Object"))
 ((regex) @instance (#set! type "RegExp"))
 
 [(arguments [(identifier) (member_expression)]* @reference)

@@ -37,7 +37,7 @@
 [(do_statement) (while_statement) (repeat_statement)] @scope
 (for_statement
   clause: [(for_generic_clause (variable_list (_)* @binds)) (for_numeric_clause name: (_) @binds)]) @scope
-(parameters (identifier)* @name) @parameter
+(parameters (identifier)* @name @parameter)
 (variable_declaration) @wrapper @private
 (variable_declaration
   (assignment_statement (variable_list (identifier)* @name) (expression_list (_)* @value)) @variable)
@@ -53,6 +53,10 @@
   name: (_) @_name arguments: (_ . (_) . (identifier) @type .)
   (#eq? @_name "setmetatable")) @instance
 (function_call name: (_) @callee) @call
+(arguments) @arguments
+(bracket_index_expression table: (_) @inner field: (_) @key (#set! step "@index")) @same
+((table_constructor) @literal (#set! type "table"))
+(field name: (_)? @key value: (_) @value) @entry
 [(dot_index_expression table: (_) @object field: (_) @name)
  (method_index_expression table: (_) @object method: (_) @name)] @member
 [(parenthesized_expression (_) @inner)

@@ -43,7 +43,7 @@
 (property_promotion_parameter type: (_)? @type name: (_) @name) @property
 (simple_parameter type: (_)? @type name: (_) @name) @parameter
 (catch_clause type: (type_list . (_) @type) name: (_) @name) @local
-(foreach_statement . (_) [(variable_name) @name (pair (_) @name .)]) @local
+(foreach_statement . (_) @value [(variable_name) @name (pair (_) @name .)] (#set! step "@each")) @local
 (assignment_expression left: (variable_name) @name right: (_) @value) @local
 (assignment_expression left: (member_access_expression) @name right: (_) @value) @update
 
@@ -57,6 +57,9 @@
  (parenthesized_expression (_) @inner) (clone_expression (_) @inner)
  (binary_expression left: (_) @inner operator: "??" right: (_) @inner)] @same
 (function_call_expression function: (_) @callee) @call
+(arguments) @arguments
+[(argument name: (_)? @key (_) @value .) (array_element_initializer (_) @value .)] @entry
+((array_creation_expression) @literal (#set! type "array"))
 [(member_call_expression object: (_) @object name: (name) @name)
  (nullsafe_member_call_expression object: (_) @object name: (name) @name)
  (scoped_call_expression scope: (_) @object name: (name) @name)] @call

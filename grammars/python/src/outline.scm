@@ -15,26 +15,45 @@
 (lambda body: (_) @body) @closure
 (type_alias_statement left: (type (identifier) @name) right: (_) @type) @typedef
 (return_statement (_) @value) @return
+(yield "from" (_) @value) @return
+(yield (_) @value (#set! wraps "Iterator")) @return
 
 ; Variables
 
 (parameters . (identifier) @name @receiver (#any-of? @name "self" "cls" "mcs" "metacls"))
-(parameters (identifier)* @name) @parameter
-(lambda_parameters (identifier)* @name) @parameter
-[(list_splat_pattern (identifier) @name) (dictionary_splat_pattern (identifier) @name)] @parameter
+[(parameters [(identifier) @name (list_splat_pattern (_) @name) (dictionary_splat_pattern (_) @name)]* @parameter)
+ (lambda_parameters [(identifier) @name (list_splat_pattern (_) @name) (dictionary_splat_pattern (_) @name)]* @parameter)]
+(typed_parameter . (list_splat_pattern (_) @name) type: (_) @type (#set! wraps "list")) @parameter
+(typed_parameter . (dictionary_splat_pattern (_) @name)) @parameter
+[(function_definition type_parameters: (_ (type [(identifier) @name (constrained_type . (_ (_) @name) (_) @type)])* @generic))
+ (class_definition type_parameters: (_ (type [(identifier) @name (constrained_type . (_ (_) @name) (_) @type)])* @generic))]
 (typed_parameter . (identifier) @name type: (_) @type) @parameter
 (typed_default_parameter name: (_) @name type: (_) @type value: (_) @reference) @parameter
-(default_parameter name: (_) @name value: (_) @reference) @parameter
+(default_parameter name: (_) @name value: (_) @value @reference) @parameter
 
+(assignment left: (subscript value: (_) @object subscript: (_) @key) right: (_) @value @reference) @store
+(call
+  function: (attribute object: (_) @object attribute: (_) @_name) arguments: (argument_list . (_) @value .)
+  (#any-of? @_name "append" "add" "appendleft")) @store
+(call
+  function: (attribute object: (_) @object attribute: (_) @_name)
+  arguments: (argument_list . (dictionary . (pair key: (_) @key value: (_) @value) .) .)
+  (#eq? @_name "update")) @store
+(call
+  function: (identifier) @_name
+  arguments: (argument_list . (identifier) @object . [(identifier) @type (attribute) @type (tuple (_)* @type)])
+  (#eq? @_name "isinstance")) @narrow
 (assignment left: (_) @name type: (_)? @type right: (_)? @value @reference) @assign
 (named_expression name: (_) @name value: (_) @value @inner) @assign @same
-(for_statement left: (_) @name) @assign
+(for_statement
+  left: (_) @name right: (_) @value (#set! step "@each") (#set! calls "__iter__ __iter__().__next__")) @assign
 (except_clause value: (as_pattern . (_) @type alias: (_ (_) @name)) @local)
-(as_pattern . (_) @value alias: (_ (_) @name)) @assign
-[(list_comprehension (for_in_clause left: (_) @binds)*)
- (set_comprehension (for_in_clause left: (_) @binds)*)
- (dictionary_comprehension (for_in_clause left: (_) @binds)*)
- (generator_expression (for_in_clause left: (_) @binds)*)] @scope
+(as_pattern . (_) @value alias: (_ (_) @name) (#set! step "@entered") (#set! calls "__enter__ __exit__")) @assign
+([(list_comprehension (for_in_clause left: (_) @binds right: (_) @value)*)
+  (set_comprehension (for_in_clause left: (_) @binds right: (_) @value)*)
+  (dictionary_comprehension (for_in_clause left: (_) @binds right: (_) @value)*)
+  (generator_expression (for_in_clause left: (_) @binds right: (_) @value)*)] @scope (#set! step "@each"))
+(list_splat_pattern (_) @inner) @same
 [(pattern_list (_)* @name) (tuple_pattern (_)* @name) (list_pattern (_)* @name)] @pattern
 
 ; Imports
@@ -56,7 +75,10 @@
 (generic_type
   (identifier) @_wrapper (type_parameter . (_) @inner)
   (#any-of? @_wrapper "Optional" "Union" "Type" "type" "Awaitable" "Final" "ClassVar" "Annotated")) @same
-(generic_type (identifier) @inner) @same
+(generic_type
+  (identifier) @_name (type_parameter . (type (list (_)* @inner)) . (_) @type)
+  (#eq? @_name "Callable")) @signature
+(generic_type (identifier) @inner (type_parameter) @generics) @same
 (type (subscript
   value: (attribute attribute: (_) @_wrapper) subscript: (_) @inner
   (#any-of? @_wrapper "Optional" "Union" "Type" "Awaitable" "Final" "ClassVar" "Annotated")) @same)
@@ -71,6 +93,13 @@
   function: (identifier) @_name arguments: (argument_list . (identifier) @inner .)
   (#eq? @_name "type")) @same
 (call function: (_) @callee) @call
+(call arguments: [(argument_list) @arguments (generator_expression) @trailing])
+(keyword_argument name: (_) @key value: (_) @value) @entry
+(pair key: (_) @key value: (_) @value (#set! key "computed")) @entry
+([(list_splat (_) @inner) (dictionary_splat (_) @inner)] @same (#set! step "@spread"))
+(subscript value: (_) @inner subscript: (slice . (integer)? @key) (#set! step "@from")) @same
+(subscript value: (_) @inner subscript: (_) @key (#set! step "@index")) @same
+(binary_operator left: [(string) (list)] @inner) @same
 (attribute object: (_) @inner attribute: (_) @_name (#eq? @_name "__class__")) @same
 (attribute object: (_) @object attribute: (_) @name) @member @reference
 (identifier) @identifier
@@ -80,9 +109,10 @@
  (boolean_operator left: (_) @inner right: (_) @inner)
  (conditional_expression . (_) @inner (_) (_) @inner)] @same
 ([(string) (concatenated_string)] @instance (#set! type "str"))
-([(list) (list_comprehension)] @instance (#set! type "list"))
-([(dictionary) (dictionary_comprehension)] @instance (#set! type "dict"))
-([(set) (set_comprehension)] @instance (#set! type "set"))
+([(list) (set) (list_comprehension body: (_) @inner) (set_comprehension body: (_) @inner)
+  (generator_expression body: (_) @inner)] @literal (#set! type "list"))
+([(tuple) (expression_list)] @literal (#set! type "tuple"))
+([(dictionary) (dictionary_comprehension body: (pair value: (_) @inner))] @literal (#set! type "dict"))
 
 [(argument_list (identifier)* @reference)
  (keyword_argument value: (_) @reference)
@@ -94,7 +124,7 @@
  (return_statement (_) @reference)
  (boolean_operator right: (_) @reference)
  (conditional_expression . (_) @reference (_) (_) @reference)]
-(raise_statement . (identifier) @applied)
+(raise_statement . [(identifier) (attribute)] @applied)
 
 (global_statement (identifier)+ @name) @outer
 (call function: (_) @type arguments: (argument_list (keyword_argument name: (_) @key)+)) @keys

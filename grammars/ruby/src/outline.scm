@@ -18,16 +18,16 @@
   (#any-of? @_name "include" "extend" "prepend")) @extends @pattern
 [(method name: (_) @name body: (_)? @body) (singleton_method name: (_) @name body: (_)? @body)] @function
 (lambda body: (_) @body) @closure
-[(block) (do_block)] @scope
+[(block) (do_block)] @closure @trailing
 (return (argument_list . (_) @value .)) @return
 (method body: (body_statement [(call) (self) (instance_variable)] @value @return .))
 [(alias (_)* @spent) (undef (_)* @spent) (setter name: (_) @spent)]
 
 ; Variables
 
-[(method_parameters (identifier)* @name) (block_parameters (identifier)* @name)
- (lambda_parameters (identifier)* @name) (destructured_parameter (identifier)* @name)
- (optional_parameter name: (_) @name) (keyword_parameter name: (_) @name)
+[(method_parameters (identifier)* @name @parameter) (block_parameters (identifier)* @name @parameter)
+ (lambda_parameters (identifier)* @name @parameter)]
+[(destructured_parameter (identifier)* @name) (optional_parameter name: (_) @name) (keyword_parameter name: (_) @name)
  (splat_parameter name: (_) @name) (hash_splat_parameter name: (_) @name)
  (block_parameter name: (_) @name)] @parameter
 [(exception_variable (identifier) @name) (for pattern: (_) @name)] @local
@@ -56,5 +56,7 @@
 [(scope_resolution name: (_) @inner) (parenthesized_statements (_) @inner .)
  (binary left: (_) @inner operator: "||" right: (_) @inner)] @same
 ((string) @instance (#set! type "String"))
-((array) @instance (#set! type "Array"))
+(argument_list) @arguments
+(element_reference object: (_) @inner (#set! step "@index")) @same
+((array) @literal (#set! type "Array"))
 ((hash) @instance (#set! type "Hash"))

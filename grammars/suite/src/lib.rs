@@ -27,6 +27,7 @@ pub static GRAMMARS: &[Grammar] = grammars![
     grammar_javascript,
     grammar_kotlin,
     grammar_lua,
+    grammar_objc,
     grammar_perl,
     grammar_php,
     grammar_powershell,
@@ -34,6 +35,7 @@ pub static GRAMMARS: &[Grammar] = grammars![
     grammar_r,
     grammar_ruby,
     grammar_rust,
+    grammar_shell,
     grammar_sql,
     grammar_swift,
     grammar_typescript

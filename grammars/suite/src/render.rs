@@ -29,6 +29,22 @@ impl Page<'_> {
         if text == 0 { String::new() } else { [before, self.texts[text as usize], after].concat() }
     }
 
+    /// A route with its links written out in braces, down to some depth.
+    fn route(&self, text: &str, depth: u32) -> String {
+        let mut pieces = text.split('#');
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(first, |route, piece| {
+            let rest = piece.trim_start_matches(|it: char| it.is_ascii_digit());
+            match piece[..piece.len() - rest.len()].parse::<usize>() {
+                Ok(_) if depth == 0 => format!("{route}…{rest}"),
+                Ok(index) => {
+                    format!("{route}{{{}}}{rest}", self.route(self.texts[index], depth - 1))
+                }
+                Err(_) => format!("{route}#{piece}"),
+            }
+        })
+    }
+
     fn condition(&self, mut guard: GuardId) -> String {
         let mut parts = Vec::new();
         while let Some(own) = guard.checked_sub(1).map(|it| &self.outline.guards[it as usize]) {
@@ -61,7 +77,7 @@ impl Page<'_> {
             self.around("", item.owner, "."),
             self.around("", item.name, ""),
             self.around(" in ", outer.unwrap_or(0), ""),
-            self.around(" -> ", item.value, ""),
+            self.route(&self.around(" -> ", item.value, ""), 2),
             self.condition(item.guard),
             self.around("  `", item.signature, "`"),
             self.around("  # ", item.comment, ""),
@@ -80,7 +96,16 @@ impl Page<'_> {
                 UsageKind::Macro => ("", "!"),
                 UsageKind::Reference => ("&", ""),
             };
-            let name = self.around("", usage.qualifier, ".") + self.texts[usage.name as usize];
+            let receiver = self.route(
+                self.texts[usage.qualifier as usize].split(' ').next().unwrap_or_default(),
+                2,
+            );
+            let name = [
+                &*receiver,
+                if receiver.is_empty() { "" } else { "." },
+                self.texts[usage.name as usize],
+            ]
+            .concat();
             let condition = self.condition(if usage.guard == outer { 0 } else { usage.guard });
             _ = writeln!(self.text, "    {} {before}{name}{after}{condition}", usage.line);
         }

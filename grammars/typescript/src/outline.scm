@@ -4,22 +4,21 @@
 
 [(class_declaration
    name: (_) @name
-   (class_heritage (extends_clause value: (_) @base)? (implements_clause (_)* @base)?)?
+   (class_heritage (extends_clause)? @base (implements_clause (_)* @base)?)?
    body: (_) @body)
  (abstract_class_declaration
    name: (_) @name
-   (class_heritage (extends_clause value: (_) @base)? (implements_clause (_)* @base)?)?
+   (class_heritage (extends_clause)? @base (implements_clause (_)* @base)?)?
    body: (_) @body)
  (class
    name: (_)? @name
-   (class_heritage (extends_clause value: (_) @base)? (implements_clause (_)* @base)?)?
+   (class_heritage (extends_clause)? @base (implements_clause (_)* @base)?)?
    body: (_) @body)
  (interface_declaration name: (_) @name (extends_type_clause (_)* @base)? body: (_) @body)
  (enum_declaration name: (_) @name body: (_) @body)] @class
 (type_alias_declaration value: (object_type) @class @body)
 (type_alias_declaration name: (_) @name value: (object_type) @value) @typedef
-(type_alias_declaration name: (_) @name value: [(type_identifier) (generic_type) (nested_type_identifier)] @type) @typedef
-(type_alias_declaration name: (_) @name) @typedef
+(type_alias_declaration name: (_) @name value: (_) @type) @typedef
 (enum_body (property_identifier)* @name @field)
 (enum_assignment name: (_) @name) @field
 [(variable_declarator type: (_) @type value: (object [(pair key: (property_identifier) @key) (shorthand_property_identifier) @key]+) @keys)
@@ -41,7 +40,8 @@
 (ambient_declaration (function_signature name: (_) @name return_type: (_)? @type) @function)
 [(function_signature) (function_type) (constructor_type) (call_signature) (construct_signature)
  (index_signature) (object_type)] @ignore
-(arrow_function parameter: (_)? @binds return_type: (_)? @type body: (_) @body) @closure
+(arrow_function
+  parameter: (_)? @binds return_type: (_)? @type body: (_) @body (#set! self "outer")) @closure
 [(function_expression name: (_)? @name return_type: (_)? @type body: (_) @body)
  (generator_function name: (_)? @name body: (_) @body)] @closure
 
@@ -62,14 +62,25 @@
 (this_type) @self
 (type_identifier) @identifier
 ((predefined_type) @instance (#eq? @instance "string") (#set! type "String"))
-((array_type) @instance (#set! type "Array"))
+(array_type (_) @inner (#set! type "Array")) @instance
 [(nested_type_identifier module: (_) @object name: (_) @name)
- (nested_identifier object: (_) @object property: (_) @name)] @member
+  (nested_identifier object: (_) @object property: (_) @name)] @member
+(function_type parameters: (_ (_)* @inner) return_type: (_) @type) @signature
+(object_type (#set! type "Object")) @literal
+(property_signature name: (_) @key type: (_) @value) @entry
+(tuple_type (_)* @inner (#set! type "tuple")) @instance
+(lookup_type . (_) @inner (literal_type (_) @key) (#set! step "@index")) @same
+(call_expression function: (_) @callee type_arguments: (_) @generics) @call
+(new_expression constructor: (_) @callee type_arguments: (_) @generics) @call
 (generic_type
   name: (_) @_wrapper type_arguments: (_ . (_) @inner)
   (#any-of? @_wrapper "Promise" "PromiseLike" "Awaited" "Optional" "Readonly" "Partial" "Required"
     "NonNullable" "Pick" "Omit")) @same
-[(generic_type name: (_) @inner)
+[(generic_type name: (_) @inner type_arguments: (_) @generics)
+ (extends_clause value: (_) @inner type_arguments: (_)? @generics)
+ (required_parameter type: (_) @inner)
+ (optional_parameter type: (_) @inner)
+ (type_query (_) @inner)
  (type_annotation (_) @inner)
  (parenthesized_type (_) @inner)
  (readonly_type (_) @inner)
@@ -78,5 +89,5 @@
  (non_null_expression (_) @inner)
  (satisfies_expression . (_) @inner)
  (instantiation_expression . (_) @inner)] @same
-(as_expression . (_) [(type_identifier) (generic_type) (nested_type_identifier)] @type) @instance
+(as_expression . (_) [(type_identifier) (generic_type) (nested_type_identifier) (array_type) (union_type)] @type) @instance
 (as_expression . (_) @inner) @same

@@ -24,12 +24,17 @@ pub enum Role {
     Parameter,
     Receiver,
     Generic,
+    Prototype,
     Field,
     Property,
     Assign,
     Update,
     Outer,
     Keys,
+    Store,
+    Narrow,
+    Case,
+    Payload,
     TypeAlias,
     Export,
     Return,
@@ -49,6 +54,10 @@ pub enum Role {
     Super,
     Same,
     Instance,
+    Literal,
+    Entry,
+    Signature,
+    Operator,
     Pattern,
     Members,
 }
@@ -87,6 +96,7 @@ pub enum Part {
     Path,
     Alias,
     Key,
+    Generics,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,6 +114,14 @@ pub enum Flag {
     Noted,
     /// No name in the node is a mention.
     Silent,
+    /// The children of the node are the arguments of a call.
+    Arguments,
+    /// The node is an argument that stands after the others.
+    Trailing,
+    /// The node does not count as an item of its list.
+    Skipped,
+    /// The node makes its file a module.
+    Module,
 }
 
 impl Capture {
@@ -123,12 +141,17 @@ impl Capture {
             "parameter" => R(Role::Parameter),
             "receiver" => R(Role::Receiver),
             "generic" => R(Role::Generic),
+            "prototype" => R(Role::Prototype),
             "field" => R(Role::Field),
             "property" => R(Role::Property),
             "assign" => R(Role::Assign),
             "update" => R(Role::Update),
             "outer" => R(Role::Outer),
             "keys" => R(Role::Keys),
+            "store" => R(Role::Store),
+            "narrow" => R(Role::Narrow),
+            "case" => R(Role::Case),
+            "payload" => R(Role::Payload),
             "typedef" => R(Role::TypeAlias),
             "export" => R(Role::Export),
             "return" => R(Role::Return),
@@ -147,6 +170,10 @@ impl Capture {
             "super" => R(Role::Super),
             "same" => R(Role::Same),
             "instance" => R(Role::Instance),
+            "literal" => R(Role::Literal),
+            "entry" => R(Role::Entry),
+            "signature" => R(Role::Signature),
+            "operator" => R(Role::Operator),
             "pattern" => R(Role::Pattern),
             "pattern.members" => R(Role::Members),
             "name" => P(Part::Name),
@@ -163,6 +190,11 @@ impl Capture {
             "path" => P(Part::Path),
             "alias" => P(Part::Alias),
             "key" => P(Part::Key),
+            "generics" => P(Part::Generics),
+            "arguments" => F(Flag::Arguments),
+            "trailing" => F(Flag::Trailing),
+            "module" => F(Flag::Module),
+            "skipped" => F(Flag::Skipped),
             "silent" => F(Flag::Silent),
             "reference" => F(Flag::Reference),
             "applied" => F(Flag::Applied),

@@ -4,6 +4,8 @@ use mortise_sdk::outline::DefinitionKind as Kind;
 
 use super::definitions::Naming;
 use super::locals::Binding;
+use super::patterns::Target;
+use super::routes::Mode;
 use super::{Level, Reader, Route};
 use crate::marks::Fact;
 use crate::query::{Flag, Part, Role, Slot};
@@ -22,14 +24,7 @@ pub struct Pending<'t> {
     role: Role,
     name: &'t str,
     binding: Binding,
-}
-
-/// One name that a statement binds.
-struct Target<'t> {
-    name: Node<'t>,
-    value: Option<Node<'t>>,
-    route: Option<Route>,
-    is_declared: bool,
+    statement: Node<'t>,
 }
 
 impl<'t> Reader<'t> {
@@ -38,7 +33,11 @@ impl<'t> Reader<'t> {
             Role::From => {
                 self.marks.part(fact, Part::Path).into_iter().for_each(|_| self.silence(node))
             }
-            Role::Keys => self.keys(fact),
+            Role::Keys => self.keys(node, fact),
+            Role::Store => self.store(node, fact),
+            Role::Narrow => self.narrow(fact),
+            Role::Case => self.case(fact),
+            Role::Payload => self.payload(node, fact),
             Role::Outer => {
                 for name in self.marks.parts(fact, Part::Name).collect::<Vec<_>>() {
                     self.locals.declare(name.text(), Binding::Outer);
@@ -51,31 +50,17 @@ impl<'t> Reader<'t> {
             Role::Base => self.add_bases(fact),
             Role::Return => self.note_result(fact),
             Role::Export | Role::TypeAlias => self.alias(node, fact),
-            Role::Generic => self.type_parameter(fact),
+            Role::Generic => self.type_parameter(node, fact),
+            Role::Prototype => self.prototype(node, fact),
             _ => self.bind(node, fact),
         }
     }
 
     pub(super) fn is_global(&self, name: &str) -> bool {
-        matches!(self.locals.get(name), None | Some(Binding::Definition | Binding::Outer))
-    }
-
-    fn note_result(&mut self, fact: Fact) {
-        let function = self.frame.returns_from;
-        if function != 0 && self.output.definition(function).value == 0 {
-            let value = self.marks.part(fact, Part::Value).and_then(|value| self.value_of(value));
-            if let Some(route) = value.filter(Route::is_known) {
-                self.output.definition(function).value = self.output.share(&route.0);
-            }
-        }
-    }
-
-    fn type_parameter(&mut self, fact: Fact) {
-        let bound = self.marks.parts(fact, Part::Type).find_map(|bound| self.type_of(bound));
-        let names: Vec<_> = self.marks.parts(fact, Part::Name).collect();
-        for name in names.into_iter().filter(|_| !self.outer_frames.is_empty()) {
-            self.locals.declare(name.text(), Binding::Type(bound.clone()));
-        }
+        matches!(
+            self.locals.get(name),
+            None | Some(Binding::Definition | Binding::Outer | Binding::Current(_))
+        )
     }
 
     /// Handles a type alias, or an export under another name.
@@ -88,13 +73,22 @@ impl<'t> Reader<'t> {
         };
         let naming = Naming { name, owner: None, at: at.unwrap_or(node), extent: node };
         if value.is_some_and(|value| self.give_name(value, &naming)) {
+            // The frame ends the scope of the alias's type parameters.
+            if fact.role == Role::TypeAlias {
+                self.open(node.after());
+            }
             return;
         }
         let route = kind.and_then(|it| self.type_of(it)).or_else(|| self.value_of(value?));
         let route = route.filter(|route| route.is_known() && route.0 != naming.name);
         if route.is_some() || fact.role == Role::TypeAlias {
             let id = self.define(Kind::Variable, &naming, Some(fact));
-            self.output.definition(id).value = route.map_or(0, |it| self.output.share(&it.0));
+            self.output.definition(id).value =
+                route.as_ref().map_or(0, |it| self.output.share(&it.0));
+            if kind.is_some() && route.is_some() {
+                self.open(node.after()).header = Some(fact);
+                self.own_frame(id);
+            }
         }
     }
 
@@ -119,20 +113,8 @@ impl<'t> Reader<'t> {
         if is_out_of_place {
             return;
         }
-        let declared = match fact.role {
-            Role::Receiver if self.frame.own_type.is_some() => Some(Route::own()),
-            _ => self.marks.part(fact, Part::Type).and_then(|kind| self.instance_of(kind)),
-        };
-        let (mut targets, mut from) = (Vec::new(), node.index);
-        let mut values = self.marks.parts(fact, Part::Value);
-        for pattern in self.marks.parts(fact, Part::Name) {
-            let value = values.next();
-            from = from.max(value.map_or(0, Node::after));
-            let route = declared.clone().or_else(|| self.value_of(value?));
-            let is_declared = declared.is_some();
-            self.collect_targets(Target { name: pattern, value, route, is_declared }, &mut targets);
-        }
-        drop(values);
+        self.implicit_calls(fact);
+        let (targets, from) = self.targets(node, fact);
         let is_alone = targets.len() == 1;
         let fact = if targets.len() > MANY_TARGETS { fact.without_parts() } else { fact };
         for target in targets {
@@ -142,7 +124,11 @@ impl<'t> Reader<'t> {
                 .as_ref()
                 .filter(|_| self.marks.part(fact, Part::Type) == Some(target.name))
             {
-                self.note("@read", kind.trim_end_matches("()"), target.name);
+                self.note(
+                    "@read",
+                    kind.split(['(', '@']).next().unwrap_or_default().trim_end_matches('.'),
+                    target.name,
+                );
             }
             self.marks.set(target.name, Flag::Spent);
             // In `const {size} = file`, the new name is also that of a member.
@@ -157,41 +143,76 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Finds the names in a pattern.
-    fn collect_targets(&self, whole: Target<'t>, targets: &mut Vec<Target<'t>>) {
-        let mut waiting = vec![whole];
-        while let Some(target) = waiting.pop() {
-            let name = self.unwrapped(target.name);
-            let fact = self.marks.fact(name, Slot::Expression);
-            let Some(fact) = fact.filter(|it| matches!(it.role, Role::Pattern | Role::Members))
-            else {
-                let is_name = fact.map_or(name.first_child().is_none(), |fact| {
-                    matches!(fact.role, Role::Identifier | Role::BareCall | Role::Member)
-                });
-                if is_name && !name.text().is_empty() && (fact.is_some() || name == target.name) {
-                    targets.push(Target { name, ..target });
-                }
-                continue;
+    /// The names that a statement binds, and the index of the node from which they are in scope.
+    fn targets(&mut self, node: Node<'t>, fact: Fact) -> (Vec<Target<'t>>, u32) {
+        let kind = self.marks.part(fact, Part::Type);
+        let declared = match fact.role {
+            Role::Receiver if self.frame.own_type.is_some() => {
+                self.note_receiver();
+                Some(Route::own())
+            }
+            // An enum's constant is of the type that is named two levels up.
+            _ if self.marks.setting(fact, "type").is_some() => {
+                node.ancestors().nth(1).and_then(|it| self.instance_of(it.child("name")?))
+            }
+            _ => kind
+                .and_then(|it| self.instance_of(it))
+                .map(|it| self.wrapped(it, fact, Mode::Value)),
+        };
+        let [names, values] =
+            [Part::Name, Part::Value].map(|it| Vec::from_iter(self.marks.parts(fact, it)));
+        let is_parameter = matches!(fact.role, Role::Parameter | Role::Property)
+            || (fact.role == Role::Receiver && self.frame.own_type.is_none());
+        if is_parameter && names.is_empty() {
+            self.add_parameter(node, None, declared.as_ref());
+        }
+        // In `a, b := f()`, one value has a result for each name.
+        let shared = values.first().filter(|_| {
+            values.len() == 1
+                && names.len() > 1
+                && self.marks.setting(fact, "values") == Some("several")
+        });
+        let (mut targets, from) = (Vec::new(), values.last().map_or(node.index, |it| it.after()));
+        for (position, &name) in names.iter().enumerate() {
+            let value = values.get(position).copied().filter(|_| shared.is_none());
+            let given = |reader: &Self| match shared {
+                Some(all) => Some(reader.value_of(*all)?.step("@result", &position.to_string())),
+                None => Some(reader.stepped(reader.value_of(value?)?, fact)),
             };
-            for inner in self.marks.parts(fact, Part::Name) {
-                let is_member = fact.role == Role::Members && inner.first_child().is_none();
-                let route = target.route.clone().filter(|_| is_member);
-                let route = route.map(|route| route.member(inner.text()));
-                if self.marks.fact(inner, Slot::Expression).is_some() {
-                    waiting.push(Target { name: inner, value: None, route, is_declared: false });
+            // In `Vec<_>`, the value says more than the type.
+            let is_partial = kind.is_some_and(|it| it.text().contains("<_"));
+            let route = declared
+                .clone()
+                .filter(|_| !is_partial)
+                .or_else(|| given(self))
+                .or(declared.clone());
+            value.into_iter().for_each(|it| self.expect(it, |_| declared.clone()));
+            let (first, value) = (targets.len(), value.filter(|_| self.step_of(fact).is_none()));
+            let mut whole = Target { name, value, route, is_declared: declared.is_some() };
+            if is_parameter {
+                let mut own = Vec::new();
+                self.collect_targets(whole.clone(), &mut own);
+                let only =
+                    own.pop().filter(|it| own.is_empty() && it.is_declared == whole.is_declared);
+                let kind = only
+                    .as_ref()
+                    .map_or(declared.clone(), |it| it.route.clone().filter(|_| it.is_declared));
+                let argument =
+                    self.add_parameter(node, Some(only.map_or(name, |it| it.name)), kind.as_ref());
+                if !whole.is_declared {
+                    whole.route = self
+                        .either(argument.clone().into_iter().chain(whole.route))
+                        .filter(|_| argument.is_some());
                 }
+                self.collect_targets(whole, &mut targets);
+                self.arguments.extend(
+                    targets[first..].iter().zip(argument).map(|(it, route)| (it.name.index, route)),
+                );
+            } else {
+                self.collect_targets(whole, &mut targets);
             }
         }
-    }
-
-    pub(super) fn declare_unknown(&mut self, pattern: Node<'t>) {
-        let mut targets = Vec::new();
-        let whole = Target { name: pattern, value: None, route: None, is_declared: false };
-        self.collect_targets(whole, &mut targets);
-        for target in targets {
-            self.marks.set(target.name, Flag::Spent);
-            self.locals.declare(target.name.text(), Binding::Unknown);
-        }
+        (targets, from)
     }
 
     fn bind_name(
@@ -212,30 +233,69 @@ impl<'t> Reader<'t> {
             && (role != Role::Update || self.frame.level != Level::Class);
         if can_define && target.value.is_some_and(|value| self.give_name(value, &naming)) {
             // An object with methods is outlined as a class, which then extends the variable's type.
-            if let (Some(value), Some(Route(kind)), true) =
+            if let (Some(value), Some(kind), true) =
                 (target.value, target.route, target.is_declared)
             {
                 self.declared_bases
-                    .insert(self.unwrapped(value).index, kind.trim_end_matches("()").to_owned());
+                    .insert(self.unwrapped(value).index, kind.type_text().to_owned());
             }
             if matches!(role, Role::Assign | Role::Update) && self.frame.level == Level::Local {
-                self.locals.assign(text, 0, Binding::Definition);
+                if let Some(local) = self.locals.find(text) {
+                    self.assign(local, text, Binding::Definition, node);
+                }
             }
             return;
         }
         if role == Role::Property {
-            self.add_field(&naming, fact, target.route.as_ref());
+            self.add_field(&naming, fact, &target);
         }
         let defines = matches!(role, Role::Variable | Role::Assign | Role::Field);
-        if defines && self.frame.level != Level::Local {
-            return self.add_variable(&naming, fact, target.route, is_alone);
+        // Code at the top of a file sees the value that was assigned last.
+        let is_again =
+            self.frame.level == Level::Module && (role == Role::Assign || role == Role::Update);
+        let key = (self.output.share(&self.frame.owner), self.output.share(&naming.name));
+        if is_again && self.fields.contains_key(&key) {
+            let binding = Binding::Current(
+                target.route.clone().filter(|_| !super::assignments::is_in_branch(node)),
+            );
+            self.pending.push(Pending {
+                from,
+                depth: self.outer_frames.len(),
+                role: Role::Local,
+                name: text,
+                binding,
+                statement: node,
+            });
         }
-        // A parameter's default says little about the arguments that it receives.
-        let binding = match target.route {
-            Some(route) if target.is_declared => Binding::Declared(route),
-            Some(route) if role != Role::Parameter && route != Route::unknown() => {
-                Binding::Value(route)
+        if defines && self.frame.level != Level::Local {
+            return self.add_variable(&naming, fact, target, is_alone);
+        }
+        let is_outer = matches!(self.locals.get(text), Some(Binding::Outer))
+            || (role == Role::Update
+                && matches!(self.locals.get(text), None | Some(Binding::Current(_))));
+        if is_outer && !is_again && matches!(self.locals.get(text), Some(Binding::Current(_))) {
+            self.locals.set(text, Binding::Current(None));
+        }
+        if let (true, Some(id), Some(route)) =
+            (is_outer, is_outer.then(|| self.variable_at(target.name)).flatten(), &target.route)
+        {
+            return self.add_value(id, route);
+        }
+        let argument = self.arguments.remove(&target.name.index);
+        // C++ chooses between two methods by whether their object is constant.
+        let is_const =
+            node.children().take(4).any(|it| it.kind() == "type_qualifier" && it.text() == "const");
+        let binding = match target.route.map(|it| if is_const { it.step("@const", "") } else { it })
+        {
+            // A function's type does not say which function it is.
+            Some(route) if target.is_declared && route.0.starts_with("@signature") => {
+                Binding::Declared(
+                    self.either([route.clone()].into_iter().chain(argument)).unwrap_or(route),
+                    None,
+                )
             }
+            Some(route) if target.is_declared => Binding::Declared(route, argument),
+            Some(route) if route != Route::unknown() => Binding::Value(route),
             _ => Binding::Unknown,
         };
         self.pending.push(Pending {
@@ -244,17 +304,21 @@ impl<'t> Reader<'t> {
             role,
             name: text,
             binding,
+            statement: node,
         });
     }
 
-    pub(super) fn declare_pending(&mut self, Pending { role, name, binding, .. }: Pending<'t>) {
-        let undeclared = match role {
-            Role::Update => self.locals.assign(name, 0, binding).and(None),
-            Role::Assign => self.locals.assign(name, self.frame.function_locals, binding),
-            _ => Some(binding),
-        };
-        if let Some(binding) = undeclared {
-            self.locals.declare(name, binding);
+    pub(super) fn declare_pending(
+        &mut self,
+        Pending { role, name, binding, statement, .. }: Pending<'t>,
+    ) {
+        match (role, self.locals.find(name)) {
+            (Role::Update, Some(local)) => self.assign(local, name, binding, statement),
+            (Role::Update, None) => {}
+            (Role::Assign, Some(local)) if local >= self.frame.function_locals => {
+                self.assign(local, name, binding, statement)
+            }
+            _ => self.locals.declare(name, binding),
         }
     }
 
@@ -264,41 +328,56 @@ impl<'t> Reader<'t> {
         let Some((object, name)) = route.split() else { return };
         let owner = match (object, &self.frame.own_type) {
             ("@self", Some((own_type, _))) => own_type.clone(),
-            _ if route.is_known() && !object.contains(['(', '@']) => self.inner_owner(object),
+            _ if route.is_known() && !object.contains(['(', '@', '#']) => self.inner_owner(object),
+            // In `child.parent = self`, the other object is most likely of this class too.
+            (_, Some((own_type, _))) if target.route == Some(Route::own()) => {
+                let field = self
+                    .fields
+                    .get(&(self.output.share(own_type), self.output.share(name)))
+                    .copied();
+                return field.into_iter().for_each(|it| self.add_value(it, &Route::own()));
+            }
             _ => return,
         };
         let naming =
             Naming { name: name.to_owned(), owner: Some(owner), at: target.name, extent: node };
         let is_named = target.value.is_some_and(|value| self.give_name(value, &naming));
         if !is_named && object == "@self" {
-            self.add_field(&naming, fact, target.route.as_ref());
+            self.add_field(&naming, fact, &target);
         }
     }
 
-    /// Defines a field at its first assignment, and gives it the first value that is known.
-    fn add_field(&mut self, naming: &Naming<'t>, fact: Fact, route: Option<&Route>) {
+    /// Defines a field at its first assignment, and adds to the values that it may hold.
+    fn add_field(&mut self, naming: &Naming<'t>, fact: Fact, target: &Target) {
         let Some((owner, within)) = self.frame.own_type.clone() else { return };
         let key = (self.output.share(&owner), self.output.share(&naming.name));
         let id = self.fields.get(&key).copied().unwrap_or_else(|| {
             let naming = Naming { owner: Some(owner), ..naming.clone() };
             let id = self.define(Kind::Variable, &naming, Some(fact));
             self.output.definition(id).within = within;
+            self.values.insert(id, Vec::new());
             id
         });
         self.fields.insert(key, id);
-        if let Some(route) =
-            route.filter(|it| it.is_known() && self.output.definition(id).value == 0)
-        {
-            self.output.definition(id).value = self.output.share(&route.0);
+        match target.route.as_ref().filter(|it| it.is_known()) {
+            Some(route) if target.is_declared => {
+                self.values.remove(&id);
+                self.output.definition(id).value = self.output.share(&route.0);
+            }
+            Some(route) => self.add_value(id, route),
+            None => {}
         }
     }
 
-    fn add_variable(&mut self, naming: &Naming, fact: Fact, route: Option<Route>, is_alone: bool) {
-        let route = route.filter(Route::is_known);
+    fn add_variable(&mut self, naming: &Naming, fact: Fact, target: Target, is_alone: bool) {
+        let route = target.route.filter(Route::is_known);
         let has_value = is_alone && self.marks.part(fact, Part::Value).is_some();
 
         let id = self.define(Kind::Variable, naming, Some(fact));
-        let value = route.map_or(0, |it| self.output.share(&it.0));
+        let value = route.as_ref().map_or(0, |it| self.output.share(&it.0));
+        if !target.is_declared {
+            self.values.insert(id, Vec::from_iter(route));
+        }
         let variable = self.output.definition(id);
         variable.value = value;
         self.fields.insert((variable.owner, variable.name), id);

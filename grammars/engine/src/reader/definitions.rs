@@ -5,7 +5,8 @@ use std::rc::Rc;
 use mortise_sdk::outline::{Definition, DefinitionId, DefinitionKind as Kind};
 
 use super::locals::Binding;
-use super::routes::with_dots;
+use crate::route::unescaped;
+
 use super::{Level, Reader, Route};
 use crate::extract::TextExtractor;
 use crate::marks::Fact;
@@ -41,16 +42,33 @@ impl<'t> Reader<'t> {
         match (fact.role, self.naming(node, fact)) {
             (Role::Namespace, naming) => self.namespace(node, fact, naming),
             (Role::Class, naming) => self.class(node, fact, naming),
-            (Role::Scope, _) => self.open(node.after()).level = Level::Local,
+            (Role::Scope, _) => self.scope(node, fact),
             (_, Some(naming)) => self.function(node, fact, &naming),
             (_, None) => {
                 let frame = self.open(node.after());
-                (frame.level, frame.returns_from) = (Level::Local, 0);
+                frame.level = Level::Local;
+                self.open_callable(node, fact, 0);
             }
         }
+        let mut values = Vec::from_iter(self.marks.parts(fact, Part::Value)).into_iter();
         for pattern in self.marks.parts(fact, Part::Binds).collect::<Vec<_>>() {
-            self.declare_unknown(pattern);
+            let route = match fact.role {
+                Role::Scope => {
+                    values.next().and_then(|it| self.value_of(it)).map(|it| self.stepped(it, fact))
+                }
+                _ => self.add_parameter(pattern, Some(pattern), None),
+            };
+            self.declare_pattern(pattern, route);
         }
+    }
+
+    fn scope(&mut self, node: Node<'t>, fact: Fact) {
+        let subject = self.marks.part(fact, Part::Object);
+        let matched = subject
+            .map(|it| (self.marks.part(fact, Part::Alias).map(|it| it.index), self.value_of(it)));
+        let frame = self.open(node.after());
+        frame.level = Level::Local;
+        matched.into_iter().for_each(|it| frame.matched = it);
     }
 
     fn naming(&mut self, node: Node<'t>, fact: Fact) -> Option<Naming<'t>> {
@@ -100,8 +118,10 @@ impl<'t> Reader<'t> {
 
     fn class(&mut self, node: Node<'t>, fact: Fact, naming: Option<Naming<'t>>) {
         let declared = self.declared_bases.remove(&node.index);
-        let bases = self.bases(fact).chain(declared).collect::<Vec<_>>().join(",");
-        let is_defined = naming.is_some() || !bases.is_empty();
+        let is_defined =
+            naming.is_some() || declared.is_some() || self.bases(fact).next().is_some();
+        let is_literal = self.marks.role(node, Slot::Expression) == Some(Role::Literal);
+        let outer_self = self.frame.outer_self.or(Some(self.frame.within)).filter(|_| is_literal);
         let anonymous =
             || Naming { name: ANONYMOUS.to_owned(), owner: None, at: node, extent: node };
         let naming = naming.unwrap_or_else(anonymous);
@@ -109,21 +129,41 @@ impl<'t> Reader<'t> {
         let mut within = self.frame.within;
         if is_defined {
             let id = self.define(Kind::Class, &naming, Some(fact));
-            self.output.definition(id).value = self.output.share(&bases);
+            self.bases.insert(id, Vec::from_iter(declared));
+            self.fill(node, || Some(Route::special("@defined", &id.to_string())));
             if end > node.after() {
                 self.output.definition(id).last_line = self.last_line_before(end, node);
             }
             // The body of a local class runs as part of its function.
             within = if self.frame.function == 0 { id } else { within };
             self.shadow_local(&naming);
-            self.open(end).class = id;
+            let frame = self.open(end);
+            (frame.class, frame.header) = (id, Some(fact));
+            self.own_frame(id);
         } else {
             self.open(end).class = 0;
         }
         let frame = &mut self.frame;
-        (frame.level, frame.within, frame.returns_from) = (Level::Class, within, 0);
-        frame.own_type = Some((owner.clone(), frame.function));
-        (frame.owner, frame.bases) = (owner, bases.into());
+        (frame.level, frame.within, frame.can_return) = (Level::Class, within, false);
+        if !is_literal {
+            frame.own_type = Some((owner.clone(), frame.function));
+        }
+        (frame.owner, frame.outer_self) = (owner, outer_self);
+    }
+
+    /// Records the bases of a class, or the type of an alias.
+    pub(super) fn close_type(&mut self, fact: Fact) {
+        let id = self.frame.subject;
+        let value = match self.bases.remove(&id) {
+            Some(added) => self.bases(fact).chain(added).collect::<Vec<_>>().join(","),
+            None => self
+                .marks
+                .part(fact, Part::Type)
+                .and_then(|it| self.type_of(it))
+                .map(|it| self.wrapped(it, fact, super::routes::Mode::Type).0)
+                .unwrap_or_default(),
+        };
+        self.output.definition(id).value = self.output.share(&value);
     }
 
     fn last_line_before(&self, end: u32, first: Node<'t>) -> u32 {
@@ -140,8 +180,7 @@ impl<'t> Reader<'t> {
         let frame = &self.frame;
         let is_in_class = frame.level == Level::Class && frame.class != 0;
         if let Some(base) = Route::path(name).filter(|_| is_in_class) {
-            let all = self.bases.entry(frame.class).or_insert_with(|| frame.bases.to_string());
-            all.extend([",", &base.0]);
+            self.bases.entry(frame.class).or_default().push(base.0);
         }
     }
 
@@ -157,7 +196,11 @@ impl<'t> Reader<'t> {
         if own_type.is_none() {
             self.shadow_local(naming);
         }
-        let result = self.marks.parts(fact, Part::Type).last().map(|result| result.index);
+        self.fill(node, || Some(Route::special("@defined", &id.to_string())));
+        // An arrow function in an object literal has the `this` around that.
+        let keeps_self = self.marks.setting(fact, "self") == Some("outer");
+        let outer_self = self.frame.outer_self.filter(|_| keeps_self);
+        let own_type = own_type.filter(|_| outer_self.is_none());
         let function_locals = self.locals.len();
         let frame = self.open(node.after());
         if let Some(own_type) = own_type {
@@ -165,8 +208,10 @@ impl<'t> Reader<'t> {
         }
         (frame.level, frame.owner, frame.function_locals) =
             (Level::Local, Rc::default(), function_locals);
-        (frame.within, frame.function, frame.returns_from) = (id, id, id);
-        (frame.name, frame.result) = (Some(naming.name.as_str().into()), result);
+        (frame.within, frame.function) = (id, id);
+        (frame.name, frame.outer_self) = (Some(naming.name.as_str().into()), outer_self);
+        self.own_frame(id);
+        self.open_callable(node, fact, id);
     }
 
     fn kind_of_function(&self, fact: Fact, name: &str, own_type: Option<&str>) -> Kind {
@@ -219,7 +264,7 @@ impl<'t> Reader<'t> {
         let line = self.output.line(naming.at.start());
         let definition = Definition {
             kind,
-            name: self.output.share(&with_dots(&naming.name)),
+            name: self.output.share(&unescaped(&naming.name)),
             owner: self.output.share(naming.owner.as_ref().unwrap_or(&self.frame.owner)),
             within: self.frame.function,
             value: 0,
@@ -231,7 +276,8 @@ impl<'t> Reader<'t> {
             last_line: self.last_line(extent).max(line),
             guard: self.guard(line),
         };
-        self.output.define(naming.at.start(), definition)
+        self.latest = self.output.define(naming.at.start(), definition);
+        self.latest
     }
 }
 

@@ -34,6 +34,13 @@ impl<'t> Reader<'t> {
         let [path, name, alias] = [path, name, alias].map(|text| self.output.share(text));
         let guard = self.guard(line);
         self.output.outline.dependencies.push(Dependency { kind, path, name, alias, line, guard });
+        // Where only imports bring names, each namespace has its own.
+        if self.language.reach == crate::Reach::File
+            && !self.frame.owner.is_empty()
+            && self.frame.function == 0
+        {
+            self.note("@imports", &self.frame.owner.clone(), at);
+        }
     }
 
     /// Skips the whole file, since without the import its names would resolve wrongly.
@@ -42,6 +49,7 @@ impl<'t> Reader<'t> {
     }
 
     pub(super) fn import(&mut self, node: Node<'t>, fact: Fact) {
+        self.output.is_module = true;
         let text = |fact, part| self.marks.part(fact, part).map(Node::text);
         let statement = node.ancestors().take(MAX_NESTING).find_map(|outer| {
             self.marks.fact(outer, Slot::Statement).filter(|it| it.role == Role::From)

@@ -1,21 +1,25 @@
 //! The local names that are in scope.
 
+use mortise_sdk::outline::Text;
 use rustc_hash::FxHashMap;
 
-use super::Route;
+use crate::route::Route;
 
+#[derive(Clone)]
 pub enum Binding {
     Unknown,
-    /// The value that was last assigned.
+    /// The values that it may have been assigned.
     Value(Route),
-    /// The declared type, which assignments do not change.
-    Declared(Route),
-    /// A type parameter, with its bound if it has one.
-    Type(Option<Route>),
+    /// The declared type, which assignments do not change. A parameter also has its argument.
+    Declared(Route, Option<Route>),
+    /// A type parameter, with the string that holds its bound, and that bound so far.
+    Type(Text, Route),
     /// A local definition, which shadows any outer variable.
     Definition,
     /// A variable of the module, which an assignment does not make local.
     Outer,
+    /// A variable of the module that was assigned again, with its value if that is certain.
+    Current(Option<Route>),
 }
 
 struct Local<'t> {
@@ -40,21 +44,24 @@ impl<'t> Locals<'t> {
         self.stack.push(Local { name, binding, shadowed });
     }
 
-    /// Assigns to the local with this name, if its index is at least `first`. Otherwise returns the
-    /// binding.
-    pub fn assign(&mut self, name: &str, first: usize, binding: Binding) -> Option<Binding> {
-        let Some(&index) = self.visible.get(name).filter(|&&index| index >= first) else {
-            return Some(binding);
-        };
-        let local = &mut self.stack[index];
-        if !matches!(local.binding, Binding::Declared(_) | Binding::Outer) {
-            local.binding = binding;
-        }
-        None
+    /// The index of the local that a name means.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.visible.get(name).copied()
+    }
+
+    /// The local at an index, unless another has taken its place.
+    pub fn at(&mut self, index: usize, name: &str) -> Option<&mut Binding> {
+        self.stack.get_mut(index).filter(|it| it.name == name).map(|it| &mut it.binding)
     }
 
     pub fn get(&self, name: &str) -> Option<&Binding> {
-        self.visible.get(name).map(|&index| &self.stack[index].binding)
+        self.find(name).map(|index| &self.stack[index].binding)
+    }
+
+    pub fn set(&mut self, name: &str, binding: Binding) {
+        if let Some(index) = self.find(name) {
+            self.stack[index].binding = binding;
+        }
     }
 
     pub fn truncate(&mut self, count: usize) {

@@ -1,6 +1,6 @@
 //! Records every name that the source uses, other than a local's. `wit/outline.wit` has the form.
 
-use mortise_sdk::outline::{Usage, UsageKind};
+use mortise_sdk::outline::{DefinitionId, Usage, UsageKind};
 
 use super::{Reader, Route};
 use crate::marks::Fact;
@@ -25,19 +25,17 @@ impl<'t> Reader<'t> {
             return;
         }
         let route = match role {
-            _ if node.kind().contains("type") => self.type_as_written(node),
+            _ if node.kind().contains("type") => self.type_of(node),
             Some(Role::Identifier) if !self.is_global(node.text()) => None,
+            Some(Role::Identifier) if self.locals.get(node.text()).is_some() => self.type_of(node),
             _ => self.value_of(node),
         };
-        let route = route.filter(|it| role == Some(Role::Member) || it.is_known());
+        let route = route
+            .map(Route::without_generics)
+            .filter(|it| (role == Some(Role::Member) || it.is_known()) && it.split().is_some());
         if let Some(route) = route {
             self.note(if is_written { "@write" } else { "@read" }, &route.0, self.last_name(node));
         }
-    }
-
-    /// A type parameter stands for its bound in a route, but is no use of that.
-    fn type_as_written(&self, node: Node<'t>) -> Option<Route> {
-        self.type_of(node).filter(|it| it.0.ends_with(self.last_name(node).text()))
     }
 
     /// Records the types, the decorator and the routes in a subtree that is otherwise ignored.
@@ -51,8 +49,9 @@ impl<'t> Reader<'t> {
     }
 
     /// Records the members that a literal or a call names, as in `Point { x: 1 }`.
-    pub(super) fn keys(&mut self, fact: Fact) {
+    pub(super) fn keys(&mut self, node: Node, fact: Fact) {
         let kind = self.marks.part(fact, Part::Type).and_then(|it| self.instance_of(it));
+        let kind = kind.or_else(|| self.expected.get(&node.index).cloned());
         let keys: Vec<_> = self.marks.parts(fact, Part::Key).collect();
         let mark = self.marks.setting(fact, "mark").unwrap_or("@key");
         for key in keys {
@@ -65,16 +64,21 @@ impl<'t> Reader<'t> {
     }
 
     pub(super) fn note(&mut self, mark: &str, text: &str, at: Node) {
+        self.describe(self.frame.within, mark, text, at);
+    }
+
+    /// Records a mention that belongs to a given definition.
+    pub(super) fn describe(&mut self, within: DefinitionId, mark: &str, text: &str, at: Node) {
         let line = self.output.line(at.start());
         let usage = Usage {
             kind: UsageKind::Reference,
             name: 0,
             qualifier: self.output.share(&[mark, " ", text].concat()),
-            within: self.frame.within,
+            within,
             line,
             guard: self.guard(line),
         };
-        self.output.mention(at.start(), usage);
+        self.output.mention(at.start(), mark, usage);
     }
 }
 

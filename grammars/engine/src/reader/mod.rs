@@ -1,30 +1,38 @@
 //! One walk over a marked tree, which writes the outline.
 
+mod assignments;
 mod bindings;
+mod composites;
 mod definitions;
 mod endpoints;
 mod guards;
 mod imports;
 mod locals;
 mod mentions;
+mod patterns;
 mod routes;
+mod signatures;
 mod usages;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use imports::Import;
 use mortise_sdk::outline::{DefinitionId, GuardId, Text};
-pub use routes::Route;
+
 use rustc_hash::FxHashMap;
 
+use self::assignments::Merge;
 use self::bindings::Pending;
 use self::definitions::Naming;
 use self::locals::Locals;
+use self::signatures::Callable;
 use crate::Language;
-use crate::marks::Marks;
+use crate::marks::{Fact, Marks};
 use crate::output::OutlineBuilder;
 use crate::query::{Flag, Role, Slot};
+use crate::route::Route;
 use crate::tree::{Node, Tree};
 
 /// The kind of scope, which decides whether a declaration is a global, a field or a local.
@@ -47,21 +55,29 @@ struct Frame {
     /// The innermost function that has a name.
     function: DefinitionId,
     name: Option<Rc<str>>,
-    /// The function that a `return` leaves, or 0 in a closure without a name.
-    returns_from: DefinitionId,
+    /// Whether a `return` leaves the innermost function or closure.
+    can_return: bool,
+    /// Whether this is the frame of that function or closure itself.
+    is_callable: bool,
+    /// The definition whose frame this is, or 0.
+    subject: DefinitionId,
+    /// The definition whose `self` applies, inside an object literal that has none of its own.
+    outer_self: Option<DefinitionId>,
+    /// In a `match` or a `switch`, the node of the name that it binds, and the value that it tests.
+    matched: (Option<u32>, Option<Route>),
     /// The owner of what is defined here.
     owner: Rc<str>,
-    /// The innermost class, if it has a definition, and the bases in its header.
+    /// The innermost class, if it has a definition.
     class: DefinitionId,
-    bases: Rc<str>,
     /// What `@self` is, and the function around that type.
     own_type: Option<(Rc<str>, DefinitionId)>,
     /// How many locals there were before the frame, or `None` if its locals outlive it.
     outer_locals: Option<usize>,
     /// How many locals there were before `function`.
     function_locals: usize,
-    /// The node of the function's declared result, which may name its type parameters.
-    result: Option<u32>,
+    /// The fact of the subject, if it is a class or an alias. Its bases or its type are read last,
+    /// since they may name its type parameters.
+    header: Option<Fact>,
 }
 
 pub struct Reader<'t> {
@@ -77,7 +93,21 @@ pub struct Reader<'t> {
     pending: Vec<Pending<'t>>,
     /// Closures and classes that take their name from a variable, by node.
     namings: FxHashMap<u32, Naming<'t>>,
-    /// The declared types of the objects among those, by node.
+    /// For each node, the string that waits for its route, or 0.
+    slots: Vec<Cell<Text>>,
+    /// The types that are expected of closures and literals, by node.
+    expected: FxHashMap<u32, Route>,
+    callables: Vec<Callable<'t>>,
+    /// What callers pass for the parameters that are being declared, by the node of the name.
+    arguments: FxHashMap<u32, Route>,
+    merges: Vec<Merge<'t>>,
+    /// Type parameters that stand before their definition.
+    waiting_generics: Vec<Node<'t>>,
+    /// What is assigned to each field and variable that has no declared type.
+    values: BTreeMap<DefinitionId, Vec<Route>>,
+    /// The definition that was made last.
+    latest: DefinitionId,
+    /// The declared types of the objects that are outlined as classes, by node.
     declared_bases: FxHashMap<u32, String>,
     /// The fields that are already defined, by owner and name.
     fields: FxHashMap<(Text, Text), DefinitionId>,
@@ -85,8 +115,8 @@ pub struct Reader<'t> {
     silent_until: u32,
     /// The open guards, innermost last, each with the index of the first node after it.
     guards: Vec<(u32, GuardId)>,
-    /// All the bases of each class whose body adds to them.
-    bases: BTreeMap<DefinitionId, String>,
+    /// The bases of each open class that are not in its header.
+    bases: FxHashMap<DefinitionId, Vec<String>>,
     /// Why the file must be skipped.
     refusal: Option<String>,
 }
@@ -114,7 +144,15 @@ impl<'t> Reader<'t> {
             silent_until: 0,
             declared_bases: FxHashMap::default(),
             guards: Vec::new(),
-            bases: BTreeMap::new(),
+            bases: FxHashMap::default(),
+            slots: vec![Cell::new(0); tree.len() as usize],
+            expected: FxHashMap::default(),
+            callables: Vec::new(),
+            arguments: FxHashMap::default(),
+            merges: Vec::new(),
+            waiting_generics: Vec::new(),
+            values: BTreeMap::new(),
+            latest: 0,
             refusal: None,
         }
     }
@@ -126,6 +164,7 @@ impl<'t> Reader<'t> {
             self.leave_up_to(index);
             let node = self.tree.node(index);
             let structure = self.marks.fact(node, Slot::Structure);
+            self.output.is_module |= self.marks.has(node, Flag::Module);
             if structure.is_some_and(|fact| fact.role == Role::Ignore) {
                 self.mentions_in_ignored(node);
                 index = node.after();
@@ -140,6 +179,9 @@ impl<'t> Reader<'t> {
             if let Some(fact) = structure {
                 self.enter(node, fact);
             }
+            if self.marks.fact(node, Slot::Expression).is_some() {
+                self.fill(node, || self.value_of(node));
+            }
             if let Some(fact) = self.marks.fact(node, Slot::Statement) {
                 self.statement(node, fact);
             }
@@ -151,8 +193,9 @@ impl<'t> Reader<'t> {
             index += 1;
         }
         self.leave_up_to(index);
-        for (class, bases) in &self.bases {
-            self.output.definition(*class).value = self.output.share(bases.trim_start_matches(','));
+        for (id, values) in std::mem::take(&mut self.values) {
+            let route = self.either(values).filter(Route::is_known);
+            self.output.definition(id).value = route.map_or(0, |it| self.output.share(&it.0));
         }
         self.refusal.map_or(Ok(()), Err)
     }
@@ -171,6 +214,8 @@ impl<'t> Reader<'t> {
             let depth = self.outer_frames.len();
             if let Some(ready) = self.pending.pop_if(|it| it.from <= index && it.depth >= depth) {
                 self.declare_pending(ready);
+            } else if let Some(merge) = self.merges.pop_if(|it| it.at <= index) {
+                self.merge(merge);
             } else if self.frame.end <= index {
                 self.close();
             } else {
@@ -185,7 +230,9 @@ impl<'t> Reader<'t> {
         let inner = Frame {
             end: end.min(self.frame.end),
             outer_locals: Some(self.locals.len()),
-            result: None,
+            header: None,
+            subject: 0,
+            is_callable: false,
             ..self.frame.clone()
         };
         self.outer_frames.push(std::mem::replace(&mut self.frame, inner));
@@ -193,8 +240,11 @@ impl<'t> Reader<'t> {
     }
 
     fn close(&mut self) {
-        if let Some(route) = self.frame.result.and_then(|it| self.instance_of(self.tree.node(it))) {
-            self.output.definition(self.frame.within).value = self.output.share(&route.0);
+        if self.frame.is_callable {
+            self.close_callable();
+        }
+        if let Some(fact) = self.frame.header {
+            self.close_type(fact);
         }
         if let Some(count) = self.frame.outer_locals {
             self.locals.truncate(count);

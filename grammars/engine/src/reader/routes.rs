@@ -1,93 +1,25 @@
-//! Converts expressions and types to routes: dotted paths such as `a.b().c`, which
-//! `wit/outline.wit` defines.
-
-use std::borrow::Cow;
+//! Converts expressions and types to routes.
 
 use super::Reader;
 use super::locals::Binding;
 use crate::marks::Fact;
 use crate::query::{Part, Role, Slot};
+use crate::route::{self, MAX_ROUTE, Route};
 use crate::tree::Node;
 
 /// The nodes that one route may look at. It bounds both the stack and the time for a long chain.
-/// Past this or [`MAX_ROUTE`], a route starts with `?`, and so a call has an unknown receiver.
-const FUEL: u32 = 160;
-const MAX_ROUTE: usize = 1000;
+/// Past this, a route starts with `?`.
+pub(super) const FUEL: u32 = 160;
 /// For names like `operator[]` and `<=>`.
 const MAX_OPERATOR: usize = 48;
+/// A local whose route is longer is linked to, and not copied.
+const MAX_COPIED: usize = 120;
 
 /// What marks a variable in Perl, PHP, PowerShell or Ruby, and is no part of its name.
 const SIGILS: [char; 4] = ['$', '@', '%', '&'];
 
-/// In a route, this look-alike stands for a dot that is part of a name.
-const INNER_DOT: &str = "\u{2024}";
-
-pub fn with_dots(name: &str) -> Cow<'_, str> {
-    if name.is_ascii() { name.into() } else { name.replace(INNER_DOT, ".").into() }
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Route(pub(super) String);
-
-impl Route {
-    pub fn unknown() -> Self {
-        Self("?".to_owned())
-    }
-
-    pub fn own() -> Self {
-        Self("@self".to_owned())
-    }
-
-    fn base() -> Self {
-        Self("@super".to_owned())
-    }
-
-    /// A name that may have parts, such as `a::b` or `\A\B`. None if it is no name.
-    pub(super) fn path(text: &str) -> Option<Self> {
-        let is_plain = |letter: char| letter.is_alphanumeric() || "_$-!?#".contains(letter);
-        if !text.is_empty() && text.chars().all(is_plain) {
-            return Some(Self(text.to_owned()));
-        }
-        if text.len() > MAX_ROUTE {
-            return None;
-        }
-        let parts = text.split(['.', ':', '\\']).filter(|part| !part.is_empty());
-        let parts: Vec<_> = parts.map(|part| part.trim_matches(['`', '"', '[', ']'])).collect();
-        let is_path = !parts.is_empty() && parts.iter().all(|part| part.chars().all(is_plain));
-        is_path.then(|| Self(parts.join(".")))
-    }
-
-    pub fn member(mut self, name: &str) -> Self {
-        if self.0.len() + name.len() > MAX_ROUTE {
-            self = Self::unknown();
-        }
-        self.0.push('.');
-        self.0.push_str(name);
-        self
-    }
-
-    /// `@self` and `@super` stand for the type and for its instances alike.
-    pub fn called(mut self) -> Self {
-        if self.0.len() > MAX_ROUTE {
-            self = Self::unknown();
-        } else if !matches!(self.0.as_str(), "@self" | "@super" | "?") {
-            self.0.push_str("()");
-        }
-        self
-    }
-
-    pub(super) fn is_known(&self) -> bool {
-        !self.0.starts_with('?')
-    }
-
-    /// What comes before the last name, and that name. None if it ends in a call.
-    pub(super) fn split(&self) -> Option<(&str, &str)> {
-        (!self.0.ends_with(')')).then(|| self.0.rsplit_once('.').unwrap_or(("", &self.0)))
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
-enum Mode {
+pub(super) enum Mode {
     Value,
     /// In a type, the only locals that apply are type parameters.
     Type,
@@ -99,6 +31,15 @@ impl<'t> Reader<'t> {
         self.name_route(name, Mode::Value).unwrap_or_else(Route::unknown)
     }
 
+    /// The route of the first name of a path, which no local variable hides.
+    pub fn route_of_path(&self, name: &str) -> Route {
+        self.name_route(name, Mode::Type).unwrap_or_else(Route::unknown)
+    }
+
+    pub fn is_local(&self, name: &str) -> bool {
+        !self.is_global(name)
+    }
+
     pub(super) fn value_of(&self, node: Node) -> Option<Route> {
         self.route(node, Mode::Value, &mut { FUEL })
     }
@@ -108,7 +49,7 @@ impl<'t> Reader<'t> {
     }
 
     pub(super) fn instance_of(&self, node: Node) -> Option<Route> {
-        self.type_of(node).map(Route::called)
+        self.type_of(node).map(Route::instance)
     }
 
     /// The name as it is defined and used: without the sigil, in a language that has them.
@@ -121,7 +62,7 @@ impl<'t> Reader<'t> {
     pub(super) fn unwrapped(&self, mut node: Node<'t>) -> Node<'t> {
         for _ in 0..FUEL {
             let fact = self.marks.fact(node, Slot::Expression);
-            let same = fact.filter(|fact| fact.role == Role::Same);
+            let same = fact.filter(|it| it.role == Role::Same && self.step_of(*it).is_none());
             match same.and_then(|fact| self.marks.part(fact, Part::Inner)) {
                 Some(inner) => node = inner,
                 None => break,
@@ -130,53 +71,95 @@ impl<'t> Reader<'t> {
         node
     }
 
-    fn route(&self, node: Node, mode: Mode, fuel: &mut u32) -> Option<Route> {
-        *fuel = fuel.checked_sub(1)?;
-        let fact = self.marks.fact(node, Slot::Expression)?;
-        let part = |part| self.marks.part(fact, part);
-        match fact.role {
-            Role::Same | Role::Call | Role::New if part(Part::Inner).is_some() => {
-                self.best_inner(fact, mode, fuel)
-            }
-            Role::Identifier => self.name_route(node.text(), mode),
-            Role::BareCall if self.locals.get(node.text()).is_some() => {
-                self.name_route(node.text(), mode)
-            }
-            Role::BareCall => Route::path(node.text()).map(Route::called),
-            Role::This => Some(Route::own()),
-            Role::Super => Some(Route::base()),
-            Role::Member => {
-                let object = match part(Part::Object) {
-                    Some(object) => self.route(object, mode, fuel),
-                    None => Some(Route::own()),
-                };
-                self.member_route(object, part(Part::Name).unwrap_or(node))
-            }
-            Role::Call | Role::New => self.callee(fact, fuel).map(Route::called),
-            Role::Instance => match (self.marks.setting(fact, "type"), part(Part::Type)) {
-                (Some(name), _) if mode == Mode::Type => Some(Route(name.to_owned())),
-                (Some(name), _) => Some(Route(name.to_owned()).called()),
-                (None, kind) => self.route(kind?, Mode::Type, fuel).map(Route::called),
-            },
-            _ => None,
-        }
+    pub(super) fn step_of(&self, fact: Fact) -> Option<&'static str> {
+        self.marks.setting(fact, "step")
     }
 
-    /// The first known route among the `@inner` parts, as in `given or Default()`.
-    fn best_inner(&self, fact: Fact, mode: Mode, fuel: &mut u32) -> Option<Route> {
-        let mut unresolved = None;
-        for inner in self.marks.parts(fact, Part::Inner).take(FUEL as usize) {
-            match self.route(inner, mode, fuel) {
-                Some(route) if route.is_known() => return Some(route),
-                other => unresolved = unresolved.or(other),
+    pub(super) fn route(&self, node: Node, mode: Mode, fuel: &mut u32) -> Option<Route> {
+        *fuel = fuel.checked_sub(1)?;
+        let Some(fact) = self.marks.fact(node, Slot::Expression) else {
+            let role = self.marks.role(node, Slot::Structure).filter(|_| mode == Mode::Value);
+            return matches!(role?, Role::Closure | Role::Class).then(|| self.later(node));
+        };
+        let part = |part| self.marks.part(fact, part);
+        let route = match fact.role {
+            Role::Same | Role::Call | Role::New if part(Part::Inner).is_some() => {
+                self.inner_route(fact, mode, fuel)?
             }
-        }
-        unresolved
+            Role::Identifier => self.name_route(node.text(), mode)?,
+            Role::BareCall if self.locals.get(node.text()).is_some() => {
+                self.name_route(node.text(), mode)?
+            }
+            Role::BareCall => Route::path(node.text())?.called(),
+            Role::This => self.own_route(),
+            Role::Super => Route::base(),
+            Role::Member => self
+                .member_route(self.object_of(fact, mode, fuel), part(Part::Name).unwrap_or(node))?,
+            Role::Call | Role::New => {
+                self.callee(fact, fuel)?.called_with(&self.arguments_of(node))
+            }
+            Role::Operator => {
+                let (callee, arguments) = self.operator(node, fact, fuel)?;
+                callee.called_with(&arguments)
+            }
+            Role::Instance => self.typed_value(fact, mode, fuel)?,
+            Role::Literal => self.literal(node, fact, mode, fuel),
+            Role::Signature => self.function_type(fact, fuel),
+            _ => return None,
+        };
+        Some(self.wrapped(route, fact, mode))
+    }
+
+    /// What a member is taken from.
+    pub(super) fn object_of(&self, fact: Fact, mode: Mode, fuel: &mut u32) -> Option<Route> {
+        let Some(object) = self.marks.part(fact, Part::Object) else {
+            return Some(self.own_route());
+        };
+        let is_path = self.marks.setting(fact, "object") == Some("type");
+        let route = self.route(object, if is_path { Mode::Type } else { mode }, fuel)?;
+        Some(if route == Route::own() { route } else { self.stepped(route, fact) })
+    }
+
+    fn own_route(&self) -> Route {
+        self.frame.outer_self.map_or_else(Route::own, |site| self.seen_from(site, &Route::own()))
+    }
+
+    /// Applies a fact's `step`, such as taking an element.
+    pub(super) fn stepped(&self, route: Route, fact: Fact) -> Route {
+        let Some(step) = self.step_of(fact) else { return route };
+        route.step(step, self.marks.part(fact, Part::Key).map_or("", |it| self.constant_key(it)))
+    }
+
+    fn inner_route(&self, fact: Fact, mode: Mode, fuel: &mut u32) -> Option<Route> {
+        let mut inner = self.marks.parts(fact, Part::Inner).take(FUEL as usize);
+        let route = match self.marks.setting(fact, "late") {
+            Some(_) => self.either(inner.map(|it| self.later(it))),
+            // The bounds of `A & B` or `A + B` all apply, as the choices of `A | B` may.
+            None => self.either(inner.by_ref().filter_map(|it| self.route(it, mode, fuel))),
+        }?;
+        let generics = self.marks.part(fact, Part::Generics);
+        let route = generics.map_or(route.clone(), |it| self.of_types(route, it.children(), fuel));
+        Some(self.stepped(route, fact))
     }
 
     fn member_route(&self, object: Option<Route>, name: Node) -> Option<Route> {
-        let object = object.unwrap_or_else(Route::unknown);
-        Some(object.member(&self.spelling_of(name)?.0))
+        // C++ nests `a::b<T>::c` to the right.
+        let inner = self
+            .marks
+            .fact(name, Slot::Expression)
+            .filter(|it| it.role == Role::Member && name.text().len() < route::MAX_ROUTE);
+        if let Some([Some(first), Some(rest)]) =
+            inner.map(|fact| [Part::Object, Part::Name].map(|it| self.marks.part(fact, it)))
+        {
+            return self.member_route(self.member_route(object, first), rest);
+        }
+        let route = object.unwrap_or_else(Route::unknown).member(&self.spelling_of(name)?.0);
+        // In `a::b<T>`, the parser may put the type arguments in the last name.
+        let generics = self
+            .marks
+            .fact(name, Slot::Expression)
+            .and_then(|it| self.marks.part(it, Part::Generics));
+        Some(generics.map_or(route.clone(), |it| self.of_types(route, it.children(), &mut 24)))
     }
 
     /// A possibly qualified name as it is written, without resolving locals.
@@ -201,7 +184,8 @@ impl<'t> Reader<'t> {
         let is_quoted = text.len() < name.text().len() && name.text().starts_with(['`', '"', '\'']);
         let is_sentence =
             is_quoted && name.after() - name.index <= 2 && !text.contains(['\n', '$']);
-        let squeezed = || Route(text.replace([' ', '(', ')', ','], "").replace('.', INNER_DOT));
+        let dropped: &[char] = if is_sentence { &[' ', '(', ')', ','] } else { &[' '] };
+        let squeezed = || Route(route::escaped(&text.replace(dropped, "")));
         self.written(text)
             .or_else(|| ((is_operator || is_sentence) && !text.is_empty()).then(squeezed))
     }
@@ -235,18 +219,32 @@ impl<'t> Reader<'t> {
             route = Route::base().member(route.split()?.1);
         }
         route.0.push_str(self.marks.setting(fact, "suffix").unwrap_or_default());
-        Some(route)
+        let generics = part(Part::Generics);
+        Some(generics.map_or(route.clone(), |it| self.of_types(route, it.children(), fuel)))
     }
 
     fn name_route(&self, name: &str, mode: Mode) -> Option<Route> {
         let unresolved = || Some(Route::unknown().member(&self.written(self.bare(name))?.0));
         match (self.locals.get(name), mode) {
-            (Some(Binding::Type(bound)), _) => bound.clone().or_else(unresolved),
-            (Some(Binding::Value(route) | Binding::Declared(route)), Mode::Value) => {
-                if route.0.len() > 2 * MAX_ROUTE { unresolved() } else { Some(route.clone()) }
+            (Some(Binding::Type(bound, _)), _) => {
+                Some(Route::special("@generic", &format!("{},#{bound}", route::key(name))))
+            }
+            (Some(Binding::Value(route) | Binding::Declared(route, _)), Mode::Value) => {
+                Some(match route.0.len() {
+                    ..=MAX_COPIED => route.clone(),
+                    ..=MAX_ROUTE if route.split().is_some() => route.clone(),
+                    _ => Route(self.link(route)),
+                })
             }
             (Some(Binding::Unknown), Mode::Value) => unresolved(),
-            (Some(Binding::Definition | Binding::Outer), _) => self.written(self.bare(name)),
+            (Some(Binding::Current(Some(route))), Mode::Value)
+                if self.callables.is_empty() && route.is_known() =>
+            {
+                Some(Route(self.link(route)))
+            }
+            (Some(Binding::Definition | Binding::Outer | Binding::Current(_)), _) => {
+                self.written(self.bare(name))
+            }
             _ if self.bare(name) != name && name.starts_with(SIGILS) => unresolved(),
             _ => self.written(name),
         }
@@ -254,8 +252,8 @@ impl<'t> Reader<'t> {
 
     pub(super) fn written(&self, name: &str) -> Option<Route> {
         if self.language.has_dots_in_names {
-            let is_name = !name.is_empty() && !name.contains(['(', ')', ',', '\n']);
-            return is_name.then(|| Route(self.bare(name).replace('.', INNER_DOT)));
+            let is_name = !name.is_empty() && !name.contains(['(', ')', ',', '\n', ' ']);
+            return is_name.then(|| Route(route::escaped(self.bare(name))));
         }
         Route::path(name)
     }

@@ -60,12 +60,14 @@ fn one_line_may_hold_many_functions() {
         ("a.js", "", "function f@() { a() } ", ""),
         ("a.kt", "", "fun f@() { a() }; ", ""),
         ("a.lua", "", "function f@() a() end ", ""),
+        ("a.m", "#import <a.h>\n", "void f@() { a(); } ", ""),
         ("a.php", "<?php ", "function f@() { a(); } ", ""),
         ("a.pl", "", "sub f@ { a(); } ", ""),
         ("a.ps1", "", "function f@ { a }; ", ""),
         ("a.py", "", "f@ = lambda: a(); ", ""),
         ("a.rb", "", "def f@; a(); end; ", ""),
         ("a.rs", "", "fn f@() { a() } ", ""),
+        ("a.sh", "", "f@() { a; }; ", ""),
         ("a.sql", "", "CREATE FUNCTION f@() RETURNS int RETURN a(); ", ""),
         ("a.swift", "", "func f@() { a() }; ", ""),
         ("a.ts", "", "function f@() { a() } ", ""),
@@ -86,7 +88,7 @@ fn long_lists_are_read_to_their_end() {
     ends_with(
         "a.py",
         format!("def f(x):\n  ({}g) = x\n  g()\n  h()\n", repeat(1000, "v@,\n")),
-        "function f; h()",
+        ".@item(1000).@value(); h()",
     );
     ends_with("a.java", format!("class C implements {}Z {{}}", repeat(100, "I@,\n")), "I99,Z");
     ends_with(

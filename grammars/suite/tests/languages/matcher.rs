@@ -157,7 +157,9 @@ fn differences(name: &str, language: &Language, source: &str) -> Vec<String> {
 #[test]
 fn both_matchers_agree_on_the_sample_of_every_grammar() {
     let (mut tested, mut all) = (BTreeSet::new(), Vec::new());
-    for (name, source) in samples() {
+    // The text of a component is parsed only after its markup is taken out.
+    let is_plain = |name: &str| !name.ends_with(".vue") && !name.ends_with(".svelte");
+    for (name, source) in samples().into_iter().filter(|(name, _)| is_plain(name)) {
         let grammar = Grammar::of(&name).unwrap();
         tested.insert(grammar.reads().name);
         all.extend(differences(&name, (grammar.language)(&name), &source));

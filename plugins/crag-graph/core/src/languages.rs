@@ -33,9 +33,14 @@ pub struct Conventions {
     pub is_structural: bool,
     /// Whether declaring a class again adds to it.
     pub reopens_classes: bool,
+    /// Whether the arguments of a call choose among functions of one name.
+    pub has_overloads: bool,
+    /// Whether a method leaves the overloads of its base classes in sight.
+    pub inherits_overloads: bool,
 }
 
-const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
+const SCRIPT_EXTENSIONS: [&str; 12] =
+    ["sh", "bash", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte"];
 
 impl Conventions {
     /// The conventions of a language. An unlisted one, such as a user's grammar, gets the defaults.
@@ -47,6 +52,8 @@ impl Conventions {
             is_by_directory: false,
             is_structural: false,
             reopens_classes: false,
+            has_overloads: false,
+            inherits_overloads: false,
         };
         match language {
             "go" => Self {
@@ -61,12 +68,29 @@ impl Conventions {
                 index_names: &["index"],
                 ..usual
             },
+            "java" | "kotlin" => Self {
+                ecosystem: tag("java"),
+                has_overloads: true,
+                inherits_overloads: true,
+                ..usual
+            },
+            "csharp" | "swift" => Self { has_overloads: true, inherits_overloads: true, ..usual },
+            "cpp" => Self { has_overloads: true, ..usual },
+            "objc" => Self {
+                has_overloads: true,
+                inherits_overloads: true,
+                reopens_classes: true,
+                ..usual
+            },
             "lua" => Self { index_names: &["init"], ..usual },
             "perl" | "ruby" => Self { reopens_classes: true, ..usual },
             "python" => Self { index_names: &["__init__"], ..usual },
-            "rust" => {
-                Self { lookup: Lookup::Members, index_names: &["mod", "lib", "main"], ..usual }
-            }
+            "rust" => Self {
+                lookup: Lookup::Members,
+                index_names: &["mod", "lib", "main"],
+                has_overloads: true,
+                ..usual
+            },
             _ => usual,
         }
     }

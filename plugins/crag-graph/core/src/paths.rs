@@ -19,7 +19,7 @@ pub fn with_line(place: &str) -> Option<(&str, u32)> {
 /// Whether the file is a C or C++ header, which is compiled only as part of its includers.
 pub fn is_header(path: &str) -> bool {
     path.ends_with(".h")
-        || matches!(extension(path), "hpp" | "hh" | "hxx" | "h++" | "inl" | "ipp" | "tcc")
+        || matches!(extension(path), "hpp" | "hh" | "hxx" | "h++" | "inl" | "ipp" | "tcc" | "cuh")
 }
 
 pub fn is_assembly(path: &str) -> bool {
@@ -27,13 +27,41 @@ pub fn is_assembly(path: &str) -> bool {
 }
 
 pub fn is_cpp_source(path: &str) -> bool {
-    matches!(extension(path), "cc" | "cpp" | "cxx" | "c++" | "C")
+    matches!(extension(path), "cc" | "cpp" | "cxx" | "c++" | "C" | "cu" | "hip" | "ino")
 }
 
 /// Whether the file's name matches one of these globs.
 pub fn matches_any(path: &str, patterns: &[impl AsRef<str>]) -> bool {
     let name = file_name(path);
     patterns.iter().any(|pattern| fast_glob::glob_match(pattern.as_ref(), name))
+}
+
+/// The directory of examples, benchmarks or scripts that a file is in. Nothing outside imports those.
+pub fn side_directory(path: &str) -> Option<&str> {
+    let is_side = |part: &str| {
+        matches!(
+            part,
+            "example"
+                | "examples"
+                | "sample"
+                | "samples"
+                | "demo"
+                | "demos"
+                | "bench"
+                | "benches"
+                | "benchmark"
+                | "benchmarks"
+                | "docs"
+                | "fixtures"
+                | "scripts"
+                | "testutils"
+        )
+    };
+    let mut end = 0;
+    directory(path).split('/').find_map(|part| {
+        end += part.len() + 1;
+        is_side(part).then(|| &path[..end])
+    })
 }
 
 /// Whether the usual conventions make this a file of tests.

@@ -4,7 +4,6 @@ use crag_graph_core::graph::CallGraph;
 use crag_graph_core::graph::symbols::{Subject, Symbol, SymbolKind};
 use crag_graph_core::index::mentions::declared_words;
 use crag_graph_core::languages::label;
-use crag_graph_core::paths;
 use crag_graph_core::ports::outline::{DefinitionKind, MacroKind, Outline};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
@@ -103,7 +102,12 @@ pub fn symbols(
     edit: &Edit,
 ) -> Option<Vec<Changed>> {
     let (file, [own_lines, other_lines]) = (graph.index.file_at(&edit.path), edit.changed_lines());
-    let parsed = workspace.parse_source(paths::file_name(&edit.path), edit.other.as_bytes()).ok();
+    let parsed = workspace
+        .parse_source(
+            &crag_graph_core::index::scripts::name_for_grammar(&edit.path, edit.other.as_bytes()),
+            edit.other.as_bytes(),
+        )
+        .ok();
     if file.is_none() && (parsed.is_none() || !edit.current.is_empty()) {
         return None;
     }

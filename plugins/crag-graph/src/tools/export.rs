@@ -131,7 +131,14 @@ fn rows_of_file(graph: &CallGraph, file: FileId, follow: Follow) -> Vec<Row> {
         let mut seen = FxHashSet::default();
         links.retain(|it| {
             it.state.is_live()
-                && seen.insert((it.line, it.kind, it.callee.clone(), it.binding, it.guards))
+                && seen.insert((
+                    it.line,
+                    it.kind,
+                    it.callee.clone(),
+                    it.binding,
+                    it.guards,
+                    it.resolution.as_ref().map(|it| it.functions.clone()),
+                ))
         });
         let is_function = graph.definition(function).kind == DefinitionKind::Function;
         is_function

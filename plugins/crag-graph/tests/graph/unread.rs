@@ -21,7 +21,7 @@ fn code_that_no_grammar_reads_is_found_with_its_reason() {
         ("page.jsp", "<% Page.title(); %>", "unknown ending .jsp"),
         ("entry.asm", "\u{feff}title:\r\n", "unknown ending .asm"),
         ("wide.vbs", "t\0i\0t\0l\0e\0", "unknown ending .vbs"),
-        ("bin/run", "#!/bin/sh\ntitle\n", "no ending"),
+        ("bin/run", "#!/usr/bin/tclsh\ntitle\n", "no ending"),
         ("Eigen/Core", "#ifndef CORE\nint x = title();\n", "no ending"),
         ("Rakefile", "title", "no ending"),
         ("version.h.in", "title();", "unknown ending .in"),

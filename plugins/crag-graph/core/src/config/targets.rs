@@ -37,7 +37,7 @@ const GO_ARCHITECTURES: [&str; 14] = [
 ];
 
 pub fn is_key(name: &str) -> bool {
-    matches!(name, "GOOS" | "GOARCH") || RUST_KEYS.contains(&name)
+    matches!(name, "GOOS" | "GOARCH" | "default_features") || RUST_KEYS.contains(&name)
 }
 
 /// Whether Rust's or Go's compiler sets this name by itself, from the target or the build profile.

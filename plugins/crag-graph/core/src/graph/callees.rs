@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use mortise_conditions::Cond;
-use mortise_cpp::Symbol;
 use mortise_frontend::UseKind;
 
 use super::chunks::Chunk;
@@ -67,11 +65,9 @@ impl CallGraph {
             if is_expanded { self.chunks_of(caller, Mode::Configured) } else { Vec::new() };
         let mut links = Vec::new();
         if chunks.is_empty() || dialect != Some(Dialect::C) {
-            let is_macro = |name, line| chunks.iter().any(|it| it.uses_macro(name, line));
-            links = self.written_links(caller, follow, &|usage, name| {
-                chunks.is_empty() || !is_macro(Symbol::new(name), usage.line)
-            });
-            links = links.into_iter().map(|link| dropping_unevaluated(link, &chunks)).collect();
+            links = self.written_links(caller, follow, &|_, _| true);
+
+            links = links.into_iter().filter_map(|link| self.after_macros(link, &chunks)).collect();
         }
         links.extend(
             chunks.iter().flat_map(|chunk| &chunk.links).filter(|it| it.caller == caller).cloned(),
@@ -203,11 +199,4 @@ impl CallGraph {
             unlinked
         })
     }
-}
-
-/// Marks a written call of C++ as inactive if a macro drops it.
-pub(super) fn dropping_unevaluated(link: Link, chunks: &[Rc<Chunk>]) -> Link {
-    let is_dropped =
-        |chunk: &Rc<Chunk>| chunk.not_calls.contains(&(Symbol::new(&*link.callee), link.line));
-    if chunks.iter().any(is_dropped) { link.requiring(Cond::False) } else { link }
 }

@@ -6,7 +6,6 @@ use mortise_conditions::Cond;
 use mortise_cpp::Symbol;
 use rustc_hash::FxHashSet;
 
-use super::callees::dropping_unevaluated;
 use super::chunks::{Chunk, ChunkId};
 use super::link::Binding;
 use super::sites::{Cause, Path, Site, Sites};
@@ -141,8 +140,7 @@ impl CallGraph {
             return Some(link);
         }
         let chunks = self.chunks_of(link.caller, Mode::Configured);
-        let is_macro = chunks.iter().any(|it| it.uses_macro(Symbol::new(&*link.callee), link.line));
-        (!is_macro).then(|| dropping_unevaluated(link, &chunks))
+        self.after_macros(link, &chunks)
     }
 
     /// Whether a macro's name is written on the link's line or shortly before.

@@ -14,6 +14,7 @@ use crate::gaps::Gap;
 use crate::index::postings::Used;
 use crate::index::{Definition, DefinitionKind, Dialect, FileId, UsageKind};
 use crate::preprocessor::Mode;
+use crate::preprocessor::State;
 
 /// The most chunks to cache.
 const MAX_CHUNKS: usize = 40_000;
@@ -31,14 +32,6 @@ pub struct Chunk {
     /// In C++, the written names that a macro consumes or drops, by line.
     pub not_calls: FxHashSet<(Symbol, u32)>,
     pub limit: Option<&'static str>,
-}
-
-impl Chunk {
-    pub fn uses_macro(&self, name: Symbol, line: u32) -> bool {
-        self.macro_uses
-            .iter()
-            .any(|it| (it.definition.name, it.site.line, it.within) == (name, line, None))
-    }
 }
 
 /// A use of a macro, which becomes a [`Link`] only if someone asks about that macro.
@@ -65,6 +58,30 @@ impl ChunkId {
 }
 
 impl CallGraph {
+    /// Drops a written call of C++ that is a macro's use, and makes one inactive that a macro
+    /// discards. A macro counts only if it is certain, or no function could take its place.
+    pub(super) fn after_macros(&self, link: Link, chunks: &[Rc<Chunk>]) -> Option<Link> {
+        let uses = chunks.iter().flat_map(|it| &it.macro_uses);
+        let names: Vec<Symbol> = uses
+            .filter(|it| it.site.line == link.line && it.within.is_none())
+            .map(|it| it.definition.name)
+            .collect();
+        let may_be_function = |name: &Symbol| {
+            !self.functions_named(name.as_str()).is_empty()
+                && self
+                    .macros_named(name.as_str())
+                    .iter()
+                    .all(|&it| self.state_of(it) != State::Active)
+        };
+        let name = Symbol::new(&*link.callee);
+        if link.resolution.is_some() && names.iter().any(may_be_function) {
+            return Some(link);
+        }
+        let is_dropped = chunks.iter().any(|it| it.not_calls.contains(&(name, link.line)));
+        (!names.contains(&name))
+            .then(|| if is_dropped { link.requiring(Cond::False) } else { link })
+    }
+
     /// The chunks that overlap some lines. There are none in a language without macros.
     pub(super) fn chunks_on(&self, file: FileId, first_line: u32, last_line: u32) -> Vec<ChunkId> {
         match self.index.head(file).dialect {

@@ -13,8 +13,7 @@ use crate::ports::Workspace;
 pub struct SourceText<'a> {
     workspace: &'a dyn Workspace,
     graph: &'a CallGraph,
-    /// `None` marks a file that cannot be read.
-    files: RefCell<FxHashMap<FileId, Option<String>>>,
+    files: RefCell<FxHashMap<FileId, String>>,
 }
 
 impl<'a> SourceText<'a> {
@@ -24,12 +23,22 @@ impl<'a> SourceText<'a> {
 
     /// Returns the definition's lines, without trailing whitespace.
     pub fn of(&self, id: FunctionId) -> Option<String> {
+        self.with_file(id.file, |content| {
+            self.lines_of(id, content).filter(|_| !content.is_empty())
+        })
+    }
+
+    /// A file that cannot be read is empty.
+    pub fn with_file<T>(&self, file: FileId, read: impl FnOnce(&str) -> T) -> T {
         let mut files = self.files.borrow_mut();
-        let content = files.entry(id.file).or_insert_with(|| {
-            let content = self.workspace.read(&self.graph.index.path(id.file)).ok()?;
-            Some(decode_source(&content).into_owned())
-        });
-        let (content, definition) = (content.as_ref()?, self.graph.definition(id));
+        read(files.entry(file).or_insert_with(|| {
+            let content = self.workspace.read(&self.graph.index.path(file)).unwrap_or_default();
+            decode_source(&content).into_owned()
+        }))
+    }
+
+    fn lines_of(&self, id: FunctionId, content: &str) -> Option<String> {
+        let definition = self.graph.definition(id);
         let before = definition.first_line.saturating_sub(1) as usize;
         let start = match before.checked_sub(1) {
             Some(skipped) => memchr::memchr_iter(b'\n', content.as_bytes()).nth(skipped)? + 1,

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::postings::{Aliased, Declared, Extends, Mentioned, Module};
 use super::scope::{CONSTRUCTOR, DEFAULT, Detail, Import, Reach, Role, Scope};
 use super::segment::{NameList, SegmentBuilder};
-use super::{Body, FileId, Text};
+use super::{Body, FileId, Text, route};
 use crate::languages::last_part;
 use crate::paths;
 use crate::ports::outline::{self, DefinitionKind as Kind, DependencyKind, Outline, Scoping};
@@ -32,12 +32,34 @@ pub fn scope(
             || (item.kind != Kind::Function && classes.contains(last_part(text(item.owner)))),
         within: item.within.checked_sub(1),
         value: keep(item.value),
+        parameters: Text::default(),
     };
-    let details = outline.definitions.iter().zip(1..).map(detail).collect();
+    let mut details: Vec<Detail> = outline.definitions.iter().zip(1..).map(detail).collect();
+    let (mut generics, mut prototypes) = (Vec::new(), Vec::new());
+    for mention in &outline.mentions {
+        let (Some(index), Some((mark @ ("@takes" | "@generic" | "@prototype"), _))) =
+            (mention.within.checked_sub(1), text(mention.qualifier).split_once(' '))
+        else {
+            continue;
+        };
+        let rest = unmarked(keep(mention.qualifier), mark);
+        match mark {
+            "@takes" => details[index as usize].parameters = rest,
+            "@generic" => generics.push((index, rest)),
+            _ => prototypes.push((index, rest)),
+        }
+    }
+    generics.sort_by_key(|it| it.0);
+    prototypes.sort_by_key(|it| it.0);
+    let routes = linked_routes(outline, texts).into_iter().map(|it| (it, keep(it))).collect();
     let imports = (outline.dependencies.iter())
         .filter(|item| matches!(item.kind, DependencyKind::Import | DependencyKind::Submodule));
     let functions = FunctionSpans::of(outline);
+    let owners = outline.mentions.iter().filter(|it| text(it.qualifier).starts_with("@imports "));
+    let owners: BTreeMap<u32, Text> =
+        owners.map(|it| (it.line, unmarked(keep(it.qualifier), "@imports"))).collect();
     let import = |item: &outline::Dependency| Import {
+        owner: owners.get(&item.line).copied().unwrap_or_default(),
         path: keep(item.path),
         name: keep(item.name),
         alias: keep(item.alias),
@@ -58,8 +80,36 @@ pub fn scope(
         ignores_case: scoping.ignores_case,
         details,
         imports: imports.map(import).collect(),
-        receivers: usages.iter().map(|usage| keep(usage.qualifier)).collect(),
+        qualifiers: usages.iter().map(|usage| keep(usage.qualifier)).collect(),
+        routes,
+        generics,
+        prototypes,
     }
+}
+
+/// What follows a mention's mark.
+fn unmarked(whole: Text, mark: &str) -> Text {
+    let skipped = mark.len() as u32 + 1;
+    Text { start: whole.start + skipped, length: whole.length - skipped }
+}
+
+/// The indexes of the strings that any route leads to, in order.
+fn linked_routes(outline: &Outline, texts: &[&str]) -> Vec<u32> {
+    let qualifiers = outline.usages.iter().chain(&outline.mentions).map(|it| it.qualifier);
+    let mut waiting: Vec<u32> =
+        qualifiers.chain(outline.definitions.iter().map(|it| it.value)).collect();
+    let (mut is_read, mut is_linked) = (vec![false; texts.len()], vec![false; texts.len()]);
+    while let Some(index) = waiting.pop() {
+        if !std::mem::replace(&mut is_read[index as usize], true) {
+            for link in
+                route::links(texts[index as usize]).filter(|&it| (it as usize) < texts.len())
+            {
+                is_linked[link as usize] = true;
+                waiting.push(link);
+            }
+        }
+    }
+    (0..).zip(is_linked).filter(|it| it.1).map(|it| it.0).collect()
 }
 
 /// The first line, index and last line of each function, sorted.
@@ -136,10 +186,18 @@ impl Poster<'_> {
         match detail.role {
             Role::Constructor => self.postings.post(CONSTRUCTOR, self.file, &declared),
             Role::Class | Role::Extension => {
-                for base in value.split(',').filter(|base| !base.is_empty()) {
-                    let base = scope.fold(last_part(base.trim().trim_end_matches("()")));
+                for base in route::bases(value) {
+                    let base = scope.fold(last_part(route::head(base)));
                     self.postings.post(&base, self.file, &Extends { index });
                 }
+            }
+            // It may hold a function that only following its value can find.
+            Role::Variable
+                if !value.ends_with("(new)")
+                    && (value.starts_with(['@', '#']) || value.ends_with(')'))
+                    && !value.contains("(new).@holding") =>
+            {
+                self.post_alias(route::VALUE, &name)
             }
             Role::Variable if !value.ends_with(')') => {
                 let own = scope.conventions().module_of(self.path);

@@ -16,6 +16,8 @@ use crate::ports::outline::{Outline, Usage, UsageKind};
 pub const TABLE: &str = "mentions";
 /// A route has this look-alike for a dot that is part of a name, as in R.
 const INNER_DOT: char = '\u{2024}';
+/// The arguments of a call that may have any.
+const UNKNOWN: &str = "*=";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Mentions {
@@ -46,9 +48,21 @@ pub struct Mention {
 impl Mentions {
     /// The route to the receiver, which is empty for a bare name, and the name.
     pub fn parts(&self, mention: &Mention) -> (&str, &str) {
+        let mut words = self.words(mention);
+        (words.next().unwrap_or_default(), words.next().unwrap_or_default())
+    }
+
+    /// The arguments of a call, in a language that has overloads.
+    pub fn arguments(&self, mention: &Mention) -> Option<&str> {
+        self.words(mention).nth(2)
+    }
+
+    fn words(&self, mention: &Mention) -> impl Iterator<Item = &str> {
         let Text { start, length } = mention.route;
-        let route = self.strings.get(start as usize..start.saturating_add(length) as usize);
-        route.and_then(|it| it.split_once(' ')).unwrap_or_default()
+        self.strings
+            .get(start as usize..start.saturating_add(length) as usize)
+            .unwrap_or_default()
+            .split(' ')
     }
 }
 
@@ -74,9 +88,10 @@ pub(super) fn encode(
     };
     let (mut mentions, mut kept) = (Mentions::default(), vec![None; texts.len()]);
     let within = |it: &Usage| it.within.checked_sub(1).unwrap_or(outline.definitions.len() as u32);
-    let keep = |strings: &mut String, receiver: &str, name: &str| {
+    let keep = |strings: &mut String, receiver: &str, name: &str, arguments: &str| {
         let start = strings.len() as u32;
         strings.extend([&*scope.fold(receiver), " ", &scope.fold(name).replace(INNER_DOT, ".")]);
+        strings.extend([" ", arguments].into_iter().filter(|_| arguments != UNKNOWN));
         Text { start, length: strings.len() as u32 - start }
     };
     for given in &outline.mentions {
@@ -92,9 +107,10 @@ pub(super) fn encode(
             }
             _ => continue,
         };
+        let (text, arguments) = text.split_once(' ').unwrap_or((text, UNKNOWN));
         let (receiver, name) = text.rsplit_once('.').unwrap_or(("", text));
         let route = *kept[given.qualifier as usize]
-            .get_or_insert_with(|| keep(&mut mentions.strings, receiver, name));
+            .get_or_insert_with(|| keep(&mut mentions.strings, receiver, name, arguments));
         mentions.all.push(Mention { kind, route, within: within(given), line, guard });
     }
     for given in outline.usages.iter().filter(|_| outline.mentions.is_empty()) {
@@ -104,6 +120,7 @@ pub(super) fn encode(
             &mut mentions.strings,
             texts[given.qualifier as usize],
             texts[given.name as usize],
+            UNKNOWN,
         );
         mentions.all.push(Mention {
             kind,

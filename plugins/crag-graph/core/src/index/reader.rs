@@ -44,6 +44,7 @@ pub struct IndexReader {
     // These are valid until the next commit.
     paths: Memo<FileId, Option<Rc<str>>>,
     ids: Memo<String, Option<FileId>>,
+    pub(super) packages: RefCell<Option<Rc<super::packages::Packages>>>,
     // These are valid until the build plan changes.
     summary: RefCell<Option<Rc<Summary>>>,
     listed: Memo<FileId, Option<Rc<Listed>>>,
@@ -111,6 +112,7 @@ impl IndexReader {
         if meta.generation != self.meta().generation {
             self.paths.clear();
             self.ids.clear();
+            self.packages.take();
         }
         if meta.plan_generation != self.meta().plan_generation {
             self.summary.take();

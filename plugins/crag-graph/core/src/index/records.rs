@@ -12,7 +12,7 @@ use crate::Result;
 use crate::ports::Tables;
 
 /// The version of the stored format. An index with any other version is rebuilt.
-const FORMAT: u8 = 9;
+const FORMAT: u8 = 10;
 
 pub type FileId = u32;
 /// A 1-based index into [`Head::guards`]. 0 means unconditional.

@@ -21,14 +21,21 @@ pub struct Scope {
     pub ignores_case: bool,
     /// One entry for each of the body's definitions.
     pub details: Vec<Detail>,
-    /// The route to the receiver of each of the body's usages.
-    pub receivers: Vec<Text>,
+    /// The qualifier of each of the body's usages.
+    pub qualifiers: Vec<Text>,
+    /// The routes that others link to, sorted by their index in the outline.
+    pub routes: Vec<(u32, Text)>,
+    /// Each type parameter, with the index of its definition, sorted by that.
+    pub generics: Vec<(u32, Text)>,
+    /// Each mention `@prototype`, with the index of its class, sorted by that.
+    pub prototypes: Vec<(u32, Text)>,
     pub imports: Vec<Import>,
 }
 
 impl Scope {
+    /// Languages of one ecosystem see each other's definitions.
     pub fn tag(&self) -> Tag {
-        languages::tag(&self.language)
+        self.conventions().ecosystem
     }
 
     pub fn conventions(&self) -> Conventions {
@@ -119,6 +126,8 @@ pub struct Detail {
     pub is_member: bool,
     pub within: Option<u32>,
     pub value: Text,
+    /// As the mention `@takes` lists them.
+    pub parameters: Text,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -128,6 +137,8 @@ pub struct Import {
     pub alias: Text,
     /// Whether `path` lists the places where a file may be.
     pub is_submodule: bool,
+    /// The namespace that it stands in, if each has its own imports.
+    pub owner: Text,
     pub within: Option<u32>,
     pub line: u32,
     pub guard: GuardId,

@@ -3,9 +3,11 @@
 use super::changes::{Changed, Changes, FileRole};
 use super::unread::{self, WordScan};
 use super::writer::{Unoutlined, Writer};
-use super::{Meta, Progress, build, generated, links, packages, put, retry};
+use super::{Meta, Progress, build, generated, links, packages, put, retry, scripts};
 use crate::ports::{FileEntry, ParsedFile, Workspace};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, paths};
+
+const MAX_SCRIPT_BYTES: u64 = 4 << 20;
 
 /// The options of one update.
 #[derive(Clone, Copy)]
@@ -52,7 +54,10 @@ pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta>
 
     let mut update = Update { workspace, writer, progress };
     for (count, (path, file)) in changes.others.iter().enumerate() {
-        update.add_other(file, unread_build_files.binary_search(path).is_ok());
+        match update.script(file) {
+            Some(parsed) => update.add_source(file, parsed),
+            None => update.add_other(file, unread_build_files.binary_search(path).is_ok()),
+        }
         update.end_step_if_full()?;
         if count % 1000 == 999 {
             workspace.progress(0, progress.total, "searching files that no grammar reads");
@@ -131,6 +136,25 @@ impl Update<'_> {
         });
     }
 
+    /// Outlines a file that has no ending, if its first line names a language that a grammar reads.
+    fn script(&self, file: &Changed) -> Option<ParsedFile> {
+        let FileEntry { path, size, stamp, .. } = &file.entry;
+        if file.role != FileRole::Unknown
+            || paths::file_name(path).contains('.')
+            || *size > MAX_SCRIPT_BYTES
+        {
+            return None;
+        }
+        let name = scripts::name_for_grammar(
+            path,
+            &self.workspace.read_start(path, scripts::FIRST_LINE_BYTES).ok()?,
+        );
+        let source = name
+            .contains('.')
+            .then(|| self.workspace.parse_source(&name, &self.workspace.read(path).ok()?).ok())??;
+        Some(ParsedFile { path: path.clone(), stamp: *stamp, outcome: Ok(source) })
+    }
+
     fn add_other(&mut self, file: &Changed, plan_lacks_it: bool) {
         let Changed { entry, old, role, skipped } = file;
         let path = &entry.path;
@@ -151,8 +175,8 @@ impl Update<'_> {
         if *role == FileRole::Listed && packages::is_manifest(path) {
             let content = self.workspace.read(path);
             found.is_failing |= content.as_ref().is_err_and(is_transient);
-            let roots = packages::roots(path, &content.unwrap_or_default());
-            self.writer.changes.push(put(packages::TABLE, path.as_bytes(), &roots));
+            let manifest = packages::read(path, &content.unwrap_or_default());
+            self.writer.changes.push(put(packages::TABLE, path.as_bytes(), &manifest));
         }
         self.writer.add_unoutlined(Unoutlined {
             is_listed: *role == FileRole::Listed,

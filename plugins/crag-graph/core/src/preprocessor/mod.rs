@@ -3,6 +3,7 @@
 //! Nothing is computed ahead of a query. A [`Preprocessor`] evaluates only the files and guards
 //! that an answer touches, and caches them, so switching configs needs no pass over the tree.
 
+mod cargo_features;
 mod causes;
 pub mod difference;
 mod enable;
@@ -107,6 +108,7 @@ pub struct Preprocessor {
     /// The compiler that the options of a kernel or an SDK describe.
     build_compiler: OnceCell<Option<Compiler>>,
     compilers: OnceCell<Vec<Compiler>>,
+    cargo_features: OnceCell<cargo_features::Enabled>,
     /// Whether any compiled source file, as opposed to a header, defines each name.
     includer_names: Memo<Rc<str>, bool>,
     /// The names of the files, other than headers, that something includes.

@@ -119,6 +119,9 @@ impl Preprocessor {
         name: &str,
         mode: Mode,
     ) -> Cases {
+        if mode == Mode::Configured && self.implies_feature(file, name) {
+            return vec![(Cond::True, Meaning::Object("1".into()))];
+        }
         let only = |meaning| vec![(Cond::True, meaning)];
         let is_configured = mode == Mode::Configured;
         let in_file = self.config.in_file(name).filter(|_| is_configured);

@@ -2,11 +2,12 @@
 //!
 //! The index posts each definition's terms. A search turns each word into a concept with several
 //! spellings (`query`), scores every definition in their postings (`matches`), and then loads the
-//! best to weigh what postings do not hold (`rescore`).
+//! best to weigh what postings do not hold (`rescore`). Last, `files` weighs the files that they are in.
 //!
-//! The weights are tuned on `tests/bench/questions/tuning.tsv`, with `./dev bench tuning`.
+//! `docs/benchmarks.md` says what the weights are tuned on.
 
 mod evidence;
+mod files;
 mod matches;
 mod prior;
 mod query;
@@ -76,6 +77,10 @@ pub fn rank(graph: &CallGraph, search: &Search) -> Ranking {
         let source = search.sources.of(found.function).unwrap_or_default();
         rescorer.score(found, &source) + prior::centrality(graph, found.function)
     });
+    files::weigh(graph, &mut rescorer, &search.sources, &mut shown[..to_read]);
+    rescore(graph, &mut shown[..to_read], |found| found.score);
+    files::spread(&mut shown[..to_read]);
+    rescore(graph, &mut shown[..to_read], |found| found.score);
     Ranking {
         shown: shown.iter().map(|found| found.function).collect(),
         hidden: hidden.iter().filter(|&&score| score >= cutoff).count(),

@@ -22,6 +22,9 @@ const MENTIONS_FOR_HALF: f32 = 0.5;
 /// A function needs one more mention for each this many words of its source.
 const WORDS_FOR_A_MENTION: f32 = 200.0;
 
+const MAX_FILE_WORDS: usize = 16_000;
+const FILE_WORDS_FOR_A_MENTION: f32 = 3000.0;
+
 pub struct Rescorer<'a> {
     graph: &'a CallGraph,
     query: &'a Query<'a>,
@@ -68,13 +71,7 @@ impl<'a> Rescorer<'a> {
     /// Inner comments and strings often use the words of a question. A long text needs more of
     /// them.
     fn read_source(&mut self, source: &str, evidence: &mut [Evidence]) {
-        let (mut counts, mut length) = (vec![0.0; evidence.len()], 0.0);
-        for word in words(source).take(MAX_SOURCE_WORDS) {
-            length += 1.0;
-            for &(concept, share) in self.spelled_by(word).unwrap_or_default() {
-                counts[concept] += share * share;
-            }
-        }
+        let (counts, length) = self.count(source, MAX_SOURCE_WORDS);
         let half = MENTIONS_FOR_HALF + length / WORDS_FOR_A_MENTION;
         for (evidence, count) in evidence.iter_mut().zip(counts) {
             evidence.add(Field::Source, count / (count + half));
@@ -107,7 +104,49 @@ impl<'a> Rescorer<'a> {
         Some(found.map_or(&[], Vec::as_slice))
     }
 
-    fn share_explained(&mut self, name: &str) -> f32 {
+    /// How much of the question a whole file has, and its number of words.
+    pub fn share_in_file(&mut self, text: &str) -> (f32, f32) {
+        let (counts, length) = self.count(text, MAX_FILE_WORDS);
+        let half = 1.0 + length / FILE_WORDS_FOR_A_MENTION;
+        (
+            counts
+                .iter()
+                .zip(&self.query.concepts)
+                .map(|(count, it)| it.weight * count / (count + half))
+                .sum(),
+            length,
+        )
+    }
+
+    /// How much of the question a name has.
+    pub fn share_in(&mut self, name: &str) -> f32 {
+        let mut evidence = self.count(name, usize::MAX).0;
+        for (share, concept) in evidence.iter_mut().zip(&self.query.concepts) {
+            if concept.word.len() >= 4 && name.to_lowercase().contains(&concept.word) {
+                *share = share.max(JOINED);
+            }
+        }
+        evidence
+            .iter()
+            .zip(&self.query.concepts)
+            .map(|(count, it)| it.weight * count.min(1.0))
+            .sum()
+    }
+
+    /// How often a text spells each concept, and its number of words.
+    fn count(&mut self, text: &str, most: usize) -> (Vec<f32>, f32) {
+        let (mut counts, mut length) = (vec![0.0; self.query.concepts.len()], 0.0);
+        for word in words(text).take(most) {
+            length += 1.0;
+            for &(concept, share) in self.spelled_by(word).unwrap_or_default() {
+                counts[concept] += share * share;
+            }
+        }
+        (counts, length)
+    }
+
+    /// How much of a name the question has.
+    pub fn share_explained(&mut self, name: &str) -> f32 {
         let concepts = &self.query.concepts;
         let (mut explained, mut count) = (0.0, 0.0f32);
         for spelled in words(name).filter_map(|word| self.spelled_by(word)) {

@@ -2,7 +2,11 @@
 
 mod answers;
 mod conditions;
+mod files;
+mod inference;
 mod others;
+mod overloads;
+mod projects;
 mod python;
 mod scripts;
 mod systems;

@@ -119,7 +119,7 @@ impl Run for Pool { fn run(&self) {} }
     .calls("twice", "Run.run@src/lib.rs|Pool.run@src/more.rs")
     .calls(
         "start",
-        "Pool.new@src/lib.rs unwrap Pool.drain@src/more.rs Run.twice@src/lib.rs Vec.get",
+        "Pool.new@src/lib.rs Result.unwrap Pool.drain@src/more.rs Run.twice@src/lib.rs Vec.get",
     );
 }
 

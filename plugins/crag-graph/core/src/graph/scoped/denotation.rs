@@ -45,14 +45,21 @@ impl CallGraph {
                 .collect();
             return Denotation { exact, dispatched, is_open: false };
         }
-        let (mut found, receivers) = (Denotation::default(), resolver.follow(site, receiver));
+        let (mut found, receivers) =
+            (Denotation::default(), resolver.concrete(resolver.follow(site, receiver)));
         for value in &receivers {
             let all = definitions(&resolver.naming().member(value, name));
             let exact = match value {
-                Value::Instance(class) => {
+                Value::Instance(class, _) => {
                     definitions(&resolver.naming().member(&Value::Type(*class), name))
                 }
                 _ => all.clone(),
+            };
+            // A member may also be one that the type only leads to.
+            let exact = if exact.is_empty() && !resolver.dereferenced(value, name).is_empty() {
+                all.clone()
+            } else {
+                exact
             };
             found.dispatched.extend(all.into_iter().filter(|it| !exact.contains(it)));
             found.exact.extend(exact);
@@ -60,6 +67,30 @@ impl CallGraph {
         found.is_open = found.exact.is_empty()
             && receivers.iter().any(|it| resolver.may_have_any_member(site, receiver, it));
         found
+    }
+
+    /// Drops the overloads that a call with these arguments does not mean.
+    pub(in crate::graph) fn keep_called(
+        &self,
+        denotation: &mut Denotation,
+        site: Enclosing,
+        arguments: &str,
+    ) {
+        let (resolver, all) =
+            (self.resolver(), denotation.exact.iter().chain(&denotation.dispatched));
+        let mut kept: Vec<Value> = all
+            .map(|&it| {
+                if resolver.detail(it).role.is_function() {
+                    Value::Function(it)
+                } else {
+                    Value::Variable(it)
+                }
+            })
+            .collect();
+        resolver.keep_overloads(&mut kept, None, &super::calls::Call::new(site, arguments));
+        let kept = definitions(&kept);
+        denotation.exact.retain(|it| kept.contains(it));
+        denotation.dispatched.retain(|it| kept.contains(it));
     }
 
     pub(in crate::graph) fn imported_definitions(&self, file: FileId, import: u32) -> Vec<Id> {
@@ -118,10 +149,6 @@ impl CallGraph {
 }
 
 impl Resolver<'_> {
-    fn naming(self) -> Self {
-        Self { is_naming: true, ..self }
-    }
-
     fn may_have_any_member(self, site: Enclosing, route: &str, receiver: &Value) -> bool {
         // A variable of which nothing is known looks like a name from outside the tree.
         let starts_at_variable = || {
@@ -133,7 +160,7 @@ impl Resolver<'_> {
         };
         match receiver {
             Value::Unknown => true,
-            Value::Instance(class) => {
+            Value::Instance(class, _) => {
                 !self.has_outside_base(*class)
                     || !self.symbols(site.file).conventions.is_structural && route != "@self"
             }
@@ -147,6 +174,7 @@ impl Resolver<'_> {
             Value::Type(class) => ["const", "let", "var"]
                 .iter()
                 .any(|it| self.symbols(class.file).signature_has(*class, it)),
+            Value::Literal(..) => true,
             Value::Local(..) => route.starts_with('@') || starts_at_variable(),
             _ => false,
         }

@@ -3,20 +3,40 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::calls::CALL_METHODS;
+use super::flow::{MAX_HOPS, Site};
 use super::foreign::{HELPER_PREFIX, RUST};
-use super::resolution::{BASE_CLASS, OWN_CLASS};
-use super::{Certainty, Id, Name, Resolver};
+use super::resolution::{BASE_CLASS, OWN_CLASS, is_operator};
+use super::{Certainty, Id, Name, Resolution, Resolver};
 use crate::graph::{CallGraph, Link, LinkKind, Selection};
 use crate::index::postings::{Aliased, Declared, Mentioned};
+use crate::index::route::{IMPLICIT, Qualifier, VALUE};
 use crate::index::scope::{CONSTRUCTOR, DEFAULT, Role};
 use crate::index::{DefinitionKind, FileId, UsageKind};
 use crate::languages::{Conventions, ends_with_parts};
 
+/// In a larger tree, calls of values are searched for only in the files that name the function.
+const MAX_VALUE_FILES: usize = 2_000;
+
+/// For each function, the calls that reach it through a value and do not name it.
+pub type ValueCalls = FxHashMap<Id, Vec<Site>>;
+
+/// A guess as a call on an unknown receiver, if it passes over one of these methods.
+fn as_unlikely(link: Link, methods: &FxHashSet<&Id>) -> Option<Link> {
+    let functions = link.resolution.as_ref()?.unlikely.clone();
+    let resolution = Resolution { functions, certainty: Certainty::Open, ..Resolution::default() };
+    resolution.functions.iter().any(|it| methods.contains(it)).then(|| Link {
+        kind: LinkKind::Indirect,
+        resolution: Some(Rc::new(resolution)),
+        ..link
+    })
+}
+
 impl CallGraph {
     pub(super) fn resolver(&self) -> Resolver<'_> {
-        Resolver { graph: self, is_naming: false }
+        Resolver { graph: self, is_naming: false, hops: MAX_HOPS }
     }
 
     /// Makes the link for one usage. Returns `None` if it has none, or only an indirect one that is
@@ -29,12 +49,22 @@ impl CallGraph {
     ) -> Option<Link> {
         let (resolver, body) = (self.resolver(), self.index.body(file));
         let usage = &body.usages[index];
-        let has_receiver = body.scope.as_ref()?.receivers.get(index)?.length > 0;
+        let qualifier = Qualifier::of(body.text(*body.scope.as_ref()?.qualifiers.get(index)?));
+        let has_receiver = !qualifier.receiver.is_empty();
         let is_reference = usage.kind == UsageKind::Reference;
         if usage.kind == UsageKind::Macro || (is_reference && !indirect && !has_receiver) {
             return None;
         }
         let resolution = resolver.resolution(file, index);
+        // These are no calls, or none that could be named, unless they lead into the tree.
+        let is_unwritten = body.text(usage.name) == VALUE
+            || is_operator(body.text(usage.name))
+            || qualifier.local == IMPLICIT;
+        if is_unwritten
+            && (resolution.functions.is_empty() || resolution.certainty != Certainty::Resolved)
+        {
+            return None;
+        }
         let is_open = resolution.certainty == Certainty::Open;
         let first = resolution.functions.first().copied().filter(|_| !is_open);
         let kind = match first {
@@ -79,18 +109,37 @@ impl CallGraph {
             let meant = self.targets(link);
             meant.iter().chain(&resolution.classes).any(|function| selected.contains(function))
         };
-        let mut links = Vec::new();
+        let (resolver, mut sites) = (self.resolver(), Vec::new());
         for (file, names) in self.mentions(selection) {
-            let body = self.index.body(file);
-            let Some(scope) = &body.scope else { continue };
-            for (index, usage) in body.usages.iter().enumerate() {
-                let name = scope.fold(body.text(usage.name));
-                if names.contains(&*name) {
-                    links.extend(self.scoped_link(file, index, indirect).filter(is_meant));
-                }
-            }
+            let symbols = resolver.symbols(file);
+            sites.extend(
+                names.iter().flat_map(|it| symbols.usages_named(it)).map(|index| (file, index)),
+            );
         }
-        links
+        let referring: Vec<FileId> = sites
+            .iter()
+            .filter(|(file, index)| {
+                self.index.body(*file).usages[*index].kind == UsageKind::Reference
+            })
+            .map(|it| it.0)
+            .collect();
+        for &function in selection.functions.iter().filter(|it| self.index.head(it.file).has_scope)
+        {
+            sites.extend(resolver.calls_as_value(function, &referring));
+        }
+        sites.sort_unstable();
+        sites.dedup();
+        sites
+            .into_iter()
+            .filter_map(|(file, index)| self.scoped_link(file, index, indirect))
+            .filter_map(|link| {
+                if is_meant(&link) {
+                    Some(link)
+                } else {
+                    as_unlikely(link, &selected).filter(|_| indirect)
+                }
+            })
+            .collect()
     }
 
     /// The files that may call the selection, each with the names that it would use.
@@ -181,8 +230,65 @@ impl Resolver<'_> {
         names
     }
 
+    /// The calls that may reach a function through a value. `referring` are the files that use its name as one.
+    fn calls_as_value(self, function: Id, referring: &[FileId]) -> Vec<Site> {
+        let symbols = self.symbols(function.file);
+        let (detail, definition) = (symbols.detail(function), symbols.definition(function));
+        let is_unnamed = detail.within.is_some()
+            || symbols.owner(function).contains('<')
+            || CALL_METHODS.contains(&&*symbols.name(function));
+        let is_class = matches!(detail.role, Role::Constructor | Role::Class);
+        // A decorator is given the function that it stands before.
+        let is_decorated =
+            definition.first_line < definition.line && !symbols.conventions.has_overloads;
+        let is_in_table = detail.is_member
+            && self
+                .class_of(function)
+                .iter()
+                .any(|&it| self.symbols(it.file).signature_has(it, "const"));
+        if referring.is_empty()
+            && !(is_unnamed
+                || is_decorated
+                || is_in_table
+                || (is_class && !symbols.conventions.has_overloads))
+        {
+            return Vec::new();
+        }
+        let search = |is_wanted: &dyn Fn(FileId) -> bool| {
+            let mut calls = ValueCalls::default();
+            for name in self.graph.names_for(vec![VALUE.into()]) {
+                for &(file, _) in self
+                    .graph
+                    .index
+                    .postings::<Mentioned>(&name)
+                    .iter()
+                    .filter(|it| it.1.ecosystem == symbols.language && is_wanted(it.0))
+                {
+                    let there = self.symbols(file);
+                    for index in there
+                        .usages_named(&name)
+                        .filter(|&it| there.body.usages[it].kind != UsageKind::Reference)
+                    {
+                        let resolution = self.resolution(file, index);
+                        resolution
+                            .functions
+                            .iter()
+                            .chain(&resolution.classes)
+                            .for_each(|&it| calls.entry(it).or_default().push((file, index)));
+                    }
+                }
+            }
+            Rc::new(calls)
+        };
+        let calls = match self.graph.index.postings::<Mentioned>(VALUE).len() <= MAX_VALUE_FILES {
+            true => self.graph.scoped.value_calls.get_or(symbols.language, || search(&|_| true)),
+            false => search(&|it| it == function.file || referring.contains(&it)),
+        };
+        calls.get(&function).cloned().unwrap_or_default()
+    }
+
     /// The names by which a function may be called, not counting aliases.
-    fn call_names(self, function: Id) -> Vec<Name> {
+    pub(super) fn call_names(self, function: Id) -> Vec<Name> {
         let (symbols, mut names) = (self.symbols(function.file), self.own_names(function));
         if matches!(symbols.detail(function).role, Role::Constructor | Role::Class) {
             let classes = self.own_classes(function);

@@ -1,27 +1,35 @@
 //! Resolves names in languages with scopes, imports and types, which is every language but C.
 //!
 //! A grammar describes each receiver as a route, such as `@self.pool.get()`. `routes` evaluates
-//! that to a [`Value`], using `names`, `modules` and `types` for the steps. `guesses` handles the
-//! rest.
+//! that to a [`Value`], using `names`, `modules` and `types` for its names, `calls` for its calls and
+//! `elements` for its other steps. `guesses` handles the rest.
 
+mod calls;
 mod denotation;
+mod elements;
+mod flow;
 mod foreign;
+mod generics;
 mod guesses;
+mod library;
 mod links;
 mod modules;
 mod names;
+mod overloads;
+mod prototypes;
 mod resolution;
 mod routes;
 mod symbols;
 mod types;
+mod value;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::{CallGraph, FunctionId};
 use crate::gaps::Gap;
 use crate::index::FileId;
-use crate::index::packages::Root;
+
 use crate::index::postings::Declared;
 use crate::index::scope::{Detail, Role};
 use crate::languages::Tag;
@@ -29,9 +37,10 @@ use crate::memo::Memo;
 pub use denotation::Denotation;
 pub use resolution::{Certainty, Resolution};
 use symbols::Symbols;
+use value::Value;
 
 /// The deepest that subqueries may nest.
-const MAX_DEPTH: u32 = 48;
+const MAX_DEPTH: u32 = 80;
 const MAX_ANSWERS: usize = 300_000;
 const MAX_SYMBOL_TABLES: usize = 2048;
 
@@ -39,51 +48,27 @@ type Name = Rc<str>;
 /// Identifies any definition, not only a function.
 type Id = FunctionId;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Value {
-    Function(Id),
-    Type(Id),
-    /// A variable itself, which only a naming [`Resolver`] gives.
-    Variable(Id),
-    /// An instance of this class or of a subclass.
-    Instance(Id),
-    /// The base classes of this class, as in `super`.
-    Super(Id),
-    /// The files of an ecosystem that have this path, without an extension.
-    Module(Tag, Name),
-    /// The definitions in one file that have this owner. An empty owner is the top level.
-    Local(FileId, Name),
-    /// The definitions in any file of a language that have this owner. There may be none.
-    Global(Tag, Name),
-    /// Something from outside the tree.
-    Outside(Tag, Name),
-    /// An instance of a type from outside the tree.
-    Foreign(Tag, Name),
-    Unknown,
-}
-
-impl Value {
-    fn as_type(&self) -> Option<Id> {
-        if let Self::Type(class) = self { Some(*class) } else { None }
-    }
-}
-
 /// The definition that encloses a use, from which names are looked up.
 type Enclosing = Id;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Subquery {
     ValueOf(Id),
+    Route(Enclosing, u32),
+    Passed(Id, u32),
+    Bases(Id),
     Imported(FileId, u32),
-    Starred(FileId, Name),
+    Starred(FileId, Name, Name),
     Anywhere { from: FileId, namespace: Name, name: Name },
     Member(Value, Name),
     ClassOf(Id),
     Ancestors(Id),
     Descendants(Id),
     Implementers(Id),
-    Naming(Box<Subquery>),
 }
+
+/// A subquery, whether it is naming, and the hops that are left.
+type Key = (Subquery, bool, u8);
 
 /// Marks a result that depends on no subquery that is still running.
 const SETTLED: u32 = u32::MAX;
@@ -92,14 +77,16 @@ const SETTLED: u32 = u32::MAX;
 pub struct Caches {
     /// Each result, with the depth of the outermost running subquery that it depends on, and
     /// whether it hit [`MAX_DEPTH`].
-    answers: Memo<Subquery, (Vec<Value>, u32, bool)>,
+    answers: Memo<Key, (Vec<Value>, u32, bool)>,
     hit_limit: Cell<bool>,
-    provisional: RefCell<Vec<Subquery>>,
+    provisional: RefCell<Vec<Key>>,
     depth: Cell<u32>,
     depends_on: Cell<u32>,
     symbols: Memo<FileId, Rc<Symbols>>,
     same_name: Memo<(Tag, Name), Rc<[guesses::Method]>>,
-    roots: OnceCell<Vec<Root>>,
+
+    call_sites: Memo<Id, Rc<[flow::Site]>>,
+    value_calls: Memo<Tag, Rc<links::ValueCalls>>,
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +94,8 @@ struct Resolver<'v> {
     graph: &'v CallGraph,
     /// Whether a variable stands for itself, and not for what it holds.
     is_naming: bool,
+    /// Through how many more calls an argument is followed.
+    hops: u8,
 }
 
 impl Resolver<'_> {
@@ -115,7 +104,15 @@ impl Resolver<'_> {
     /// of queries.
     fn memoized(self, subquery: Subquery, answer: impl FnOnce() -> Vec<Value>) -> Vec<Value> {
         let Caches { answers, provisional, depth, depends_on, hit_limit, .. } = &self.graph.scoped;
-        let subquery = if self.is_naming { Subquery::Naming(Box::new(subquery)) } else { subquery };
+        let is_structure = matches!(
+            subquery,
+            Subquery::ClassOf(_)
+                | Subquery::Bases(_)
+                | Subquery::Ancestors(_)
+                | Subquery::Descendants(_)
+                | Subquery::Implementers(_)
+        );
+        let subquery = (subquery, self.is_naming, if is_structure { 0 } else { self.hops });
         let own_depth = depth.get();
         if own_depth == 0 {
             answers.limit(MAX_ANSWERS);
@@ -124,7 +121,7 @@ impl Resolver<'_> {
         if let Some((values, open, had_hit_limit)) = answers.get(&subquery).or_else(too_deep) {
             if had_hit_limit {
                 hit_limit.set(true);
-                let limit = "a name leads through more than 48 imports, aliases or base classes";
+                let limit = "a name leads through more than 80 imports, variables or base classes";
                 self.graph.index.gaps.report(Gap::Limit(limit));
             }
             depends_on.set(depends_on.get().min(open));
@@ -164,6 +161,15 @@ impl Resolver<'_> {
     /// The steps on the way to a name need values.
     fn for_values(self) -> Self {
         Self { is_naming: false, ..self }
+    }
+
+    fn naming(self) -> Self {
+        Self { is_naming: true, ..self }
+    }
+
+    /// The hierarchy of classes does not depend on what calls pass.
+    fn without_flow(self) -> Self {
+        Self { hops: 0, is_naming: false, ..self }
     }
 
     /// The definitions of a name in one language that pass a test.

@@ -2,17 +2,22 @@
 
 use super::{Name, Resolver, Subquery, Value, chain, gather, keep_best, or_else, prefer};
 use crate::index::FileId;
-use crate::index::packages::{self, Root};
+use crate::index::packages::Root;
 use crate::index::postings::Module;
 use crate::index::scope::{DEFAULT, Import, Reach};
 use crate::languages::{self, Conventions, Lookup, Tag, parent_part};
 use crate::paths;
 
 impl<'v> Resolver<'v> {
-    /// What the imports of one function, or of the whole file, bind to a name.
-    pub(super) fn imported_as(self, file: FileId, within: Option<u32>, name: &str) -> Vec<Value> {
+    /// What the imports of one function, or else of one namespace, bind to a name.
+    pub(super) fn imported_as(
+        self,
+        file: FileId,
+        (within, owner): (Option<u32>, &str),
+        name: &str,
+    ) -> Vec<Value> {
         let symbols = self.symbols(file);
-        let mut indexes = symbols.imports_of(name).to_vec();
+        let mut indexes = symbols.imports_in(owner, symbols.imports_of(name));
         indexes.retain(|&index| symbols.scope().imports[index as usize].within == within);
         gather(self.live_imports(file, &indexes), |index| self.imported(file, index))
     }
@@ -32,7 +37,8 @@ impl<'v> Resolver<'v> {
         self.memoized(Subquery::Imported(file, index), || {
             let symbols = self.symbols(file);
             let (scope, body) = (symbols.scope(), &symbols.body);
-            let Import { path, name, alias, is_submodule, .. } = scope.imports[index as usize];
+            let Import { path, name, alias, is_submodule, owner, within, .. } =
+                scope.imports[index as usize];
             let (path, name) = (body.text(path), &*scope.fold(body.text(name)));
             if is_submodule {
                 let from = self.graph.index.path(file);
@@ -42,7 +48,10 @@ impl<'v> Resolver<'v> {
                 let found = places.find_map(|place| self.graph.index.file_at(&place));
                 return Vec::from_iter(found.map(top_of));
             }
-            let modules = self.for_values().modules_at(file, path, name);
+            let namespace = within.map_or(body.text(owner).into(), |index| {
+                symbols.namespace(super::Id { file, index })
+            });
+            let modules = self.for_values().modules_at((file, &namespace), path, name);
             match name {
                 // `import a.b` binds `a`.
                 "" => gather(modules, |module| {
@@ -52,13 +61,13 @@ impl<'v> Resolver<'v> {
                 DEFAULT => gather(modules, |module| {
                     or_else(self.member(&module, DEFAULT), || vec![module])
                 }),
-                _ => gather(&modules, |module| self.step(module, name, false)),
+                _ => gather(&modules, |module| self.step(module, name)),
             }
         })
     }
 
     /// Resolves an import's path to modules. `name` is the item that is being imported.
-    fn modules_at(self, file: FileId, path: &str, name: &str) -> Vec<Value> {
+    fn modules_at(self, (file, namespace): (FileId, &str), path: &str, name: &str) -> Vec<Value> {
         let (symbols, from) = (self.symbols(file), self.graph.index.path(file));
         let conventions = &symbols.conventions;
         let module = |stem: &str| Value::Module(conventions.ecosystem, stem.into());
@@ -66,17 +75,21 @@ impl<'v> Resolver<'v> {
         let walk = |start: Vec<Value>| {
             let parts = rest.split('/').filter(|part| !part.is_empty());
             parts.fold(start, |values, part| {
-                gather(&values, |it| self.step(it, &symbols.scope().fold(part), false))
+                gather(&values, |it| self.step(it, &symbols.scope().fold(part)))
             })
         };
         if matches!(first, "." | "..") {
             let joined = paths::join_in_tree(paths::directory(&from), path);
-            return vec![joined.map_or(Value::Unknown, |it| module(conventions.module_named(&it)))];
+            let stem = |it: String| {
+                self.existing_module(conventions, &it)
+                    .unwrap_or(conventions.module_named(&it).to_owned())
+            };
+            return vec![joined.map_or(Value::Unknown, |it| module(&stem(it)))];
         }
         let undefined = |name: &str| vec![self.undefined(file, &symbols.scope().fold(name))];
         let stems = match conventions.lookup {
             Lookup::Members => {
-                let start = self.in_namespace(file, "", first);
+                let start = self.in_namespace(file, namespace, first);
                 return walk(or_else(start, || undefined(first)));
             }
             Lookup::Manifest => Vec::from_iter(self.by_manifest(&from, conventions, path)),
@@ -101,13 +114,9 @@ impl<'v> Resolver<'v> {
         })
     }
 
-    fn roots(self, ecosystem: Tag) -> impl Iterator<Item = &'v Root> {
-        let roots = self.graph.scoped.roots.get_or_init(|| self.graph.index.read(packages::all));
-        roots.iter().filter(move |root| root.ecosystem == ecosystem)
-    }
-
     fn by_manifest(self, from: &str, conventions: &Conventions, path: &str) -> Option<String> {
-        let mut roots: Vec<&Root> = (self.roots(conventions.ecosystem))
+        let packages = self.graph.index.packages();
+        let mut roots: Vec<&Root> = (packages.roots_in(conventions.ecosystem))
             .filter(|root| {
                 paths::is_within(from, &root.used_in) && paths::is_within(path, &root.name)
             })
@@ -124,12 +133,25 @@ impl<'v> Resolver<'v> {
             .filter_map(|root| paths::join_in_tree(&root.target, &path[root.name.len()..]));
         // Without a manifest, the import's prefix is unknown, so try each of its suffixes as a
         // directory.
-        let has_none =
-            conventions.is_by_directory && self.roots(conventions.ecosystem).next().is_none();
+        let has_none = conventions.is_by_directory
+            && packages.roots_in(conventions.ecosystem).next().is_none();
         let tails = path.match_indices('/').filter(|_| has_none && path.contains('.'));
         (named.chain(tails.map(|(at, _)| path[at + 1..].to_owned())))
-            .map(|place| conventions.module_named(&place).to_owned())
-            .find(|stem| !self.files_of(conventions.ecosystem, stem).is_empty())
+            .find_map(|place| self.existing_module(conventions, &place))
+    }
+
+    /// The module at a path, or else the source that a compiler makes it from.
+    fn existing_module(self, conventions: &Conventions, place: &str) -> Option<String> {
+        let packages = self.graph.index.packages();
+        let outputs = packages.outputs.iter().filter(|it| paths::is_within(place, &it.0));
+        let sources = outputs.filter_map(|(output, source)| {
+            paths::join_in_tree(source, &format!(".{}", &place[output.len()..]))
+        });
+        let mut stems = [place.to_owned()]
+            .into_iter()
+            .chain(sources)
+            .map(|it| conventions.module_named(&it).to_owned());
+        stems.find(|stem| !self.files_of(conventions.ecosystem, stem).is_empty())
     }
 
     /// The nearest modules whose paths end as the import does.
@@ -208,7 +230,7 @@ impl<'v> Resolver<'v> {
         namespace: &str,
         name: &str,
     ) -> Option<Vec<Value>> {
-        let mut outward = chain(Some(file), |inner| self.parent_module(inner));
+        let outward = chain(Some(file), |inner| self.parent_module(inner));
         let inline =
             languages::outward_parts(namespace).find(|it| !super::routes::is_type_name(it));
         Some(match (name.trim_start_matches('@'), inline) {
@@ -216,7 +238,10 @@ impl<'v> Resolver<'v> {
             ("root", _) if !name.starts_with('@') => return None,
             ("root" | "crate", _) => Vec::from_iter(outward.last().map(top_of)),
             ("super", Some(inline)) => vec![Value::Local(file, parent_part(inline).into())],
-            ("super", None) => Vec::from_iter(outward.nth(1).map(top_of)),
+            ("super", None) => Vec::from_iter(
+                self.parent_module(file)
+                    .map(|it| Value::Local(it, self.declaring_namespace(file, it))),
+            ),
             _ => return None,
         })
     }
@@ -225,9 +250,14 @@ impl<'v> Resolver<'v> {
     pub(super) fn package_named(self, file: FileId, name: &str) -> Vec<Value> {
         let (conventions, from) = (self.symbols(file).conventions, self.graph.index.path(file));
         or_else(self.submodule(file, name), || {
-            let mut roots: Vec<&Root> =
-                self.roots(conventions.ecosystem).filter(|root| root.name == name).collect();
-            keep_best(&mut roots, |root| paths::shared_depth(&from, &root.target));
+            let packages = self.graph.index.packages();
+            let mut roots: Vec<&Root> = packages
+                .roots_in(conventions.ecosystem)
+                .filter(|root| root.name == name && paths::is_within(&from, &root.used_in))
+                .collect();
+            keep_best(&mut roots, |root| {
+                (root.used_in.len(), paths::shared_depth(&from, &root.target))
+            });
             let files = |root: &Root| {
                 self.files_of(conventions.ecosystem, conventions.module_named(&root.target))
             };
@@ -235,6 +265,17 @@ impl<'v> Resolver<'v> {
             prefer(&mut tops, |&top| !self.graph.index.path(top).ends_with("main.rs"));
             tops.into_iter().map(top_of).collect()
         })
+    }
+
+    /// The inline module of `parent` that declares a file as its submodule.
+    fn declaring_namespace(self, file: FileId, parent: FileId) -> Name {
+        let (symbols, line) = (
+            self.symbols(parent),
+            self.graph.preprocessor.inclusions(file).first().map(|it| it.line),
+        );
+        let declaration =
+            symbols.scope().imports.iter().find(|it| it.is_submodule && Some(it.line) == line);
+        declaration.map_or("", |it| symbols.body.text(it.owner)).into()
     }
 
     fn parent_module(self, file: FileId) -> Option<FileId> {

@@ -1,6 +1,7 @@
 //! One file's definitions and imports, by name.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,7 +10,7 @@ use super::Id;
 use crate::index::scope::{CONSTRUCTOR, Detail, Reach, Role, Scope};
 
 use crate::index::{Body, Definition, FileId};
-use crate::languages::{Conventions, Tag, last_part, outward_parts};
+use crate::languages::{Conventions, Lookup, Tag, last_part, outward_parts};
 
 type ByName = FxHashMap<Box<str>, Vec<u32>>;
 
@@ -25,6 +26,7 @@ pub struct Symbols {
     pub stars: Vec<u32>,
     /// Every owner in the file, and every prefix of one.
     owners: FxHashSet<Box<str>>,
+    usages: OnceCell<ByName>,
 }
 
 static NO_SCOPE: Scope = Scope {
@@ -33,7 +35,10 @@ static NO_SCOPE: Scope = Scope {
     has_implicit_self: false,
     ignores_case: false,
     details: Vec::new(),
-    receivers: Vec::new(),
+    qualifiers: Vec::new(),
+    routes: Vec::new(),
+    generics: Vec::new(),
+    prototypes: Vec::new(),
     imports: Vec::new(),
 };
 
@@ -54,6 +59,7 @@ impl Symbols {
             }
         }
         for (index, import) in (0..).zip(&scope.imports) {
+            owners.extend(outward_parts(body.text(import.owner)).map(Box::from));
             match body.text(import.alias).split('.').next().unwrap_or_default() {
                 "" | "*" if body.text(import.name) == "*" => stars.push(index),
                 "" => {}
@@ -61,7 +67,17 @@ impl Symbols {
             }
         }
         let (language, conventions) = (scope.tag(), scope.conventions());
-        Self { file, body, language, conventions, definitions, imports, stars, owners }
+        Self {
+            file,
+            body,
+            language,
+            conventions,
+            definitions,
+            imports,
+            stars,
+            owners,
+            usages: OnceCell::new(),
+        }
     }
 
     pub fn scope(&self) -> &Scope {
@@ -75,6 +91,22 @@ impl Symbols {
 
     pub fn imports_of(&self, name: &str) -> &[u32] {
         self.imports.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The imports among these that stand in a namespace. Only Rust's modules keep theirs apart.
+    pub fn imports_in(&self, owner: &str, indexes: &[u32]) -> Vec<u32> {
+        let is_there = |&it: &u32| {
+            self.conventions.lookup != Lookup::Members
+                || self.body.text(self.scope().imports[it as usize].owner) == owner
+        };
+        indexes.iter().copied().filter(is_there).collect()
+    }
+
+    /// The namespaces that the wildcard imports name.
+    pub fn opened(&self) -> impl Iterator<Item = String> {
+        self.stars
+            .iter()
+            .map(|&it| self.body.text(self.scope().imports[it as usize].path).replace('/', "."))
     }
 
     pub fn has_owner(&self, owner: &str) -> bool {
@@ -102,29 +134,66 @@ impl Symbols {
         self.scope().fold(self.body.text(self.detail(id).value))
     }
 
-    pub fn signature_has(&self, id: Id, word: &str) -> bool {
-        self.body.text(self.definition(id).signature).split([' ', '{']).any(|part| part == word)
+    /// The route that a link names.
+    pub fn linked(&self, index: u32) -> Cow<'_, str> {
+        let routes = &self.scope().routes;
+        let found =
+            routes.binary_search_by_key(&index, |it| it.0).map(|at| self.body.text(routes[at].1));
+        self.scope().fold(found.unwrap_or("?"))
     }
 
-    /// How many parameters a function has, as far as its signature is kept.
-    pub fn arity(&self, id: Id) -> usize {
-        let (signature, name) = (
-            self.body.text(self.definition(id).signature),
-            self.body.text(self.definition(id).name),
-        );
-        let rest =
-            signature.find(&format!("{name}(")).map_or("", |at| &signature[at + name.len()..]);
-        let (mut depth, mut commas) = (0, 0);
-        for letter in rest.chars() {
-            match letter {
-                '(' | '[' | '{' => depth += 1,
-                ')' if depth == 1 => break,
-                ')' | ']' | '}' => depth -= 1,
-                ',' if depth == 1 => commas += 1,
-                _ => {}
+    pub fn parameters(&self, id: Id) -> Cow<'_, str> {
+        self.scope().fold(self.body.text(self.detail(id).parameters))
+    }
+
+    /// The names of a definition's type parameters.
+    pub fn generics(&self, id: Id) -> impl Iterator<Item = Cow<'_, str>> {
+        let all = &self.scope().generics;
+        let own = all[all.partition_point(|it| it.0 < id.index)..]
+            .iter()
+            .take_while(move |it| it.0 == id.index);
+        own.map(|it| self.scope().fold(self.body.text(it.1)))
+    }
+
+    pub fn has_declared_result(&self, function: Id) -> bool {
+        self.route(function).ends_with("(new)")
+            && !self.conventions.index_names.contains(&"__init__")
+    }
+
+    pub fn qualifier(&self, usage: usize) -> Cow<'_, str> {
+        self.scope()
+            .fold(self.body.text(self.scope().qualifiers.get(usage).copied().unwrap_or_default()))
+    }
+
+    /// The indexes of the usages that have a name.
+    pub fn usages_named(&self, name: &str) -> impl Iterator<Item = usize> {
+        let usages = self.usages.get_or_init(|| {
+            let mut usages = ByName::default();
+            for (index, usage) in (0..).zip(&self.body.usages) {
+                let name = self.scope().fold(self.body.text(usage.name));
+                match usages.get_mut(&*name) {
+                    Some(all) => all.push(index),
+                    None => _ = usages.insert(name.into(), vec![index]),
+                }
             }
-        }
-        if rest.starts_with("()") { 0 } else { commas + 1 }
+            usages
+        });
+        usages.get(name).into_iter().flatten().map(|&it| it as usize)
+    }
+
+    /// The route to the type of Rust's `impl super::Pool`, if it is written with a path.
+    pub fn written_path(&self, extension: Id) -> Option<String> {
+        let (signature, name) =
+            (self.body.text(self.definition(extension).signature), self.name(extension));
+        let target = signature.rsplit(" for ").next()?;
+        let mut paths = target.split(|it: char| !it.is_alphanumeric() && it != '_' && it != ':');
+        paths
+            .find(|it| it.strip_suffix(&*name).is_some_and(|it| it.ends_with("::")))
+            .map(|it| it.replace("::", "."))
+    }
+
+    pub fn signature_has(&self, id: Id, word: &str) -> bool {
+        self.body.text(self.definition(id).signature).split([' ', '{']).any(|part| part == word)
     }
 
     /// A definition, and then the functions around it.

@@ -3,13 +3,19 @@
 use rustc_hash::FxHashSet;
 
 use super::names::owner_tag;
-use super::{Enclosing, Id, Resolver, Subquery, Value, gather, or_else};
+use super::{Enclosing, Id, Resolver, Subquery, Value, gather, keep_best, or_else};
 use crate::index::postings::Extends;
+use crate::index::route::{self, Step};
 use crate::index::scope::{CONSTRUCTOR, Reach, Role};
-use crate::languages::{Lookup, Tag, last_part, parent_part};
+use crate::languages::{Lookup, Tag, joined, last_part, parent_part, tag};
 
 fn classes(values: &[Value]) -> Vec<Id> {
     values.iter().filter_map(Value::as_type).collect()
+}
+
+/// The class of a type or of an instance. An alias of a generic type is an instance.
+fn class_in(value: &Value) -> Option<Id> {
+    if let Value::Type(class) | Value::Instance(class, _) = value { Some(*class) } else { None }
 }
 
 impl Resolver<'_> {
@@ -32,7 +38,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn own_instance(self, site: Enclosing) -> Vec<Value> {
-        let instances = self.own_classes(site).into_iter().map(Value::Instance).collect();
+        let instances = self.own_classes(site).into_iter().map(Value::instance).collect();
         or_else(instances, || {
             let symbols = self.symbols(site.file);
             let owner = self.member_around(site).map(|member| symbols.owner(member));
@@ -54,19 +60,35 @@ impl Resolver<'_> {
 
     fn extended_by(self, extension: Id) -> Vec<Id> {
         let symbols = self.symbols(extension.file);
-        let found =
-            self.class_named(extension, &symbols.owner(extension), &symbols.name(extension));
+        let found = match symbols.written_path(extension) {
+            Some(path) => {
+                classes(&self.without_flow().memoized(Subquery::ClassOf(extension), || {
+                    self.without_flow()
+                        .follow(extension, &path)
+                        .iter()
+                        .filter_map(class_in)
+                        .map(Value::Type)
+                        .collect()
+                }))
+            }
+            None => {
+                self.class_named(extension, &symbols.owner(extension), &symbols.name(extension))
+            }
+        };
         or_else(found, || vec![extension])
     }
 
     fn class_named(self, site: Enclosing, namespace: &str, name: &str) -> Vec<Id> {
-        if self.is_naming {
-            return self.for_values().class_named(site, namespace, name);
+        if self.is_naming || self.hops > 0 {
+            return self.without_flow().class_named(site, namespace, name);
         }
         classes(&self.memoized(Subquery::ClassOf(site), || {
-            let mut found =
-                or_else(self.nested(site, name), || self.in_namespace(site.file, namespace, name));
-            found.retain(|value| value.as_type().is_some());
+            let mut found = or_else(self.nested(site, name), || {
+                or_else(self.qualified_class(site, namespace, name), || {
+                    self.in_namespace(site.file, namespace, name)
+                })
+            });
+            found = found.iter().filter_map(class_in).map(Value::Type).collect();
             or_else(found, || match namespace {
                 "" => Vec::new(),
                 _ => gather(&self.follow(self.whole_file(site), namespace), |outer| {
@@ -74,6 +96,50 @@ impl Resolver<'_> {
                 }),
             })
         }))
+    }
+
+    /// The class that C++ means by `A::B`, when `using namespace` supplies the start of its path.
+    fn qualified_class(self, site: Enclosing, namespace: &str, name: &str) -> Vec<Value> {
+        let symbols = self.symbols(site.file);
+        if symbols.scope().reach != Reach::Linker || namespace.is_empty() {
+            return Vec::new();
+        }
+        let tag = owner_tag(namespace);
+        let mut found =
+            self.declared(symbols.language, name, |it| it.role == Role::Class && it.owner == tag);
+        found.retain(|&it| it != site && (it.file == site.file || !self.is_hidden(it)));
+        keep_best(&mut found, |&class| {
+            let owner = self.symbols(class.file).owner(class).into_owned();
+            let is_opened = symbols.opened().any(|it| joined(&it, namespace) == owner);
+            let shared = owner.rsplit('.').zip(namespace.rsplit('.')).take_while(|(a, b)| a == b);
+            (
+                shared.count(),
+                owner == namespace,
+                is_opened,
+                class.file == site.file,
+                self.nearness(site.file, class),
+            )
+        });
+        found.into_iter().map(Value::Type).collect()
+    }
+
+    /// Whether a class is in a source file of C++, which no other file includes.
+    fn is_hidden(self, class: Id) -> bool {
+        !crate::paths::is_header(&self.graph.index.path(class.file))
+    }
+
+    /// The namespace or class around some code, with the start that its definition may leave out.
+    pub(super) fn whole_namespace(self, site: Enclosing) -> String {
+        let classes = super::chain(self.own_classes(site).first().copied(), |it| {
+            self.class_of(it).first().copied()
+        });
+        let mut parts: Vec<Id> = classes.collect();
+        let Some(outermost) = parts.last().copied() else {
+            return self.symbols(site.file).namespace(site).into_owned();
+        };
+        parts.reverse();
+        let start = self.symbols(outermost.file).owner(outermost).into_owned();
+        parts.into_iter().fold(start, |path, it| joined(&path, &self.symbols(it.file).name(it)))
     }
 
     /// The definition that stands for the file.
@@ -110,6 +176,15 @@ impl Resolver<'_> {
             self.declared(symbols.language, name, |it| it.owner == tag)
         };
         found.retain(|id| self.sees(self.detail(*id).role) && is_member(id));
+        // In Rust, a type's own method hides that of a trait.
+        if symbols.conventions.lookup == Lookup::Members {
+            super::prefer(&mut found, |&id| {
+                let symbols = self.symbols(id.file);
+                symbols.class_around(id).is_none_or(|it| {
+                    self.detail(it).role == Role::Class || symbols.route(it).is_empty()
+                })
+            });
+        }
         found
     }
 
@@ -120,7 +195,7 @@ impl Resolver<'_> {
             let mut all = vec![Value::Type(class)];
             for base in self.bases(class) {
                 match base {
-                    Value::Type(base) => all.extend(self.ancestors(base)),
+                    Value::Instance(base, _) => all.extend(self.ancestors(base)),
                     _ => all.push(Value::Unknown),
                 }
             }
@@ -132,7 +207,21 @@ impl Resolver<'_> {
         })
     }
 
-    fn bases(self, class: Id) -> Vec<Value> {
+    pub(super) fn ancestor_classes(self, class: Id) -> Vec<Id> {
+        classes(&self.ancestors(class))
+    }
+
+    pub(super) fn derives_from(self, class: Id, base: Id) -> bool {
+        self.ancestors(class).contains(&Value::Type(base))
+    }
+
+    /// The direct bases, as instances.
+    pub(super) fn bases(self, class: Id) -> Vec<Value> {
+        let this = self.without_flow();
+        this.memoized(Subquery::Bases(class), || this.all_written_bases(class))
+    }
+
+    fn all_written_bases(self, class: Id) -> Vec<Value> {
         let symbols = self.symbols(class.file);
         let is_partial = self.is_partial(class);
         let mut parts = self.declared(symbols.language, &symbols.name(class), |it| {
@@ -141,11 +230,7 @@ impl Resolver<'_> {
         parts.retain(|&part| {
             part != class && self.own_classes(part).iter().any(|&it| self.is_same_class(class, it))
         });
-        [class]
-            .into_iter()
-            .chain(parts)
-            .flat_map(|part| self.for_values().written_bases(part))
-            .collect()
+        [class].into_iter().chain(parts).flat_map(|part| self.written_bases(part)).collect()
     }
 
     fn written_bases(self, class: Id) -> Vec<Value> {
@@ -153,21 +238,25 @@ impl Resolver<'_> {
         let routes = symbols.route(class);
         let base = |route: &str| {
             // Look up the base from outside the class, whose own members cannot name its bases.
-            let route = route.trim().trim_end_matches("()");
-            let (first, rest) = route.split_once('.').unwrap_or((route, ""));
-            let outer =
-                || gather(self.class_of(class), |outer| self.member(&Value::Type(outer), first));
+            let steps: Vec<Step> = route::steps(route.trim_end_matches("()")).collect();
+            let [Step::Name(first), ref rest @ ..] = steps[..] else { return Vec::new() };
+            if first.starts_with(['@', '#']) {
+                return self.instances(&self.follow(class, route), class, "");
+            }
+            let outer = || {
+                let mut members =
+                    gather(self.class_of(class), |outer| self.member(&Value::Type(outer), first));
+                members.retain(|it| !matches!(it, Value::Function(_)));
+                members
+            };
             let mut start = or_else(or_else(self.nested(class, first), outer), || {
                 self.in_namespace(class.file, &symbols.owner(class), first)
             });
             start.retain(|value| *value != Value::Type(class));
             let start = or_else(start, || vec![self.undefined(class.file, first)]);
-            let parts = rest.split('.').filter(|part| !part.is_empty());
-            parts.fold(start, |values, part| gather(&values, |value| self.step(value, part, false)))
+            self.instances(&self.follow_from(class, start, rest), class, "")
         };
-        let as_type =
-            |value| if let Value::Instance(base) = value { Value::Type(base) } else { value };
-        routes.split(',').filter(|route| !route.is_empty()).flat_map(base).map(as_type).collect()
+        route::bases(&routes).flat_map(base).collect()
     }
 
     pub(super) fn has_outside_base(self, class: Id) -> bool {
@@ -194,9 +283,12 @@ impl Resolver<'_> {
         for list in postings {
             for &(file, Extends { index }) in list.iter() {
                 let child = Id { file, index };
-                if classes(&self.for_values().written_bases(child))
+                if self
+                    .without_flow()
+                    .written_bases(child)
                     .iter()
-                    .any(|&it| self.is_same_class(base, it))
+                    .filter_map(class_in)
+                    .any(|it| self.is_same_class(base, it))
                 {
                     children.extend(self.own_classes(child));
                 }
@@ -209,14 +301,50 @@ impl Resolver<'_> {
     /// skipped.
     pub(super) fn inherited(self, class: Id, skipped: usize, name: &str) -> Vec<Id> {
         // Most members are a class's own, and finding its bases may need those.
-        let own = if skipped == 0 { self.declared_in(class, name) } else { Vec::new() };
-        or_else(own, || {
-            let bases = classes(&self.ancestors(class)).into_iter().skip(1);
-            bases
-                .map(|base| self.declared_in(base, name))
-                .find(|found| !found.is_empty())
-                .unwrap_or_default()
-        })
+        let mut found = if skipped == 0 { self.declared_in(class, name) } else { Vec::new() };
+        let inherits_overloads =
+            name != CONSTRUCTOR && self.symbols(class.file).conventions.inherits_overloads;
+        let is_whole = |found: &[Id]| {
+            found
+                .first()
+                .is_some_and(|&it| !inherits_overloads || !self.detail(it).role.is_function())
+        };
+        if is_whole(&found) {
+            return found;
+        }
+        for base in self.ancestor_classes(class).into_iter().skip(1) {
+            let mut more = self.declared_in(base, name);
+            more.retain(|&it| !found.iter().any(|&own| self.overrides(own, it)));
+            found.extend(more);
+            if is_whole(&found) {
+                break;
+            }
+        }
+        found
+    }
+
+    /// The members that are written inside a class.
+    pub(super) fn members_in(self, class: Id) -> Vec<Id> {
+        let symbols = self.symbols(class.file);
+        let last_line = symbols.definition(class).last_line;
+        let later = (class.index + 1..symbols.scope().details.len() as u32)
+            .map(|index| Id { file: class.file, index });
+        later
+            .take_while(|&it| symbols.definition(it).line <= last_line)
+            .filter(|&it| symbols.class_around(it) == Some(class))
+            .collect()
+    }
+
+    /// The method of an interface that a closure can implement.
+    pub(super) fn only_method(self, class: Id) -> Option<Id> {
+        let symbols = self.symbols(class.file);
+        let is_abstract = |&it: &Id| {
+            symbols.detail(it).role == Role::Function
+                && !["default", "static"].iter().any(|word| symbols.signature_has(it, word))
+        };
+        let members = symbols.signature_has(class, "interface").then(|| self.members_in(class))?;
+        let mut methods = members.into_iter().filter(is_abstract);
+        methods.next().filter(|_| methods.next().is_none())
     }
 
     /// The member that the class has, followed by the overrides that dynamic dispatch may choose.
@@ -231,14 +359,27 @@ impl Resolver<'_> {
             found.extend(self.implementations(class, name));
             return found;
         }
+        let is_fixed = |&id: &Id| {
+            ["static", "private"].iter().any(|it| self.symbols(id.file).signature_has(id, it))
+        };
+        let is_plain = || symbols.language == tag("cpp") && !self.may_be_virtual(class, name);
+        if !found.is_empty() && (found.iter().all(is_fixed) || is_plain()) {
+            return found;
+        }
         let (descendants, same_name) =
             (self.descendants(class), self.methods_named(symbols.language, name));
         let owners: FxHashSet<Tag> = same_name.iter().map(|method| method.owner).collect();
         let has_one =
             |&below: &Id| owners.contains(&owner_tag(&self.symbols(below.file).name(below)));
-        found.extend(
-            descendants.iter().filter(|it| has_one(it)).flat_map(|&it| self.declared_in(it, name)),
-        );
+        let mut below: Vec<Id> = descendants
+            .iter()
+            .filter(|it| has_one(it))
+            .flat_map(|&it| self.declared_in(it, name))
+            .collect();
+        if symbols.conventions.has_overloads && !found.is_empty() {
+            below.retain(|&it| found.iter().any(|&base| self.overrides(it, base)));
+        }
+        found.extend(below);
         or_else(found, || descendants.iter().flat_map(|&it| self.inherited(it, 0, name)).collect())
     }
 
@@ -259,12 +400,12 @@ impl Resolver<'_> {
         symbols.body.text(symbols.definition(class).signature).ends_with(" interface")
     }
 
-    /// The types that have all the methods of an interface, each with as many parameters.
+    /// The types that have all the methods of an interface.
     pub(super) fn implementers(self, interface: Id) -> Vec<Id> {
         if !self.is_interface(interface) {
             return Vec::new();
         }
-        let values = self.for_values();
+        let values = self.without_flow();
         classes(&values.memoized(Subquery::Implementers(interface), || {
             values.with_methods_of(interface).into_iter().map(Value::Type).collect()
         }))
@@ -276,14 +417,12 @@ impl Resolver<'_> {
             let symbols = self.symbols(part.file);
             let methods = self.graph.functions_in(part.file).into_iter();
             let own = methods.filter(|&method| symbols.class_around(method) == Some(part));
-            required.extend(
-                own.map(|method| (symbols.name(method).into_owned(), symbols.arity(method))),
-            );
+            required.extend(own.map(|method| (symbols.name(method).into_owned(), method)));
         }
-        let has = |class: Id, (name, arity): &(String, usize)| {
-            self.inherited(class, 0, name).iter().any(|&it| {
-                self.detail(it).role.is_function() && self.symbols(it.file).arity(it) == *arity
-            })
+        let has = |class: Id, (name, required): &(String, Id)| {
+            self.inherited(class, 0, name)
+                .iter()
+                .any(|&it| self.detail(it).role.is_function() && self.implements(it, *required))
         };
         let language = self.symbols(interface.file).language;
         let rarest = required
@@ -307,12 +446,20 @@ impl Resolver<'_> {
 
     /// The methods that the tree adds to a type from outside it.
     pub(super) fn added_to(self, language: Tag, path: &str, name: &str) -> Vec<Id> {
-        let tag = owner_tag(path);
-        let mut found = self.declared(language, name, |it| it.owner == tag && it.is_member);
+        let (owner, has_aliases) = (owner_tag(path), language == tag("rust"));
+        let mut found =
+            self.declared(language, name, |it| (it.owner == owner || has_aliases) && it.is_member);
+        let is_alias = |&extension: &Id| {
+            let types =
+                self.without_flow().bare(extension, &self.symbols(extension.file).name(extension));
+            self.instances(&types, extension, "").iter().any(|it| matches!(it, Value::Foreign(_, other, _) if last_part(other) == last_part(path)))
+        };
         let is_declared = |class: &Id| self.symbols(class.file).detail(*class).role == Role::Class;
         found.retain(|&id| {
-            last_part(&self.symbols(id.file).owner(id)) == last_part(path)
-                && !self.class_of(id).iter().any(is_declared)
+            let classes = self.class_of(id);
+            !classes.iter().any(is_declared)
+                && (last_part(&self.symbols(id.file).owner(id)) == last_part(path)
+                    || (has_aliases && classes.iter().any(is_alias)))
         });
         found
     }

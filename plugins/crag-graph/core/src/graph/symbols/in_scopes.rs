@@ -41,9 +41,14 @@ impl CallGraph {
         for mention in mentions.all.iter().filter(|it| is_named(mentions.parts(it).1)) {
             let (site, (receiver, name)) =
                 (FunctionId { file, index: mention.within }, mentions.parts(mention));
-            let meant =
-                known.entry((mention.within, receiver, name, mention.kind)).or_insert_with(|| {
+            let meant = known
+                .entry((mention.within, receiver, name, mention.kind, mentions.arguments(mention)))
+                .or_insert_with(|| {
                     let mut denotation = self.denotation(site, receiver, name);
+                    mentions
+                        .arguments(mention)
+                        .into_iter()
+                        .for_each(|it| self.keep_called(&mut denotation, site, it));
                     let mut kind = mention.kind;
                     // The keys of a map are ordinary expressions.
                     if kind == MentionKind::Key

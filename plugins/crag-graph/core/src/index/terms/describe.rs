@@ -23,7 +23,11 @@ pub fn post_terms(
     let file_prior = FilePrior::of(path, is_generated);
     let mut found: Vec<(Key, u32, u8)> = Vec::new();
     for (index, definition) in (0..).zip(&outline.definitions) {
-        if !is_searchable(definition, text(definition.signature)) {
+        // A module may consist of nothing but its variables.
+        let is_global = outline.scoping.is_some()
+            && definition.kind == DefinitionKind::Variable
+            && (definition.owner, definition.within) == (0, 0);
+        if !is_global && !is_searchable(definition, text(definition.signature)) {
             continue;
         }
         let guard = |id: u32| outline.guards.get((id as usize).checked_sub(1)?);
@@ -32,7 +36,7 @@ pub fn post_terms(
         let prior = Prior {
             file: file_prior,
             lines: definition.last_line.saturating_sub(definition.first_line).saturating_add(1),
-            is_type: definition.kind == DefinitionKind::Class,
+            is_type: is_global || definition.kind == DefinitionKind::Class,
             is_test: conditions.clone().any(is_for_tests),
         };
         let step = prior.step() << Field::POSTED.len();

@@ -1,0 +1,117 @@
+//! What the packages' manifests say about imports: which names lead to which directories.
+//!
+//! Each manifest is stored by itself. They are combined when a query needs them, since one may
+//! extend or rename another.
+
+pub mod cargo;
+mod go;
+mod npm;
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::languages::{Tag, tag};
+use crate::ports::Tables;
+use crate::{Result, paths};
+
+pub const TABLE: &str = "packages";
+pub const FILE_PATTERNS: [&str; 8] = [
+    "go.mod",
+    "go.work",
+    "Cargo.toml",
+    "package.json",
+    "tsconfig*.json",
+    "jsconfig.json",
+    "*.tsconfig.json",
+    "base.json",
+];
+
+/// Maps an import prefix to a directory: `name/rest` resolves to `target/rest`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Root {
+    pub ecosystem: Tag,
+    /// The import prefix. An empty one matches every import.
+    pub name: String,
+    pub target: String,
+    /// The directory whose files may use it.
+    pub used_in: String,
+}
+
+impl Root {
+    /// `target` is relative to `directory`. It is `None` if that leaves the tree.
+    fn new(
+        language: &str,
+        name: &str,
+        (directory, target): (&str, &str),
+        used_in: &str,
+    ) -> Option<Self> {
+        let target = paths::join_in_tree(directory, target)?;
+        Some(Self {
+            ecosystem: tag(language),
+            name: name.to_owned(),
+            target,
+            used_in: used_in.to_owned(),
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Manifest {
+    Go(Vec<Root>),
+    Cargo(cargo::Package),
+    Npm(npm::Package),
+    TypeScript(npm::Project),
+}
+
+#[derive(Default)]
+pub struct Packages {
+    pub roots: Vec<Root>,
+    /// Each directory that a compiler writes to, with the one that it reads.
+    pub outputs: Vec<(String, String)>,
+    pub crates: Vec<cargo::Package>,
+}
+
+impl Packages {
+    pub fn roots_in(&self, ecosystem: Tag) -> impl Iterator<Item = &Root> {
+        self.roots.iter().filter(move |root| root.ecosystem == ecosystem)
+    }
+}
+
+pub fn is_manifest(path: &str) -> bool {
+    paths::matches_any(path, &FILE_PATTERNS)
+}
+
+/// An invalid manifest gives `None`, and is not reported.
+pub fn read(path: &str, content: &[u8]) -> Option<Manifest> {
+    let (text, here) = (mortise_text::decode_source(content), paths::directory(path));
+    match paths::file_name(path) {
+        "go.mod" | "go.work" => Some(Manifest::Go(go::roots(here, &text))),
+        "Cargo.toml" => cargo::Package::read(here, &text).map(Manifest::Cargo),
+        "package.json" => npm::Package::read(here, &text).map(Manifest::Npm),
+        _ => npm::Project::read(path, &text).map(Manifest::TypeScript),
+    }
+}
+
+fn all(tables: &dyn Tables) -> Result<Packages> {
+    let (mut all, mut packages, mut projects) = (Packages::default(), Vec::new(), Vec::new());
+    tables.each_with_prefix(TABLE, b"", |entry| {
+        match super::decode::<Option<Manifest>>(&entry.value)? {
+            Some(Manifest::Go(roots)) => all.roots.extend(roots),
+            Some(Manifest::Cargo(package)) => all.crates.push(package),
+            Some(Manifest::Npm(package)) => packages.push(package),
+            Some(Manifest::TypeScript(project)) => projects.push(project),
+            None => {}
+        }
+        Ok(())
+    })?;
+    all.roots.extend(cargo::roots(&all.crates));
+    npm::add(&mut all, &packages, &projects);
+    Ok(all)
+}
+
+impl super::IndexReader {
+    pub fn packages(&self) -> Rc<Packages> {
+        self.packages.borrow_mut().get_or_insert_with(|| Rc::new(self.read(all))).clone()
+    }
+}
