@@ -48,7 +48,9 @@ fn is_annotation(stream: Stream, before: usize, at: usize) -> bool {
             text(stream, before) != b"const" || stream.kind_before(before) == CloseParen
         }
         (End | Semicolon | OpenBrace | CloseBrace, _) => {
-            stands_alone(stream, at, next) || precedes_declaration(stream, next)
+            stands_alone(stream, at, next)
+                || precedes_declaration(stream, next)
+                || (stream.kind(before) != OpenBrace && ends_section(stream, next))
         }
         (Colon, _) if stream.kind_before(before) == Colon => false,
         (Colon | Static | Extern | Qualifier, _) | (_, b">" | b"virtual" | b"explicit") => {
@@ -56,15 +58,25 @@ fn is_annotation(stream: Stream, before: usize, at: usize) -> bool {
         }
         (_, b"constexpr" | b"friend") => precedes_declaration(stream, next),
         (Type | Star | Ampersand, _) if next == at + 1 => stream.kind(next) == Name,
-        (Name, _) => stream.text(at).ends_with(b"GUARDED_BY"),
+        (Name, _) => stream.text(at).ends_with(b"GUARDED_BY") || is_final(stream, before, at),
         _ => false,
     }
 }
 
 fn names_a_class(stream: Stream, at: usize) -> bool {
     let goes_on = matches!(stream.kind(at + 1), Kind::OpenBrace | Kind::Colon)
-        || matches!(text(stream, at + 1), b"final" | b"<");
+        || matches!(text(stream, at + 1), b"final" | b"<")
+        || is_final(stream, at, at + 1);
     stream.kind(at) == Kind::Name && stream.text(at) != b"final" && goes_on
+}
+
+/// Whether a macro stands for `final`, as in `class Table SEALED : Base`.
+fn is_final(stream: Stream, class: usize, at: usize) -> bool {
+    let keyword = (1..=2).map(|back| class.wrapping_sub(back));
+    is_macro(stream, at)
+        && !is_macro(stream, class)
+        && matches!(stream.kind(at + 1), Kind::OpenBrace | Kind::Colon)
+        && keyword.map(|it| text(stream, it)).any(|it| matches!(it, b"class" | b"struct"))
 }
 
 /// Whether this `)` ends a parameter list, rather than a cast or a statement's condition.
@@ -83,6 +95,14 @@ fn stands_alone(stream: Stream, at: usize, next: usize) -> bool {
         kind => kind.starts_declaration() || matches!(kind, Kind::If | Kind::For | Kind::Return),
     };
     next == at + 1 && starts_item && stream.tokens[at].line < stream.tokens[next].line
+}
+
+/// Whether a class ends here, or one of its sections does.
+fn ends_section(stream: Stream, at: usize) -> bool {
+    match stream.kind(at) {
+        Kind::CloseBrace => stream.kind(at + 1) == Kind::Semicolon,
+        _ => matches!(text(stream, at), b"public" | b"protected" | b"private"),
+    }
 }
 
 /// Whether a type and a name follow, so that the macro cannot be the type.

@@ -114,6 +114,7 @@
 (type_descriptor type: (_) @type declarator: (abstract_function_declarator parameters: (_ (_)* @inner))) @signature
 (parameter_declaration type: (_) @inner) @same
 (qualified_identifier scope: (_) @object name: (_) @name (#set! object "type")) @member
+(call_expression function: (qualified_identifier !scope name: (identifier) @name) @member (#set! object "global"))
 [(qualified_identifier name: (_) @inner)
  (template_type name: (_) @inner arguments: (_) @generics)
  (template_function name: (_) @inner arguments: (_) @generics)
@@ -149,6 +150,8 @@
 (compound_literal_expression type: (_) @type) @new
 ; A base's constructor. Members start in lower case, or end with `_`.
 (field_initializer . (_) @type (#capitalized? @type) (#not-ends-with? @type "_")) @new
+(field_initializer . (_) @type (#ends-with? @type "_t" "_base" ">")) @new
+(field_initializer . (qualified_identifier) @type) @new
 (field_expression argument: (_) @object operator: "->" field: (_) @name (#set! step "@pointee")) @member
 (field_expression argument: (_) @object field: (_) @name) @member
 (pointer_expression argument: (this) @inner) @same

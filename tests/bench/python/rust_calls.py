@@ -31,7 +31,7 @@ def main() -> None:
     dump = subprocess.check_output(["rust-analyzer", "lsif", "."], text=True)
     items = [json.loads(it) for it in dump.splitlines()]
     by_id = {it["id"]: it for it in items}
-    edges = defaultdict(list)
+    edges: dict[tuple[str, int], list[int]] = defaultdict(list)
     for it in items:
         edges[it["label"], it.get("outV")] += [it["inV"]] if "inV" in it else it.get("inVs", [])
     files = {

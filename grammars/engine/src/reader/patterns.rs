@@ -62,14 +62,9 @@ impl<'t> Reader<'t> {
         let (mut is_past_rest, mut holes) = (false, 0);
         let mut part = |(position, node): (usize, Node<'t>)| {
             // JavaScript's `[, b]` skips a position.
-            let is_hole = |it: Node| {
-                it.kind() == ","
-                    && it.previous_sibling().is_some_and(|it| matches!(it.kind(), "," | "["))
-            };
-            holes += std::iter::successors(node.previous_sibling(), |it| it.previous_sibling())
-                .take_while(|it| !it.is_named())
-                .filter(|&it| is_hole(it))
-                .count();
+            let before = self.tree.source.get(whole.name.start()..node.start()).unwrap_or_default();
+            let gap = &before[before.trim_end_matches([',', ' ', '\t', '\r', '\n']).len()..];
+            holes += gap.matches(',').count().saturating_sub(usize::from(position > 0));
             let position = position + holes;
             let (label, name) = self.labelled(node);
             let is_rest = node.text().starts_with(['*', '.']);

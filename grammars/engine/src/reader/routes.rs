@@ -113,7 +113,8 @@ impl<'t> Reader<'t> {
     /// What a member is taken from.
     pub(super) fn object_of(&self, fact: Fact, mode: Mode, fuel: &mut u32) -> Option<Route> {
         let Some(object) = self.marks.part(fact, Part::Object) else {
-            return Some(self.own_route());
+            let is_global = self.marks.setting(fact, "object") == Some("global");
+            return Some(if is_global { Route("@global".to_owned()) } else { self.own_route() });
         };
         let is_path = self.marks.setting(fact, "object") == Some("type");
         let route = self.route(object, if is_path { Mode::Type } else { mode }, fuel)?;

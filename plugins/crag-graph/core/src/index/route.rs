@@ -4,6 +4,8 @@
 pub const VALUE: &str = "@value";
 /// In the place of a local's name, this marks a call that is not written, such as a loop's.
 pub const IMPLICIT: &str = "@implicit";
+/// The outermost namespace, as in C++'s `::close`.
+pub const GLOBAL: &str = "@global";
 /// The arguments of the step from a type to its instances.
 pub const NEW: &str = "new";
 

@@ -230,3 +230,18 @@ fn run() {
     )
     .called_by("src/lib.rs:3", "");
 }
+
+#[test]
+fn a_builder_of_a_library_stays_one() {
+    Tree::new(
+        "--- src/lib.rs
+struct Config { depth: u32 }
+impl Config {
+    fn octal(&self) {}
+    fn apply(&self, builder: other::Builder) { builder.with(self).octal(); }
+    fn depth(&self, builder: other::Builder) { builder.depth(self.depth).octal(); }
+}
+",
+    )
+    .called_by("Config.octal", "");
+}

@@ -193,3 +193,41 @@ void run() { debug(1); }
     let release = json!({"func": "run", "define_overrides": {"NDEBUG": true}});
     assert_eq!(tree.edges("get_callees", release), "");
 }
+
+#[test]
+fn cpp_reads_a_class_that_a_macro_makes_final() {
+    Tree::new(
+        "--- a.cpp
+class base_t { public: base_t(int x, bool y = false); void plug(int) {} void wake() {} };
+class LIB_API pair_t LIB_FINAL : public base_t
+{
+  public:
+    pair_t(int x);
+    void plug(int, int);
+    LIB_NO_COPY (pair_t)
+};
+base_t::base_t(int x, bool y) {}
+pair_t::pair_t(int x) : base_t(x) { wake(); }
+void pair_t::plug(int a, int b) { base_t::plug(a); }
+",
+    )
+    .calls("a.cpp:10", "base_t.base_t@a.cpp base_t.wake@a.cpp")
+    .calls("pair_t.plug", "base_t.plug@a.cpp");
+}
+
+#[test]
+fn cpp_passes_over_a_method_for_a_global_name() {
+    Tree::new(
+        "--- a.cpp
+static int size(int a) { return a; }
+struct File {
+    int size(int a) { return ::size(a); }
+    void shut() { ::shut(); }
+};
+--- b.c
+void shut(void) {}
+",
+    )
+    .calls("File.size", "size@a.cpp")
+    .calls("File.shut", "shut@b.c");
+}

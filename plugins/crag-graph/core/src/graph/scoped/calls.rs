@@ -138,8 +138,15 @@ impl Resolver<'_> {
         let mut given = links.flat_map(|(_, link)| self.linked(call.site, link));
         // Go's libraries return interfaces and their own types, and seldom a type parameter.
         let may_pass_on = !self.symbols(call.site.file).conventions.is_structural;
+        // A method of a library's object, such as a builder's, seldom returns an object that it is given.
+        let is_method = matches!(receiver, Some(Value::Foreign(..) | Value::External));
+        let is_taken = |it: &Value| {
+            is_method
+                && call.types.is_empty()
+                && !matches!(it, Value::Type(_) | Value::Function(_) | Value::Closure(..))
+        };
         let is_open = receiver.is_some_and(Value::may_be_ours)
-            || (may_pass_on && given.any(|it| it.may_be_ours()));
+            || (may_pass_on && given.any(|it| it.may_be_ours() && !is_taken(&it)));
         vec![if is_open { Value::Unknown } else { Value::External }]
     }
 

@@ -14,12 +14,12 @@ const MAX_NAMESAKES: usize = 64;
 
 /// Methods of standard strings, collections, files and futures, in lower case and without `_`.
 /// An unknown receiver is far more often one of those than the tree's one class with that method.
-const COMMON: &str = "add addall all and any append apply as asref asstr at back begin bind \
+const COMMON: &str = "add addall all and any append apply as asptr asref asstr at back begin bind \
     build bytes call cast catch chain clear clone close cmp collect compare concat contains \
     containskey copy count cstr data decode default delete deref done drop dump each empty encode \
     end endswith entries entry eq equals erase err error every exists expect extend fill filter \
-    finally find first flush fmt fold foreach format from front get getvalue group has hash \
-    hashcode id includes index indexof insert into intoiter is isempty items iter join keys kind last \
+    finally find finish first flush fmt fold foreach format from front get getvalue group has hash \
+    hashcode id includes index indexof insert into intoiter is isempty iserr isnone isok issome items iter join keys kind last \
     len length load lock log lower map match max min name new next now ok open parse partialcmp \
     path pop print push pushback put read readline reduce release remove replace reserve reset resize \
     resolve reverse run search seek send set setdefault shift size skip slice some sort splice split \
@@ -78,7 +78,8 @@ impl Resolver<'_> {
         prefer(&mut all, |id| !languages::is_declarations(&reader.path(id.file)));
         prefer(&mut all, |&id| self.graph.state_of(id).is_live());
 
-        match self.likeliest(file, &all, receiver, name) {
+        // A method that calls a namesake mostly hands its work to another type.
+        match self.likeliest(file, &all, receiver, name).filter(|&it| it != call.site) {
             Some(method) => {
                 let unlikely = all.into_iter().filter(|&it| it != method).collect();
                 Resolution {

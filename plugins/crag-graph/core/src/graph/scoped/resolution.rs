@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::calls::{CALL_METHODS, Call};
 use super::routes::is_type_name;
 use super::{Enclosing, Id, Resolver, Value, gather, or_else, prefer};
-use crate::index::route::{Qualifier, VALUE};
+use crate::index::route::{GLOBAL, Qualifier, VALUE};
 use crate::index::scope::{DEFAULT, Reach};
 use crate::index::{FileId, Usage, UsageKind};
 use crate::languages::{self, outward_parts};
@@ -54,7 +54,7 @@ impl Resolver<'_> {
         );
         let call = Call { receiver: route, ..call };
         let mut resolution = match route {
-            "" => self.resolve_bare(&call, usage, &name),
+            "" | GLOBAL => self.resolve_bare(&call, usage, &name),
             _ if name == VALUE => self.of_values(&self.follow(site, route), None, &call, usage),
             _ if is_operator(&name) => self.resolve_operator(&call, usage, route, &name),
             _ => self.resolve_member(&call, usage, &qualifier, &name),
@@ -88,7 +88,11 @@ impl Resolver<'_> {
 
     fn resolve_bare(self, call: &Call, usage: &Usage, name: &str) -> Resolution {
         let site = call.site;
-        let found = or_else(self.bare(site, name), || {
+        let visible = match call.receiver {
+            GLOBAL => self.in_namespace(site.file, "", name),
+            _ => self.bare(site, name),
+        };
+        let found = or_else(visible, || {
             let classes = || self.own_classes(site).into_iter();
             match name {
                 _ if usage.kind == UsageKind::Reference || name == "new" => Vec::new(),
@@ -106,7 +110,7 @@ impl Resolver<'_> {
                 && symbols.name(*it) == name
                 && symbols.definition(*it).line <= usage.line
         };
-        if symbols.language != languages::tag("python") && !symbols.conventions.has_overloads {
+        if ["rust", "go", "javascript"].map(languages::tag).contains(&symbols.language) {
             super::keep_best(&mut resolution.functions, |it| is_local(it).then_some(it.index));
         }
         resolution.outside = outside(&found).map(|path| languages::parent_part(&path).into());

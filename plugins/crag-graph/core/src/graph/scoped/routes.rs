@@ -70,7 +70,17 @@ impl Resolver<'_> {
                         Some((call, rest)) => {
                             (gather(&receivers, |it| self.call_member(it, name, &call)), rest)
                         }
-                        None => (self.read(gather(&receivers, |it| self.step(it, name))), rest),
+                        None => {
+                            let mut members =
+                                self.read(gather(&receivers, |it| self.step(it, name)));
+                            // A field and a method may share a name, and this is no call.
+                            if [tag("rust"), tag("java")]
+                                .contains(&self.symbols(site.file).language)
+                            {
+                                super::prefer(&mut members, |it| !matches!(it, Value::Function(_)));
+                            }
+                            (members, rest)
+                        }
                     }
                 }
             };
@@ -141,6 +151,7 @@ impl Resolver<'_> {
         let found = match name {
             "" | "?" => Vec::new(),
             "@self" => self.own_instance(site),
+            route::GLOBAL => vec![Value::Global(self.symbols(site.file).language, "".into())],
             "@super" => self.own_classes(site).into_iter().map(Value::Super).collect(),
             _ => or_else(self.bare(site, name), || vec![self.undefined(site.file, name)]),
         };
