@@ -239,10 +239,11 @@ impl<'t> Reader<'t> {
                 self.declared_bases
                     .insert(self.unwrapped(value).index, kind.type_text().to_owned());
             }
-            if matches!(role, Role::Assign | Role::Update) && self.frame.level == Level::Local {
-                if let Some(local) = self.locals.find(text) {
-                    self.assign(local, text, Binding::Definition, node);
-                }
+            if matches!(role, Role::Assign | Role::Update)
+                && self.frame.level == Level::Local
+                && let Some(local) = self.locals.find(text)
+            {
+                self.assign(local, text, Binding::Definition, node);
             }
             return;
         }

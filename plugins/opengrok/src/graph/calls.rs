@@ -97,6 +97,7 @@ pub fn callees(DefinitionSite { file, line, source }: &DefinitionSite) -> Option
     let function = outline.parts.definitions.iter().find(|it| it.line as usize == line.number)?;
     let is_inside = |it: &&Usage| {
         it.kind != UsageKind::Reference
+            && is_written(outline, it)
             && (function.first_line..=function.last_line).contains(&it.line)
     };
     let mut usages: Vec<_> = outline.parts.usages.iter().filter(is_inside).collect();
@@ -116,6 +117,15 @@ pub fn callees(DefinitionSite { file, line, source }: &DefinitionSite) -> Option
         }
     };
     Some(usages.into_iter().map(call).collect())
+}
+
+/// Whether a call names its function. An operator, a loop and the call of a value do not.
+fn is_written(outline: &Outline, usage: &Usage) -> bool {
+    let name = outline.text(usage.name);
+    let is_sign = |it: char| it.is_ascii_punctuation() && it != '_';
+    !name.starts_with('@')
+        && !name.strip_prefix("operator").is_some_and(|it| it.starts_with(is_sign))
+        && !outline.text(usage.qualifier).ends_with("@implicit")
 }
 
 fn local_function<'a>(outline: &'a Outline, usage: &Usage) -> Option<&'a Definition> {

@@ -143,7 +143,7 @@ async fn uses(user: &File, file: &File, names: &[&str]) -> Result<bool> {
         .iter()
         .filter(|it| it.name != 0)
         .flat_map(|it| [it.name, it.qualifier]);
-    let mut used = starts.filter_map(|text| outline.text(text).split(['.', '(']).next());
+    let mut used = starts.filter_map(|text| outline.text(text).split(['.', '(', ' ']).next());
     if is_in_reach && used.any(|name| names.contains(&name) && !is_own(name)) {
         return Ok(true);
     }

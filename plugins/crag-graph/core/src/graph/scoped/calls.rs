@@ -83,8 +83,11 @@ impl Resolver<'_> {
         let callees = self.read(self.start(call.site, name));
         let is_method =
             |it: &Value| matches!(it, Value::Function(id) if self.detail(*id).is_member);
-        let own =
-            callees.iter().any(is_method).then(|| self.own_instance(call.site)).unwrap_or_default();
+        let own = if callees.iter().any(is_method) {
+            self.own_instance(call.site)
+        } else {
+            Default::default()
+        };
         self.call_values(&callees, own.first(), call)
     }
 

@@ -236,7 +236,7 @@ impl Resolver<'_> {
             _ if call.expects.is_some() && is_in("also let takeIf then", name) => {
                 Some(signature([vec![receiver.clone()]]))
             }
-            _ if is_in("let then", name) && call.link(0) != "" => {
+            _ if is_in("let then", name) && !call.link(0).is_empty() => {
                 Some(self.result_of_argument(call))
             }
             _ if call.expects.is_none() && is_in("also catch finally takeIf", name) => {
@@ -296,7 +296,7 @@ impl Resolver<'_> {
                 (_, "fold" | "try_fold") => {
                     signature([self.linked(call.site, call.link(0)), element])
                 }
-                (_, "reduce") if call.link(1) != "" && call.expects == Some(0) => {
+                (_, "reduce") if !call.link(1).is_empty() && call.expects == Some(0) => {
                     signature([self.linked(call.site, call.link(1)), element])
                 }
                 (_, "map_err" | "or_else" | "unwrap_or_else" | "inspect_err") => {
@@ -467,7 +467,7 @@ impl Resolver<'_> {
             ) => argument(0),
             ("" | "typing", "cast") => self.instances(&argument(0), call.site, ""),
             ("", "getattr" | "eval") | ("importlib", _) | ("Reflect", _) => vec![Value::Unknown],
-            ("Array", "from") if call.link(1) != "" => list(self.result_of_argument(call)),
+            ("Array", "from") if !call.link(1).is_empty() => list(self.result_of_argument(call)),
             (
                 "",
                 "list" | "sorted" | "reversed" | "tuple" | "set" | "frozenset" | "iter" | "Set",
