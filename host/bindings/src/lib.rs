@@ -21,6 +21,7 @@ pub mod tool_plugin {
             "mortise:plugin/sql.sources": async,
             "mortise:plugin/sql.[static]database.open-source": async,
             "mortise:plugin/sql.[static]database.open-private": async,
+            "mortise:plugin/sql.[static]database.open-archive": async,
             "mortise:plugin/sql.[method]database.query": async,
             "mortise:plugin/sql.[method]database.prefetch": async,
             "mortise:plugin/sql.[method]database.write": async,

@@ -35,6 +35,11 @@ impl Home {
     pub fn databases(&self) -> PathBuf {
         self.data.join("databases")
     }
+
+    /// Returns the directory of the private databases that cannot be made again.
+    pub fn archives(&self) -> PathBuf {
+        self.data.join("archives")
+    }
 }
 
 pub fn expand_tilde(path: &Path) -> PathBuf {

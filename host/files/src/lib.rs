@@ -1,5 +1,6 @@
 //! File access for a plugin: granted directories, path arguments, and referenced files.
 
+pub mod checkouts;
 mod endings;
 mod git;
 mod ignore_rules;

@@ -152,12 +152,20 @@ impl Call {
     /// Returns the caller's project directory. For a remote caller, it need not exist on this
     /// machine.
     pub fn project(&self) -> Option<PathBuf> {
+        let current = self.current_directory()?;
+        match self.caller.identity {
+            Some(_) => Some(current),
+            None => project_of(&current).map(Path::to_owned),
+        }
+    }
+
+    /// The directory that the caller works in.
+    pub fn current_directory(&self) -> Option<PathBuf> {
         if self.caller.identity.is_some() {
             return self.client_roots.current.first().cloned();
         }
         let working = std::env::current_dir().ok();
-        let current = self.client_roots.choose(working.as_deref(), |_| true).or(working)?;
-        project_of(&current).map(Path::to_owned)
+        self.client_roots.choose(working.as_deref(), |_| true).or(working)
     }
 
     /// The address that the request came from, over HTTP.
@@ -196,7 +204,10 @@ impl Call {
     /// Creates the context for a nested call, which inherits none of this call's roots.
     pub(crate) fn nest(&self, tool: &Tool, position: &str) -> Result<Self, String> {
         self.may_call(tool)?;
-        if self.usage.calls.fetch_add(1, Ordering::Relaxed) >= MAX_NESTED_CALLS {
+        // A job may read any number of items from a plugin that serves it.
+        let is_counted =
+            !self.is_job || tool.spec().exposure != mortise_manifest::Exposure::Plugins;
+        if is_counted && self.usage.calls.fetch_add(1, Ordering::Relaxed) >= MAX_NESTED_CALLS {
             return Err(format!("one call may lead to at most {MAX_NESTED_CALLS} others"));
         }
         Ok(Self {

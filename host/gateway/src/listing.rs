@@ -56,7 +56,7 @@ impl Tool {
     }
 
     fn is_for_clients(&self) -> bool {
-        !matches!(self.spec().exposure, Exposure::Scripts | Exposure::Host)
+        !matches!(self.spec().exposure, Exposure::Scripts | Exposure::Plugins | Exposure::Host)
     }
 }
 

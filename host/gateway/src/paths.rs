@@ -32,7 +32,7 @@ pub fn open(
 
     // A granted directory that does not exist is simply not among the roots.
     let privacy = &call.gateway.services.privacy;
-    let granted = call.plugin.permissions.grants.directories.iter();
+    let granted = call.plugin.permissions.grants.directories.iter().filter(|it| it.path.exists());
     call.roots.extend(granted.filter_map(|it| Root::open_granted(it, privacy).ok().map(Arc::new)));
     Ok(to_remember)
 }

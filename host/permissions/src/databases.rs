@@ -18,6 +18,7 @@ pub struct SourceGrant {
     /// The paths that the operator has granted, or `None` for no restriction.
     within: Option<Vec<PathBuf>>,
     pub tables: Arc<[String]>,
+    pub is_optional: bool,
 }
 
 impl SourceGrant {
@@ -46,6 +47,7 @@ impl SourceGrant {
                 except: request.except.clone(),
                 within: within.clone(),
                 tables: tables.clone(),
+                is_optional: request.optional,
             });
         }
         Ok(grants)

@@ -238,7 +238,7 @@ impl Grants {
     }
 
     pub fn check_tool(&self, tool: &str) -> Result<()> {
-        let covers = |names: &[String]| names.iter().any(|name| name == "*" || name == tool);
+        let covers = |names: &[String]| names.iter().any(|name| is_named_by(tool, name));
         let (is_asked, is_granted) = (covers(&self.asked.tools), covers(&self.tools));
         self.check(
             is_asked,
@@ -246,6 +246,11 @@ impl Grants {
             format_args!("call {tool}"),
             format_args!("tools = [{tool:?}]"),
         )
+    }
+
+    /// Whether the manifest asks for a tool in particular, and not only as one of all.
+    pub fn names_tool(&self, tool: &str) -> bool {
+        self.asked.tools.iter().any(|name| name != "*" && is_named_by(tool, name))
     }
 
     fn check(
@@ -270,6 +275,11 @@ impl Grants {
         };
         Error::new(ErrorKind::Denied, message)
     }
+}
+
+/// A pattern is a tool's name, or `*` and the end of one.
+fn is_named_by(tool: &str, pattern: &str) -> bool {
+    pattern.strip_prefix('*').map_or(pattern == tool, |ending| tool.ends_with(ending))
 }
 
 fn requested(path: &str) -> PathBuf {

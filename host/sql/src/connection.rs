@@ -41,12 +41,15 @@ pub struct Target {
     pub shown: String,
     /// The tables that the guest may read, or `None` for its private database.
     pub tables: Option<Arc<[String]>>,
+    /// Whether it is a private database that is never removed.
+    pub is_archive: bool,
 }
 
 impl Target {
     pub fn private(plugin: &Arc<Permissions>, directory: &Path, name: &str) -> Self {
         let path = directory.join(format!("{}.{name}.sqlite", plugin.name()));
-        Self { plugin: plugin.clone(), shown: path.display().to_string(), path, tables: None }
+        let shown = path.display().to_string();
+        Self { plugin: plugin.clone(), shown, path, tables: None, is_archive: false }
     }
 
     pub fn is_private(&self) -> bool {
@@ -162,8 +165,9 @@ impl GuardedConnection {
             return self.run_trusted("PRAGMA query_only = 1; PRAGMA schema_version");
         }
         let pages = self.target.plugin.limits.store_bytes / PAGE_BYTES;
+        let syncs = if self.target.is_archive { "FULL" } else { "NORMAL" };
         let pragmas = format!(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; \
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = {syncs}; PRAGMA cache_size = -8000; \
              PRAGMA max_page_count = {pages}; PRAGMA secure_delete = ON"
         );
         // Retry, since SQLite does not wait here when two processes create the same database.
@@ -286,6 +290,9 @@ impl GuardedConnection {
     }
 
     pub fn clear(&mut self, cancelled: &CancellationToken) -> Result<()> {
+        if self.target.is_archive {
+            return Err(Error::new(ErrorKind::Denied, "an archive cannot be cleared"));
+        }
         self.roll_back();
         self.remove_files();
         *self = Self::open(self.target.clone(), cancelled)?;
@@ -316,7 +323,7 @@ impl GuardedConnection {
                 Error::new(ErrorKind::Denied, format_args!("{name} may not {what}"))
             }
             (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
-                if self.target.is_private() =>
+                if self.target.is_private() && !self.target.is_archive =>
             {
                 self.remove_files();
                 Error::new(ErrorKind::Damaged, format_args!("{shown} was damaged, and is removed"))

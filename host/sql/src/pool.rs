@@ -14,6 +14,7 @@ const IDLE_CONNECTIONS: usize = 16;
 pub struct Pool {
     /// Where the private databases are.
     pub directory: PathBuf,
+    pub archives: PathBuf,
     /// The idle connections, with the most recently used last.
     idle: Mutex<Vec<GuardedConnection>>,
     /// One connection for each source, since `data_version` is comparable only within a connection.
@@ -24,7 +25,7 @@ pub struct Pool {
 impl Pool {
     pub fn new(home: &Home) -> Arc<Self> {
         let (idle, watching) = Default::default();
-        Arc::new(Self { directory: home.databases(), idle, watching })
+        Arc::new(Self { directory: home.databases(), archives: home.archives(), idle, watching })
     }
 
     pub fn take(&self, target: &Target) -> Option<GuardedConnection> {

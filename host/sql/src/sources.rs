@@ -13,14 +13,24 @@ pub fn find(plugin: &Arc<Permissions>, privacy: &Privacy) -> Result<Vec<Target>>
     let mut targets: Vec<Target> = Vec::new();
     for grant in &plugin.grants.databases {
         for shown in grant.paths() {
-            let Some(path) = existing_file(&shown)? else { continue };
-            privacy.check(&path)?;
-            if !grant.covers(&path) {
-                return Err(plugin.grants.deny_database(true, &path));
-            }
+            let check = |path: PathBuf| match grant.covers(&path) {
+                true => privacy.check(&path).map(|()| path),
+                false => privacy.check(&path).and(Err(plugin.grants.deny_database(true, &path))),
+            };
+            let path = match existing_file(&shown).and_then(|it| it.map(check).transpose()) {
+                Ok(Some(path)) => path,
+                Err(error) if !grant.is_optional => return Err(error),
+                _ => continue,
+            };
             if targets.iter().all(|known| known.path != path) {
                 let (shown, tables) = (shown.display().to_string(), Some(grant.tables.clone()));
-                targets.push(Target { plugin: plugin.clone(), path, shown, tables });
+                targets.push(Target {
+                    plugin: plugin.clone(),
+                    path,
+                    shown,
+                    tables,
+                    is_archive: false,
+                });
             }
         }
     }

@@ -17,7 +17,9 @@ use mortise_terminal::output;
 pub fn completions(shell: Shell, config: Option<&Path>) -> Result<()> {
     let plugins = plugins(config);
     let tools = plugins.iter().flat_map(|(_, manifest)| &manifest.tools);
-    let callable = tools.filter(|it| !matches!(it.exposure, Exposure::Scripts | Exposure::Host));
+    let callable = tools.filter(|it| {
+        !matches!(it.exposure, Exposure::Scripts | Exposure::Plugins | Exposure::Host)
+    });
     let names = PossibleValuesParser::new(callable.map(|tool| tool.name.clone()));
     let offer = |command: clap::Command, id: &str| {
         command.mut_args(|it| if it.get_id() == id { it.value_parser(names.clone()) } else { it })

@@ -3,6 +3,7 @@
 mod audit;
 mod call;
 mod editors;
+mod forget;
 mod programs;
 mod run;
 mod serve;
@@ -71,6 +72,8 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Erase past sessions from history for good, including their archived copies
+    Forget(forget::Arguments),
     /// Add, pin and update plugins, or write and publish one
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -131,6 +134,7 @@ fn execute(Arguments { command, config, only }: Arguments) -> Result<()> {
             Command::Index { directory, rebuild, json } => {
                 call::index(&*gateway()?, directory, rebuild, json).await
             }
+            Command::Forget(arguments) => forget::run(&*gateway()?, arguments).await,
             Command::ExportAudit(arguments) => audit::export(&config, arguments),
             Command::Plugin(command) => plugin::run(command, config.clone()).await,
             Command::Trust { revoke, yes } => trust::run(&config, revoke, yes),

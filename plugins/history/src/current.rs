@@ -12,33 +12,36 @@ use serde::Serialize;
 use crate::index::catalog::Catalog;
 use crate::index::files::Files;
 use crate::index::tool_text::Work;
-use crate::index::{State, conversation, tool_text};
-use crate::model::Agent;
-use crate::sources::{ChangeTokens, locations};
+use crate::index::{Failure, State, conversation, postings, tool_text};
+use crate::model::{Message, SessionId};
+use crate::sources::changes::{ChangeTokens, Watcher};
+use crate::sources::{self, OpenSources, Origin, agents, archive, locations};
 
 /// What a warm instance keeps between calls.
 #[derive(Default)]
 struct Cache {
     catalog: Catalog,
     files: RefCell<Files>,
+    reader: RefCell<postings::Reader>,
+    watcher: Watcher,
     /// The index with this epoch was up to date when `tokens` were taken.
     epoch: i64,
-    tokens: FxHashMap<Agent, ChangeTokens>,
+    tokens: FxHashMap<String, ChangeTokens>,
 }
 
 thread_local!(static CACHE: RefCell<Cache> = RefCell::default());
 
 #[derive(Clone, Copy, Default)]
-pub struct Requirements {
-    pub agent: Option<Agent>,
+pub struct Requirements<'r> {
+    pub agent: Option<&'r str>,
     /// Whether it is an error that there is no history at all.
     pub history: bool,
     pub rebuild: bool,
     pub is_thorough: bool,
 }
 
-impl Requirements {
-    pub fn of(agent: Option<Agent>) -> Self {
+impl<'r> Requirements<'r> {
+    pub fn of(agent: Option<&'r str>) -> Self {
         Self { agent, history: true, ..Self::default() }
     }
 }
@@ -46,8 +49,10 @@ impl Requirements {
 pub struct History<'m> {
     pub catalog: &'m Catalog,
     pub database: Database,
+    pub reader: &'m RefCell<postings::Reader>,
     files: &'m RefCell<Files>,
     is_partial: Cell<bool>,
+    warnings: RefCell<Vec<String>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -57,6 +62,9 @@ pub struct Answer<T> {
     /// Whether indexing was still going on.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     partial: bool,
+    /// The sources that could not be read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 pub fn answer<T>(needs: Requirements, ask: impl Fn(&History) -> Result<T>) -> Result<Answer<T>> {
@@ -73,14 +81,40 @@ pub fn answer<T>(needs: Requirements, ask: impl Fn(&History) -> Result<T>) -> Re
     })
 }
 
-/// Removes deleted and excluded sessions from the index, and erases their text from its files.
-pub fn purge() -> Result<()> {
-    let agents = Agent::ALL.to_vec();
-    let request =
-        conversation::Request { agents, rebuild: false, is_thorough: false, is_purge: true };
+/// Checks every session, removes the deleted, excluded and `forgotten` ones, and erases their text
+/// from the index's files.
+pub fn upkeep(forgotten: Vec<SessionId>) -> Result<()> {
+    let agents = sources::agent_names();
+    let request = conversation::Request {
+        agents,
+        rebuild: false,
+        is_thorough: true,
+        is_upkeep: true,
+        forgotten,
+    };
     jobs::run(conversation::JOB, None, &serde_json::to_string(&request)?, None)?;
     jobs::run(tool_text::JOB, None, &serde_json::to_string(&Work::Purge)?, None)?;
     Ok(())
+}
+
+/// Fails unless some source of these agents has history and can be read.
+fn require_history(agent: Option<&str>, live: &[String], failures: &[Failure]) -> Result<()> {
+    let is_readable = |name: &String| !failures.iter().any(|it| it.agent == *name && it.is_total);
+    let is_kept = || {
+        archive::agents()
+            .is_ok_and(|all| all.iter().any(|it| agent.is_none_or(|agent| it == agent)))
+    };
+    if live.iter().any(is_readable) || is_kept() {
+        return Ok(());
+    }
+    let messages: Vec<&str> = failures.iter().map(|it| &*it.message).collect();
+    Err(match (agent, agent.and_then(agents::named)) {
+        _ if !messages.is_empty() => Error::from(messages.join("\n")),
+        (Some(_), None) => {
+            Error::invalid(format!("agent must be one of: {}", sources::agent_names().join(", ")))
+        }
+        (_, known) => locations::missing(known),
+    })
 }
 
 impl Cache {
@@ -89,24 +123,42 @@ impl Cache {
         needs: Requirements,
         ask: &impl Fn(&History) -> Result<T>,
     ) -> Result<Answer<T>> {
-        let agents = needs.agent.map_or(Agent::ALL.to_vec(), |agent| vec![agent]);
-        let renew = |&agent: &Agent| {
-            Ok((agent, self.tokens.get(&agent).cloned().unwrap_or_default().renew(agent)?))
-        };
-        let mut tokens = agents.iter().map(renew).collect::<Result<Vec<_>>>()?;
-        if needs.history && !tokens.iter().any(|(_, tokens)| tokens.has_history()) {
-            return Err(locations::missing(&agents));
+        let (mut tokens, mut failures) = (Vec::new(), Vec::new());
+        self.watcher.look();
+        for agent in needs.agent.map_or_else(sources::agent_names, |it| vec![it.to_owned()]) {
+            match self
+                .watcher
+                .renew(&agent, self.tokens.get(&agent).unwrap_or(&ChangeTokens::default()))
+            {
+                Ok(new) => tokens.push((agent, new)),
+                Err(error) => failures.push(Failure::new(&agent, &error, true)),
+            }
         }
+        let live: Vec<String> =
+            tokens.iter().filter(|it| it.1.has_history()).map(|it| it.0.clone()).collect();
+        let check = |failures: &[Failure]| match needs.history {
+            true => require_history(needs.agent, &live, failures),
+            false => Ok(()),
+        };
+        check(&failures)?;
+
         let mut database = conversation::open()?;
         let mut state = State::read(&database)?;
-        if state.is_none_or(|state| state.epoch != self.epoch) || needs.rebuild || needs.is_thorough
+        // A process that cannot reach one of this one's sources removes its sessions.
+        let known = (self.epoch, self.catalog.state.last_removal);
+        if state.is_none_or(|it| (it.epoch, it.last_removal) != known)
+            || needs.rebuild
+            || needs.is_thorough
         {
             self.tokens.clear();
         }
         tokens.retain(|(agent, tokens)| self.tokens.get(agent) != Some(tokens));
-        let mut is_complete = true;
+        let mut is_partial = false;
         if !tokens.is_empty() {
-            is_complete = self.update(tokens, needs)?;
+            let more = self.update(tokens, needs)?;
+            is_partial = more.is_none();
+            failures.extend(more.into_iter().flatten());
+            check(&failures)?;
             // The job may have replaced the database file.
             database = conversation::open()?;
             state = State::read(&database)?;
@@ -115,38 +167,42 @@ impl Cache {
         let history = History {
             catalog: &self.catalog,
             database,
+            reader: &self.reader,
             files: &self.files,
-            is_partial: Cell::new(!is_complete),
+            is_partial: Cell::new(is_partial),
+            warnings: RefCell::new(failures.into_iter().map(|it| it.message).collect()),
         };
-        Ok(Answer { result: ask(&history)?, partial: history.is_partial.get() })
+        let result = ask(&history)?;
+        Ok(Answer { result, partial: history.is_partial.get(), warnings: history.warnings.take() })
     }
 
-    /// Runs the indexing job. Returns `false` if it is still running when the wait ends.
+    /// Runs the indexing job. Returns `None` if it is still running when the wait ends.
     fn update(
         &mut self,
-        mut tokens: Vec<(Agent, ChangeTokens)>,
+        mut tokens: Vec<(String, ChangeTokens)>,
         needs: Requirements,
-    ) -> Result<bool> {
-        let agents = tokens.iter().map(|(agent, _)| *agent).collect();
+    ) -> Result<Option<Vec<Failure>>> {
         let request = conversation::Request {
-            agents,
+            agents: tokens.iter().map(|(agent, _)| agent.clone()).collect(),
             rebuild: needs.rebuild,
             is_thorough: needs.is_thorough,
-            is_purge: false,
+            ..conversation::Request::default()
         };
         let Outcome::Finished(json) =
             jobs::run(conversation::JOB, None, &serde_json::to_string(&request)?, None)?
         else {
-            return Ok(false);
+            return Ok(None);
         };
         let (epoch, failures): conversation::Outcome = serde_json::from_str(&json)?;
         if std::mem::replace(&mut self.epoch, epoch) != epoch {
             self.tokens.clear();
         }
-        tokens.retain(|(agent, _)| failures.iter().all(|(failed, _)| failed != agent));
+        // What has failed is tried again by the next call.
+        tokens.retain(|(agent, _)| {
+            failures.iter().all(|it| it.agent != *agent && it.agent != archive::KEY)
+        });
         self.tokens.extend(tokens);
-        let messages: Vec<String> = failures.into_iter().map(|(_, message)| message).collect();
-        if messages.is_empty() { Ok(true) } else { Err(Error::from(messages.join("\n"))) }
+        Ok(Some(failures))
     }
 }
 
@@ -154,6 +210,7 @@ impl Cache {
 pub struct ToolText {
     /// It is `None` until the job's first commit.
     pub database: Option<Database>,
+    /// Whether it has all that can be read.
     pub is_complete: bool,
 }
 
@@ -175,11 +232,31 @@ impl History<'_> {
         if found.is_complete {
             return Ok(found);
         }
-        jobs::run(tool_text::JOB, None, &serde_json::to_string(&Work::CatchUp)?, wait_ms)?;
-        open()
+        let work = serde_json::to_string(&Work::CatchUp)?;
+        let Outcome::Finished(json) = jobs::run(tool_text::JOB, None, &work, wait_ms)? else {
+            return open();
+        };
+        let failures: Vec<Failure> = serde_json::from_str(&json)?;
+        let (found, has_failed) = (open()?, !failures.is_empty());
+        failures.into_iter().for_each(|it| self.warn(it.message));
+        Ok(ToolText { is_complete: found.is_complete || has_failed, ..found })
+    }
+
+    /// Puts the tools' text back into messages, or says in the answer why that failed.
+    pub fn complete(&self, sources: &mut OpenSources, origin: &Origin, messages: &mut [Message]) {
+        if let Err(error) = sources.complete(origin, messages) {
+            self.warn(locations::explain(&origin.agent, &error));
+        }
     }
 
     pub fn mark_partial(&self) {
         self.is_partial.set(true);
+    }
+
+    fn warn(&self, message: String) {
+        let mut all = self.warnings.borrow_mut();
+        if !all.contains(&message) {
+            all.push(message);
+        }
     }
 }

@@ -13,6 +13,12 @@ pub fn query(database: &Database, text: &str, parameters: Vec<Value>) -> Result<
     Ok(database.query(&[Statement::new(text, parameters)])?.remove(0))
 }
 
+/// Empties the write-ahead log, which may still hold what was deleted.
+pub fn empty_log(database: &Database) -> Result<()> {
+    database.write(&[Statement::new("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new())])?;
+    Ok(database.commit()?)
+}
+
 /// A query that is read page by page. It must be ordered by its first column, an integer, and its
 /// last parameter must be the value to start after.
 pub struct Scan {
@@ -59,7 +65,7 @@ impl Scan {
 
 /// Rows for a fixed list of statements, which always run in that order.
 pub struct Batch<'d> {
-    database: &'d Database,
+    pub database: &'d Database,
     statements: Vec<Statement>,
     unsent: usize,
     pub uncommitted: usize,
@@ -86,7 +92,7 @@ impl<'d> Batch<'d> {
         if self.unsent >= BATCH_BYTES { self.send() } else { Ok(()) }
     }
 
-    fn send(&mut self) -> Result<()> {
+    pub fn send(&mut self) -> Result<()> {
         self.uncommitted += std::mem::take(&mut self.unsent);
         let used = self.statements.iter_mut().filter(|statement| !statement.parameters.is_empty());
         let taken: Vec<_> =
@@ -117,6 +123,11 @@ pub fn damaged() -> Error {
         ErrorKind::Damaged,
         "the history index is damaged; run `mortise index --rebuild --only history`",
     )
+}
+
+pub fn random() -> i64 {
+    use std::hash::BuildHasher;
+    std::hash::RandomState::new().hash_one(crate::time::now()) as i64
 }
 
 pub fn hash(value: &impl Serialize) -> i64 {

@@ -39,6 +39,8 @@ pub fn plugin() -> Plugin {
         manifest.instructions = Some(INSTRUCTIONS.to_owned());
         manifest.index_tool = Some(tools::INDEX_TOOL.to_owned());
         manifest.idle_tool = Some(tools::IDLE_TOOL.to_owned());
+        manifest.forget_tool = Some(tools::FORGET_TOOL.to_owned());
+        manifest.status_tool = Some(tools::STATUS_TOOL.to_owned());
         (manifest.keep_warm, manifest.local_only) = (true, true);
         sources::locations::declare(manifest);
         privacy::declare(manifest);

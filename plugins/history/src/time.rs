@@ -15,7 +15,7 @@ pub fn now() -> Time {
     UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as Time)
 }
 
-fn in_utc(time: Time) -> DateTime<Utc> {
+pub fn in_utc(time: Time) -> DateTime<Utc> {
     DateTime::from_timestamp_millis(time.clamp(0, LATEST)).unwrap_or_default()
 }
 

@@ -13,6 +13,7 @@ pub fn check(manifest: &Manifest, is_bundled: bool) -> Result<()> {
     let bindings = manifest.bindings.iter();
     let special = [
         &manifest.completion_tool,
+        &manifest.forget_tool,
         &manifest.instructions_tool,
         &manifest.status_tool,
         &manifest.script_tool,
@@ -25,7 +26,9 @@ pub fn check(manifest: &Manifest, is_bundled: bool) -> Result<()> {
         ensure!(is_own(name), "it names {name:?}, which is not among its tools");
     }
 
-    let keys = manifest.requires.iter().chain(&manifest.rates_setting);
+    manifest.offers.iter().try_for_each(|it| visible(&it.question))?;
+    let offered = manifest.offers.iter().map(|it| &it.setting);
+    let keys = manifest.requires.iter().chain(&manifest.rates_setting).chain(offered);
     for key in keys.chain(manifest.brief_when.iter().map(|it| &it.setting)) {
         let is_declared = manifest.settings.iter().any(|setting| setting.key == *key);
         ensure!(is_declared, "it names {key:?}, which is not among its settings");

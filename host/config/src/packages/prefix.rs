@@ -15,6 +15,7 @@ impl Package {
         let hooks = [
             &mut manifest.index_tool,
             &mut manifest.idle_tool,
+            &mut manifest.forget_tool,
             &mut manifest.completion_tool,
             &mut manifest.status_tool,
         ];

@@ -127,7 +127,10 @@ pub fn describe(grant: &Grant) -> String {
         "jobs" => "run background jobs".to_owned(),
         "parsers" => "run the grammars and config parsers".to_owned(),
         "tools" if item == WILDCARD => "call every other plugin's tools".to_owned(),
-        "tools" => format!("call the tool {item}"),
+        "tools" => match item.strip_prefix(WILDCARD) {
+            Some(ending) => format!("call the tools whose names end with {ending}"),
+            None => format!("call the tool {item}"),
+        },
         _ => format!("have {grant}"),
     }
 }

@@ -1,16 +1,27 @@
 //! The interface `sql`: hands a guest's statements to `mortise_sql`.
 
+use std::path::Path;
+
 use super::Access;
 use mortise_bindings as bindings;
 use mortise_bindings::Resource;
 use mortise_bindings::sql::{Host, HostDatabase, Rows, Source, Statement};
-use mortise_bindings::{Error, Result, blocking};
+use mortise_bindings::{Error, ErrorKind, Result, blocking};
 use mortise_config::text;
 use mortise_sql::{GuardedConnection, Handle, Target, sources};
 
 type Reference = Resource<bindings::sql::Database>;
 
 impl Access {
+    fn private(&self, directory: &Path, name: &str) -> Result<Target> {
+        let plugin = &self.call.plugin.permissions;
+        plugin.grants.check_store()?;
+        if !text::is_plain_name(name, "-") {
+            return Err(Error::invalid("a database's name must be 1 to 48 of a-z, 0-9 and -"));
+        }
+        Ok(Target::private(plugin, directory, name))
+    }
+
     async fn connect(&mut self, target: Target) -> Result<Reference> {
         let pool = self.call.gateway.services.connections.clone();
         let link = match pool.take(&target) {
@@ -53,13 +64,17 @@ impl HostDatabase for Access {
     }
 
     async fn open_private(&mut self, name: String) -> Result<Reference> {
-        let plugin = &self.call.plugin.permissions;
-        plugin.grants.check_store()?;
-        if !text::is_plain_name(&name, "-") {
-            return Err(Error::invalid("a database's name must be 1 to 48 of a-z, 0-9 and -"));
+        let target = self.private(&self.call.gateway.services.connections.directory, &name)?;
+        self.connect(target).await
+    }
+
+    async fn open_archive(&mut self, name: String, create: bool) -> Result<Reference> {
+        let target = self.private(&self.call.gateway.services.connections.archives, &name)?;
+        if !create && target.path.try_exists().is_ok_and(|exists| !exists) {
+            let message = format_args!("{} does not exist", target.shown);
+            return Err(Error::new(ErrorKind::NotFound, message));
         }
-        let directory = &self.call.gateway.services.connections.directory;
-        self.connect(Target::private(plugin, directory, &name)).await
+        self.connect(Target { is_archive: true, ..target }).await
     }
 
     async fn query(&mut self, database: Reference, list: Vec<Statement>) -> Result<Vec<Rows>> {

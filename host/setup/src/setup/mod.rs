@@ -7,6 +7,7 @@ mod draft;
 mod instructions;
 mod keys;
 mod legacy;
+mod offers;
 mod questions;
 mod secrets;
 mod servers;
@@ -44,7 +45,10 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     let mut draft = Draft::new(config, only)?;
     if arguments.test {
         let config = config_with_legacy_server(&draft, arguments.stands_in.as_deref())?;
-        let testable = draft.plugins().filter(|(_, manifest)| manifest.status_tool.is_some());
+        let testable = draft.plugins().filter(|(_, manifest)| {
+            let asked = &manifest.capabilities;
+            manifest.status_tool.is_some() && (asked.servers.is_some() || !manifest.local_only)
+        });
         let plugins: Vec<_> = testable.map(|(name, _)| name.to_owned()).collect();
         return checks::connections(&config, &plugins).await;
     }
@@ -229,6 +233,7 @@ impl Setup {
             }
         }
         let passage = self.choose_passage(files.client)?;
+        self.make_offers(files.client)?;
         self.connections.push(Connection { files, launch, replaced, passage });
         Ok(())
     }

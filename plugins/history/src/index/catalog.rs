@@ -1,14 +1,16 @@
 //! Every session's summary, in the memory of a warm instance.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use mortise_sdk::sql::Database;
 use mortise_sdk::{Result, values};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::forks::{self, Inheritance};
 use super::{SessionNumber, State, Summary};
 use crate::database::{Scan, decode};
-use crate::model::Agent;
+use crate::model::Skipped;
 use crate::privacy::Excluded;
 use crate::text::paths;
 
@@ -20,8 +22,9 @@ pub struct Session {
     pub summary: Summary,
     /// Its topmost ancestor that still exists, or itself.
     pub root: SessionNumber,
-    /// The session's directory, after [`paths::normalize`].
-    pub normalized_directory: Rc<str>,
+    /// The directories that it worked in, after [`paths::normalize`].
+    directories: Box<[Rc<str>]>,
+    pub inheritance: Option<Inheritance>,
 }
 
 impl Session {
@@ -35,10 +38,11 @@ pub struct Catalog {
     pub state: State,
     /// The sessions, indexed by their numbers.
     slots: Vec<Option<Session>>,
-    by_id: FxHashMap<(Agent, String), SessionNumber>,
+    /// By agent, and then by id.
+    by_id: BTreeMap<String, FxHashMap<String, SessionNumber>>,
     /// How many rows or lines of each source file were unreadable, including files with no session
     /// at all.
-    skipped: FxHashMap<SessionNumber, (Agent, u32)>,
+    skipped: FxHashMap<SessionNumber, (String, Skipped)>,
     normalized_directories: FxHashMap<String, Rc<str>>,
 }
 
@@ -51,14 +55,16 @@ impl Catalog {
         if (goal.epoch, goal.last_removal) != (self.state.epoch, self.state.last_removal) {
             *self = Self::default();
         }
+        let mut changed = FxHashSet::default();
         if state.is_some() {
             let text = "SELECT number, summary FROM sessions WHERE generation > ? AND number > ?";
             let excluded = Excluded::read();
             Scan::new(text, values![self.state.generation]).run(database, |number, mut row| {
                 // A process with different exclusions may have indexed this session.
                 let summary: Summary = decode(&row.blob())?;
-                if !excluded.has(&summary.header.directory) {
+                if summary.stats.messages == 0 || !excluded.has(summary.header.directories()) {
                     self.insert(number as SessionNumber, summary);
+                    changed.insert(number as SessionNumber);
                 }
                 Ok(())
             })?;
@@ -68,32 +74,41 @@ impl Catalog {
         for (number, root) in roots {
             self.slots[number as usize].iter_mut().for_each(|session| session.root = root);
         }
+        for (number, found) in forks::find(self, database, &changed)? {
+            self.slots[number as usize].iter_mut().for_each(|session| session.inheritance = found);
+        }
         self.state = goal;
         Ok(())
     }
 
     fn insert(&mut self, number: SessionNumber, summary: Summary) {
         self.skipped.remove(&number);
-        self.skipped
-            .extend((summary.skipped > 0).then_some((number, (summary.agent, summary.skipped))));
+        self.skipped.extend(
+            (summary.skipped.count > 0)
+                .then(|| (number, (summary.agent.clone(), summary.skipped.clone()))),
+        );
         if self.slots.len() <= number as usize {
             self.slots.resize_with(number as usize + 1, || None);
         }
-        let directory = &summary.header.directory;
-        let normalized_directory = self
-            .normalized_directories
-            .entry(directory.clone())
-            .or_insert_with(|| paths::normalize(directory).into())
-            .clone();
-        self.by_id.insert((summary.agent, summary.id.clone()), number);
-        let is_session = summary.stats.messages > 0 || !directory.is_empty();
-        self.slots[number as usize] =
-            is_session.then_some(Session { number, summary, root: number, normalized_directory });
+        let mut normalized = |directory: &String| {
+            let known = self.normalized_directories.entry(directory.clone());
+            known.or_insert_with(|| paths::normalize(directory).into()).clone()
+        };
+        let directories: Box<[_]> = summary.header.directories().map(&mut normalized).collect();
+        self.by_id.entry(summary.agent.clone()).or_default().insert(summary.id.clone(), number);
+        let is_session = summary.stats.messages > 0 || !directories.is_empty();
+        self.slots[number as usize] = is_session.then_some(Session {
+            number,
+            summary,
+            root: number,
+            directories,
+            inheritance: None,
+        });
     }
 
     fn find_root(&self, session: &Session) -> SessionNumber {
         let parent = |child: &&Session| {
-            self.get(*self.by_id.get(&(child.summary.agent, child.summary.header.parent.clone()?))?)
+            self.with_id(&child.summary.agent, child.summary.header.parent.as_ref()?)
         };
         match std::iter::successors(Some(session), parent).take(MAX_DEPTH + 1).enumerate().last() {
             Some((depth, top)) if depth < MAX_DEPTH => top.number,
@@ -109,14 +124,26 @@ impl Catalog {
         self.get(session.root).unwrap_or(session)
     }
 
-    /// Whether the session ran in or below `directory`, which must be normalized. A subagent counts
-    /// as running where its root session did.
-    pub fn is_within(&self, session: &Session, directory: &str) -> bool {
-        paths::is_within(&self.root_of(session).normalized_directory, directory)
+    /// Whether a session worked at or below one of these normalized directories. A subagent also
+    /// counts as working where its root session did.
+    pub fn is_within(&self, session: &Session, directories: &[String]) -> bool {
+        let own = || self.root_of(session).directories.iter().chain(&session.directories);
+        directories.iter().any(|top| top == "/" || own().any(|it| paths::is_within(it, top)))
+    }
+
+    /// Whether a fork's title says more than its original's.
+    pub fn has_own_title(&self, session: &Session) -> bool {
+        let original = session.inheritance.and_then(|it| self.get(it.original));
+        original
+            .is_none_or(|it| !session.summary.header.title.starts_with(&it.summary.header.title))
+    }
+
+    pub fn with_id(&self, agent: &str, id: &str) -> Option<&Session> {
+        self.get(*self.by_id.get(agent)?.get(id)?)
     }
 
     pub fn find(&self, id: &str) -> Option<&Session> {
-        Agent::ALL.into_iter().find_map(|agent| self.get(*self.by_id.get(&(agent, id.to_owned()))?))
+        self.by_id.keys().find_map(|agent| self.with_id(agent, id))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Session> {
@@ -128,9 +155,17 @@ impl Catalog {
         self.slots.len()
     }
 
-    pub fn skipped(&self, agent: Option<Agent>) -> u64 {
-        let own =
-            self.skipped.values().filter(|(owner, _)| agent.is_none_or(|agent| agent == *owner));
-        own.map(|(_, count)| u64::from(*count)).sum()
+    /// How many rows and lines were skipped, and how many of those of each unknown kind.
+    pub fn skipped(&self, agent: Option<&str>) -> (u64, BTreeMap<String, u64>) {
+        let (mut total, mut kinds) = (0, BTreeMap::new());
+        for (owner, skipped) in
+            self.skipped.values().filter(|it| agent.is_none_or(|agent| agent == it.0))
+        {
+            total += u64::from(skipped.count);
+            for (kind, &count) in &skipped.kinds {
+                *kinds.entry(format!("{owner}: {kind}")).or_default() += u64::from(count);
+            }
+        }
+        (total, kinds)
     }
 }

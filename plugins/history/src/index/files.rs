@@ -18,8 +18,8 @@ pub struct Files {
     /// Maps each path to its index in `ends`.
     path_ids: FxHashMap<Box<str>, u32>,
     /// The files of each session. Each entry is a path's index times two, plus one if the session
-    /// modified the file.
-    uses: Vec<Box<[u32]>>,
+    /// modified the file, and then the position of the message.
+    uses: Vec<Box<[(u32, u32)]>>,
 }
 
 /// How well a session matches a search for a file. A greater value ranks higher.
@@ -28,6 +28,14 @@ pub struct FileMatch {
     /// Whether the search matches whole components of the path.
     pub is_whole: bool,
     pub is_modified: bool,
+    /// The message that changed or named the file.
+    pub position: usize,
+}
+
+impl FileMatch {
+    pub fn quality(self) -> (bool, bool) {
+        (self.is_whole, self.is_modified)
+    }
 }
 
 impl Files {
@@ -48,8 +56,11 @@ impl Files {
     }
 
     fn insert(&mut self, number: usize, record: &[u8]) -> Result<()> {
-        let files: Vec<(&str, bool)> = postcard::from_bytes(record).map_err(|_| damaged())?;
-        let code = |(path, is_modified)| 2 * self.path_id(path) + u32::from(is_modified);
+        let files: Vec<(&str, (bool, u32))> =
+            postcard::from_bytes(record).map_err(|_| damaged())?;
+        let code = |(path, (is_modified, position))| {
+            (2 * self.path_id(path) + u32::from(is_modified), position)
+        };
         let uses = files.into_iter().map(code).collect();
         self.uses.resize_with(self.uses.len().max(number + 1), Box::default);
         self.uses[number] = uses;
@@ -79,10 +90,11 @@ impl Files {
             from = self.ends[path_id] + 1;
         }
         (0..).zip(&self.uses).filter_map(move |(number, uses)| {
-            let file_match = |code: &u32| {
+            let file_match = |&(code, position): &(u32, u32)| {
                 Some(FileMatch {
-                    is_whole: matches[*code as usize / 2]?,
+                    is_whole: matches[code as usize / 2]?,
                     is_modified: code % 2 == 1,
+                    position: position as usize,
                 })
             };
             Some((number, uses.iter().filter_map(file_match).max()?))

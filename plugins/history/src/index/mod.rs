@@ -7,9 +7,12 @@
 pub mod catalog;
 pub mod conversation;
 pub mod files;
+mod forks;
 mod plan;
+pub mod postings;
 mod purge;
 mod records;
+mod session_writer;
 pub mod tool_text;
 
 use mortise_sdk::sql::{Database, Statement};
@@ -18,18 +21,19 @@ use mortise_sdk::{ErrorKind, Result, values};
 use crate::database::query;
 use crate::model::Kind;
 use crate::sources::locations;
+pub use plan::Failure;
 pub use records::{Detail, Stats, Summary};
 
 /// An index in any other format is built again. Raise it with each change to what is stored, or to
 /// how text becomes terms.
-const FORMAT: i64 = 3;
+const FORMAT: i64 = 4;
 
 /// A session's number is never used again within an epoch.
 pub type SessionNumber = u32;
 
-/// The rowid of a piece of text. It packs the session's number, the message's position and the kind
+/// The key of a piece of text. It packs the session's number, the message's position and the kind
 /// of text.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key(pub i64);
 
 impl Key {
@@ -53,6 +57,11 @@ impl Key {
     /// The first key of the next session.
     pub fn after(session: SessionNumber) -> Self {
         Self::of_message(session, Self::MAX_MESSAGES)
+    }
+
+    /// No piece of the session has a higher key.
+    pub fn last_of(session: SessionNumber) -> Self {
+        Self(Self::after(session).0 - 1)
     }
 
     pub fn session(self) -> SessionNumber {
@@ -108,25 +117,10 @@ impl State {
     }
 
     /// Empties the database, and gives it these tables and this state.
-    fn start(self, database: &Database, tables: &[&str], searched: &[&str]) -> Result<Self> {
+    fn start(self, database: &Database, tables: &[&str]) -> Result<Self> {
         purge::discard(database)?;
-        let mut texts: Vec<String> =
-            tables.iter().chain([&CREATE_STATE, &purge::CREATE]).map(|&it| it.to_owned()).collect();
-        for table in searched {
-            texts.push(format!(
-                "CREATE VIRTUAL TABLE {table} USING fts5(terms, content = '', contentless_delete = 1, \
-                 tokenize = \"ascii tokenchars '+#'\")"
-            ));
-            // These options make FTS5 write few, large segments. Merging small ones would take most
-            // of the build's time.
-            for (option, value) in [("hashsize", 16 << 20), ("automerge", 16), ("crisismerge", 48)]
-            {
-                texts.push(format!(
-                    "INSERT INTO {table} ({table}, rank) VALUES ('{option}', {value})"
-                ));
-            }
-        }
-        let statements = texts.into_iter().map(|text| Statement::new(text, values![]));
+        let texts = tables.iter().chain([&CREATE_STATE, &purge::CREATE, &postings::CREATE]);
+        let statements = texts.map(|&text| Statement::new(text, values![]));
         database.write(
             &statements.chain([Statement::new(SAVE_STATE, self.values())]).collect::<Vec<_>>(),
         )?;
@@ -151,8 +145,7 @@ fn retry_if_damaged<T>(rebuild: bool, run: impl Fn(bool) -> Result<T>) -> Result
     }
 }
 
-/// Compares two lists of 8-byte message hashes, and returns the position of the first difference.
-fn first_change(old: &[u8], new: &[u8]) -> Option<usize> {
-    let same = old.chunks(8).zip(new.chunks(8)).take_while(|(old, new)| old == new).count();
-    (old != new).then_some(same)
+/// Compares two lists of 8-byte message hashes, and returns how many are alike at their start.
+fn first_change(old: &[u8], new: &[u8]) -> usize {
+    old.chunks(8).zip(new.chunks(8)).take_while(|(old, new)| old == new).count()
 }

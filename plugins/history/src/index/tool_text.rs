@@ -5,17 +5,14 @@ use mortise_sdk::{Result, client, values};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, SAVE_STATE, SessionNumber, State, conversation, purge};
+use super::postings::{self, Field};
+use super::{Failure, Key, SAVE_STATE, SessionNumber, State, conversation, purge};
 use crate::database::{Batch, Scan, decode, query};
 use crate::model::{Kind, Message};
-use crate::sources::{OpenSources, Origin, ReadMode, locations};
-use crate::text::terms::Terms;
+use crate::sources::{OpenSources, Origin, ReadMode, archive};
 
 pub const JOB: &str = "tool-text";
-pub const TOOL_TERMS: &str = "used";
 
-/// Each commit ends an FTS5 segment, so commit about when one is full anyway.
-const COMMIT_BYTES: usize = 26 << 20;
 const KINDS: [Kind; 2] = [Kind::Input, Kind::Output];
 
 const TABLES: [&str; 2] = [
@@ -24,18 +21,18 @@ const TABLES: [&str; 2] = [
 ];
 const DROP_SESSION: &str = "DELETE FROM sessions WHERE number = ?";
 const DROP_HASHES: &str = "DELETE FROM hashes WHERE number = ?";
-const DROP_TERMS: &str = "DELETE FROM used WHERE rowid >= ? AND rowid < ?";
+
 const SAVE_SESSION: &str = "REPLACE INTO sessions VALUES (?, ?)";
 const SAVE_HASHES: &str = "REPLACE INTO hashes VALUES (?, ?)";
-const ADD_TERMS: &str = "INSERT INTO used (rowid, terms) VALUES (?, ?)";
+
 const STATEMENTS: [&str; 8] = [
     purge::MARK,
     DROP_SESSION,
     DROP_HASHES,
-    DROP_TERMS,
     SAVE_SESSION,
     SAVE_HASHES,
-    ADD_TERMS,
+    postings::STATEMENTS[0],
+    postings::STATEMENTS[1],
     SAVE_STATE,
 ];
 
@@ -51,24 +48,25 @@ pub enum Work {
     Purge,
 }
 
-pub fn update(work: Work) -> Result<()> {
+/// Returns what could not be read.
+pub fn update(work: Work) -> Result<Vec<Failure>> {
     super::retry_if_damaged(false, |rebuild| {
         let (sessions, database) = (conversation::open()?, open()?);
-        let Some(goal) = State::read(&sessions)? else { return purge::discard(&database) };
-        let state =
-            match State::read(&database)?.filter(|state| state.epoch == goal.epoch && !rebuild) {
-                Some(state) => state,
-                None if work == Work::Purge => return purge::discard(&database),
-                None => State { epoch: goal.epoch, ..State::default() }.start(
-                    &database,
-                    &TABLES,
-                    &[TOOL_TERMS],
-                )?,
-            };
-        if state != goal {
-            catch_up([&sessions, &database], [state, goal], work)?;
+        let discard = || purge::discard(&database).map(|()| Vec::new());
+        let Some(goal) = State::read(&sessions)? else { return discard() };
+        let state = match State::read(&database)?.filter(|it| it.epoch == goal.epoch && !rebuild) {
+            Some(state) => state,
+            None if work == Work::Purge => return discard(),
+            None => State { epoch: goal.epoch, ..State::default() }.start(&database, &TABLES)?,
+        };
+        let failures = match state == goal {
+            true => Vec::new(),
+            false => catch_up([&sessions, &database], [state, goal], work)?,
+        };
+        if work == Work::Purge {
+            purge::if_marked(&database, &[Field::USED])?;
         }
-        if work == Work::Purge { purge::if_marked(&database, &[TOOL_TERMS]) } else { Ok(()) }
+        Ok(failures)
     })
 }
 
@@ -76,7 +74,7 @@ fn catch_up(
     [sessions, database]: [&Database; 2],
     [state, goal]: [State; 2],
     work: Work,
-) -> Result<()> {
+) -> Result<Vec<Failure>> {
     let mut done = FxHashMap::default();
     Scan::new("SELECT number, generation FROM sessions WHERE number > ?", values![]).run(
         database,
@@ -99,50 +97,61 @@ fn catch_up(
         }
         Ok(())
     })?;
-    let mut writer =
-        Writer { database, batch: Batch::new(database, &STATEMENTS), terms: Terms::default() };
+    let terms = postings::Writer::open(database, Field::USED)?;
+    let mut writer = Writer { batch: Batch::new(database, &STATEMENTS), terms };
     for number in done.into_keys() {
         writer.batch.add(purge::MARK, values![1]);
         writer.batch.add(DROP_SESSION, values![number]);
         writer.batch.add(DROP_HASHES, values![number]);
-        writer.forget(number as SessionNumber, 0);
+        writer.terms.cut(number as SessionNumber, 0);
     }
-    if work == Work::Purge {
-        return writer.batch.commit();
-    }
-    tasks.retain(|(.., origin)| !origin.is_excluded);
-    let (total, mut sources) = (tasks.len() as u64, OpenSources::default());
+    // A session that the archive has taken over loses its tools' text, even in a purge.
+    tasks.retain(|(_, _, is_known, origin)| {
+        !origin.is_excluded
+            && (work == Work::CatchUp || (*is_known && origin.source == archive::KEY))
+    });
+    let (total, mut sources, mut failures) =
+        (tasks.len() as u64, OpenSources::default(), Vec::new());
     for (count, &(number, generation, is_known, ref origin)) in tasks.iter().enumerate() {
         client::progress(count as u64, Some(total), "reading tool output");
+        // Waiting for a locked source once is enough.
+        if failures.iter().any(|it: &Failure| it.agent == origin.agent) {
+            continue;
+        }
         let next = tasks.get(count + 1).map(|(.., next)| next);
-        // Stop without saving the state, so that the session is tried again once its source is
-        // readable.
-        let transcript = match sources.read(origin, next, ReadMode::Whole) {
-            Ok(transcript) => transcript.unwrap_or_default(),
+        let messages = match sources.read(origin, next, ReadMode::Whole) {
+            Ok(transcript) => transcript.unwrap_or_default().messages,
             Err(error) => {
-                return writer.batch.commit().and(Err(locations::explain(origin.agent, error)));
+                failures.push(Failure::new(&origin.agent, &error, false));
+                continue;
             }
         };
-        writer.store(number, is_known, &transcript.messages)?;
+        if is_known && origin.source == archive::KEY {
+            writer.batch.add(purge::MARK, values![1]);
+        }
+        writer.store(number, is_known, &messages)?;
         writer.batch.add(SAVE_SESSION, values![number, generation]);
-        writer.batch.send_if_full()?;
-        if writer.batch.uncommitted > COMMIT_BYTES {
-            writer.batch.commit()?;
+        if writer.terms.is_full() {
+            writer.commit()?;
         }
     }
-    writer.batch.add(SAVE_STATE, goal.values());
-    writer.batch.commit()
+    // After a failure the state stays as it is, so that the rest is tried again.
+    writer.terms.save(&mut writer.batch)?;
+    if work == Work::CatchUp && failures.is_empty() {
+        writer.batch.add(SAVE_STATE, goal.values());
+    }
+    writer.commit().map(|()| failures)
 }
 
 struct Writer<'d> {
-    database: &'d Database,
     batch: Batch<'d>,
-    terms: Terms,
+    terms: postings::Writer,
 }
 
 impl Writer<'_> {
-    fn forget(&mut self, number: SessionNumber, from: usize) {
-        self.batch.add(DROP_TERMS, values![Key::of_message(number, from).0, Key::after(number).0]);
+    fn commit(&mut self) -> Result<()> {
+        self.terms.save(&mut self.batch)?;
+        self.batch.commit()
     }
 
     fn store(&mut self, number: SessionNumber, is_known: bool, messages: &[Message]) -> Result<()> {
@@ -161,23 +170,20 @@ impl Writer<'_> {
         let mut from = 0;
         if is_known {
             let mut old = query(
-                self.database,
+                self.batch.database,
                 "SELECT hashes FROM hashes WHERE number = ?",
                 values![number],
             )?;
             let old = old.rows().next().map(|mut row| row.blob()).unwrap_or_default();
-            let Some(first) = super::first_change(&old, &hashes) else { return Ok(()) };
-            from = first;
-            self.forget(number, from);
+            from = super::first_change(&old, &hashes);
+            if from < old.len() / 8 {
+                self.terms.cut(number, from);
+            }
         }
         for (position, both) in documents.iter().enumerate().skip(from) {
-            for (kind, document) in KINDS.into_iter().zip(both).filter(|(_, it)| !it.is_empty()) {
-                self.batch.add(
-                    ADD_TERMS,
-                    values![Key::new(number, position, kind).0, self.terms.of(document)],
-                );
+            for (kind, document) in KINDS.into_iter().zip(both) {
+                self.terms.add(Key::new(number, position, kind), document);
             }
-            self.batch.send_if_full()?;
         }
         self.batch.add(SAVE_HASHES, values![number, hashes]);
         Ok(())

@@ -1,4 +1,4 @@
-//! One word or quoted phrase of a query, as terms. Only terms reach FTS5, never the user's text.
+//! One word or quoted phrase of a query, as terms.
 
 use crate::text::words::{fold, is_single_char_term, parts, term, words};
 
@@ -9,7 +9,7 @@ const ENDINGS: [&str; 14] = [
 ];
 
 /// One way to write a phrase, as consecutive terms.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     pub terms: Vec<String>,
     /// Whether the last term is a prefix.
@@ -18,7 +18,7 @@ pub struct Variant {
 
 /// A word or phrase, which matches if any variant does. `getToken` has the variants `get token` and
 /// `gettoken`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Phrase(pub Vec<Variant>);
 
 impl Phrase {
@@ -68,17 +68,6 @@ impl Phrase {
 
     pub fn has_characters(&self) -> bool {
         self.0[0].terms.iter().any(|term| term.starts_with(is_single_char_term))
-    }
-
-    pub fn expression(&self) -> String {
-        self.0.iter().map(Variant::expression).collect::<Vec<_>>().join(" OR ")
-    }
-}
-
-impl Variant {
-    /// Formats the variant for FTS5. Terms contain no quotes or spaces, so nothing needs escaping.
-    pub fn expression(&self) -> String {
-        format!("\"{}\"{}", self.terms.join(" "), if self.is_prefix { "*" } else { "" })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Parses a query. Invalid syntax is read as plain words, so parsing never fails.
 
+use super::period::Period;
 use super::phrase::Phrase;
 use crate::model::Role;
 
@@ -7,15 +8,24 @@ const MAX_DEPTH: usize = 16;
 const NEAR_DISTANCE: u32 = 10;
 
 /// These are in nearly every session, so they are dropped from a query that has other words.
-const STOP_WORDS: &str = "a about an and are as at be by can did do does for from had has have how i in is it \
-    its me my of on or our that the this to was we were what when where which who why with you";
+const STOP_WORDS: &str = "a about an and are as at be been by can did do does for from had has have he her \
+    him his how i in is it its many me my of on or our she that the their them they this to was we were \
+    what when where which who why with would you";
 
-/// One FTS5 expression. It must match within one piece of text.
+/// What must match within one piece of text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pattern {
+    pub phrases: Vec<Phrase>,
+    /// For `NEAR`, how many terms may lie between the phrases. Without it, there is one phrase.
+    pub distance: Option<u32>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Leaf {
-    pub expression: String,
-    pub phrases: Vec<Phrase>,
-    /// Whether it was quoted or written with `NEAR`, so that a fallback must not split it.
+    pub pattern: Pattern,
+    /// The words as they were typed.
+    pub text: String,
+    /// Whether it was quoted or written with `NEAR`, so that it must not be split.
     is_exact: bool,
 }
 
@@ -33,7 +43,8 @@ pub struct Query {
     pub leaves: Vec<Leaf>,
     pub root: Node,
     pub role: Option<Role>,
-    has_operators: bool,
+    pub period: Option<Period>,
+    pub has_operators: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,8 +56,9 @@ enum Token<'q> {
 }
 
 impl Leaf {
-    fn of(phrase: Phrase, is_exact: bool) -> Self {
-        Self { expression: phrase.expression(), phrases: vec![phrase], is_exact }
+    fn of(text: &str, phrase: Phrase, is_exact: bool) -> Self {
+        let text = text.trim_end_matches(['?', ',', '.', '!']).to_owned();
+        Self { pattern: Pattern { phrases: vec![phrase], distance: None }, text, is_exact }
     }
 }
 
@@ -69,74 +81,64 @@ impl Query {
             &text
         };
         let tokens = tokens(text).unwrap_or_else(|| text.split(' ').map(Token::Word).collect());
-        Self { role, ..Self::with_operators(&tokens).unwrap_or_else(|| Self::plain(&tokens)) }
+        let plain = || Self { period: Period::find(text), ..Self::plain(&tokens) };
+        Self { role, ..Self::with_operators(&tokens).unwrap_or_else(plain) }
     }
 
     fn with_operators(tokens: &[Token]) -> Option<Self> {
         tokens.iter().find(|token| matches!(token, Token::Word("AND" | "OR" | "NOT" | "NEAR")))?;
         let mut parser = Parser { tokens, leaves: Vec::new() };
         let root = parser.any(0).filter(|_| parser.tokens.is_empty())?;
-        Some(Self { leaves: parser.leaves, root, role: None, has_operators: true })
+        Some(Self { leaves: parser.leaves, root, role: None, period: None, has_operators: true })
     }
 
     fn plain(tokens: &[Token]) -> Self {
         let is_stop_word = |token: &Token| matches!(token, Token::Word(word) if STOP_WORDS.split(' ').any(|it| word.trim_end_matches(['?', ',', '.']).eq_ignore_ascii_case(it)));
         let significant: Vec<Leaf> =
             tokens.iter().filter(|token| !is_stop_word(token)).filter_map(leaf).collect();
-        Self::of_all(
-            if significant.is_empty() {
-                tokens.iter().filter_map(leaf).collect()
-            } else {
-                significant
-            },
-            None,
-        )
+        Self::of_all(if significant.is_empty() {
+            tokens.iter().filter_map(leaf).collect()
+        } else {
+            significant
+        })
     }
 
-    fn of_all(given: Vec<Leaf>, role: Option<Role>) -> Self {
+    fn of_all(given: Vec<Leaf>) -> Self {
         let mut leaves: Vec<Leaf> = Vec::new();
         for leaf in given {
-            if !leaves.contains(&leaf) {
+            if leaves.iter().all(|it| it.pattern != leaf.pattern) {
                 leaves.push(leaf);
             }
         }
         Self {
             root: Node::All((0..leaves.len()).map(Node::Leaf).collect()),
             leaves,
-            role,
+            role: None,
+            period: None,
             has_operators: false,
         }
     }
 
-    /// Looser queries to try in order if this one finds nothing. The flag is set for those that
-    /// need only some of the words.
-    pub fn fallbacks(&self) -> Vec<(Self, bool)> {
-        if self.has_operators {
-            return Vec::new();
-        }
-        let loosen = |leaf: &Leaf| match leaf.is_exact {
-            true => vec![leaf.clone()],
-            false => leaf.phrases[0].loosened().into_iter().map(|it| Leaf::of(it, false)).collect(),
+    /// The query with each compound word split into its parts, if that is another query.
+    pub fn loosened(&self) -> Option<Self> {
+        let loosen = |leaf: &Leaf| match leaf.pattern.phrases[0].loosened() {
+            parts if leaf.is_exact || parts.len() == 1 => vec![leaf.clone()],
+            parts => {
+                parts.into_iter().map(|it| Leaf::of(&it.0[0].terms.concat(), it, false)).collect()
+            }
         };
-        let loose = Self::of_all(self.leaves.iter().flat_map(loosen).collect(), self.role);
-        let some = |query: &Self| {
-            (
-                Self {
-                    root: Node::Any((0..query.leaves.len()).map(Node::Leaf).collect()),
-                    ..query.clone()
-                },
-                true,
-            )
-        };
-        let (is_looser, mut all) = (loose.leaves != self.leaves, Vec::new());
-        all.extend(is_looser.then(|| (loose.clone(), false)));
-        all.extend((self.leaves.len() > 1).then(|| some(self)));
-        // In scripts without spaces, one word of the query may be a whole sentence.
-        all.extend(
-            (is_looser && self.leaves.iter().any(|it| it.phrases[0].has_characters()))
-                .then(|| some(&loose)),
-        );
-        all
+        let leaves: Vec<Leaf> = self.leaves.iter().flat_map(loosen).collect();
+        let is_looser = !self.has_operators && leaves != self.leaves;
+        is_looser.then(|| Self {
+            role: self.role,
+            period: self.period.clone(),
+            ..Self::of_all(leaves)
+        })
+    }
+
+    /// Whether it has a word of a script without spaces.
+    pub fn has_characters(&self) -> bool {
+        self.leaves.iter().any(|it| it.pattern.phrases[0].has_characters())
     }
 }
 
@@ -153,8 +155,11 @@ impl Node {
 
 fn leaf(token: &Token) -> Option<Leaf> {
     match *token {
-        Token::Word(word) => Some(Leaf::of(Phrase::new(word, word.ends_with('*'))?, false)),
-        Token::Quoted(text, is_prefix) => Some(Leaf::of(Phrase::new(text, is_prefix)?, true)),
+        Token::Word(word) => {
+            let owner = ["'s", "’s"].iter().find_map(|it| word.strip_suffix(it)).unwrap_or(word);
+            Some(Leaf::of(word, Phrase::new(owner, word.ends_with('*'))?, false))
+        }
+        Token::Quoted(text, is_prefix) => Some(Leaf::of(text, Phrase::new(text, is_prefix)?, true)),
         Token::Open | Token::Close => None,
     }
 }
@@ -185,7 +190,7 @@ fn tokens(mut text: &str) -> Option<Vec<Token<'_>>> {
     Some(tokens)
 }
 
-/// `OR` binds least, then `AND`, then `NOT`, as in FTS5.
+/// `OR` binds least, then `AND`, then `NOT`.
 struct Parser<'t, 'q> {
     tokens: &'t [Token<'q>],
     leaves: Vec<Leaf>,
@@ -246,13 +251,10 @@ impl Parser<'_, '_> {
             }
         }
         let phrases: Vec<Phrase> =
-            inside.iter().filter_map(leaf).flat_map(|leaf| leaf.phrases).collect();
-        let list: Vec<String> = phrases.iter().map(|phrase| phrase.0[0].expression()).collect();
-        (!list.is_empty()).then(|| Leaf {
-            expression: format!("NEAR({}, {distance})", list.join(" ")),
-            phrases,
-            is_exact: true,
-        })
+            inside.iter().filter_map(leaf).flat_map(|leaf| leaf.pattern.phrases).collect();
+        let is_valid = !phrases.is_empty();
+        let pattern = Pattern { phrases, distance: Some(distance) };
+        is_valid.then(|| Leaf { pattern, text: String::new(), is_exact: true })
     }
 }
 
@@ -265,7 +267,16 @@ mod tests {
             nodes.iter().map(|it| show(query, it)).collect::<Vec<_>>().join(between)
         };
         match node {
-            Node::Leaf(leaf) => query.leaves[*leaf].expression.replace('"', "'"),
+            Node::Leaf(leaf) => {
+                let Pattern { phrases, distance } = &query.leaves[*leaf].pattern;
+                let quoted = phrases.iter().flat_map(|it| &it.0).map(|it| {
+                    format!("'{}'{}", it.terms.join(" "), if it.is_prefix { "*" } else { "" })
+                });
+                match (quoted.collect::<Vec<_>>(), distance) {
+                    (all, Some(distance)) => format!("NEAR({}, {distance})", all.join(" ")),
+                    (all, None) => all.join(" OR "),
+                }
+            }
             Node::All(nodes) => list(nodes, " & "),
             Node::Any(nodes) if nodes.len() == 1 => list(nodes, ""),
             Node::Any(nodes) => format!("({})", list(nodes, " | ")),

@@ -1,41 +1,33 @@
-//! Scores sessions. FTS5 says only which pieces of text match each leaf of the query, since the
-//! words may be in different messages, and in different databases.
+//! Scores sessions. The index says only which pieces of text match each leaf of the query, since
+//! the words may be in different messages, and in different databases.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
+use mortise_sdk::Result;
 use mortise_sdk::sql::Database;
-use mortise_sdk::{Result, values};
 use rustc_hash::FxHashMap;
 
-use super::query::{Node, Query};
-use crate::database::Scan;
+use super::matching;
+use super::query::{Node, Pattern, Query};
+use super::score::{self, Scores};
+use crate::index::Key;
 use crate::index::catalog::{Catalog, Session};
-use crate::index::{Key, SessionNumber};
+use crate::index::postings::{Field, Reader};
 use crate::model::{Kind, Role};
-use crate::time::{self, DAY};
+use crate::time;
 use crate::top_k::keep_first;
 
-const HALF_LIFE_DAYS: f32 = 180.0;
-/// The shares of a score that depend on the session's age, on its activity, and on whether the
-/// words are in one message. Together they cannot lift tool output above conversation.
-const RECENCY: f32 = 0.13;
-const ACTIVITY: f32 = 0.07;
-const PROXIMITY: f32 = 0.1;
 /// The boost for a session of the current project, so that it wins a near tie.
 const PROJECT_BOOST: f32 = 0.08;
-/// How many candidates for each result are rescored by proximity.
+/// The boost for a session of the day that the query names.
+const DATE_BOOST: f32 = 1.5;
+/// How many candidates for each result are rescored by how close their words are.
 const FINALISTS_PER_RESULT: usize = 5;
-
-fn weight(kind: Kind) -> f32 {
-    match kind {
-        Kind::Title => 1.0,
-        Kind::User => 0.9,
-        Kind::Assistant => 0.85,
-        Kind::Prompt | Kind::Reasoning => 0.65,
-        Kind::Input => 0.35,
-        Kind::Output => 0.28,
-    }
-}
+/// This many leaves are looked up at once, which bounds the memory for their lists.
+const LEAVES_PER_QUERY: usize = 8;
+/// A session that lacks a word scores at most this share of one that has all.
+const MAX_PARTIAL_SCORE: f32 = 0.6;
 
 pub struct Hit<'c> {
     pub session: &'c Session,
@@ -43,6 +35,8 @@ pub struct Hit<'c> {
     pub score: f32,
     /// The piece that matches best.
     pub key: Key,
+    /// The query's words that the session lacks.
+    pub missing: Vec<String>,
 }
 
 #[derive(Default)]
@@ -52,195 +46,172 @@ pub struct Ranking<'c> {
     pub roots: usize,
     /// Whether no session has all of the words.
     pub is_loose: bool,
-    /// The query that found the hits, which may be a fallback.
+    /// The query that found the hits, which may be a looser one.
     pub query: Option<Query>,
 }
 
 pub struct Search<'a, 'c> {
     pub catalog: &'c Catalog,
-    /// Each database to search, with its FTS5 tables.
-    pub tables: Vec<(&'a Database, &'a [&'a str])>,
+    pub reader: &'a RefCell<Reader>,
+    /// Each database to search, with its fields.
+    pub fields: Vec<(&'a Database, &'a [Field])>,
     pub is_candidate: &'a dyn Fn(&Session) -> bool,
     pub is_in_project: &'a dyn Fn(&Session) -> bool,
     pub is_searched: &'a dyn Fn(Key) -> bool,
     pub limit: usize,
 }
 
-/// The pieces that match each expression, sorted.
-type Fetched = FxHashMap<String, Rc<[Key]>>;
-type Scores = Vec<(SessionNumber, f32)>;
+/// The pieces that match each pattern, sorted.
+type Fetched = FxHashMap<Pattern, Rc<[Key]>>;
+
+#[derive(Clone, Copy)]
+struct Candidate<'c> {
+    session: &'c Session,
+    is_complete: bool,
+    relevance: f32,
+    /// What its relevance is multiplied by, for what the words do not say.
+    factor: f32,
+}
+
+impl Candidate<'_> {
+    fn order(&self, other: &Self) -> std::cmp::Ordering {
+        let value = |it: &Self| it.relevance * it.factor;
+        let by_value = value(other).total_cmp(&value(self));
+        other
+            .is_complete
+            .cmp(&self.is_complete)
+            .then(by_value)
+            .then(self.session.number.cmp(&other.session.number))
+    }
+}
 
 impl<'c> Search<'_, 'c> {
     pub fn run(&self, query: &Query) -> Result<Ranking<'c>> {
         let mut fetched = Fetched::default();
-        for (query, is_loose) in [(query.clone(), false)].into_iter().chain(query.fallbacks()) {
-            self.fetch(&query, &mut fetched)?;
-            let pieces: Vec<&[Key]> =
-                query.leaves.iter().map(|leaf| &*fetched[&leaf.expression]).collect();
-            let (hits, roots) = self.rank(&query.root, &pieces);
-            if roots > 0 {
-                return Ok(Ranking { hits, roots, is_loose, query: Some(query) });
-            }
-        }
-        Ok(Ranking::default())
+        let first = self.rank(query, &mut fetched)?;
+        let Some(looser) = query.loosened().filter(|_| first.is_loose || first.roots == 0) else {
+            return Ok(first);
+        };
+        let second = self.rank(&looser, &mut fetched)?;
+        // In scripts without spaces, one word of the query may be a whole sentence.
+        let is_better = !second.is_loose || (first.roots == 0 && query.has_characters());
+        Ok(if second.roots > 0 && is_better { second } else { first })
     }
 
     fn fetch(&self, query: &Query, fetched: &mut Fetched) -> Result<()> {
-        /// The host allows 8 MiB for each result, and sixteen results of that size in one call.
-        const LEAVES_PER_QUERY: usize = 6;
-        let is_wanted = |kind: Kind| match query.role {
+        let is_wanted = Kind::ALL.map(|kind| match query.role {
             Some(Role::User) => matches!(kind, Kind::User | Kind::Prompt),
             Some(Role::Assistant) => kind >= Kind::Assistant,
             None => true,
-        };
-        let is_wanted = Kind::ALL.map(is_wanted);
-        let mut new: Vec<&str> = query
-            .leaves
-            .iter()
-            .map(|it| &*it.expression)
-            .filter(|it| !fetched.contains_key(*it))
-            .collect();
-        new.sort_unstable();
-        new.dedup();
+        });
+        let patterns = query.leaves.iter().map(|it| &it.pattern);
+        let new: Vec<&Pattern> = patterns.filter(|it| !fetched.contains_key(*it)).collect();
         for chunk in new.chunks(LEAVES_PER_QUERY) {
+            let variants = chunk.iter().flat_map(|it| &it.phrases).flat_map(|it| &it.0);
+            let wanted: Vec<_> = variants.flat_map(|it| it.wanted()).collect();
             let mut keys = vec![Vec::new(); chunk.len()];
-            for (database, tables) in &self.tables {
-                let scan = |table: &str, expression: &str| {
-                    Scan::new(
-                        format!(
-                            "SELECT rowid FROM {table} WHERE {table} MATCH ? AND rowid > ? ORDER BY rowid"
-                        ),
-                        values![expression],
-                    )
-                };
-                let scans: Vec<Scan> = chunk
-                    .iter()
-                    .flat_map(|it| tables.iter().map(move |table| scan(table, it)))
-                    .collect();
-                let results = database.query(&scans.iter().map(Scan::start).collect::<Vec<_>>())?;
-                for (at, (scan, first)) in scans.into_iter().zip(results).enumerate() {
-                    let keys = &mut keys[at / tables.len()];
-                    scan.finish(database, first, |rowid, _| {
-                        let key = Key(rowid);
-                        if is_wanted[key.kind() as usize] && (self.is_searched)(key) {
-                            keys.push(key);
-                        }
-                        Ok(())
-                    })?;
-                }
+            for (database, fields) in &self.fields {
+                self.reader.borrow_mut().find(database, fields, &wanted, |found| {
+                    chunk
+                        .iter()
+                        .zip(&mut keys)
+                        .try_for_each(|(it, keys)| matching::add_keys(it, found, keys))
+                })?;
             }
-            for (expression, mut keys) in chunk.iter().zip(keys) {
-                // Each table's keys are already sorted, so a stable sort only has to merge them.
+            for (&pattern, mut keys) in chunk.iter().zip(keys) {
+                keys.retain(|&key| is_wanted[key.kind() as usize] && (self.is_searched)(key));
+                // A segment's keys are mostly in order, so a stable sort only has to merge them.
                 keys.sort();
-                fetched.insert((*expression).to_owned(), keys.into());
+                keys.dedup();
+                fetched.insert(pattern.clone(), keys.into());
             }
         }
         Ok(())
     }
 
-    fn rank(&self, root: &Node, pieces: &[&[Key]]) -> (Vec<Hit<'c>>, usize) {
-        let by_leaf: Vec<Scores> = pieces.iter().map(|keys| strengths(keys)).collect();
-        let sessions = self.catalog.bound() as f32;
-        let idf: Vec<f32> =
-            by_leaf.iter().map(|it| (1.0 + sessions / (it.len() as f32 + 0.5)).ln()).collect();
-        let now = time::now();
-        let mut best: FxHashMap<SessionNumber, (f32, f32, &Session)> = FxHashMap::default();
-        for (number, relevance) in evaluate(root, &by_leaf, &idf) {
-            let Some(session) = self.catalog.get(number).filter(|it| (self.is_candidate)(it))
-            else {
-                continue;
-            };
-            let relevance =
-                relevance * if (self.is_in_project)(session) { 1.0 + PROJECT_BOOST } else { 1.0 };
-            let candidate = (relevance * base_score(session, now), relevance, session);
-            let known = best.entry(session.root).or_insert(candidate);
-            *known = if candidate.0 > known.0 { candidate } else { *known };
+    /// The position of a session's first message that no other candidate has.
+    fn first_own(&self, session: &Session) -> usize {
+        let original = |number| self.catalog.get(number).is_some_and(self.is_candidate);
+        session.inheritance.filter(|it| original(it.original)).map_or(0, |it| it.messages)
+    }
+
+    /// Whether a piece is a session's own, and not a copy of another candidate's.
+    fn is_own(&self, session: &Session, key: Key) -> bool {
+        match (key.kind(), self.first_own(session)) {
+            (Kind::Title, 1..) => self.catalog.has_own_title(session),
+            (_, first) => key.position() >= first,
         }
-        let (roots, mut finalists) = (best.len(), best.into_values().collect::<Vec<_>>());
-        let most =
-            finalists.iter().map(|(_, relevance, _)| *relevance).fold(f32::MIN_POSITIVE, f32::max);
-        keep_first(&mut finalists, self.limit * FINALISTS_PER_RESULT, |a, b| {
-            b.0.total_cmp(&a.0).then(a.2.number.cmp(&b.2.number))
-        });
-        let wanted = root.wanted();
-        let hit = |(score, _, session): (f32, f32, &'c Session)| {
-            let (key, proximity) = best_piece(session.number, &wanted, pieces, &idf);
-            Hit { session, score: score / most * (1.0 - PROXIMITY + PROXIMITY * proximity), key }
+    }
+
+    fn rank(&self, query: &Query, fetched: &mut Fetched) -> Result<Ranking<'c>> {
+        self.fetch(query, fetched)?;
+        let pieces: Vec<&[Key]> =
+            query.leaves.iter().map(|leaf| &*fetched[&leaf.pattern]).collect();
+        let scorer = score::Scorer::new(query, &pieces, self.catalog.bound());
+        let mut finalists = self.candidates(query, &scorer);
+        let complete = finalists.iter().filter(|it| it.is_complete).count();
+        let roots = if complete > 0 {
+            complete.max(finalists.len().min(self.limit))
+        } else {
+            finalists.len()
         };
-        let mut hits: Vec<Hit> = finalists.into_iter().map(hit).collect();
-        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-        hits.truncate(self.limit);
-        (hits, roots)
+        keep_first(&mut finalists, self.limit * FINALISTS_PER_RESULT, Candidate::order);
+        finalists.iter_mut().for_each(|it| it.relevance += scorer.closeness(it.session.number));
+        let most = |is_complete: bool| {
+            let alike = finalists.iter().filter(|it| it.is_complete == is_complete);
+            alike.map(|it| it.relevance * it.factor.max(1.0)).fold(f32::MIN_POSITIVE, f32::max)
+        };
+        let (most, mut ceiling) = ([most(false), most(true)], MAX_PARTIAL_SCORE);
+        keep_first(&mut finalists, self.limit, Candidate::order);
+        let hit = |Candidate { session, is_complete, relevance, factor }| {
+            let missing = if is_complete { Vec::new() } else { scorer.missing(session) };
+            let share = 1.0 - missing.len() as f32 / query.leaves.len() as f32;
+            let score = relevance * factor / most[usize::from(is_complete)];
+            // Scores fall down the list, and by a step where the complete sessions end.
+            let score = if is_complete { score } else { (score * share).min(ceiling) };
+            ceiling = ceiling.min(if is_complete { score * MAX_PARTIAL_SCORE } else { score });
+            let key = scorer.best_piece(session.number, |key| self.is_own(session, key));
+            Hit { session, score, key, missing }
+        };
+        let (hits, is_loose) =
+            (finalists.into_iter().map(hit).collect(), complete == 0 && roots > 0);
+        Ok(Ranking { hits, roots, is_loose, query: Some(query.clone()) })
     }
-}
 
-/// Scores each session by its best kind of matching piece, plus a little for each further piece.
-fn strengths(keys: &[Key]) -> Scores {
-    let strength = |same: &[Key]| {
-        let weights = || same.iter().map(|key| weight(key.kind()));
-        let (best, sum) = (weights().fold(0.0, f32::max), weights().sum::<f32>());
-        (same[0].session(), best * (0.7 + 0.3 * sum / (sum + 2.0)))
-    };
-    keys.chunk_by(|a, b| a.session() == b.session()).map(strength).collect()
-}
-
-/// Returns the sessions that satisfy `node`, sorted by number, each with its relevance.
-fn evaluate(node: &Node, by_leaf: &[Scores], idf: &[f32]) -> Scores {
-    let joined = |nodes: &[Node], least: usize| -> Scores {
-        let mut all: Scores = nodes.iter().flat_map(|node| evaluate(node, by_leaf, idf)).collect();
-        all.sort_by_key(|(number, _)| *number);
-        let groups = all.chunk_by(|a, b| a.0 == b.0).filter(|same| same.len() >= least);
-        groups.map(|same| (same[0].0, same.iter().map(|(_, score)| score).sum())).collect()
-    };
-    match node {
-        Node::Leaf(leaf) => by_leaf[*leaf]
-            .iter()
-            .map(|&(number, strength)| (number, strength * idf[*leaf]))
-            .collect(),
-        Node::All(nodes) => joined(nodes, nodes.len()),
-        Node::Any(nodes) => joined(nodes, 1),
-        Node::Without(kept, excluded) => {
-            let (mut kept, excluded) = (evaluate(kept, by_leaf, idf), joined(excluded, 1));
-            kept.retain(|(number, _)| {
-                excluded.binary_search_by_key(number, |(other, _)| *other).is_err()
-            });
-            kept
-        }
+    /// The best session under each root session.
+    fn candidates(&self, query: &Query, scorer: &score::Scorer) -> Vec<Candidate<'c>> {
+        let now = time::now();
+        let weigh = |scores: Scores, is_complete: Option<bool>| {
+            let mut best = FxHashMap::default();
+            for (number, relevance) in scores {
+                let Some(session) = self.catalog.get(number).filter(|it| (self.is_candidate)(it))
+                else {
+                    continue;
+                };
+                if session.inheritance.is_some()
+                    && !scorer.pieces_of(number).any(|it| self.is_own(session, it.0))
+                {
+                    continue;
+                }
+                let boosts = (1.0 + PROJECT_BOOST * f32::from((self.is_in_project)(session)))
+                    * (1.0 + DATE_BOOST * scorer.date_fit(session));
+                let factor = score::prior(session, now) * boosts;
+                let is_complete = is_complete.unwrap_or_else(|| scorer.is_complete(session));
+                let candidate = Candidate { session, is_complete, relevance, factor };
+                let known = best.entry(session.root).or_insert(candidate);
+                *known = std::cmp::min_by(*known, candidate, Candidate::order);
+            }
+            best.into_values().collect::<Vec<_>>()
+        };
+        let complete = weigh(scorer.evaluate(&query.root), Some(true));
+        // Two words are mostly a name, which the sessions with one of them are not about.
+        let least = match (query.leaves.len(), complete.len()) {
+            _ if query.has_operators => return complete,
+            (2.., 0) => 1,
+            (3.., found) if found < self.limit || query.period.is_some() => 2,
+            _ => return complete,
+        };
+        let leaves: Vec<Node> = (0..query.leaves.len()).map(Node::Leaf).collect();
+        weigh(scorer.with_at_least(least, &leaves), None)
     }
-}
-
-/// The factor for a session's recency and activity, which does not depend on the query.
-fn base_score(session: &Session, now: time::Time) -> f32 {
-    let (header, stats) = (&session.summary.header, &session.summary.stats);
-    let days = now.saturating_sub(header.updated).max(0) as f32 / DAY as f32;
-    let activity =
-        ((1.0 + stats.tools_used as f32 + 3.0 * stats.patches as f32).log10() / 3.0).min(1.0);
-    1.0 - RECENCY - ACTIVITY + RECENCY * (-days / HALF_LIFE_DAYS).exp2() + ACTIVITY * activity
-}
-
-/// The piece to show, and what share of the session's matching words are in it.
-fn best_piece(
-    number: SessionNumber,
-    wanted: &[usize],
-    pieces: &[&[Key]],
-    idf: &[f32],
-) -> (Key, f32) {
-    let (mut found, mut whole) = (Vec::new(), f32::MIN_POSITIVE);
-    for &leaf in wanted {
-        let keys = pieces[leaf];
-        let own = &keys[keys.partition_point(|key| key.session() < number)
-            ..keys.partition_point(|key| key.session() <= number)];
-        found.extend(own.iter().map(|&key| (key, idf[leaf])));
-        whole += if own.is_empty() { 0.0 } else { idf[leaf] };
-    }
-    found.sort_by_key(|(key, _)| *key);
-    let sums = found
-        .chunk_by(|a, b| a.0 == b.0)
-        .map(|same| (same[0].0, same.iter().map(|(_, idf)| idf).sum::<f32>()));
-    // The title is shown anyway, so a message that matches as well says more.
-    let value = |&(key, sum): &(Key, f32)| {
-        sum * if key.kind() == Kind::Title { 0.5 } else { weight(key.kind()) }
-    };
-    let best = sums.rev().max_by(|a, b| value(a).total_cmp(&value(b)));
-    best.map_or((Key::of_message(number, 0), 0.0), |(key, sum)| (key, (sum / whole).min(1.0)))
 }

@@ -32,7 +32,8 @@ pub fn of(text: &str, query: &Query) -> String {
 }
 
 fn find(text: &str, query: &Query) -> Vec<Match> {
-    let phrases = query.root.wanted().into_iter().flat_map(|leaf| &query.leaves[leaf].phrases);
+    let phrases =
+        query.root.wanted().into_iter().flat_map(|leaf| &query.leaves[leaf].pattern.phrases);
     let variants: Vec<(usize, &Variant)> =
         phrases.enumerate().flat_map(|(at, it)| it.0.iter().map(move |it| (at, it))).collect();
     let mut matches: Vec<Match> = Vec::new();

@@ -2,13 +2,19 @@
 
 use serde_json::Value;
 
+use super::json;
 use crate::model::Call;
 use crate::text::{paths, redact};
 use crate::tool_names;
 
-const WRITING_TOOLS: [&str; 5] = ["edit", "write", "multiedit", "notebookedit", "patch"];
-const PATH_KEYS: [&str; 4] = ["filePath", "file_path", "path", "notebook_path"];
-const COMMAND_KEYS: [&str; 2] = ["command", "cmd"];
+/// Tools' names, in lower case and without `_`.
+const WRITING_TOOLS: &str = "create createfile createnewfile edit editexistingfile editfile editfilev2 \
+    editor insert multiedit notebookedit patch replace replaceinfile searchreplace \
+    singlefindandreplace strreplace write writefile writetofile";
+const READING_TOOLS: &str = "read readfile readfiles readfilev2 view viewimage";
+const PATH_KEYS: &str = "filePath file_path path notebook_path filepath absolute_path target_file \
+    targetFile relativeWorkspacePath";
+const COMMAND_KEYS: [&str; 3] = ["command", "cmd", "commands"];
 const PATCH_HEADERS: [&str; 4] =
     ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
 
@@ -16,12 +22,19 @@ impl Call {
     pub(super) fn new(name: String, status: &str, input: &Value) -> Self {
         let mut call = Self { name, status: status.to_owned(), ..Self::default() };
         add_strings(input, &mut call.input);
-        let tool = call.name.to_ascii_lowercase();
-        let path = PATH_KEYS.iter().find_map(|key| input[key].as_str()).map(str::to_owned);
-        match &*tool {
-            _ if WRITING_TOOLS.contains(&&*tool) => call.writes.extend(path),
-            "read" | "view_image" => call.reads.extend(path),
-            _ => {}
+        // Some editing tools take their verb as `command`.
+        let verb = input["command"].as_str().filter(|_| call.name.ends_with("_editor"));
+        let tool = verb.unwrap_or(&call.name).to_ascii_lowercase().replace('_', "");
+        let path_in =
+            |it: &Value| PATH_KEYS.split(' ').find_map(|key| it[key].as_str().map(str::to_owned));
+        let paths = || [input].into_iter().chain(json::items(&input["files"])).filter_map(path_in);
+        let is_in = |names: &str| names.split(' ').any(|name| name == tool);
+        if is_in(WRITING_TOOLS) {
+            call.writes.extend(paths());
+        } else if is_in(READING_TOOLS) {
+            call.reads.extend(paths());
+        } else {
+            call.command = command_in(input);
         }
         if tool.ends_with("patch") || call.input.contains("apply_patch") {
             let named = |line: &str| {
@@ -29,11 +42,12 @@ impl Call {
             };
             call.writes.extend(call.input.lines().filter_map(named));
         }
-        if call.writes.is_empty() && COMMAND_KEYS.iter().any(|key| !input[key].is_null()) {
+        if call.writes.is_empty() && !call.command.is_empty() {
             call.reads.extend(paths::named_in(&call.input).map(str::to_owned));
         }
         if call.is_search_of_history() {
             call.input.clear();
+            call.command.clear();
             call.reads.clear();
             call.is_private = true;
         }
@@ -55,6 +69,22 @@ impl Call {
         if !self.is_private {
             self.output = output;
         }
+    }
+}
+
+/// A command is a line, a list of lines, or the arguments of a program, which may be a shell.
+fn command_in(input: &Value) -> String {
+    let Some(key) = COMMAND_KEYS.into_iter().find(|key| !input[key].is_null()) else {
+        return String::new();
+    };
+    match json::items(&input[key]) {
+        [] => json::string(&input[key]),
+        [_, flag, line] if flag == "-c" || flag == "-lc" => json::string(line),
+        all => Vec::from_iter(all.iter().map(json::text)).join(if key == "commands" {
+            "\n"
+        } else {
+            " "
+        }),
     }
 }
 

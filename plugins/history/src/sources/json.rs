@@ -4,6 +4,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::model::TokenUsage;
+use crate::time::Time;
+
 /// Returns `None` if the JSON is truncated or has another shape.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Option<T> {
     serde_json::from_str(text)
@@ -39,6 +42,54 @@ pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
     Ok(serde_json::from_value(Value::deserialize(deserializer)?).unwrap_or_default())
 }
 
+/// A value's text, or the empty string if it is no string.
+pub fn string(value: &Value) -> String {
+    text(value).to_owned()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A value's items, or none if it is no array.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn take(value: &mut Value, key: &str) -> Value {
+    value.get_mut(key).map(Value::take).unwrap_or_default()
+}
+
+/// What a string holds as JSON. Any other value is returned as it is.
+pub fn nested(value: &Value) -> Value {
+    value.as_str().and_then(parse).unwrap_or_else(|| value.clone())
+}
+
+/// A time that is given in RFC 3339, or in milliseconds or seconds since 1970. It is 0 if unknown.
+pub fn time(value: &Value) -> Time {
+    /// In milliseconds this is 1973, and in seconds it is far in the future.
+    const MAX_SECONDS: f64 = 1e11;
+    match value.as_f64().or_else(|| text(value).parse().ok()) {
+        Some(seconds) if seconds < MAX_SECONDS => (seconds * 1000.0) as Time,
+        Some(milliseconds) => milliseconds as Time,
+        None => crate::time::parse(text(value)).unwrap_or_default(),
+    }
+}
+
+/// Reads the counts at these keys: input with cached tokens, output, reasoning, cache reads and
+/// cache writes.
+pub fn tokens(usage: &Value, keys: [&str; 5]) -> TokenUsage {
+    let [input, output, reasoning, cache_read, cache_write] =
+        keys.map(|key| usage[key].as_u64().unwrap_or_default());
+    TokenUsage {
+        input: input.saturating_sub(cache_read),
+        output,
+        reasoning,
+        cache_read,
+        cache_write,
+    }
+}
+
 /// The text of a result: a string, a list of blocks, or an error with a message.
 pub fn text_of(value: Value) -> String {
     match value {
@@ -47,7 +98,7 @@ pub fn text_of(value: Value) -> String {
             let texts = blocks.into_iter().map(text_of).filter(|text| !text.is_empty());
             texts.reduce(|all, text| all + "\n" + &text).unwrap_or_default()
         }
-        Value::Object(mut block) => ["text", "message", "content"]
+        Value::Object(mut block) => ["text", "message", "content", "output", "result", "error"]
             .iter()
             .find_map(|key| block.remove(*key))
             .map(text_of)

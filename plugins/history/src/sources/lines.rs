@@ -5,12 +5,23 @@ use std::io::Read;
 use mortise_sdk::files::{self, Entry};
 use mortise_sdk::{Error, Result};
 
-use super::locations::{if_granted, if_present};
+use super::ListContext;
+use super::locations::{if_granted, if_present, owned};
+use crate::model::Message;
 
 const BLOCK_BYTES: u64 = 1 << 20;
 const MAX_LINE_BYTES: usize = 64 << 20;
 
 pub const WHOLE: (u64, u64) = (0, u64::MAX);
+
+/// The bytes that hold all of these messages.
+pub fn around(messages: &[&Message]) -> (u64, u64) {
+    messages
+        .iter()
+        .map(|it| it.span)
+        .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        .unwrap_or_default()
+}
 
 /// Receives each line of a file, with its range of byte offsets.
 pub trait LineHandler {
@@ -18,16 +29,29 @@ pub trait LineHandler {
     fn line(&mut self, text: &str, span: (u64, u64)) -> bool;
 }
 
-/// Finds the files below `root` that match a pattern. Fails if any is unreadable.
-pub fn find(root: &str, start: &str, patterns: &[&str]) -> Result<Vec<Entry>> {
-    let patterns: Vec<String> = patterns.iter().map(|&it| it.to_owned()).collect();
-    let Some(listing) = if_granted(files::walk(root, &[start.to_owned()], &patterns))? else {
+impl<F: FnMut(&str, (u64, u64)) -> bool> LineHandler for F {
+    fn line(&mut self, text: &str, span: (u64, u64)) -> bool {
+        self(text, span)
+    }
+}
+
+/// Finds the files below `starts` that match a pattern, and reports a directory that is unreadable.
+pub fn find(
+    root: &str,
+    starts: &[String],
+    patterns: &[&str],
+    context: &mut ListContext,
+) -> Result<Vec<Entry>> {
+    if starts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Some(listing) = if_granted(files::walk(root, starts, &owned(patterns)))? else {
         return Ok(Vec::new());
     };
-    match listing.problems.iter().find(|problem| problem.reason.starts_with("it cannot be read")) {
-        Some(problem) => Err(Error::from(format!("{root}/{}: {}", problem.path, problem.reason))),
-        None => Ok(listing.entries),
-    }
+    let problem = listing.problems.iter().find(|it| it.reason.starts_with("it cannot be read"));
+    let problem = problem.map(|it| Error::from(format!("{root}/{}: {}", it.path, it.reason)));
+    context.problem = context.problem.take().or(problem);
+    Ok(listing.entries)
 }
 
 /// Passes each line in `span` to `handler`. Returns how many were skipped, or `None` if the file no

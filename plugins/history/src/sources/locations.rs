@@ -1,128 +1,110 @@
-//! Where each agent keeps its sessions, and whether anything there has changed.
+//! Where each agent keeps its sessions.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
 
 use mortise_sdk::manifest::{DatabaseRequest, DirectoryRequest, Manifest, Setting, SettingKind};
-use mortise_sdk::{Error, ErrorKind, HostError, Result, files, settings, sql};
+use mortise_sdk::{Error, ErrorKind, HostError, Result, settings, sql};
+use rustc_hash::FxHashMap;
+use serde_json::Value;
 
-use crate::model::Agent;
+use super::agents::{self, Agent, Place, opencode};
+use super::{Source, Sources, json};
 
-const OPENCODE_DIRECTORY: &str = "opencode_dir";
-const OPENCODE_DATABASE: &str = "opencode_db";
-/// The tables that may be read. Those with secrets, such as `account` and `credential`, are left
-/// out.
-const OPENCODE_TABLES: [&str; 7] =
-    ["kv", "message", "part", "project", "session", "session_message", "session_v2"];
+/// The number of agents whose directories always count towards the index's name.
+const FIRST_AGENTS: usize = 3;
 
-pub const STORAGE: &str = "storage";
-pub const PROJECTS: &str = "projects";
-pub const ROLLOUTS: [&str; 2] = ["sessions", "archived_sessions"];
-pub const ROLLOUT_NAMES: &str = "session_index.jsonl";
-
-struct DataDirectory {
-    label: &'static str,
-    setting: &'static str,
-    variable: &'static str,
-    defaults: &'static [&'static str],
-    /// The subdirectories that are read. Besides databases, nothing else is.
-    folders: &'static [&'static str],
+pub fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.to_owned()).collect()
 }
 
-fn data_directory(agent: Agent) -> DataDirectory {
-    match agent {
-        Agent::Opencode => DataDirectory {
-            label: "OpenCode",
-            setting: OPENCODE_DIRECTORY,
-            variable: "OPENCODE_DATA_DIR",
-            defaults: &[
-                "$XDG_DATA_HOME/opencode",
-                "~/.local/share/opencode",
-                "$LOCALAPPDATA/opencode",
-                // Under WSL, these find an OpenCode that runs on Windows.
-                "/mnt/c/Users/*/.local/share/opencode",
-                "/mnt/c/Users/*/AppData/Local/opencode",
-            ],
-            folders: &[STORAGE],
-        },
-        Agent::ClaudeCode => DataDirectory {
-            label: "Claude Code",
-            setting: "claude_dir",
-            variable: "CLAUDE_CONFIG_DIR",
-            defaults: &["~/.claude"],
-            folders: &[PROJECTS],
-        },
-        Agent::Codex => DataDirectory {
-            label: "Codex",
-            setting: "codex_dir",
-            variable: "CODEX_HOME",
-            defaults: &["~/.codex"],
-            folders: &ROLLOUTS,
-        },
-    }
+fn places() -> impl Iterator<Item = &'static Place> {
+    agents::ALL.iter().flat_map(|agent| agent.places).copied()
 }
 
 pub fn declare(manifest: &mut Manifest) {
-    let setting = |key: &str, description: String, variable: &str, default: Option<&str>| Setting {
-        key: key.to_owned(),
-        description,
-        kind: SettingKind::String,
-        env: vec![variable.to_owned()],
-        default: default.map(Into::into),
-    };
-    let owned = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect::<Vec<_>>();
-    let capabilities = &mut manifest.capabilities;
-    for agent in Agent::ALL {
-        let DataDirectory { label, setting: key, variable, defaults, folders } =
-            data_directory(agent);
-        manifest.settings.push(setting(
-            key,
-            format!("The directory of {label}'s data"),
-            variable,
-            None,
-        ));
-        capabilities.places.insert(key.to_owned(), owned(defaults));
-        let names = folders.iter().chain((agent == Agent::Codex).then_some(&ROLLOUT_NAMES));
-        capabilities.files.extend(
-            names.map(|name| DirectoryRequest {
-                path: format!("{{{key}}}/{name}"),
-                writable: false,
-            }),
-        );
+    opencode::declare(manifest);
+    let asked = &mut manifest.capabilities;
+    for place in places() {
+        let (key, is_list) = (place.setting, place.defaults.is_empty());
+        manifest.settings.push(Setting {
+            key: key.to_owned(),
+            description: place.description.to_owned(),
+            kind: if is_list { SettingKind::Paths } else { SettingKind::String },
+            env: owned(place.variables),
+            default: None,
+        });
+        asked.places.extend((!is_list).then(|| (key.to_owned(), owned(place.defaults))));
+        let path = |name: &str| format!("{{{key}}}/{name}");
+        let names = place.folders.iter().chain(place.files);
+        asked.files.extend(names.map(|it| DirectoryRequest { path: path(it), writable: false }));
+        asked.databases.extend(place.database.map(|(name, tables)| DatabaseRequest {
+            paths: vec![path(name)],
+            except: Vec::new(),
+            tables: owned(tables),
+            optional: true,
+        }));
     }
-    let description = "OpenCode's database: absolute, or relative to its directory".to_owned();
-    manifest.settings.push(setting(
-        OPENCODE_DATABASE,
-        description,
-        "OPENCODE_DB",
-        Some("opencode.db"),
-    ));
-    capabilities.databases = vec![DatabaseRequest {
-        paths: vec![
-            format!("{{{OPENCODE_DIRECTORY}}}/{{{OPENCODE_DATABASE}}}"),
-            format!("{{{OPENCODE_DIRECTORY}}}/opencode-*.db"),
-        ],
-        except: owned(&["opencode-history.db"]),
-        tables: owned(&OPENCODE_TABLES),
-    }];
+    super::plugins::declare(manifest);
+    super::archive::declare(manifest);
 }
 
-fn text_of(key: &str) -> String {
-    settings::get(key).and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+/// The texts of a setting. An instance's settings never change, so each is asked for once.
+pub fn texts_of(key: &'static str) -> Vec<String> {
+    thread_local!(static KNOWN: RefCell<FxHashMap<&'static str, Vec<String>>> = RefCell::default());
+    let read = || match settings::get(key).and_then(|it| json::parse(&it)) {
+        Some(Value::Array(all)) => all.iter().map(json::string).collect(),
+        one => Vec::from_iter(one.as_ref().map(json::string)),
+    };
+    KNOWN.with_borrow_mut(|known| known.entry(key).or_insert_with(read).clone())
 }
 
-/// The path of one of an agent's folders or files, for use as a root in `files`.
-pub fn root(agent: Agent, name: &str) -> String {
-    format!("{}/{name}", text_of(data_directory(agent).setting).trim_end_matches(['/', '\\']))
+impl Place {
+    /// The path of a folder or a file in each of the place's directories.
+    pub fn roots(&self, name: &str) -> Vec<String> {
+        let join = |it: &String| format!("{}/{name}", it.trim_end_matches(['/', '\\']));
+        texts_of(self.setting).iter().map(join).collect()
+    }
+
+    /// The path of a folder or a file, for use as a root in `files`.
+    pub fn root(&self, name: &str) -> String {
+        self.roots(name).pop().unwrap_or_else(|| format!("/{name}"))
+    }
+
+    fn has_database(&self, path: &str) -> bool {
+        self.database.is_some_and(|(name, _)| self.root(name) == path.replace('\\', "/"))
+    }
 }
 
-fn database_path() -> String {
-    let name = text_of(OPENCODE_DATABASE);
-    if crate::text::paths::is_absolute(&name) { name } else { root(Agent::Opencode, &name) }
+/// Those of the databases that belong to an agent. OpenCode's may be anywhere.
+pub fn databases_of<'s>(agent: &Agent, all: &'s [sql::Source]) -> Vec<&'s sql::Source> {
+    let is_own = |it: &&sql::Source| match agent.name == opencode::AGENT.name {
+        true => !places().any(|place| place.has_database(&it.path)),
+        false => agent.places.iter().any(|place| place.has_database(&it.path)),
+    };
+    all.iter().filter(is_own).collect()
+}
+
+/// Opens each of an agent's optional databases as a source.
+pub fn open_databases(
+    agent: &Agent,
+    source: fn(String, sql::Database) -> Box<dyn Source>,
+) -> Sources {
+    let all = sql::sources().unwrap_or_default();
+    let open =
+        |it: &sql::Source| Ok(source(it.path.clone(), sql::Database::open_source(&it.path)?));
+    databases_of(agent, &all).into_iter().map(open).collect()
 }
 
 /// A hash of the configured locations. Each set of locations has its own index.
 pub fn fingerprint() -> u32 {
-    crate::database::hash(&(Agent::ALL.map(|agent| root(agent, "")), database_path())) as u32
+    thread_local!(static HASH: u32 = {
+        // An index whose name changed would be left behind, and deleted sessions in it.
+        let first: [_; FIRST_AGENTS] = std::array::from_fn(|at| agents::ALL[at].places[0].root(""));
+        let given = places().skip(FIRST_AGENTS).filter(|it| settings::is_given(it.setting));
+        let start = crate::database::hash(&(first, opencode::database_path()));
+        given.fold(start, |hash, it| crate::database::hash(&(hash, it.roots("")))) as u32
+    });
+    HASH.with(|hash| *hash)
 }
 
 /// Turns a "not found" error into `None`.
@@ -133,92 +115,6 @@ pub fn if_present<T>(outcome: Result<T, HostError>) -> Result<Option<T>> {
     }
 }
 
-fn how_to_set(agent: Agent) -> String {
-    let DataDirectory { label, setting, variable, .. } = data_directory(agent);
-    format!(
-        "${variable}, or `{setting}` under [plugins.history.settings] in mortise.toml, says where {label}'s data is"
-    )
-}
-
-pub fn explain(agent: Agent, error: Error) -> Error {
-    let (label, how) = (data_directory(agent).label, how_to_set(agent));
-    Error::from(format!(
-        "cannot read {label}'s history: {error}\n{how}; the argument `agent` picks another agent"
-    ))
-}
-
-/// The error for when none of these agents has any history.
-pub fn missing(agents: &[Agent]) -> Error {
-    let line = |&agent: &Agent| {
-        let (path, also) = match agent {
-            Agent::Opencode => (database_path(), ", and $OPENCODE_DB names its database"),
-            _ => (root(agent, data_directory(agent).folders[0]), ""),
-        };
-        format!("\n{path} does not exist: {}{also}", how_to_set(agent))
-    };
-    Error::new(
-        ErrorKind::NotFound,
-        format!("no history was found{}", agents.iter().map(line).collect::<String>()),
-    )
-}
-
-/// A change token for each of an agent's paths. Equal tokens mean that nothing has changed.
-#[derive(Clone, Default, PartialEq)]
-pub struct ChangeTokens(BTreeMap<String, String>);
-
-impl ChangeTokens {
-    /// Takes new tokens. They equal `self` if and only if nothing has changed.
-    pub fn renew(&self, agent: Agent) -> Result<Self> {
-        let tokens = self.read_current(agent).map_err(|error| explain(agent, error))?;
-        // Only for OpenCode is a configured path that is missing an error. Claude Code's and
-        // Codex's variables are their own, and may be set before there is any history.
-        let is_missing = match agent {
-            Agent::Opencode if settings::is_given(OPENCODE_DATABASE) => {
-                let name = text_of(OPENCODE_DATABASE);
-                !tokens.0.keys().any(|path| path.ends_with(name.trim_start_matches('~')))
-            }
-            Agent::Opencode => settings::is_given(OPENCODE_DIRECTORY) && !tokens.has_history(),
-            _ => false,
-        };
-        if is_missing { Err(missing(&[agent])) } else { Ok(tokens) }
-    }
-
-    pub fn has_history(&self) -> bool {
-        !self.0.is_empty()
-    }
-
-    fn read_current(&self, agent: Agent) -> Result<Self> {
-        let mut tokens = BTreeMap::new();
-        if agent == Agent::Opencode {
-            tokens.extend(
-                sql::sources()?.into_iter().map(|source| (source.path, source.change_token)),
-            );
-        }
-        // If there is a database, any JSON files beside it have been migrated into it.
-        for folder in if tokens.is_empty() { data_directory(agent).folders } else { &[] } {
-            let path = root(agent, folder);
-            let since = self.0.get(&path);
-            let Some(delta) = if_granted(files::changes(&path, since.map(String::as_str)))? else {
-                continue;
-            };
-            let token = match (delta.paths, since) {
-                (Some(paths), Some(since)) if paths.is_empty() => since.clone(),
-                // Without a file watcher the token never changes, so force a difference.
-                (_, Some(since)) if *since == delta.token => format!("{since}?"),
-                _ => delta.token,
-            };
-            tokens.insert(path, token);
-        }
-        if agent == Agent::Codex && !tokens.is_empty() {
-            let path = root(agent, ROLLOUT_NAMES);
-            tokens.extend(
-                if_granted(files::stat(&path, ""))?.map(|entry| (path, entry.stamp.to_string())),
-            );
-        }
-        Ok(Self(tokens))
-    }
-}
-
 /// Like [`if_present`], but also ignores a denied path: granting only some directories means
 /// leaving out the others.
 pub fn if_granted<T>(outcome: Result<T, HostError>) -> Result<Option<T>> {
@@ -226,4 +122,45 @@ pub fn if_granted<T>(outcome: Result<T, HostError>) -> Result<Option<T>> {
         Err(error) if error.kind == ErrorKind::Denied => Ok(None),
         outcome => if_present(outcome),
     }
+}
+
+fn how_to_set(agent: &Agent) -> String {
+    let (Place { setting, variables, .. }, label) = (agent.places[0], agent.label);
+    let variable = variables.first().map_or(String::new(), |it| format!("${it}, or "));
+    let comma = if variables.is_empty() { "" } else { "," };
+    format!(
+        "{variable}`{setting}` under [plugins.history.settings] in mortise.toml{comma} says where {label}'s data is"
+    )
+}
+
+pub fn explain(agent: &str, error: &Error) -> String {
+    match agents::named(agent) {
+        Some(agent) => {
+            format!("cannot read {}'s history: {error}\n{}", agent.label, how_to_set(agent))
+        }
+        None => format!("cannot read the history of {agent}: {error}"),
+    }
+}
+
+/// The error for when this agent has no history, or none has.
+pub fn missing(agent: Option<&Agent>) -> Error {
+    let line = |agent: &Agent| {
+        let place = agent.places[0];
+        let name = place.folders.iter().chain(place.files).next().copied();
+        let (path, also) = match agent.name == opencode::AGENT.name {
+            true => (opencode::database_path(), ", and $OPENCODE_DB names its database"),
+            false => (place.root(name.or(place.database.map(|it| it.0)).unwrap_or_default()), ""),
+        };
+        format!("\n{path} does not exist: {}{also}", how_to_set(agent))
+    };
+    let lines: String = match agent {
+        Some(agent) => line(agent),
+        None => {
+            let (first, others) = agents::ALL.split_at(FIRST_AGENTS);
+            let others: Vec<&str> = others.iter().map(|it| it.label).collect();
+            let last = format!("\nThere is none of {} either", others.join(", "));
+            first.iter().map(|it| line(it)).chain([last]).collect()
+        }
+    };
+    Error::new(ErrorKind::NotFound, format!("no history was found{lines}"))
 }

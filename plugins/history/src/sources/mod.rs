@@ -1,22 +1,24 @@
-//! Where sessions come from. Each format is one [`Source`].
+//! Where sessions come from. Each agent is a module of `agents`, and each format one [`Source`].
 
+pub mod agents;
+pub mod archive;
+mod builder;
 mod calls;
-mod claude;
-mod codex;
+pub mod changes;
+mod files;
 mod json;
 mod lines;
 pub mod locations;
-mod opencode;
+mod overflow;
+mod plugins;
+mod portable;
 
-use std::collections::hash_map::Entry;
-
-use mortise_sdk::Result;
+use mortise_sdk::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Agent, Message, Transcript};
+use crate::model::{Message, Transcript};
 use crate::time::Time;
-pub use locations::ChangeTokens;
 
 /// What a source knows about a session without reading it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,39 +34,34 @@ pub struct SessionRef {
 /// Where a session was read from, and its state at that time.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Origin {
-    pub agent: Agent,
+    pub agent: String,
     pub source: String,
     pub listed: SessionRef,
     pub checksum: i64,
     pub messages: u32,
-    pub directory: String,
-    /// Whether its directory was excluded. If so, nothing else is stored, and it is not read again
-    /// while that lasts.
+    pub directories: Vec<String>,
+    /// Whether one of its directories was excluded. If so, nothing else is stored, and it is not
+    /// read again while that lasts.
     pub is_excluded: bool,
 }
 
-/// A session's state when it was last indexed.
-#[derive(Clone, Copy)]
-pub struct IndexedState {
-    pub stamp: i64,
-    pub checksum: i64,
-    pub messages: u32,
-}
-
 /// The input and output of [`Source::list`], with which a source detects changes.
+#[derive(Default)]
 pub struct ListContext<'a> {
     /// The indexed sessions, by id.
-    pub known: FxHashMap<&'a str, IndexedState>,
+    pub known: FxHashMap<&'a str, &'a Origin>,
     /// The source's private state from the last indexing run that finished.
     pub notes: Vec<u8>,
     /// Whether to check every session, however long that takes.
     pub is_thorough: bool,
     /// The source adds the sessions that have changed although their stamps have not.
     pub rewritten: FxHashSet<String>,
+    /// The source says here why its list may be incomplete.
+    pub problem: Option<Error>,
 }
 
 /// How much of a session the caller needs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum ReadMode {
     Whole,
     WithoutToolOutput,
@@ -85,23 +82,31 @@ pub trait Source {
         Ok(())
     }
 
-    /// Reads one message again with its tools' text, which the index does not store.
-    fn read_message(&self, session: &SessionRef, message: &Message) -> Result<Option<Message>>;
-}
-
-pub fn of(agent: Agent) -> Result<Vec<Box<dyn Source>>> {
-    match agent {
-        Agent::Opencode => opencode::sources(),
-        Agent::ClaudeCode => Ok(vec![Box::new(claude::Projects::new())]),
-        Agent::Codex => Ok(codex::sources()),
+    /// Reads messages again with their tools' text, which the index does not store. The result may
+    /// lack some of them, and have others.
+    fn read_messages(&self, session: &SessionRef, _wanted: &[&Message]) -> Result<Vec<Message>> {
+        Ok(self.read(session, ReadMode::Whole)?.unwrap_or_default().messages)
     }
 }
 
-type ByKey = FxHashMap<String, Box<dyn Source>>;
+/// Each source of one agent, or the reason why it cannot be opened.
+pub type Sources = Vec<Result<Box<dyn Source>>>;
+
+/// The names of the agents whose sessions can be read: the built-in ones, and those of plugins.
+pub fn agent_names() -> Vec<String> {
+    agents::ALL.iter().map(|agent| agent.name.to_owned()).chain(plugins::agents()).collect()
+}
+
+pub fn of(agent: &str) -> Sources {
+    match agents::named(agent) {
+        Some(known) => (known.sources)(),
+        None => Vec::from_iter(plugins::Offered::named(agent).map(|it| Ok(Box::new(it) as _))),
+    }
+}
 
 /// Each agent's sources, opened when they are first needed.
 #[derive(Default)]
-pub struct OpenSources(FxHashMap<Agent, ByKey>);
+pub struct OpenSources(FxHashMap<String, FxHashMap<String, Box<dyn Source>>>);
 
 impl OpenSources {
     /// Reads a session, and prefetches `next` while the caller works on it.
@@ -118,17 +123,39 @@ impl OpenSources {
         source.read(&origin.listed, mode)
     }
 
-    pub fn read_message(&mut self, origin: &Origin, message: &Message) -> Result<Option<Message>> {
-        self.find(origin)?.map_or(Ok(None), |source| source.read_message(&origin.listed, message))
+    /// Puts the tools' text back into messages of the index, where the source still has it.
+    pub fn complete(&mut self, origin: &Origin, messages: &mut [Message]) -> Result<()> {
+        let wanted: Vec<&Message> = messages.iter().filter(|it| it.has_calls()).collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let Some(source) = self.find(origin)? else { return Ok(()) };
+        for whole in source.read_messages(&origin.listed, &wanted)? {
+            let is_same = |it: &&mut Message| it.id == whole.id && it.span.0 == whole.span.0;
+            if let Some(message) = messages.iter_mut().find(is_same) {
+                message.take_tool_text(whole);
+            }
+        }
+        Ok(())
     }
 
     fn find(&mut self, origin: &Origin) -> Result<Option<&dyn Source>> {
-        let sources = match self.0.entry(origin.agent) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => {
-                slot.insert(of(origin.agent)?.into_iter().map(|it| (it.key(), it)).collect())
+        let (opened, mut failure) = (self.0.entry(origin.agent.clone()).or_default(), None);
+        if !opened.contains_key(&origin.source) {
+            let all = match origin.source == archive::KEY {
+                true => Vec::from_iter(archive::Copies::of(&origin.agent).transpose()),
+                false => of(&origin.agent),
+            };
+            for source in all {
+                match source {
+                    Ok(source) => drop(opened.insert(source.key(), source)),
+                    Err(error) => failure = Some(error),
+                }
             }
-        };
-        Ok(sources.get(&origin.source).map(|source| &**source))
+        }
+        match (opened.get(&origin.source), failure) {
+            (None, Some(error)) => Err(error),
+            (source, _) => Ok(source.map(|source| &**source)),
+        }
     }
 }

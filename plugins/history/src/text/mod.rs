@@ -9,3 +9,9 @@ pub mod words;
 pub fn truncate_chars(text: &str, max: usize) -> &str {
     text.char_indices().nth(max).map_or(text, |(end, _)| &text[..end])
 }
+
+/// The first `max` characters, and `…` if there are more.
+pub fn shortened(text: &str, max: usize) -> String {
+    let start = truncate_chars(text, max);
+    [start, if start.len() < text.len() { "…" } else { "" }].concat()
+}

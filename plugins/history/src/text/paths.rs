@@ -32,6 +32,14 @@ pub fn is_within(path: &str, directory: &str) -> bool {
     directory == "/" || path::is_within(path, directory)
 }
 
+/// The path that a `file:` URL names. Any other text is returned as it is.
+pub fn of_url(text: &str) -> String {
+    let Some((_, rest)) = text.split_once("://") else { return text.to_owned() };
+    let path = percent_encoding::percent_decode_str(&rest[rest.find('/').unwrap_or(0)..]);
+    let path = path.decode_utf8_lossy();
+    path.strip_prefix('/').filter(|it| path::has_drive(it)).unwrap_or(&path).to_owned()
+}
+
 /// Whether `wanted` occurs in `path` as whole components.
 pub fn has_whole_parts(path: &str, wanted: &str) -> bool {
     path.match_indices(wanted).any(|(at, _)| {

@@ -6,6 +6,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::words::{parts, term, words};
@@ -14,28 +15,33 @@ const INITIAL_SLOTS: usize = 1 << 8;
 const MAX_SLOTS: usize = 1 << 18;
 /// A run is a stretch of word characters. A longer run is not cached.
 const RUN_BYTES: usize = 32;
-const COPIED_BYTES: usize = 32;
+
 /// The table is larger than the CPU's cache, so this many slots are prefetched at once.
 const PREFETCH_COUNT: usize = 32;
 
 /// A run's bytes, padded with zeros. An empty slot has all zeros.
 type Run = (u64, u64, u64, u64);
 
-/// Turns documents into terms with spaces between them. Most words repeat, so it remembers them.
+/// Turns documents into the numbers of their terms. Most words repeat, so it remembers them.
 pub struct Terms {
     /// A hash table with linear probing.
     slots: Vec<Slot>,
     used: usize,
-    /// The terms of all slots, and then room for a copy to read past the last.
-    text: Vec<u8>,
+    /// The terms of the slots that have several.
+    compounds: Vec<u32>,
+    vocabulary: Vocabulary,
     document: u32,
+    numbers: Vec<u32>,
 }
+
+/// A term's number is its position here.
+type Vocabulary = IndexSet<Box<str>, FxBuildHasher>;
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
     run: Run,
-    /// The offset in `text` of the run's split terms, which are followed by its whole compound
-    /// identifiers.
+    /// The run's only term. If it has several, the offset in `compounds` of its split terms, which
+    /// are followed by its whole compound identifiers.
     start: u32,
     parts: u16,
     wholes: u16,
@@ -45,35 +51,44 @@ struct Slot {
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { slots: vec![Slot::default(); INITIAL_SLOTS], used: 0, text: Vec::new(), document: 0 }
+        let (used, compounds, vocabulary, document, numbers) = Default::default();
+        let slots = vec![Slot::default(); INITIAL_SLOTS];
+        Self { slots, used, compounds, vocabulary, document, numbers }
     }
 }
 
 impl Terms {
-    /// Returns the document's terms. Whole compound identifiers come last, where they cannot
-    /// interrupt a phrase.
-    pub fn of(&mut self, document: &str) -> Vec<u8> {
+    /// Returns the document's terms, and how many are known. Whole compound identifiers come last,
+    /// where they cannot interrupt a phrase.
+    pub fn of(&mut self, document: &str) -> (&[u32], usize) {
         self.document += 1;
-        let mut terms = Vec::with_capacity(document.len() + document.len() / 2 + COPIED_BYTES);
+        self.numbers.clear();
         let (mut wholes, mut waiting) = (Vec::new(), Vec::with_capacity(PREFETCH_COUNT));
         each_run(document.as_bytes(), |range| {
             let run = key(document.as_bytes(), range.clone());
             waiting.push((range, run, FxBuildHasher.hash_one(run) as usize));
             if waiting.len() == PREFETCH_COUNT {
-                self.add(document, &mut waiting, &mut terms, &mut wholes);
+                self.add(document, &mut waiting, &mut wholes);
             }
         });
-        self.add(document, &mut waiting, &mut terms, &mut wholes);
-        terms.extend(wholes);
-        terms
+        self.add(document, &mut waiting, &mut wholes);
+        self.numbers.extend(wholes);
+        (&self.numbers, self.vocabulary.len())
+    }
+
+    pub fn number_of(&mut self, term: &str) -> u32 {
+        self.vocabulary.insert_full(term.into()).0 as u32
+    }
+
+    pub fn text(&self, number: usize) -> &str {
+        &self.vocabulary[number]
     }
 
     fn add(
         &mut self,
         document: &str,
         waiting: &mut Vec<(Range<usize>, Run, usize)>,
-        terms: &mut Vec<u8>,
-        wholes: &mut Vec<u8>,
+        wholes: &mut Vec<u32>,
     ) {
         if 4 * (self.used + PREFETCH_COUNT) > 3 * self.slots.len() {
             self.make_room();
@@ -86,7 +101,7 @@ impl Terms {
         std::hint::black_box(waiting.iter().fold(0, fetch));
         for (range, run, hash) in waiting.drain(..) {
             if range.len() > RUN_BYTES {
-                tokenize(&document[range], terms, wholes);
+                tokenize(&document[range], &mut self.vocabulary, &mut self.numbers, wholes);
                 continue;
             }
             let at = self.find(run, hash);
@@ -94,12 +109,14 @@ impl Terms {
                 self.slots[at] = self.fill_slot(run, &document[range]);
             }
             let slot = &mut self.slots[at];
-            let own = &self.text[slot.start as usize..];
-            append(terms, own, slot.parts.into());
-            if slot.wholes > 0
-                && std::mem::replace(&mut slot.seen_in, self.document) != self.document
-            {
-                append(wholes, &own[slot.parts.into()..], slot.wholes.into());
+            if slot.parts == 1 {
+                self.numbers.push(slot.start);
+                continue;
+            }
+            let (parts, rest) = self.compounds[slot.start as usize..].split_at(slot.parts.into());
+            self.numbers.extend(parts);
+            if std::mem::replace(&mut slot.seen_in, self.document) != self.document {
+                wholes.extend(&rest[..slot.wholes.into()]);
             }
         }
     }
@@ -120,7 +137,7 @@ impl Terms {
     fn make_room(&mut self) {
         if self.slots.len() == MAX_SLOTS {
             self.slots.fill(Slot::default());
-            self.text.clear();
+            self.compounds.clear();
             self.used = 0;
             return;
         }
@@ -132,33 +149,29 @@ impl Terms {
     }
 
     fn fill_slot(&mut self, run: Run, text: &str) -> Slot {
-        let (start, mut wholes) = (self.text.len().saturating_sub(COPIED_BYTES), Vec::new());
+        let (start, mut wholes) = (self.compounds.len(), Vec::new());
         self.used += 1;
-        self.text.truncate(start);
-        tokenize(text, &mut self.text, &mut wholes);
-        let parts = (self.text.len() - start) as u16;
-        self.text.extend(wholes.iter().chain(&[0; COPIED_BYTES]));
-        Slot { run, start: start as u32, parts, wholes: wholes.len() as u16, seen_in: 0 }
+        tokenize(text, &mut self.vocabulary, &mut self.compounds, &mut wholes);
+        let parts = (self.compounds.len() - start) as u16;
+        let only = self.compounds.pop_if(|_| parts == 1);
+        self.compounds.extend(&wholes);
+        Slot {
+            run,
+            start: only.unwrap_or(start as u32),
+            parts,
+            wholes: wholes.len() as u16,
+            seen_in: 0,
+        }
     }
 }
 
-fn tokenize(run: &str, terms: &mut Vec<u8>, wholes: &mut Vec<u8>) {
-    let add = |list: &mut Vec<u8>, word: &str| list.extend(term(word).bytes().chain([b' ']));
+fn tokenize(run: &str, vocabulary: &mut Vocabulary, terms: &mut Vec<u32>, wholes: &mut Vec<u32>) {
+    let mut number = |word: &str| vocabulary.insert_full(term(word).into()).0 as u32;
     for word in words(run).map(|range| &run[range]) {
-        parts(word).for_each(|part| add(terms, &word[part]));
+        terms.extend(parts(word).map(|part| number(&word[part])));
         if parts(word).nth(1).is_some() {
-            add(wholes, word);
+            wholes.push(number(word));
         }
-    }
-}
-
-fn append(list: &mut Vec<u8>, from: &[u8], length: usize) {
-    match from.first_chunk::<COPIED_BYTES>().filter(|_| length <= COPIED_BYTES) {
-        Some(chunk) => {
-            list.extend_from_slice(chunk);
-            list.truncate(list.len() - COPIED_BYTES + length);
-        }
-        None => list.extend_from_slice(&from[..length]),
     }
 }
 
@@ -237,7 +250,10 @@ mod tests {
             ("Café cafe\u{301} ОШИБКА ｆｕｌｌ", "cafe cafe ошибка full "),
             ("修复db。デ한🚀 ✔\u{FE0F}", "修 复 db デ 한 🚀 ✔ "),
         ] {
-            assert_eq!(String::from_utf8(Terms::default().of(text)).unwrap(), terms);
+            let mut known = Terms::default();
+            let numbers = known.of(text).0.to_vec();
+            let found = numbers.into_iter().flat_map(|it| [known.text(it as usize), " "]);
+            assert_eq!(found.collect::<String>(), terms);
         }
     }
 
@@ -246,23 +262,15 @@ mod tests {
         let pieces: Vec<_> =
             "é|aB|Zz|failed|9| |\n|\0|数|—|c|++|#|/|:|@|[|`|{".split('|').collect();
         let (mut random, mut quick) = (fastrand::Rng::with_seed(6), Terms::default());
-        let split = |terms: &[u8]| {
-            str::from_utf8(terms)
-                .unwrap()
-                .split_terminator(' ')
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        };
         for _ in 0..2000 {
             let kinds = random.usize(1..=pieces.len());
             let text: String =
                 (0..random.usize(..80)).map(|_| pieces[random.usize(..kinds)]).collect();
             let (mut terms, mut wholes) = Default::default();
-            tokenize(&text, &mut terms, &mut wholes);
-            let found = quick.of(&text);
-            let rest = split(found.strip_prefix(&terms[..]).expect(&text));
+            tokenize(&text, &mut quick.vocabulary, &mut terms, &mut wholes);
+            let rest = quick.of(&text).0.strip_prefix(&terms[..]).expect(&text).to_vec();
             let set = std::collections::BTreeSet::from_iter;
-            assert_eq!(set(rest), set(split(&wholes)), "{text}");
+            assert_eq!(set(rest), set(wholes), "{text}");
         }
     }
 }

@@ -1,18 +1,18 @@
-//! `list_sessions`, `get_stats`, and the tools that the host calls.
+//! `list_sessions` and `get_stats`.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use mortise_sdk::{Result, View};
+use mortise_sdk::Result;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rounded;
 use super::scope::{Filter, Results};
-use crate::current::{self, Answer, Requirements};
+use crate::current::Answer;
 use crate::index::catalog::Session;
-use crate::model::Agent;
+
 use crate::time;
 use crate::top_k::keep_first;
 
@@ -31,7 +31,7 @@ pub struct ListArguments {
 #[derive(Serialize, JsonSchema)]
 pub struct SessionRow {
     session_id: String,
-    agent: Agent,
+    agent: String,
     title: String,
     directory: String,
     date: String,
@@ -59,7 +59,7 @@ pub fn list(arguments: ListArguments) -> Result<Answer<Results<SessionRow>>> {
         });
         let results = roots.into_iter().map(|(_, created, summary)| SessionRow {
             session_id: summary.id.clone(),
-            agent: summary.agent,
+            agent: summary.agent.clone(),
             title: summary.short_title(),
             directory: summary.header.directory.clone(),
             date: time::date(created),
@@ -83,6 +83,9 @@ pub struct Statistics {
     top_directories: Vec<Directory>,
     /// Rows and lines, in any directory, that are torn, too large or of an unknown type.
     skipped: u64,
+    /// How many of those were of each unknown type.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    unknown_records: BTreeMap<String, u64>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -110,8 +113,8 @@ struct Directory {
 
 pub fn stats(filter: Filter) -> Result<Answer<Statistics>> {
     filter.answer(|history, scope| {
-        let mut stats =
-            Statistics { skipped: history.catalog.skipped(filter.agent), ..Statistics::default() };
+        let (skipped, unknown_records) = history.catalog.skipped(filter.agent.as_deref());
+        let mut stats = Statistics { skipped, unknown_records, ..Statistics::default() };
         let (mut first, mut last, mut directories) =
             (None, None, FxHashMap::<&str, (u64, u64)>::default());
         for session in history.catalog.all().filter(|session| scope.has(session)) {
@@ -157,66 +160,4 @@ pub fn stats(filter: Filter) -> Result<Answer<Statistics>> {
             ..stats
         })
     })
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct IndexArguments {
-    /// Start from nothing.
-    rebuild: Option<bool>,
-    /// Fail if no agent has any history.
-    needs_history: Option<bool>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Indexed {
-    /// By agent, subagents' included.
-    sessions: BTreeMap<String, u64>,
-    skipped: u64,
-}
-
-pub fn index(arguments: IndexArguments) -> Result<Indexed> {
-    let (history, rebuild) =
-        (arguments.needs_history == Some(true), arguments.rebuild == Some(true));
-    let answer = current::answer(
-        Requirements { agent: None, history, rebuild, is_thorough: true },
-        |history| {
-            history.tool_text(None)?;
-            let mut sessions = BTreeMap::new();
-            for agent in Agent::ALL {
-                let count =
-                    history.catalog.all().filter(|session| session.summary.agent == agent).count()
-                        as u64;
-                sessions.extend((count > 0).then(|| {
-                    (serde_json::json!(agent).as_str().unwrap_or_default().to_owned(), count)
-                }));
-            }
-            Ok(Indexed { sessions, skipped: history.catalog.skipped(None) })
-        },
-    );
-    // Purge even if indexing failed, so that one agent's broken files do not keep another's deleted
-    // sessions.
-    let purged = current::purge();
-    let indexed = answer?.result;
-    purged.map(|()| indexed)
-}
-
-#[derive(Deserialize, Serialize, JsonSchema)]
-pub struct Empty {}
-
-pub fn purge(_: Empty) -> Result<Empty> {
-    current::purge().map(|()| Empty {})
-}
-
-impl View for Indexed {
-    fn view(&self) -> String {
-        let counts: Vec<String> =
-            self.sessions.iter().map(|(agent, count)| format!("{agent} {count}")).collect();
-        match (counts.join(", "), self.skipped) {
-            (none, _) if none.is_empty() => "Past sessions: none found".to_owned(),
-            (counts, 0) => format!("Past sessions: {counts}"),
-            (counts, skipped) => {
-                format!("Past sessions: {counts}; unreadable rows or lines: {skipped}")
-            }
-        }
-    }
 }

@@ -8,16 +8,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::current::{self, Answer, History, Requirements};
 use crate::index::catalog::{Catalog, Session};
-use crate::model::Agent;
+
 use crate::privacy;
 use crate::text::paths;
 use crate::time::{self, DAY, Time};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Filter {
-    /// Only sessions at or below this absolute path, with their tool output. `/` means all.
+    /// Only sessions at or below this path, with their tool output. `/` means all.
     pub directory: Option<String>,
-    pub agent: Option<Agent>,
+    /// Such as `claude-code` or `codex`.
+    pub agent: Option<String>,
     /// Only sessions active on or after this day, YYYY-MM-DD in UTC.
     since: Option<String>,
     /// Only sessions active on or before this day.
@@ -28,9 +29,10 @@ pub struct Scope<'c> {
     catalog: &'c Catalog,
     /// The `directory` argument as the caller wrote it.
     pub given: Option<String>,
-    directory: Option<String>,
-    project: Option<String>,
-    agent: Option<Agent>,
+    /// That directory and the current project, each in all of its worktrees.
+    directories: Option<Vec<String>>,
+    project: Vec<String>,
+    agent: Option<&'c str>,
     times: Range<Time>,
 }
 
@@ -57,45 +59,31 @@ impl Filter {
             return Err(Error::invalid("since is after until; swap them"));
         }
         let given = self.directory.clone().filter(|directory| !directory.trim().is_empty());
-        if let Some(relative) =
-            given.as_ref().filter(|directory| !paths::is_absolute(directory.trim()))
-        {
-            return Err(Error::invalid(format!(
-                "directory must be an absolute path, and `{relative}` is not; get_stats lists some"
-            )));
-        }
-        current::answer(Requirements::of(self.agent), |history| {
-            let catalog = history.catalog;
-            let directory = given
-                .as_ref()
-                .map(|directory| widened(catalog, paths::normalize(directory.trim())));
-            ask(
-                history,
-                &Scope {
-                    catalog,
-                    given: given.clone(),
-                    directory,
-                    project: privacy::current_project(),
-                    agent: self.agent,
-                    times: times.clone(),
-                },
-            )
+        let (named, agent) = (privacy::named_directories(given.as_deref())?, self.agent.as_deref());
+        current::answer(Requirements::of(agent), |history| {
+            let (catalog, project) = (history.catalog, privacy::current_project());
+            let (given, times) = (given.clone(), times.clone());
+            let directories = named.clone().map(|it| widened(catalog, it));
+            ask(history, &Scope { catalog, given, directories, project, agent, times })
         })
     }
 }
 
-/// If no session ran in or below `directory`, returns the git checkout that contains it.
-fn widened(catalog: &Catalog, directory: String) -> String {
-    if catalog.all().any(|session| {
-        session.is_root() && paths::is_within(&session.normalized_directory, &directory)
-    }) {
-        return directory;
+/// If no session worked in or below these directories, returns the git checkouts that contain them.
+fn widened(catalog: &Catalog, directories: Vec<String>) -> Vec<String> {
+    if catalog.all().any(|session| catalog.is_within(session, &directories)) {
+        return directories;
     }
     let worktrees: rustc_hash::FxHashSet<&str> =
         catalog.all().map(|it| &*it.summary.header.worktree).filter(|it| !it.is_empty()).collect();
-    let around =
-        worktrees.into_iter().map(paths::normalize).filter(|top| paths::is_within(&directory, top));
-    around.max_by_key(String::len).unwrap_or(directory)
+    let widen = |directory: String| {
+        let around = worktrees.iter().map(|it| paths::normalize(it));
+        around
+            .filter(|top| paths::is_within(&directory, top))
+            .max_by_key(String::len)
+            .unwrap_or(directory)
+    };
+    directories.into_iter().map(widen).collect()
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -118,20 +106,17 @@ impl Scope<'_> {
         self.agent.is_none_or(|agent| agent == root.summary.agent)
             && header.created < self.times.end
             && header.updated.max(header.created) >= self.times.start
-            && self
-                .directory
-                .as_ref()
-                .is_none_or(|directory| paths::is_within(&root.normalized_directory, directory))
+            && self.directories.as_ref().is_none_or(|it| self.catalog.is_within(session, it))
     }
 
     pub fn is_in_project(&self, session: &Session) -> bool {
-        self.project.as_ref().is_some_and(|project| self.catalog.is_within(session, project))
+        self.catalog.is_within(session, &self.project)
     }
 
     /// Whether the session's tool output may be searched. It may hold secrets of any form, so it
     /// stays in its project unless the call names a directory.
     pub fn has_tool_text(&self, session: &Session) -> bool {
-        self.directory.is_some() || self.is_in_project(session)
+        self.directories.is_some() || self.is_in_project(session)
     }
 
     pub fn results<T>(&self, results: Vec<T>, total_found: usize) -> Results<T> {
@@ -162,7 +147,7 @@ impl<T> Results<T> {
 pub struct SessionInfo {
     session_id: String,
     root_session_id: String,
-    agent: Agent,
+    agent: String,
     title: String,
     directory: String,
 }
@@ -173,7 +158,7 @@ impl SessionInfo {
         Self {
             session_id: session.summary.id.clone(),
             root_session_id: root.id.clone(),
-            agent: root.agent,
+            agent: root.agent.clone(),
             title: root.short_title(),
             directory: root.header.directory.clone(),
         }

@@ -8,18 +8,18 @@ use serde::{Deserialize, Serialize};
 use super::scope::{Filter, Results, Scope, SessionInfo};
 use crate::current::{Answer, History};
 use crate::database::decode;
-use crate::index::conversation::{MESSAGE_TERMS, TOPIC_TERMS};
-use crate::index::tool_text::TOOL_TERMS;
+use crate::index::postings::Field;
 use crate::index::{Detail, Key};
 use crate::model::{Kind, Message};
 use crate::search::query::Query;
 use crate::search::rank::{Hit, Ranking, Search};
 use crate::search::snippet;
-use crate::sources::{OpenSources, Origin};
-use crate::text::truncate_chars;
+use crate::sources::OpenSources;
+use crate::text::{shortened, truncate_chars};
 
 const MAX_QUERY_CHARS: usize = 2000;
 const PROMPT_CHARS: usize = 200;
+const REPLY_CHARS: usize = 300;
 /// How long a search waits for the tool text index if the conversation index alone has an answer.
 const SHORT_WAIT_MS: u32 = 500;
 
@@ -45,7 +45,13 @@ struct Match {
     #[serde(flatten)]
     found: SessionInfo,
     snippet: String,
+    /// What the agent said at the end of that turn.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    conclusion: String,
     score: f64,
+    /// The words that the session lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    missing: Vec<String>,
     found_in: Kind,
     /// The message that matches, unless only the title does.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,8 +86,8 @@ pub fn search(arguments: Arguments) -> Result<Answer<Matches>> {
     arguments.filter.answer(|history, scope| {
         let rank = |wait_ms| -> Result<(Ranking, bool)> {
             let tools = history.tool_text(wait_ms)?;
-            let mut tables = vec![(&history.database, &[TOPIC_TERMS, MESSAGE_TERMS][..])];
-            tables.extend(tools.database.as_ref().map(|database| (database, &[TOOL_TERMS][..])));
+            let mut fields = vec![(&history.database, &[Field::TOPICS, Field::SAID][..])];
+            fields.extend(tools.database.as_ref().map(|database| (database, &[Field::USED][..])));
             let is_searched = |key: Key| match key.kind() {
                 Kind::Input | Kind::Output => {
                     history.catalog.get(key.session()).is_some_and(|it| scope.has_tool_text(it))
@@ -90,7 +96,8 @@ pub fn search(arguments: Arguments) -> Result<Answer<Matches>> {
             };
             let search = Search {
                 catalog: history.catalog,
-                tables,
+                reader: history.reader,
+                fields,
                 is_candidate: &|session| scope.has(session),
                 is_in_project: &|session| scope.is_in_project(session),
                 is_searched: &is_searched,
@@ -115,13 +122,17 @@ pub fn search(arguments: Arguments) -> Result<Answer<Matches>> {
                 let kind = hit.key.kind();
                 let text = match message {
                     Some(message) if kind >= Kind::Input => {
-                        let whole = sources.read_message(&decode::<Origin>(record)?, message)?;
-                        whole.map(|whole| whole.document(kind)).unwrap_or_default()
+                        history.complete(
+                            &mut sources,
+                            &decode(record)?,
+                            std::slice::from_mut(message),
+                        );
+                        message.document(kind)
                     }
                     Some(message) => message.document(kind),
                     None => hit.session.summary.header.title.clone(),
                 };
-                Ok(snippet::of(&text, shown))
+                Ok((snippet::of(&text, shown), None))
             },
         )?;
         let mut matches = arguments.matches(scope, &ranking, results);
@@ -139,7 +150,8 @@ pub fn related(arguments: Arguments) -> Result<Answer<Matches>> {
     arguments.filter.answer(|history, scope| {
         let search = Search {
             catalog: history.catalog,
-            tables: vec![(&history.database, &[TOPIC_TERMS])],
+            reader: history.reader,
+            fields: vec![(&history.database, &[Field::TOPICS])],
             is_candidate: &|session| session.is_root() && scope.has(session),
             is_in_project: &|session| scope.is_in_project(session),
             is_searched: &|_| true,
@@ -148,45 +160,58 @@ pub fn related(arguments: Arguments) -> Result<Answer<Matches>> {
         let ranking = search.run(&query)?;
         let results =
             with_records(history, &ranking.hits, "detail FROM details", |_, _, record| {
-                let prompt = decode::<Detail>(record)?.first_prompt.unwrap_or_default().1;
-                Ok(truncate_chars(&prompt, PROMPT_CHARS).to_owned())
+                let Detail { first_prompt, last_reply, .. } = decode(record)?;
+                let prompt =
+                    truncate_chars(&first_prompt.unwrap_or_default().1, PROMPT_CHARS).to_owned();
+                Ok((prompt, last_reply.map(|it| shortened(&it, REPLY_CHARS))))
             })?;
         Ok(arguments.matches(scope, &ranking, results))
     })
 }
 
 /// Builds the results. `snippet` gets each hit with its message and with the column of its session
-/// that `record` selects.
+/// that `record` selects. It may also give a conclusion, in place of that of the hit's turn.
 fn with_records(
     history: &History,
     hits: &[Hit],
     record: &str,
-    mut snippet: impl FnMut(&Hit, Option<&Message>, &[u8]) -> Result<String>,
+    mut snippet: impl FnMut(&Hit, Option<&mut Message>, &[u8]) -> Result<(String, Option<String>)>,
 ) -> Result<Vec<Match>> {
     let text = format!(
-        "SELECT (SELECT message FROM messages WHERE key = ?), (SELECT {record} WHERE number = ?)"
+        "SELECT (SELECT message FROM messages WHERE key = ?1), (SELECT {record} WHERE number = ?2), \
+         (SELECT text FROM conclusions WHERE key >= ?1 AND key < ?3 ORDER BY key LIMIT 1)"
     );
     let statement = |Hit { key, .. }: &Hit| {
         Statement::new(
             &text,
-            values![Key::of_message(key.session(), key.position()).0, key.session()],
+            values![
+                Key::of_message(key.session(), key.position()).0,
+                key.session(),
+                Key::after(key.session()).0
+            ],
         )
     };
     let mut results = Vec::new();
     for (hit, mut rows) in
         hits.iter().zip(history.database.query(&hits.iter().map(statement).collect::<Vec<_>>())?)
     {
-        let (message, record) =
-            rows.rows().next().map(|mut row| (row.blob(), row.blob())).unwrap_or_default();
+        let (message, record, of_turn) = rows
+            .rows()
+            .next()
+            .map(|mut row| (row.blob(), row.blob(), row.text()))
+            .unwrap_or_default();
         // Another process has just removed the session.
         if record.is_empty() {
             continue;
         }
         let has_message = hit.key.kind() != Kind::Title && !message.is_empty();
-        let message: Option<Message> = has_message.then(|| decode(&message)).transpose()?;
+        let mut message: Option<Message> = has_message.then(|| decode(&message)).transpose()?;
+        let (snippet, conclusion) = snippet(hit, message.as_mut(), &record)?;
         results.push(Match {
             found: SessionInfo::new(history.catalog, hit.session),
-            snippet: snippet(hit, message.as_ref(), &record)?,
+            snippet,
+            conclusion: conclusion.unwrap_or(of_turn),
+            missing: hit.missing.clone(),
             score: super::rounded(hit.score.into(), 3),
             found_in: hit.key.kind(),
             offset: has_message.then_some(hit.key.position()),

@@ -56,6 +56,12 @@ pub struct Manifest {
     /// The tool that a server calls with no arguments when the plugin is not in use, for upkeep.
     #[serde(default, skip_serializing_if = "is_default")]
     pub idle_tool: Option<String>,
+    /// The tool that `mortise forget` calls, with `{session_id?, directory?, dry_run}`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub forget_tool: Option<String>,
+    /// Boolean settings that `mortise setup` offers to turn on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub offers: Vec<Offer>,
     /// The tool that completes an argument of a prompt or a template. It is called with
     /// `{reference, argument, value, context}`, and returns `{values}`.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -109,6 +115,16 @@ pub struct Manifest {
     pub reads: Option<Reads>,
 }
 
+/// A question that `mortise setup` asks when it connects a client.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Offer {
+    pub setting: String,
+    /// The client's name, as `--client` takes it.
+    pub client: String,
+    pub question: String,
+}
+
 impl Manifest {
     /// A manifest that offers nothing and asks for nothing.
     pub fn new(world: World, name: &str, version: &str, description: &str) -> Self {
@@ -126,6 +142,8 @@ impl Manifest {
             bindings: None,
             index_tool: None,
             idle_tool: None,
+            forget_tool: None,
+            offers: Vec::new(),
             completion_tool: None,
             instructions_tool: None,
             status_tool: None,
@@ -239,6 +257,9 @@ pub struct DatabaseRequest {
     #[serde(default, skip_serializing_if = "is_default")]
     pub except: Vec<String>,
     pub tables: Vec<String>,
+    /// Whether to pass over a database that is not granted, and not to fail.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub optional: bool,
 }
 
 /// With no flag, it serves this plugin's tools alone.

@@ -63,6 +63,8 @@ pub enum Exposure {
     CodeMode,
     /// Called by scripts and other plugins only.
     Scripts,
+    /// Called only by a plugin that asks for it by its name, or by the end of that.
+    Plugins,
     /// Called by the host only, such as the `index_tool` or the tool of a prompt.
     Host,
 }

@@ -9,6 +9,7 @@ use twox_hash::XxHash3_64;
 use crate::{Audience, Call, Origin, Plugin, Tool};
 use mortise_bindings::plugins::{Bindings, ToolCall};
 use mortise_bindings::{Error, ErrorKind, Result};
+use mortise_manifest::Exposure;
 
 /// The maximum number of concurrent calls in one batch.
 const PARALLEL_CALLS: usize = 16;
@@ -16,6 +17,7 @@ const PARALLEL_CALLS: usize = 16;
 pub fn list(call: &Call) -> String {
     let is_allowed = |tool: &&Tool| {
         call.plugin.permissions.grants.check_tool(&tool.spec().name).is_ok()
+            && is_exposed(call, tool)
             && call.may_call(tool).is_ok()
     };
     let entries = call.gateway.catalog.usable().filter(is_allowed).map(|tool| {
@@ -24,6 +26,11 @@ pub fn list(call: &Call) -> String {
         entry
     });
     Value::from_iter(entries).to_string()
+}
+
+fn is_exposed(call: &Call, tool: &Tool) -> bool {
+    tool.spec().exposure != Exposure::Plugins
+        || call.plugin.permissions.grants.names_tool(&tool.spec().name)
 }
 
 /// Runs a batch of nested calls. `first` is the index of the first one among all of this call's
@@ -51,6 +58,10 @@ async fn call_one(call: &Call, request: ToolCall, position: String) -> Result<St
     let name = catalog.find(&request.tool).map_or(&request.tool, |tool| &tool.spec().name);
     call.plugin.permissions.grants.check_tool(name)?;
     let tool = catalog.usable_tool(name).map_err(|it| Error::new(ErrorKind::NotFound, it))?;
+    if !is_exposed(call, tool) {
+        let message = format_args!("{name} serves only the plugins that ask for it by name");
+        return Err(Error::new(ErrorKind::Denied, message));
+    }
     let arguments = serde_json::from_str(&request.arguments).map_err(|error| {
         Error::invalid(format_args!("the arguments must be a JSON object: {error}"))
     })?;

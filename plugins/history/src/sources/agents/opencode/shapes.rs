@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::{self, Call, Header, Part, Role};
+use crate::model::{self, Call, Header, Part, Role, Skipped};
 use crate::sources::json::{self, lenient};
 
 #[derive(Default, Deserialize)]
@@ -95,8 +95,7 @@ struct State {
 }
 
 /// Types that hold nothing to search or show.
-const IGNORED_TYPES: [&str; 7] =
-    ["step-start", "step-finish", "compaction", "snapshot", "agent", "retry", "subtask"];
+const OTHER_PARTS: &str = "step-start step-finish compaction snapshot agent retry subtask";
 
 impl PartData {
     /// Whether this is a tool call with every field that precedes the output.
@@ -105,8 +104,8 @@ impl PartData {
         self.kind == "tool" && self.tool.is_some() && !status.is_empty() && input.is_object()
     }
 
-    /// Converts the part and appends it. Returns `false` if its type is unknown.
-    pub fn add_to(self, parts: &mut Vec<Part>) -> bool {
+    /// Converts the part and appends it, or counts it if its type is unknown.
+    pub fn add_to(self, parts: &mut Vec<Part>, skipped: &mut Skipped) {
         let text = self.text.unwrap_or_default();
         parts.push(match &*self.kind {
             "text" if self.synthetic == Some(true) => Part::Inserted(text),
@@ -123,9 +122,8 @@ impl PartData {
             "file" => {
                 Part::Attachment(attached_path(self.url.as_deref(), self.filename.as_deref()))
             }
-            other => return IGNORED_TYPES.contains(&other),
+            other => return skipped.unless_listed(other, OTHER_PARTS),
         });
-        true
     }
 }
 

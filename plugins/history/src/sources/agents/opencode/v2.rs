@@ -11,7 +11,7 @@ use super::database::{self, MAX_ROW_BYTES, SourceDatabase};
 use super::shapes::{MessageData, Totals, attached_path};
 use crate::database::Scan;
 use crate::model::{COMPLETED, Call, Message, PENDING, Part, Role, Transcript};
-use crate::sources::{ListContext, ReadMode, SessionRef, Source, json};
+use crate::sources::{ListContext, ReadMode, SessionRef, Source, json, lines};
 use crate::text::paths;
 
 pub const TABLES: [&str; 2] = ["session_v2", "session_message"];
@@ -42,8 +42,8 @@ impl Sessions {
         let mut totals = Totals::default();
         scan.finish(&self.0.database, first, |seq, mut row| {
             transcript.checksum += row.integer();
-            transcript.skipped +=
-                u32::from(add(&mut transcript, &mut totals, seq as u64, row).is_none());
+            let is_broken = add(&mut transcript, &mut totals, seq as u64, row).is_none();
+            transcript.skipped.count += u32::from(is_broken);
             Ok(())
         })?;
         totals.fill_in(&mut transcript.header);
@@ -75,7 +75,7 @@ fn add(transcript: &mut Transcript, totals: &mut Totals, seq: u64, mut row: Row)
         "assistant" => {
             data.content
                 .into_iter()
-                .for_each(|part| transcript.skipped += u32::from(!part.add_to(&mut parts)));
+                .for_each(|part| part.add_to(&mut parts, &mut transcript.skipped));
             let header = &transcript.header;
             let top = if header.worktree.is_empty() { &header.directory } else { &header.worktree };
             let files = items(&data.snapshot["files"]);
@@ -88,7 +88,7 @@ fn add(transcript: &mut Transcript, totals: &mut Totals, seq: u64, mut row: Row)
             parts.extend(
                 json::parse::<Value>(&text)?["summary"]
                     .as_str()
-                    .map(|it| Part::Summary(it.to_owned())),
+                    .map(|it| Part::Aside(it.to_owned())),
             );
             Some(Role::Assistant)
         }
@@ -102,7 +102,10 @@ fn add(transcript: &mut Transcript, totals: &mut Totals, seq: u64, mut row: Row)
             parts.push(Part::Tool(call));
             None
         }
-        _ => return None,
+        _ => {
+            transcript.skipped.unknown(&kind);
+            return Some(());
+        }
     };
     // A row that is not a message of its own is appended to the previous message.
     if role.is_some() || transcript.messages.is_empty() {
@@ -121,7 +124,7 @@ impl Source for Sessions {
 
     fn list(&self, context: &mut ListContext) -> Result<Vec<SessionRef>> {
         let listed = self.0.list(TABLES[0], "1")?;
-        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, context)?;
+        changes::find_rewritten(&self.0, &TABLES[1..], &listed, context)?;
         Ok(listed)
     }
 
@@ -129,17 +132,18 @@ impl Source for Sessions {
         Ok(self.0.database.prefetch(&self.session_query(session)?.1)?)
     }
 
-    fn read(&self, session: &SessionRef, _: ReadMode) -> Result<Option<Transcript>> {
+    fn read(&self, session: &SessionRef, mode: ReadMode) -> Result<Option<Transcript>> {
         let (scan, query) = self.session_query(session)?;
         let mut results = self.0.database.query(&query)?;
         let Some(header) = database::header(results.remove(0)) else { return Ok(None) };
-        self.gather(scan, results.remove(0), Transcript { header, ..Transcript::default() })
-            .map(Some)
+        let start = Transcript { header, ..Transcript::default() };
+        Ok(super::finished(self.gather(scan, results.remove(0), start)?, mode))
     }
 
-    fn read_message(&self, session: &SessionRef, message: &Message) -> Result<Option<Message>> {
-        let scan = Self::rows(session, (message.span.0 as i64, message.span.1 as i64));
+    fn read_messages(&self, session: &SessionRef, wanted: &[&Message]) -> Result<Vec<Message>> {
+        let (start, end) = lines::around(wanted);
+        let scan = Self::rows(session, (start as i64, end as i64));
         let first = self.0.database.query(&[scan.start()])?.remove(0);
-        Ok(self.gather(scan, first, Transcript::default())?.messages.into_iter().next())
+        Ok(super::with_outputs(self.gather(scan, first, Transcript::default())?.messages))
     }
 }

@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::shapes::{MessageData, PartData, Times, Totals, git_worktree};
-use crate::model::{Agent, Header, Message, Part, Transcript};
-use crate::sources::locations::{self, if_present};
+use crate::model::{Header, Message, Part, Skipped, Transcript};
+use crate::sources::locations::{if_granted, if_present};
 use crate::sources::{ListContext, ReadMode, SessionRef, Source, json, lines};
 
 /// Only the latest sessions have files that are still being written.
@@ -36,7 +36,7 @@ fn stem(path: &str) -> &str {
 
 impl Storage {
     pub fn new() -> Self {
-        Self { root: locations::root(Agent::Opencode, locations::STORAGE) }
+        Self { root: super::PLACE.root(super::STORAGE) }
     }
 
     /// Returns `None` if the file is missing or cannot be parsed.
@@ -54,6 +54,14 @@ impl Storage {
         Ok(entries)
     }
 
+    /// Whether any file may have changed since the last time that this was asked with `notes`.
+    fn has_changed(&self, notes: &mut Vec<u8>) -> Result<bool> {
+        let since = str::from_utf8(notes).ok().filter(|it| !it.is_empty());
+        let Some(delta) = if_granted(files::changes(&self.root, since))? else { return Ok(false) };
+        *notes = delta.token.into();
+        Ok(delta.paths.is_none_or(|paths| !paths.is_empty()))
+    }
+
     fn checksum(&self, session: &str) -> Result<i64> {
         let mut sum = 0_u64;
         for message in self.files_of("message", session)? {
@@ -65,12 +73,13 @@ impl Storage {
         Ok(sum as i64)
     }
 
-    fn parts(&self, message: &str, skipped: &mut u32) -> Result<Vec<Part>> {
+    fn parts(&self, message: &str, skipped: &mut Skipped) -> Result<Vec<Part>> {
         let mut parts = Vec::new();
         for entry in self.files_of("part", message)? {
-            *skipped += u32::from(
-                !self.parse::<PartData>(&entry.path)?.is_some_and(|part| part.add_to(&mut parts)),
-            );
+            match self.parse::<PartData>(&entry.path)? {
+                Some(part) => part.add_to(&mut parts, skipped),
+                None => skipped.count += 1,
+            }
         }
         Ok(parts)
     }
@@ -83,7 +92,8 @@ impl Source for Storage {
 
     fn list(&self, context: &mut ListContext) -> Result<Vec<SessionRef>> {
         let mut listed = Vec::new();
-        for Entry { path, stamp, modified, .. } in lines::find(&self.root, "session", &["*.json"])?
+        let entries = lines::find(&self.root, &["session".to_owned()], &["*.json"], context)?;
+        for Entry { path, stamp, modified, .. } in entries
         {
             let id = stem(&path).to_owned();
             // A directory's stamp changes when a file in it is added or removed.
@@ -92,8 +102,8 @@ impl Source for Storage {
             listed.push(SessionRef { id, path, stamp, updated: modified as i64 });
         }
         listed.sort_by_key(|session| std::cmp::Reverse(session.updated));
-        for session in
-            listed.iter().take(if context.is_thorough { usize::MAX } else { RECENT_SESSIONS })
+        let checks_all = context.is_thorough && self.has_changed(&mut context.notes)?;
+        for session in listed.iter().take(if checks_all { usize::MAX } else { RECENT_SESSIONS })
         {
             if let Some(known) = context.known.get(&*session.id)
                 && known.checksum != self.checksum(&session.id)?
@@ -104,13 +114,14 @@ impl Source for Storage {
         Ok(listed)
     }
 
-    fn read(&self, session: &SessionRef, _: ReadMode) -> Result<Option<Transcript>> {
+    fn read(&self, session: &SessionRef, mode: ReadMode) -> Result<Option<Transcript>> {
         let mut transcript =
             Transcript { checksum: self.checksum(&session.id)?, ..Transcript::default() };
         let Some(SessionData { project, parent, directory, title, time }) =
             self.parse(&session.path)?
         else {
-            return Ok(Some(Transcript { skipped: 1, ..transcript }));
+            transcript.skipped.count = 1;
+ return Ok(Some(transcript));
         };
         let project: Option<Value> = self.parse(&format!("project/{}.json", stem(&project)))?;
         let worktree = git_worktree(
@@ -123,7 +134,7 @@ impl Source for Storage {
         for entry in self.files_of("message", &session.id)? {
             let data = self.parse::<MessageData>(&entry.path)?;
             let Some((role, data)) = data.and_then(|data| Some((data.role?, data))) else {
-                transcript.skipped += 1;
+                transcript.skipped.count += 1;
                 continue;
             };
             totals.add(&data);
@@ -136,14 +147,14 @@ impl Source for Storage {
         }
         transcript.messages.sort_by_key(|message| message.time);
         totals.fill_in(&mut transcript.header);
-        Ok(Some(transcript))
+        Ok(super::finished(transcript, mode))
     }
 
-    fn read_message(&self, _: &SessionRef, message: &Message) -> Result<Option<Message>> {
-        let parts = self.parts(&message.id, &mut 0)?;
-        Ok(Some(Message {
-            parts,
-            ..Message::new(message.id.clone(), message.role, message.time, 0)
-        }))
+    fn read_messages(&self, _: &SessionRef, wanted: &[&Message]) -> Result<Vec<Message>> {
+        let whole = |Message { id, role, time, .. }: &&Message| {
+            let parts = self.parts(id, &mut Skipped::default())?;
+            Ok(Message { parts, ..Message::new(id.clone(), *role, *time, 0) })
+        };
+        wanted.iter().map(whole).collect::<Result<_>>().map(super::with_outputs)
     }
 }

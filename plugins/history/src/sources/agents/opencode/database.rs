@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use mortise_sdk::sql::{Database, Rows, Statement};
+use mortise_sdk::sql::{Database, Rows, Source, Statement};
 use mortise_sdk::{Result, values};
 use rustc_hash::FxHashMap;
 
@@ -24,6 +24,7 @@ const TOTALS: [&str; 6] = [
 
 pub struct SourceDatabase {
     pub path: String,
+    pub change_token: String,
     pub database: Database,
     tables: Vec<String>,
     /// The query for a session's header, by its table.
@@ -31,12 +32,13 @@ pub struct SourceDatabase {
 }
 
 impl SourceDatabase {
-    pub fn new(path: String) -> Result<Self> {
+    pub fn new(source: &Source) -> Result<Self> {
+        let Source { path, change_token } = source.clone();
         let database = Database::open_source(&path)?;
         let mut names =
             query(&database, "SELECT name FROM sqlite_master WHERE type = 'table'", values![])?;
         let tables = names.rows().map(|mut row| row.text()).collect();
-        Ok(Self { path, database, tables, header_queries: RefCell::default() })
+        Ok(Self { path, change_token, database, tables, header_queries: RefCell::default() })
     }
 
     pub fn has(&self, tables: &[&str]) -> bool {
@@ -92,7 +94,7 @@ pub fn header(mut rows: Rows) -> Option<Header> {
         created: row.integer(),
         updated: row.integer(),
         cost: row.real(),
-        tokens: TokenUsage::default(),
+        ..Header::default()
     };
     let [input, output, reasoning, cache_read, cache_write] =
         [(); 5].map(|()| row.integer().max(0) as u64);

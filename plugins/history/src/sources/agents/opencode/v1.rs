@@ -10,7 +10,7 @@ use super::changes::{self, ROW_CHECKSUM};
 use super::database::{self, MAX_ROW_BYTES, SourceDatabase};
 use super::shapes::{MessageData, PartData, Totals};
 use crate::database::{Scan, query};
-use crate::model::{Message, Part, Transcript};
+use crate::model::{Message, Part, Skipped, Transcript};
 use crate::sources::{ListContext, ReadMode, SessionRef, Source, json};
 
 pub const TABLES: [&str; 3] = ["session", "message", "part"];
@@ -73,7 +73,7 @@ impl Sessions {
             let (message, order) = (row.text(), (row.integer(), row.text()));
             match self.parse_part(rowid, &row.text())? {
                 Some(part) => parts.entry(message).or_default().push((order, part)),
-                None => transcript.skipped += 1,
+                None => transcript.skipped.count += 1,
             }
             Ok(())
         })?;
@@ -104,7 +104,7 @@ impl Source for Sessions {
 
     fn list(&self, context: &mut ListContext) -> Result<Vec<SessionRef>> {
         let listed = self.0.list(TABLES[0], self.live_condition())?;
-        changes::find_rewritten(&self.0.database, &TABLES[1..], &listed, context)?;
+        changes::find_rewritten(&self.0, &TABLES[1..], &listed, context)?;
         Ok(listed)
     }
 
@@ -129,30 +129,31 @@ impl Source for Sessions {
                     let parts = in_order(&mut parts, &id, &mut transcript.skipped);
                     transcript.messages.push(Message { parts, ..Message::new(id, role, time, 0) });
                 }
-                None => transcript.skipped += 1,
+                None => transcript.skipped.count += 1,
             }
             Ok(())
         })?;
         transcript.messages.sort_by(|a, b| (a.time, &a.id).cmp(&(b.time, &b.id)));
         totals.fill_in(&mut transcript.header);
-        Ok(Some(transcript))
+        Ok(super::finished(transcript, mode))
     }
 
-    fn read_message(&self, _: &SessionRef, message: &Message) -> Result<Option<Message>> {
-        let (scan, mut unused) =
-            (Self::parts_by("message_id", &message.id, ReadMode::Whole), Transcript::default());
-        let first = self.0.database.query(&[scan.start()])?.remove(0);
-        let parts = in_order(&mut self.gather(scan, first, &mut unused)?, &message.id, &mut 0);
-        Ok(Some(Message {
-            parts,
-            ..Message::new(message.id.clone(), message.role, message.time, 0)
-        }))
+    fn read_messages(&self, _: &SessionRef, wanted: &[&Message]) -> Result<Vec<Message>> {
+        let scan = |it: &&Message| Self::parts_by("message_id", &it.id, ReadMode::Whole);
+        let (scans, mut unused) = (Vec::from_iter(wanted.iter().map(scan)), Transcript::default());
+        let firsts = self.0.database.query(&Vec::from_iter(scans.iter().map(Scan::start)))?;
+        let mut messages = Vec::new();
+        for ((scan, first), Message { id, role, time, .. }) in scans.into_iter().zip(firsts).zip(wanted) {
+            let parts = in_order(&mut self.gather(scan, first, &mut unused)?, id, &mut unused.skipped);
+            messages.push(Message { parts, ..Message::new(id.clone(), *role, *time, 0) });
+        }
+        Ok(super::with_outputs(messages))
     }
 }
 
-fn in_order(parts: &mut Parts, message: &str, skipped: &mut u32) -> Vec<Part> {
+fn in_order(parts: &mut Parts, message: &str, skipped: &mut Skipped) -> Vec<Part> {
     let (mut found, mut ordered) = (parts.remove(message).unwrap_or_default(), Vec::new());
     found.sort_by(|a, b| a.0.cmp(&b.0));
-    found.into_iter().for_each(|(_, part)| *skipped += u32::from(!part.add_to(&mut ordered)));
+    found.into_iter().for_each(|(_, part)| part.add_to(&mut ordered, skipped));
     ordered
 }
