@@ -156,11 +156,12 @@ pub fn beside_peer(report: &mut Report) {
             [0, 1].map(|side| timed(|| call(&mut servers[side], tool, &arguments[side])).0)
         });
         let ratio = their_time.div_duration_f64(our_time);
+        let least = if tool == "search_history" { 5.0 } else { 3.0 };
         report.target(
             &format!("{what}: {our_time:.2?}, the peer {their_time:.1?}"),
             format!("{ratio:.1}×"),
-            "at least 3×",
-            ratio >= 3.0,
+            &format!("at least {least}×"),
+            ratio >= least,
         );
     }
     report.figure(

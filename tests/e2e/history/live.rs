@@ -44,7 +44,7 @@ async fn an_old_session_that_grows_or_shrinks_is_noticed() {
     opencode.session("old", "apples").call("old", "bash", json!({}), "pears");
     (0..8).for_each(|number| _ = opencode.session(&format!("s{number}"), "filler"));
     opencode.run(
-        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000) \
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 60000) \
          INSERT INTO message SELECT i, 's7', i, i, '{\"role\":\"user\"}' FROM n",
     );
     let client = serve(&sandbox).await;
@@ -54,7 +54,6 @@ async fn an_old_session_that_grows_or_shrinks_is_noticed() {
     opencode.run("DELETE FROM part WHERE id = 'old-1'");
     assert_eq!(client.search("pears").await, "");
     opencode.run("UPDATE part SET data = replace(data, 'apples', 'quinces') WHERE id = 'old-0'");
-    sandbox.run(&["index", "--only", "history"]).success();
     assert_eq!(client.search("quinces").await, "old");
 }
 

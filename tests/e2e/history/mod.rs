@@ -1,5 +1,8 @@
 //! The history plugin, on recorded samples and on databases that the tests write.
 
+mod agents;
+mod answers;
+mod archive;
 mod bad_input;
 mod live;
 mod privacy;

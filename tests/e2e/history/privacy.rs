@@ -8,7 +8,14 @@ use super::serve;
 use crate::support::{Sandbox, assert_contains, eventually};
 
 /// A Claude Code session in a directory of the sandbox. Its id is `name`.
-fn session(sandbox: &Sandbox, name: &str, directory: &str, day: u32, prompt: &str, output: &str) {
+pub fn session(
+    sandbox: &Sandbox,
+    name: &str,
+    directory: &str,
+    day: u32,
+    prompt: &str,
+    output: &str,
+) {
     let line = |role: &str, id: &str, content: Value| {
         let line = json!({"type": role, "uuid": id, "timestamp": format!("2026-03-{day:02}T10:00:00Z"),
                           "cwd": sandbox.path(directory), "message": {"content": content}});
@@ -29,7 +36,11 @@ fn session(sandbox: &Sandbox, name: &str, directory: &str, day: u32, prompt: &st
 }
 
 fn is_on_disk(sandbox: &Sandbox, word: &str) -> bool {
-    let mut files = fs::read_dir(sandbox.path("home/data/databases")).unwrap().flatten();
+    is_in_files(sandbox, "databases", word)
+}
+
+pub fn is_in_files(sandbox: &Sandbox, folder: &str, word: &str) -> bool {
+    let mut files = fs::read_dir(sandbox.path("home/data").join(folder)).unwrap().flatten();
     let holds = |bytes: Vec<u8>| bytes.windows(word.len()).any(|it| it == word.as_bytes());
     files.any(|file| fs::read(file.path()).is_ok_and(holds))
 }

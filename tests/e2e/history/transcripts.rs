@@ -103,7 +103,9 @@ async fn a_rollout_keeps_its_identity_when_it_is_named_archived_and_compressed()
 
     // Another agent's broken database leaves this one within reach.
     sandbox.write(DATABASE, "garbage ".repeat(100));
-    assert_contains(client.error("list_sessions", json!({})).await, "`agent`");
+    let listed = client.value("list_sessions", json!({})).await;
+    assert_eq!(column(&listed, "results", "title"), ["Fruit"]);
+    assert_contains(listed["warnings"][0].clone(), "not a database");
     assert_eq!(client.titles("list_sessions", json!({"agent": "codex"})).await, "Fruit");
     assert_eq!(
         client.value("get_session_detail", json!({"session_id": ID})).await["title"],
@@ -119,21 +121,17 @@ fn it_asks_for_no_network_and_no_credentials() {
     let asked = &manifest["capabilities"];
     assert_eq!(
         asked.as_object().unwrap().keys().collect::<Vec<_>>(),
-        ["files", "places", "databases", "store", "jobs"]
+        ["files", "places", "databases", "store", "jobs", "tools"]
     );
     assert_eq!(
         asked["databases"][0]["tables"],
         json!(["kv", "message", "part", "project", "session", "session_message", "session_v2"])
     );
-    let folders = [
-        "{opencode_dir}/storage",
-        "{claude_dir}/projects",
-        "{codex_dir}/sessions",
-        "{codex_dir}/archived_sessions",
-        "{codex_dir}/session_index.jsonl",
-    ];
+    assert_eq!(asked["databases"][1]["tables"], json!(["cursorDiskKV"]));
+    // Each agent keeps its credentials at the top of its directory.
+    assert!(column(asked, "files", "path").iter().all(|it| it.contains("}/")));
     assert_eq!(
-        (column(asked, "files", "path"), &manifest["local_only"]),
-        (folders.to_vec(), &json!(true))
+        (&asked["tools"], &manifest["local_only"]),
+        (&json!(["*_history_source"]), &json!(true))
     );
 }

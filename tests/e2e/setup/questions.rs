@@ -78,3 +78,19 @@ fn a_person_who_declines_changes_nothing() {
     assert_eq!(converse(&sandbox, &dialogue).0, Some(1));
     assert_eq!(sandbox.snapshot(), before);
 }
+
+#[test]
+fn a_user_of_claude_code_is_offered_to_keep_conversations() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude.json", "{}");
+    let dialogue = [
+        ("Claude Code?", ""),
+        ("when to use mortise?", "n"),
+        ("Keep the conversations?", "y"),
+        ("address", ""),
+        ("other setting", ""),
+        ("changes?", "y"),
+    ];
+    assert_eq!(converse(&sandbox, &dialogue).0, Some(0));
+    assert_eq!(sandbox.section("history")["settings"]["keep"], true);
+}

@@ -24,6 +24,7 @@ static BUILT: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         "fixture-grammar",
         "fixture-plain",
         "fixture-probe",
+        "fixture-source",
     ]
     .map(String::from);
     components::build(workspace, &target, components::DEVELOPMENT, &packages).unwrap()
