@@ -62,8 +62,9 @@ async fn all_that_a_user_says_to_claude_code_is_kept() {
     ] {
         assert_eq!(client.places(query).await, places, "{query}");
     }
-    let in_worktree = json!({"directory": "/home/dev/mill-wt"});
-    assert_eq!(client.titles("list_sessions", in_worktree).await, "Mill cassowary work");
+    // Two sessions have entered this worktree.
+    let listed = client.value("list_sessions", json!({"directory": "/home/dev/mill-wt"})).await;
+    assert_eq!(column(&listed, "results", "title"), ["Mill cassowary work"; 2]);
     assert_eq!(client.value("get_stats", json!({})).await["skipped"], 0);
 }
 

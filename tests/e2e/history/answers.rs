@@ -89,7 +89,9 @@ fn a_project_includes_its_worktrees_and_a_directory_may_be_relative() {
             .args(arguments.split(' '));
         Run::of(git.env("HOME", sandbox.path("")).current_dir(sandbox.path("work"))).success()
     };
-    ["init -q", "commit -q --allow-empty -m a", "worktree add -q ../tree"].map(git);
+    for arguments in ["init -q", "commit -q --allow-empty -m a", "worktree add -q ../tree"] {
+        git(arguments);
+    }
     // This one only claims to be a worktree.
     sandbox.write(
         "claim/.git",

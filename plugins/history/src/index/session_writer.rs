@@ -148,6 +148,9 @@ impl<'d> SessionWriter<'d> {
         let (summary, messages) = (Summary::of(&origin, &transcript), &transcript.messages);
         if origin.source != archive::KEY && !messages.is_empty() {
             self.to_archive(|batch| archive::save(batch, &origin, &summary.header, messages));
+        } else if known.is_some() {
+            // What the archive leaves out must leave the index too.
+            self.batch.add(purge::MARK, values![1]);
         }
 
         let encoded: Vec<Vec<u8>> = messages.iter().map(encode).collect();
