@@ -10,6 +10,8 @@ use crate::database::query;
 
 /// Of the sessions that start alike, this many are tried as a fork's original.
 const MAX_ORIGINALS: usize = 8;
+/// A longer chain of originals is treated as a cycle.
+const MAX_DEPTH: usize = 64;
 
 /// The start of a session that another has too.
 #[derive(Clone, Copy)]
@@ -24,6 +26,19 @@ fn family(session: &Session) -> (&str, Option<&String>, i64) {
     (&summary.agent, summary.header.lineage.as_ref(), summary.start)
 }
 
+fn named_original<'c>(catalog: &'c Catalog, session: &Session) -> Option<&'c Session> {
+    catalog.with_id(&session.summary.agent, session.summary.header.forked_from.as_ref()?)
+}
+
+/// Orders an original before its forks. A session inherits only from an earlier one, so that no two
+/// hide each other's messages.
+fn seniority(catalog: &Catalog, session: &Session) -> impl Ord + use<> {
+    let header = &session.summary.header;
+    let chain = std::iter::successors(Some(session), |it| named_original(catalog, it));
+    let depth = chain.take(MAX_DEPTH).count();
+    (depth, header.forked_from.is_some(), header.created, header.updated, session.number)
+}
+
 /// Finds the inheritance of each session that has changed, or whose original has.
 pub fn find(
     catalog: &Catalog,
@@ -36,27 +51,14 @@ pub fn find(
     }
     let mut found = Vec::new();
     for members in families.values_mut() {
-        members.sort_by_key(|it| {
-            let header = &it.summary.header;
-            (header.forked_from.is_some(), header.created, header.updated, it.number)
-        });
+        members.sort_by_cached_key(|it| seniority(catalog, it));
         for (position, session) in members.iter().enumerate() {
             let header = &session.summary.header;
-            let named = header
-                .forked_from
-                .as_ref()
-                .and_then(|id| catalog.with_id(&session.summary.agent, id));
-            // Two forks of each other would hide each other's messages.
-            let is_own_fork = |it: &&Session| {
-                members[position..].iter().any(|later| later.number == it.number)
-                    && it.summary.header.forked_from.as_ref() == Some(&session.summary.id)
-            };
+            let named = named_original(catalog, session)
+                .filter(|it| seniority(catalog, it) < seniority(catalog, session));
             let is_copy = header.forked_from.is_some() || header.lineage.is_some();
             let older = members[..position.min(MAX_ORIGINALS)].iter().copied().filter(|_| is_copy);
-            let originals: Vec<&Session> = older
-                .chain(named.filter(|it| !is_own_fork(it)))
-                .filter(|it| it.number != session.number)
-                .collect();
+            let originals: Vec<&Session> = older.chain(named).collect();
             if !originals.is_empty()
                 && originals.iter().chain([session]).any(|it| changed.contains(&it.number))
             {
