@@ -28,6 +28,9 @@ const VALUE_BYTES: i32 = 64 << 20;
 const HEAP_BYTES: u64 = 1 << 30;
 const PAGE_BYTES: u64 = 4096;
 const LOCK_WAIT: Duration = Duration::from_secs(5);
+/// What a query may take on the caller's own thread.
+const BRIEF_TIME: Duration = Duration::from_millis(2);
+const BRIEF_BYTES: usize = 1 << 20;
 /// A WAL larger than this is checkpointed, since the next process would have to read it again.
 const LOG_BYTES: u64 = 4 << 20;
 /// The one pragma that a guest may write.
@@ -89,6 +92,7 @@ struct Control {
     /// Set while the host runs a statement of its own.
     is_trusted: bool,
     cancelled: CancellationToken,
+    deadline: Option<Instant>,
     refusal: Option<Refusal>,
 }
 
@@ -234,6 +238,25 @@ impl GuardedConnection {
         rows
     }
 
+    /// Runs queries if that takes neither a lock nor much time. After any failure, `query` says
+    /// what the cause is.
+    pub fn query_briefly(&mut self, list: &[Statement]) -> Option<Vec<Rows>> {
+        if !self.connection.is_autocommit() {
+            return None;
+        }
+        self.connection.busy_timeout(Duration::ZERO).ok()?;
+        *self.control.lock() =
+            Control { deadline: Some(Instant::now() + BRIEF_TIME), ..Control::default() };
+        let rows = self.run_trusted("BEGIN").ok().and_then(|()| {
+            self.check_plans(list)
+                .and_then(|()| statements::query(&self.connection, list, BRIEF_BYTES))
+                .ok()
+        });
+        *self.control.lock() = Control::default();
+        self.roll_back();
+        self.connection.busy_timeout(LOCK_WAIT).ok().and(rows)
+    }
+
     fn check_plans(&self, list: &[Statement]) -> Result<(), statements::StatementError> {
         let Some(granted) = &self.target.tables else { return Ok(()) };
         let mut plans = self.plans.borrow_mut();
@@ -370,7 +393,14 @@ fn guard(
     connection.busy_timeout(LOCK_WAIT)?;
     connection.set_prepared_statement_cache_capacity(64);
     let shared = control.clone();
-    connection.progress_handler(2000, Some(move || shared.lock().cancelled.is_cancelled()))?;
+    connection.progress_handler(
+        2000,
+        Some(move || {
+            let control = shared.lock();
+            control.cancelled.is_cancelled()
+                || control.deadline.is_some_and(|it| Instant::now() > it)
+        }),
+    )?;
     let shared = control.clone();
     connection.authorizer(Some(move |context: AuthContext<'_>| {
         let mut control = shared.lock();

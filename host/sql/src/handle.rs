@@ -24,12 +24,14 @@ pub struct Handle {
     /// A write or a prefetch.
     working: Option<JoinHandle<(GuardedConnection, Result<Prefetched>)>>,
     prefetched: Prefetched,
+    /// Whether the guest can be relied on to send no statement whose single steps take long.
+    is_trusted: bool,
     cancelled: CancellationToken,
     _interrupt_on_drop: DropGuard,
 }
 
 impl Handle {
-    pub fn new(pool: Arc<Pool>, link: GuardedConnection) -> Self {
+    pub fn new(pool: Arc<Pool>, link: GuardedConnection, is_trusted: bool) -> Self {
         let cancelled = CancellationToken::new();
         Self {
             pool,
@@ -37,6 +39,7 @@ impl Handle {
             link: Some(link),
             working: None,
             prefetched: None,
+            is_trusted,
             _interrupt_on_drop: cancelled.clone().drop_guard(),
             cancelled,
         }
@@ -49,8 +52,16 @@ impl Handle {
         }
         match self.prefetched.take_if(is_wanted) {
             Some((_, rows)) => Ok(rows),
-            None => self.run(move |link| link.query(&list, QUERY_BYTES)).await,
+            None => match self.query_at_once(&list) {
+                Some(rows) => Ok(rows),
+                None => self.run(move |link| link.query(&list, QUERY_BYTES)).await,
+            },
         }
+    }
+
+    /// Tries a query on this thread, since handing it to another takes longer than most do.
+    fn query_at_once(&mut self, list: &[Statement]) -> Option<Vec<Rows>> {
+        self.link.as_mut().filter(|_| self.is_trusted)?.query_briefly(list)
     }
 
     pub async fn prefetch(&mut self, list: Vec<Statement>) -> Result<()> {

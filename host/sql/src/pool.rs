@@ -46,6 +46,14 @@ impl Pool {
         }
     }
 
+    /// Whether `change_token` would neither open a database nor wait for another caller.
+    pub fn is_watching(&self, target: &Target) -> bool {
+        let is_open = |(link, _): &(GuardedConnection, u64)| {
+            link.target.is_same(target) && link.is_reusable()
+        };
+        self.watching.try_lock().is_some_and(|all| all.iter().any(is_open))
+    }
+
     /// Returns a token that changes with the database. An unreadable one gets a new token each
     /// time, so that the next read reports the error.
     pub fn change_token(&self, target: Target) -> String {

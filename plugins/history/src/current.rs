@@ -70,8 +70,8 @@ pub struct Answer<T> {
 pub fn answer<T>(needs: Requirements, ask: impl Fn(&History) -> Result<T>) -> Result<Answer<T>> {
     CACHE.with_borrow_mut(|cache| {
         let mut outcome = cache.answer(needs, &ask);
-        // Each of the two databases may turn out damaged.
-        for _ in 0..2 {
+        // Each of the databases may turn out damaged.
+        for _ in 0..=tool_text::JOBS.len() {
             if outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Damaged) {
                 *cache = Cache::default();
                 outcome = cache.answer(Requirements { rebuild: true, ..needs }, &ask);
@@ -93,8 +93,14 @@ pub fn upkeep(forgotten: Vec<SessionId>) -> Result<()> {
         forgotten,
     };
     jobs::run(conversation::JOB, None, &serde_json::to_string(&request)?, None)?;
-    jobs::run(tool_text::JOB, None, &serde_json::to_string(&Work::Purge)?, None)?;
+    for shard in 0..tool_text::JOBS.len() {
+        run_shard(shard, Work::Purge, None)?;
+    }
     Ok(())
+}
+
+fn run_shard(shard: usize, work: Work, wait_ms: Option<u32>) -> Result<Outcome> {
+    Ok(jobs::run(tool_text::JOBS[shard], None, &serde_json::to_string(&(shard, work))?, wait_ms)?)
 }
 
 /// Fails unless some source of these agents has history and can be read.
@@ -208,8 +214,8 @@ impl Cache {
 
 /// The index of tools' input and output, which may still be incomplete.
 pub struct ToolText {
-    /// It is `None` until the job's first commit.
-    pub database: Option<Database>,
+    /// The shards that have had a commit.
+    pub shards: Vec<(Database, [postings::Field; 1])>,
     /// Whether it has all that can be read.
     pub is_complete: bool,
 }
@@ -222,24 +228,34 @@ impl History<'_> {
 
     pub fn tool_text(&self, wait_ms: Option<u32>) -> Result<ToolText> {
         let goal = self.catalog.state;
-        let open = || -> Result<ToolText> {
-            let database = tool_text::open()?;
-            let state = State::read(&database)?.filter(|state| state.epoch == goal.epoch);
-            let is_complete = state.is_some_and(|state| state.generation >= goal.generation);
-            Ok(ToolText { database: state.map(|_| database), is_complete })
+        let open = || -> Result<(ToolText, Vec<usize>)> {
+            let (mut shards, mut stale) = (Vec::new(), Vec::new());
+            for shard in 0..tool_text::JOBS.len() {
+                let database = tool_text::open(shard)?;
+                let state = State::read(&database)?.filter(|state| state.epoch == goal.epoch);
+                stale.extend(
+                    state.is_none_or(|it| it.generation < goal.generation).then_some(shard),
+                );
+                shards.extend(state.map(|_| (database, [postings::Field::used(shard)])));
+            }
+            Ok((ToolText { shards, is_complete: stale.is_empty() }, stale))
         };
-        let found = open()?;
+        let (found, stale) = open()?;
         if found.is_complete {
             return Ok(found);
         }
-        let work = serde_json::to_string(&Work::CatchUp)?;
-        let Outcome::Finished(json) = jobs::run(tool_text::JOB, None, &work, wait_ms)? else {
-            return open();
-        };
-        let failures: Vec<Failure> = serde_json::from_str(&json)?;
-        let (found, has_failed) = (open()?, !failures.is_empty());
-        failures.into_iter().for_each(|it| self.warn(it.message));
-        Ok(ToolText { is_complete: found.is_complete || has_failed, ..found })
+        for &shard in &stale[1..] {
+            run_shard(shard, Work::CatchUp, Some(0))?;
+        }
+        let mut failed = Vec::new();
+        for shard in stale {
+            let Outcome::Finished(json) = run_shard(shard, Work::CatchUp, wait_ms)? else { break };
+            let failures: Vec<Failure> = serde_json::from_str(&json)?;
+            failed.extend((!failures.is_empty()).then_some(shard));
+            failures.into_iter().for_each(|it| self.warn(it.message));
+        }
+        let (found, stale) = open()?;
+        Ok(ToolText { is_complete: stale.iter().all(|it| failed.contains(it)), ..found })
     }
 
     /// Puts the tools' text back into messages, or says in the answer why that failed.

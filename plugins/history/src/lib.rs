@@ -1,6 +1,6 @@
 //! Searches past sessions of coding agents.
 //!
-//! `sources` read each agent's own files into one `model`. `index` stores that in two private
+//! `sources` read each agent's own files into one `model`. `index` stores that in private
 //! databases, `search` ranks sessions from them, and `tools` format the answers. `tests/layers.rs`
 //! checks that imports point down these layers.
 
@@ -33,8 +33,9 @@ pub fn plugin() -> Plugin {
         env!("CARGO_PKG_VERSION"),
         env!("CARGO_PKG_DESCRIPTION"),
     )
-    .job(index::conversation::JOB, index::conversation::update)
-    .job(index::tool_text::JOB, index::tool_text::update);
+    .job(index::conversation::JOB, index::conversation::update);
+    let plugin =
+        index::tool_text::JOBS.iter().fold(plugin, |it, job| it.job(job, index::tool_text::update));
     tools::all().into_iter().fold(plugin, Plugin::tool).declare(|manifest| {
         manifest.instructions = Some(INSTRUCTIONS.to_owned());
         manifest.index_tool = Some(tools::INDEX_TOOL.to_owned());

@@ -31,7 +31,8 @@ impl Access {
                 blocking(move |cancelled| GuardedConnection::open(target, cancelled)).await?
             }
         };
-        self.connections.insert(|| Handle::new(pool, link))
+        let is_trusted = self.call.plugin.program.package.is_bundled();
+        self.connections.insert(|| Handle::new(pool, link, is_trusted))
     }
 }
 
@@ -39,18 +40,16 @@ impl Host for Access {
     async fn sources(&mut self) -> Result<Vec<Source>> {
         let services = &self.call.gateway.services;
         let targets = sources::find(&self.call.plugin.permissions, &services.privacy)?;
-        if targets.is_empty() {
-            return Ok(Vec::new());
-        }
         let pool = services.connections.clone();
-        blocking(move |_| {
+        let is_quick = targets.iter().all(|target| pool.is_watching(target));
+        let list = move || {
             let source = |target: Target| Source {
                 path: target.shown.clone(),
                 change_token: pool.change_token(target),
             };
             Ok(targets.into_iter().map(source).collect())
-        })
-        .await
+        };
+        if is_quick { list() } else { blocking(move |_| list()).await }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The index: two private databases, each written by one job.
+//! The index: private databases, each written by one job.
 //!
 //! `conversation` has the sessions, their messages and the terms of the conversation. `tool_text`
 //! has only the terms of tools' input and output, which are several times as many. They are

@@ -11,7 +11,8 @@ use crate::database::{Batch, Scan, decode, query};
 use crate::model::{Kind, Message};
 use crate::sources::{OpenSources, Origin, ReadMode, archive};
 
-pub const JOB: &str = "tool-text";
+/// The sessions are dealt out to these shards. Each has a job and a database, and so gets a core.
+pub const JOBS: [&str; 2] = ["tool-text", "tool-text-2"];
 
 const KINDS: [Kind; 2] = [Kind::Input, Kind::Output];
 
@@ -36,8 +37,8 @@ const STATEMENTS: [&str; 8] = [
     SAVE_STATE,
 ];
 
-pub fn open() -> Result<Database> {
-    super::open(JOB)
+pub fn open(shard: usize) -> Result<Database> {
+    super::open(JOBS[shard])
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -49,9 +50,9 @@ pub enum Work {
 }
 
 /// Returns what could not be read.
-pub fn update(work: Work) -> Result<Vec<Failure>> {
+pub fn update((shard, work): (usize, Work)) -> Result<Vec<Failure>> {
     super::retry_if_damaged(false, |rebuild| {
-        let (sessions, database) = (conversation::open()?, open()?);
+        let (sessions, database) = (conversation::open()?, open(shard)?);
         let discard = || purge::discard(&database).map(|()| Vec::new());
         let Some(goal) = State::read(&sessions)? else { return discard() };
         let state = match State::read(&database)?.filter(|it| it.epoch == goal.epoch && !rebuild) {
@@ -61,10 +62,10 @@ pub fn update(work: Work) -> Result<Vec<Failure>> {
         };
         let failures = match state == goal {
             true => Vec::new(),
-            false => catch_up([&sessions, &database], [state, goal], work)?,
+            false => catch_up([&sessions, &database], [state, goal], shard, work)?,
         };
         if work == Work::Purge {
-            purge::if_marked(&database, &[Field::USED])?;
+            purge::if_marked(&database, &[Field::used(shard)])?;
         }
         Ok(failures)
     })
@@ -73,6 +74,7 @@ pub fn update(work: Work) -> Result<Vec<Failure>> {
 fn catch_up(
     [sessions, database]: [&Database; 2],
     [state, goal]: [State; 2],
+    shard: usize,
     work: Work,
 ) -> Result<Vec<Failure>> {
     let mut done = FxHashMap::default();
@@ -84,20 +86,23 @@ fn catch_up(
         },
     )?;
     let mut tasks = Vec::new();
-    let text = "SELECT number, generation, iif(generation > ?, origin, NULL) FROM sessions WHERE number > ?";
-    Scan::new(text, values![state.generation]).run(sessions, |number, mut row| {
-        let (generation, before, origin) = (row.integer(), done.remove(&number), row.blob());
-        if before != Some(generation) && !origin.is_empty() {
-            tasks.push((
-                number as SessionNumber,
-                generation,
-                before.is_some(),
-                decode::<Origin>(&origin)?,
-            ));
-        }
-        Ok(())
-    })?;
-    let terms = postings::Writer::open(database, Field::USED)?;
+    let text = "SELECT number, generation, iif(generation > ?, origin, NULL) FROM sessions WHERE number % ? = ? AND number > ?";
+    Scan::new(text, values![state.generation, JOBS.len() as u32, shard as u32]).run(
+        sessions,
+        |number, mut row| {
+            let (generation, before, origin) = (row.integer(), done.remove(&number), row.blob());
+            if before != Some(generation) && !origin.is_empty() {
+                tasks.push((
+                    number as SessionNumber,
+                    generation,
+                    before.is_some(),
+                    decode::<Origin>(&origin)?,
+                ));
+            }
+            Ok(())
+        },
+    )?;
+    let terms = postings::Writer::open(database, Field::used(shard))?;
     let mut writer = Writer { batch: Batch::new(database, &STATEMENTS), terms };
     for number in done.into_keys() {
         writer.batch.add(purge::MARK, values![1]);

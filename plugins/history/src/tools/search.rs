@@ -87,7 +87,7 @@ pub fn search(arguments: Arguments) -> Result<Answer<Matches>> {
         let rank = |wait_ms| -> Result<(Ranking, bool)> {
             let tools = history.tool_text(wait_ms)?;
             let mut fields = vec![(&history.database, &[Field::TOPICS, Field::SAID][..])];
-            fields.extend(tools.database.as_ref().map(|database| (database, &[Field::USED][..])));
+            fields.extend(tools.shards.iter().map(|(database, field)| (database, &field[..])));
             let is_searched = |key: Key| match key.kind() {
                 Kind::Input | Kind::Output => {
                     history.catalog.get(key.session()).is_some_and(|it| scope.has_tool_text(it))

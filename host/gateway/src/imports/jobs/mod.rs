@@ -110,6 +110,7 @@ impl Host for Access {
                     tokio::time::sleep_until(own_limit.map_or(instant, |own| own.min(instant)))
                         .await
                 }
+                None if wait_ms == Some(0) => {}
                 None => std::future::pending().await,
             }
         };

@@ -14,7 +14,7 @@ pub struct List {
 }
 
 impl List {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: Key, position: u32) {
         if key.0 != self.key {
             let step = key.0 - self.key;
@@ -25,7 +25,7 @@ impl List {
         self.position = position;
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, mut number: u64) {
         while number >= 0x80 {
             self.bytes.push(number as u8 | 0x80);

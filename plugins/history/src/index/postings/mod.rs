@@ -33,8 +33,11 @@ impl Field {
     pub const TOPICS: Self = Self(0);
     /// Prompts, replies and reasoning.
     pub const SAID: Self = Self(1 << 40);
-    /// Tools' input and output.
-    pub const USED: Self = Self(2 << 40);
+
+    /// Tools' input and output, in one shard.
+    pub const fn used(shard: usize) -> Self {
+        Self((2 + shard as i64) << 40)
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -20,6 +20,8 @@ const BLOCK_BYTES: usize = 4000;
 /// A segment is written when it has this many occurrences or terms. They bound a job's memory.
 const MAX_OCCURRENCES: usize = 8 << 20;
 const MAX_TERMS: usize = 400_000;
+/// The lists are larger than the CPU's cache, so this many are fetched at once.
+const PREFETCH_COUNT: usize = 64;
 /// A segment of this size is never merged with another.
 const FULL_BYTES: u64 = 8 << 20;
 
@@ -47,8 +49,13 @@ impl Writer {
         }
         let (numbers, count) = self.terms.of(document);
         self.lists.resize_with(count, List::default);
-        for (position, &number) in (0..).zip(numbers) {
-            self.lists[number as usize].push(key, position);
+        for (first, chunk) in (0..).step_by(PREFETCH_COUNT).zip(numbers.chunks(PREFETCH_COUNT)) {
+            let lists = || chunk.iter().map(|&number| &self.lists[number as usize].bytes);
+            std::hint::black_box(lists().fold(0, |sum, it| sum ^ it.len()));
+            std::hint::black_box(lists().fold(0, |sum, it| sum ^ it.last().unwrap_or(&0)));
+            for (position, &number) in (first..).zip(chunk) {
+                self.lists[number as usize].push(key, position);
+            }
         }
         self.occurrences += numbers.len();
         self.sessions.insert(key.session());

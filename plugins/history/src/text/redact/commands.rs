@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
+use super::cues::Cue;
 use super::values::Value;
 
 /// How far after a program's name its options are looked for.
@@ -37,29 +36,28 @@ const OPTIONS: [(&str, &str, Form); 12] = [
     ("htpasswd", " -b", Form::Last),
 ];
 
-static PROGRAMS: LazyLock<(AhoCorasick, Vec<(&str, Form)>)> = LazyLock::new(|| {
-    let each = OPTIONS.iter().flat_map(|&(programs, option, form)| {
-        programs.split(',').map(move |it| (it, (option, form)))
-    });
-    let (programs, options): (Vec<_>, _) = each.unzip();
-    let mut builder = AhoCorasick::builder();
-    builder.kind(Some(AhoCorasickKind::DFA)).prefilter(false);
-    (builder.build(programs).expect("a few short patterns"), options)
+static PROGRAMS: LazyLock<Vec<(&str, &str, Form)>> = LazyLock::new(|| {
+    let each = OPTIONS.iter();
+    each.flat_map(|&(names, option, form)| names.split(',').map(move |it| (it, option, form)))
+        .collect()
 });
 
-pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
-    let (programs, options) = &*PROGRAMS;
-    for program in programs.find_overlapping_iter(text) {
-        let (option, form) = options[program.pattern()];
-        let command = command_at(text, program.start());
-        let Some(at) = command.find(option).map(|at| program.start() + at + option.len()) else {
+pub fn cues() -> Vec<&'static str> {
+    PROGRAMS.iter().map(|it| it.0).collect()
+}
+
+pub fn find(text: &str, cues: &[Cue], found: &mut Vec<Range<usize>>) {
+    for Cue { range: program, number } in cues {
+        let (_, option, form) = PROGRAMS[*number];
+        let command = command_at(text, program.start);
+        let Some(at) = command.find(option).map(|at| program.start + at + option.len()) else {
             continue;
         };
         let next = super::run(text, at, |it| it == b' ');
         let start = match form {
             Form::Attached => at,
             Form::Argument | Form::AfterUser(_) => next,
-            Form::Last => program.start() + command.trim_end().rfind(' ').map_or(0, |at| at + 1),
+            Form::Last => program.start + command.trim_end().rfind(' ').map_or(0, |at| at + 1),
         };
         let is_literal = |it: &Value| !it.is_placeholder() && !it.text.starts_with('-');
         let Some(value) = Value::at(text, start, b"").filter(is_literal) else { continue };

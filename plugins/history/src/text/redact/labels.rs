@@ -1,10 +1,8 @@
 //! Secrets that follow a name such as `DB_PASSWORD`, in variables, data, headers, code and prose.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
+use super::cues::{self, Cue};
 use super::values::{Value, has_digit, looks_random, mentions_secret};
 use super::{is_listed, run};
 
@@ -24,11 +22,9 @@ const TOPICS: &str = "passphrase password passwords secret token";
 const LOOKUPS: [&str; 6] = ["env.", "env(", "environ", "get", "input(", "settings."];
 const COOKIE_ATTRIBUTES: &str = "domain expires max-age path priority samesite";
 
-static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let mut builder = AhoCorasick::builder();
-    builder.kind(Some(AhoCorasickKind::DFA)).ascii_case_insensitive(true).prefilter(false);
-    builder.build(STEMS.split(' ')).expect("a few short patterns")
-});
+pub fn cues() -> Vec<&'static str> {
+    STEMS.split(' ').collect()
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum LabelKind {
@@ -61,18 +57,18 @@ struct Label<'t> {
     before: &'t str,
 }
 
-pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
+pub fn find(text: &str, cues: &[Cue], found: &mut Vec<Range<usize>>) {
     let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
     let mut done = 0;
-    for stem in SEARCH.find_iter(text) {
-        if stem.start() < done {
+    for Cue { range: stem, .. } in cues {
+        if stem.start < done {
             continue;
         }
-        let earlier = text.as_bytes()[done..stem.start()].iter().rev();
-        let start = stem.start() - earlier.take_while(|&&it| is_in_name(it)).count();
+        let earlier = text.as_bytes()[done..stem.start].iter().rev();
+        let start = stem.start - earlier.take_while(|&&it| is_in_name(it)).count();
         // In text that was escaped twice, a line ends in `\n`.
-        let start = start + usize::from(text[..start].ends_with('\\') && start < stem.start());
-        done = run(text, stem.end(), is_in_name);
+        let start = start + usize::from(text[..start].ends_with('\\') && start < stem.start);
+        done = run(text, stem.end, is_in_name);
         let name = &text[start..done];
         let Some((separator, at)) = separator(text, start..done) else { continue };
         let Some(mut kind) = kind_of(name) else { continue };
@@ -92,7 +88,8 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
 
 /// Whether any text under this name in a tool's arguments is a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    SEARCH.is_match(name) && kind_of(name).is_some_and(|kind| kind != LabelKind::Ambiguous)
+    !cues::find(name)[1].is_empty()
+        && kind_of(name).is_some_and(|kind| kind != LabelKind::Ambiguous)
 }
 
 /// The parts of a name in any case convention, in lower case and without digits at their ends.

@@ -2,6 +2,7 @@
 //! is passed to.
 
 mod commands;
+mod cues;
 mod labels;
 mod shapes;
 #[cfg(test)]
@@ -17,9 +18,10 @@ pub const MARK: &str = "[redacted]";
 
 pub fn secrets(text: &str) -> Cow<'_, str> {
     let mut found: Vec<Range<usize>> = Vec::new();
-    shapes::find(text, &mut found);
-    labels::find(text, &mut found);
-    commands::find(text, &mut found);
+    let [of_shapes, of_labels, of_commands] = cues::find(text);
+    shapes::find(text, &of_shapes, &mut found);
+    labels::find(text, &of_labels, &mut found);
+    commands::find(text, &of_commands, &mut found);
     if found.is_empty() {
         return text.into();
     }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use leakguard::{Kind, Redactor};
+
+use super::cues::Cue;
 
 /// No key that `leakguard` knows is shorter.
 const SHORTEST_KEY: usize = 20;
@@ -48,14 +49,16 @@ const SHAPES: [(&str, Shape); 9] = [
     ("://", Shape::Password),
 ];
 
-static STARTS: LazyLock<(AhoCorasick, Vec<Shape>)> = LazyLock::new(|| {
-    let each =
-        SHAPES.iter().flat_map(|&(starts, shape)| starts.split(' ').map(move |it| (it, shape)));
-    let (starts, shapes): (Vec<_>, _) = each.unzip();
-    let mut builder = AhoCorasick::builder();
-    builder.kind(Some(AhoCorasickKind::DFA)).match_kind(MatchKind::Standard).prefilter(false);
-    (builder.build(starts).expect("a few short patterns"), shapes)
+static STARTS: LazyLock<Vec<(&str, Shape)>> = LazyLock::new(|| {
+    SHAPES
+        .iter()
+        .flat_map(|&(starts, shape)| starts.split(' ').map(move |it| (it, shape)))
+        .collect()
 });
+
+pub fn cues() -> Vec<&'static str> {
+    STARTS.iter().map(|it| it.0).collect()
+}
 
 thread_local! {
     static RULES: Redactor = Redactor::only(&[
@@ -70,14 +73,13 @@ thread_local! {
     ]);
 }
 
-pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
-    let (starts, shapes) = &*STARTS;
+pub fn find(text: &str, cues: &[Cue], found: &mut Vec<Range<usize>>) {
     let mut looked = 0;
-    for start in starts.find_iter(text) {
+    for Cue { range, number } in cues {
         // Looking again inside a long run would take quadratic time.
-        if start.start() >= looked
+        if range.start >= looked
             && let Some(secret) =
-                secret_at(text.as_bytes(), start.range(), shapes[start.pattern()], &mut looked)
+                secret_at(text.as_bytes(), range.clone(), STARTS[*number].1, &mut looked)
         {
             looked = secret.end;
             found.push(secret);
