@@ -1,5 +1,9 @@
 //! One word or quoted phrase of a query, as terms.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use crate::text::words::{fold, is_single_char_term, parts, term, words};
 
 /// A prefix may stop inside an ending that the stemmer takes off, as `migratio*` does.
@@ -7,6 +11,16 @@ const ENDINGS: [&str; 14] = [
     "able", "ance", "ation", "ative", "ed", "ence", "ing", "ion", "ity", "ive", "ization", "ize",
     "ment", "ness",
 ];
+
+/// The forms of common verbs that stemming does not bring together.
+const IRREGULAR: &str = "become became,begin began begun,break broke broken,bring brought,build built,\
+    buy bought,catch caught,choose chose chosen,come came,draw drew drawn,drive drove driven,\
+    eat ate eaten,fall fell fallen,feel felt,find found,fly flew flown,forget forgot forgotten,\
+    freeze froze frozen,get got gotten,give gave given,go went gone,grow grew grown,hang hung,\
+    hear heard,hide hid hidden,hold held,keep kept,know knew known,lead led,leave left,lose lost,\
+    make made,mean meant,meet met,pay paid,run ran,say said,see saw seen,sell sold,send sent,\
+    speak spoke spoken,spend spent,take took taken,teach taught,tell told,think thought,\
+    throw threw thrown,win won,write wrote written";
 
 /// One way to write a phrase, as consecutive terms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +62,18 @@ impl Phrase {
             }
         }
         Some(Self(variants))
+    }
+
+    /// Also matches the other forms of an irregular verb, as `broke` for `break`.
+    pub fn with_forms_of(mut self, word: &str) -> Self {
+        static FORMS: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+            IRREGULAR.split(',').flat_map(|all| all.split(' ').map(move |it| (it, all))).collect()
+        });
+        let word = word.trim_end_matches(['?', ',', '.', '!']).to_ascii_lowercase();
+        let others =
+            FORMS.get(&*word).into_iter().flat_map(|all| all.split(' ')).filter(|it| *it != word);
+        self.0.extend(others.map(|it| Variant { terms: vec![term(it)], is_prefix: false }));
+        self
     }
 
     /// Splits the phrase into single terms. In scripts where each character is a term, it gives

@@ -8,8 +8,8 @@ const MAX_DEPTH: usize = 16;
 const NEAR_DISTANCE: u32 = 10;
 
 /// These are in nearly every session, so they are dropped from a query that has other words.
-const STOP_WORDS: &str = "a about an and are as at be been by can did do does for from had has have he her \
-    him his how i in is it its many me my of on or our she that the their them they this to was we were \
+const STOP_WORDS: &str = "a about after an and any are as at be been before both by can did do does during for from had has have he her \
+    him his how i in is it its many me my of on or our recently she some that the their them they this to was we were \
     what when where which who why with would you";
 
 /// What must match within one piece of text.
@@ -157,7 +157,11 @@ fn leaf(token: &Token) -> Option<Leaf> {
     match *token {
         Token::Word(word) => {
             let owner = ["'s", "’s"].iter().find_map(|it| word.strip_suffix(it)).unwrap_or(word);
-            Some(Leaf::of(word, Phrase::new(owner, word.ends_with('*'))?, false))
+            Some(Leaf::of(
+                word,
+                Phrase::new(owner, word.ends_with('*'))?.with_forms_of(word),
+                false,
+            ))
         }
         Token::Quoted(text, is_prefix) => Some(Leaf::of(text, Phrase::new(text, is_prefix)?, true)),
         Token::Open | Token::Close => None,
@@ -292,6 +296,7 @@ mod tests {
         for (text, expected) in [
             ("why does login fail?", "'login' & 'fail'"),
             ("the", "'the'"),
+            ("what broke?", "'broke' OR 'break' OR 'broken'"),
             ("foo-bar src/a.ts", "'foo bar' & 'src a ts'"),
             ("getToken()", "'get token' OR 'gettoken'"),
             ("\"the end\" zepp*", "'the end' & 'zepp'*"),

@@ -10,11 +10,12 @@ const HALF_LIFE_DAYS: f32 = 180.0;
 /// The shares of a score that depend on the session's age and on its activity.
 const RECENCY: f32 = 0.13;
 const ACTIVITY: f32 = 0.07;
-/// What the words of the best message add to a score, and those of the best two adjacent ones.
+/// What the words of the best message add to a score, and those of the best passage.
 const IN_ONE_MESSAGE: f32 = 0.25;
-const IN_TWO_MESSAGES: f32 = 0.25;
+const IN_ONE_PASSAGE: f32 = 0.25;
+const PASSAGE_MESSAGES: usize = 3;
 /// The lower this is, the less a word gains from being in more pieces.
-const SATURATION: f32 = 0.5;
+const SATURATION: f32 = 0.6;
 
 /// Sessions with their relevance, sorted by number.
 pub type Scores = Vec<(SessionNumber, f32)>;
@@ -25,8 +26,8 @@ fn weight(kind: Kind) -> f32 {
         Kind::User => 0.9,
         Kind::Assistant => 0.85,
         Kind::Prompt | Kind::Reasoning => 0.65,
-        Kind::Input => 0.3,
-        Kind::Output => 0.25,
+        Kind::Input => 0.28,
+        Kind::Output => 0.23,
     }
 }
 
@@ -146,7 +147,7 @@ impl<'s> Scorer<'s> {
         };
         match self.wanted.len() {
             ..2 => 0.0,
-            _ => IN_ONE_MESSAGE * best_within(1) + IN_TWO_MESSAGES * best_within(2),
+            _ => IN_ONE_MESSAGE * best_within(1) + IN_ONE_PASSAGE * best_within(PASSAGE_MESSAGES),
         }
     }
 

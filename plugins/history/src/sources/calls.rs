@@ -8,12 +8,41 @@ use crate::text::{paths, redact};
 use crate::tool_names;
 
 /// Tools' names, in lower case and without `_`.
-const WRITING_TOOLS: &str = "create createfile createnewfile edit editexistingfile editfile editfilev2 \
-    editor insert multiedit notebookedit patch replace replaceinfile searchreplace \
-    singlefindandreplace strreplace write writefile writetofile";
-const READING_TOOLS: &str = "read readfile readfiles readfilev2 view viewimage";
-const PATH_KEYS: &str = "filePath file_path path notebook_path filepath absolute_path target_file \
-    targetFile relativeWorkspacePath";
+const WRITING_TOOLS: &[&str] = &[
+    "create",
+    "createfile",
+    "createnewfile",
+    "edit",
+    "editexistingfile",
+    "editfile",
+    "editfilev2",
+    "editor",
+    "insert",
+    "multiedit",
+    "notebookedit",
+    "patch",
+    "replace",
+    "replaceinfile",
+    "searchreplace",
+    "singlefindandreplace",
+    "strreplace",
+    "write",
+    "writefile",
+    "writetofile",
+];
+const READING_TOOLS: &[&str] =
+    &["read", "readfile", "readfiles", "readfilev2", "view", "viewimage"];
+const PATH_KEYS: &[&str] = &[
+    "filePath",
+    "file_path",
+    "path",
+    "notebook_path",
+    "filepath",
+    "absolute_path",
+    "target_file",
+    "targetFile",
+    "relativeWorkspacePath",
+];
 const COMMAND_KEYS: [&str; 3] = ["command", "cmd", "commands"];
 const PATCH_HEADERS: [&str; 4] =
     ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
@@ -26,9 +55,9 @@ impl Call {
         let verb = input["command"].as_str().filter(|_| call.name.ends_with("_editor"));
         let tool = verb.unwrap_or(&call.name).to_ascii_lowercase().replace('_', "");
         let path_in =
-            |it: &Value| PATH_KEYS.split(' ').find_map(|key| it[key].as_str().map(str::to_owned));
+            |it: &Value| PATH_KEYS.iter().find_map(|key| it[key].as_str().map(str::to_owned));
         let paths = || [input].into_iter().chain(json::items(&input["files"])).filter_map(path_in);
-        let is_in = |names: &str| names.split(' ').any(|name| name == tool);
+        let is_in = |names: &[&str]| names.contains(&&*tool);
         if is_in(WRITING_TOOLS) {
             call.writes.extend(paths());
         } else if is_in(READING_TOOLS) {

@@ -53,9 +53,11 @@ impl FirstTerms {
 
     /// The ids of the rows that may have a term.
     fn rows(&self, segment: &Segment, wanted: Wanted) -> RangeInclusive<i64> {
-        let term = |&start: &u32| self.text[start as usize..].split(' ').next().unwrap_or_default();
-        let first = self.starts.partition_point(|it| term(it) <= wanted.term);
-        let is_within = |it: &u32| wanted.is_prefix && term(it).starts_with(wanted.term);
+        // A space sorts before every letter, so the text after a term does not change its place.
+        let (text, key) = (self.text.as_bytes(), [wanted.term.as_bytes(), b"!"].concat());
+        let first = self.starts.partition_point(|&it| text[it as usize..] < *key);
+        let is_within =
+            |it: &u32| wanted.is_prefix && text[*it as usize..].starts_with(wanted.term.as_bytes());
         let last = first + self.starts[first..].partition_point(is_within);
         segment.first + first.max(1) as i64..=segment.first + last as i64
     }

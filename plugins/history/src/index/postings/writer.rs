@@ -18,7 +18,7 @@ pub const STATEMENTS: [&str; 2] = [DROP_ROWS, SAVE_ROW];
 /// A block of this size fills one of SQLite's pages.
 const BLOCK_BYTES: usize = 4000;
 /// A segment is written when it has this many occurrences or terms. They bound a job's memory.
-const MAX_OCCURRENCES: usize = 8 << 20;
+const MAX_OCCURRENCES: usize = 6 << 20;
 const MAX_TERMS: usize = 400_000;
 /// The lists are larger than the CPU's cache, so this many are fetched at once.
 const PREFETCH_COUNT: usize = 64;

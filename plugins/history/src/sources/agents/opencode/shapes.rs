@@ -95,7 +95,7 @@ struct State {
 }
 
 /// Types that hold nothing to search or show.
-const OTHER_PARTS: &str = "step-start step-finish compaction snapshot agent retry subtask";
+const OTHER_PARTS: &str = "compaction snapshot agent retry subtask";
 
 impl PartData {
     /// Whether this is a tool call with every field that precedes the output.
@@ -122,7 +122,8 @@ impl PartData {
             "file" => {
                 Part::Attachment(attached_path(self.url.as_deref(), self.filename.as_deref()))
             }
-            other => return skipped.unless_listed(other, OTHER_PARTS),
+            "step-start" | "step-finish" => return,
+ other => return skipped.unless_listed(other, OTHER_PARTS),
         });
     }
 }
