@@ -74,14 +74,14 @@ impl<'d> SessionWriter<'d> {
     }
 
     /// Writes to the archive, and gives up on that once it has failed.
-    fn to_archive(&mut self, write: impl FnOnce(&mut Batch) -> Result<()>) {
+    fn archive_with(&mut self, write: impl FnOnce(&mut Batch) -> Result<()>) {
         if let Some(Err(error)) = self.copies.as_mut().map(write) {
             (self.copies, self.archive_error) = (None, Some(error));
         }
     }
 
     pub fn commit(&mut self) -> Result<()> {
-        self.to_archive(|batch| batch.commit());
+        self.archive_with(|batch| batch.commit());
         self.topics.save(&mut self.batch)?;
         self.said.save(&mut self.batch)?;
         if std::mem::take(&mut self.is_changed) {
@@ -147,7 +147,7 @@ impl<'d> SessionWriter<'d> {
         origin.messages = transcript.messages.len() as u32;
         let (summary, messages) = (Summary::of(&origin, &transcript), &transcript.messages);
         if origin.source != archive::KEY && !messages.is_empty() {
-            self.to_archive(|batch| archive::save(batch, &origin, &summary.header, messages));
+            self.archive_with(|batch| archive::save(batch, &origin, &summary.header, messages));
         } else if known.is_some() {
             // What the archive leaves out must leave the index too.
             self.batch.add(purge::MARK, values![1]);

@@ -202,8 +202,10 @@ impl Source for Copies {
     fn read(&self, session: &SessionRef, _: ReadMode) -> Result<Option<Transcript>> {
         let text = "SELECT position, json FROM pieces WHERE agent = ? AND id = ? AND position > ? ORDER BY position";
         let mut bytes = Vec::new();
-        Scan::new(text, values![&self.agent, &session.id])
-            .run(&self.database, |_, mut row| Ok(bytes.extend(row.blob())))?;
+        Scan::new(text, values![&self.agent, &session.id]).run(&self.database, |_, mut row| {
+            bytes.extend(row.blob());
+            Ok(())
+        })?;
         if bytes.is_empty() {
             return Ok(None);
         }

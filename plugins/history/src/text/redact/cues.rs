@@ -15,8 +15,10 @@ pub struct Cue {
 
 const LABELS: usize = 1;
 
-/// The automaton, and for each of its patterns the finder, its number there and its exact text.
-static ALL: LazyLock<(AhoCorasick, Vec<(usize, usize, &str)>)> = LazyLock::new(|| {
+/// A pattern's finder, its number there, and its exact text.
+type Pattern = (usize, usize, &'static str);
+
+static ALL: LazyLock<(AhoCorasick, Vec<Pattern>)> = LazyLock::new(|| {
     let lists = [shapes::cues(), labels::cues(), commands::cues()].into_iter().enumerate();
     let numbered = |(finder, list): (usize, Vec<&'static str>)| {
         list.into_iter().enumerate().map(move |(number, text)| (finder, number, text))
