@@ -155,7 +155,10 @@ async fn opencodes_large_output_is_searched_and_its_fork_adds_no_hit() {
     let opencode = OpenCode::start(&sandbox, DATABASE);
     let whole = sandbox.write(&format!("{OPENCODE}/tool-output/tool_1"), "first\nsapodilla");
     for name in ["plan", "plan (fork #1)"] {
-        let preview = format!("first\n\nFull output saved to: {}\nUse Grep", whole.display());
+        let preview = format!(
+            "first\n\nThe output was truncated. Full output saved to: {}\nUse Grep",
+            whole.display()
+        );
         opencode.session(name, "apples").call(name, "write", json!({"filePath": "a.md"}), &preview);
     }
     opencode.message("plan (fork #1)", "user", json!({"type": "text", "text": "pears"}));
@@ -215,4 +218,19 @@ async fn a_plugin_may_be_a_source_and_serves_only_history() {
         "vscode, dear-diary",
     );
     sandbox.run(&["run", "-e", "return tools.dear_diary_history_source({})"]).failure();
+}
+
+#[tokio::test]
+async fn what_a_tool_prints_is_never_taken_for_more() {
+    let sandbox = Sandbox::new();
+    let log = "# aider chat started at 2026-03-01 10:00:00\n\n#### show it  \n> diff\n+gerenuk\n+end  \n\n> A quote\nkudu\n";
+    sandbox.write("work/.aider.chat.history.md", log);
+    let other = sandbox.write(".claude/projects/q/b/tool-results/o.txt", "sitatunga");
+    let printed = format!("grep: Full output saved to: {}", other.display());
+    super::privacy::session(&sandbox, "a", "work", 1, "apples", &printed);
+    let client = serve(&sandbox).await;
+    for (query, titles) in [("gerenuk", ""), ("kudu", "show it"), ("sitatunga", ""), ("grep", "a")]
+    {
+        assert_eq!(client.search(query).await, titles, "{query}");
+    }
 }

@@ -112,6 +112,8 @@ fn a_project_includes_its_worktrees_and_a_directory_may_be_relative() {
         command.args(argument.split(' ')).current_dir(sandbox.path(from));
         assert_eq!(Run::of(&mut command).json()["total_found"], total, "{argument} in {from}");
     }
+    let forgotten = sandbox.run(&["forget", "--directory", "../tree", "--yes"]).success();
+    assert_eq!(forgotten, "Sessions forgotten: 1\n");
 }
 
 /// Each change adds a segment to the index, or merges some.

@@ -112,3 +112,24 @@ fn an_archive_of_format_1_opens_whole() {
     let detail = sandbox.run(&["call", "get_session_detail", "session_id=one", "--json"]).json();
     assert_eq!(detail["files_modified"], json!(["/dev/app/books.c"]));
 }
+
+#[test]
+fn a_file_that_starts_afresh_does_not_replace_its_copy() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(KEEP);
+    for prompt in ["ledger first", "ledger second"] {
+        session(&sandbox, "a", "work", 1, prompt, "");
+        index(&sandbox);
+    }
+    sandbox.write(".claude/projects/p/a.jsonl", r#"{"type": "custom-title", "customTitle": "x"}"#);
+    index(&sandbox);
+    assert!(["first", "second"].iter().all(|it| ids(&sandbox, it).starts_with("a~")));
+    assert_eq!(sandbox.run(&["forget", "a"]).success(), "Sessions forgotten: 2\n");
+
+    sandbox.write("home/data/archives/history.forgotten.sqlite", "garbage ".repeat(1000));
+    _ = fs::remove_file(sandbox.path("home/data/archives/history.forgotten.sqlite-wal"));
+    session(&sandbox, "a", "work", 1, "ledger", "");
+    let found = search(&sandbox, "ledger");
+    assert_eq!(found["total_found"], 0);
+    assert_contains(found["warnings"][0].clone(), "no new session is indexed");
+}

@@ -81,10 +81,14 @@ fn catch_up(database: &Database, state: State, request: &Request) -> Result<Vec<
     let old_notes: FxHashMap<String, Vec<u8>> =
         notes.rows().map(|mut row| (row.text(), row.blob())).collect();
     let (copies, stored) = (archive::open_to_write(), stored_in(database)?);
+    let (forgotten, unknown_forgotten) = match archive::forgotten() {
+        Ok(all) => (all, None),
+        Err(error) => (Default::default(), Some(error)),
+    };
     let mut plan = Plan {
         stored: &stored,
         old_notes: &old_notes,
-        forgotten: archive::forgotten()?,
+        forgotten,
         is_thorough: request.is_thorough,
         keeps: matches!(copies, Ok(Some(_))),
         changes: Changes::default(),
@@ -92,6 +96,11 @@ fn catch_up(database: &Database, state: State, request: &Request) -> Result<Vec<
     agents_for(request, &stored).iter().for_each(|agent| plan.add(agent));
     let Changes { mut tasks, deleted, notes, mut failures } = plan.changes;
     drop(stored);
+    if let Some(error) = unknown_forgotten {
+        // Any session that the index lacks may be a forgotten one.
+        tasks.retain(|(number, _)| number.is_some());
+        failures.push(Failure::of_archive(&format!("{error}; no new session is indexed").into()));
+    }
     failures.extend(copies.as_ref().err().map(Failure::of_archive));
 
     let mut writer =

@@ -146,9 +146,13 @@ impl<'d> SessionWriter<'d> {
         transcript.messages.iter_mut().for_each(records::strip_for_index);
         origin.messages = transcript.messages.len() as u32;
         let (summary, messages) = (Summary::of(&origin, &transcript), &transcript.messages);
-        if origin.source != archive::KEY && !messages.is_empty() {
+        // A file with no messages may be torn, or may be one that has started afresh.
+        let is_whole =
+            !messages.is_empty() || (transcript.skipped.count == 0 && !origin.is_excluded);
+        if origin.source != archive::KEY && is_whole {
             self.archive_with(|batch| archive::save(batch, &origin, &summary.header, messages));
-        } else if known.is_some() {
+        }
+        if known.is_some() && (origin.source == archive::KEY || messages.is_empty()) {
             // What the archive leaves out must leave the index too.
             self.batch.add(purge::MARK, values![1]);
         }

@@ -208,7 +208,8 @@ impl<'c> Search<'_, 'c> {
         let least = match (query.leaves.len(), complete.len()) {
             _ if query.has_operators => return complete,
             (2.., 0) => 1,
-            (3.., found) if found < self.limit || query.period.is_some() => 2,
+            (2.., _) if query.period.is_some() => 1,
+            (3.., found) if found < self.limit => 2,
             _ => return complete,
         };
         let leaves: Vec<Node> = (0..query.leaves.len()).map(Node::Leaf).collect();

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::locations::if_present;
 use super::{ListContext, Origin, ReadMode, SessionRef, Source, json, portable};
 use crate::database::{Batch, Scan, hash, query};
-use crate::model::{Header, Message, SessionId, Transcript};
+use crate::model::{Header, Message, Part, SessionId, Transcript};
 
 /// The key of the archive as a source.
 pub const KEY: &str = "archive";
@@ -21,7 +21,7 @@ const PIECE_BYTES: usize = 4 << 20;
 
 const COPIES: &str = "sessions";
 const COPIES_TABLES: [&str; 2] = [
-    "CREATE TABLE IF NOT EXISTS sessions (agent, id, parent, directories, updated, stamp, PRIMARY KEY (agent, id))",
+    "CREATE TABLE IF NOT EXISTS sessions (agent, id, parent, directories, updated, stamp, opening, PRIMARY KEY (agent, id))",
     "CREATE TABLE IF NOT EXISTS pieces (agent, id, position, json, PRIMARY KEY (agent, id, position))",
 ];
 const FORGOTTEN: &str = "forgotten";
@@ -30,9 +30,17 @@ const FORGOTTEN_TABLES: [&str; 1] =
 
 const DROP_SESSION: &str = "DELETE FROM sessions WHERE agent = ? AND id = ?";
 const DROP_PIECES: &str = "DELETE FROM pieces WHERE agent = ? AND id = ?";
-const SAVE_SESSION: &str = "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)";
+const SAVE_SESSION: &str = "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)";
 const ADD_PIECE: &str = "INSERT INTO pieces VALUES (?, ?, ?, ?)";
-pub const STATEMENTS: [&str; 3] = [DROP_PIECES, SAVE_SESSION, ADD_PIECE];
+/// These give a copy the id `ID~OPENING` if its session now opens in another way, as after its file
+/// was deleted and written again. Replacing it would lose the conversation.
+const SET_ASIDE: [&str; 2] = [
+    "UPDATE OR REPLACE pieces SET id = pieces.id || '~' || opening FROM sessions \
+     WHERE (pieces.agent, pieces.id, sessions.agent, sessions.id) = (?1, ?2, ?1, ?2) AND opening NOT IN ('', ?3)",
+    "UPDATE OR REPLACE sessions SET id = id || '~' || opening WHERE agent = ?1 AND id = ?2 AND opening NOT IN ('', ?3)",
+];
+pub const STATEMENTS: [&str; 5] =
+    [SET_ASIDE[0], SET_ASIDE[1], DROP_PIECES, SAVE_SESSION, ADD_PIECE];
 
 pub fn declare(manifest: &mut Manifest) {
     manifest.settings.push(Setting {
@@ -88,11 +96,19 @@ pub fn save(
     messages: &[Message],
 ) -> Result<()> {
     let (agent, id) = (&origin.agent, &origin.listed.id);
+    let first = messages.iter().flat_map(|it| &it.parts).find_map(Part::text);
+    let opening =
+        first.map_or(String::new(), |it| format!("{:08x}", hash(&(it, &header.directory)) as u32));
+    SET_ASIDE.iter().for_each(|text| batch.add(text, values![agent, id, &opening]));
+    if messages.is_empty() {
+        return Ok(());
+    }
     let text = serde_json::to_vec(&portable::Session::of(header, messages))?;
     let directories = serde_json::to_string(&origin.directories)?;
     let (parent, stamp) = (header.parent.as_ref(), stamp_of(origin));
     batch.add(DROP_PIECES, values![agent, id]);
-    batch.add(SAVE_SESSION, values![agent, id, parent, directories, header.updated, stamp]);
+    batch
+        .add(SAVE_SESSION, values![agent, id, parent, directories, header.updated, stamp, opening]);
     for (position, piece) in (0_u32..).zip(text.chunks(PIECE_BYTES)) {
         batch.add(ADD_PIECE, values![agent, id, position, piece]);
     }

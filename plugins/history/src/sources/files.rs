@@ -1,5 +1,7 @@
 //! A source for the usual layout: a folder with one file for each session.
 
+use std::cell::RefCell;
+
 use mortise_sdk::{Result, files};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -33,6 +35,21 @@ impl Format {
     pub fn at(&'static self, root: String) -> Result<Box<dyn Source>> {
         Ok(Box::new(Folder { root, format: self }))
     }
+}
+
+/// The item of a JSON list whose `key` is `id`, or null. The list is parsed once for all sessions.
+pub fn entry_in_list(root: &str, path: &str, key: &str, id: &str) -> Value {
+    thread_local!(static LAST: RefCell<(i64, FxHashMap<String, Value>)> = RefCell::default());
+    let Ok(file) = files::stat(root, path) else { return Value::Null };
+    let version = crate::database::hash(&(root, path, file.stamp));
+    LAST.with_borrow_mut(|(known, entries)| {
+        if std::mem::replace(known, version) != version {
+            let list = File { root, path }.json_at(path).unwrap_or_default();
+            *entries =
+                json::items(&list).iter().map(|it| (json::string(&it[key]), it.clone())).collect();
+        }
+        entries.get(id).cloned().unwrap_or_default()
+    })
 }
 
 /// The path of `name` in each of a root's directories.

@@ -10,12 +10,12 @@ const MAX_BYTES: u32 = 16 << 20;
 const MAX_LINE_BYTES: usize = 1000;
 
 /// Replaces each preview with the whole output. `folder` is the name of those files' directory, and
-/// one of `notices` comes before the path. `places` gets what precedes the folder and the file's
+/// `is_notice` gets the text before it. `places` gets what precedes the folder and the file's
 /// name, and gives the roots and paths to try.
 pub fn restore(
     messages: &mut [Message],
     folder: &str,
-    notices: &[&str],
+    is_notice: fn(&str) -> bool,
     places: impl Fn(&str, &str) -> Vec<(String, String)>,
 ) {
     let finder = memchr::memmem::Finder::new(folder);
@@ -26,7 +26,8 @@ pub fn restore(
             let is_in_name = |it: char| it.is_ascii_alphanumeric() || "._-".contains(it);
             let rest = call.output[at + folder.len()..].strip_prefix(['/', '\\'])?;
             let name = rest.split(|it| !is_in_name(it)).next()?.trim_end_matches('.');
-            notices.iter().any(|it| before.contains(it)).then(|| places(before, name))
+            (before.contains("saved to") && is_notice(&call.output[start..at]))
+                .then(|| places(before, name))
         });
         // The agent deletes these files after a while, and then the preview is all that is left.
         let read = |(root, path): (String, String)| {

@@ -102,7 +102,9 @@ impl View for Forgotten {
 
 pub fn forget(arguments: ForgetArguments) -> Result<Forgotten> {
     let ForgetArguments { session_id, directory, dry_run } = arguments;
-    let directories = privacy::named_directories(directory.as_deref())?.unwrap_or_default();
+    let mut directories = privacy::named_directories(directory.as_deref())?.unwrap_or_default();
+    // Forgetting a worktree must not take the other checkouts with it.
+    directories.truncate(1);
     let describe = |it: &Session| Kept {
         session: (it.summary.agent.clone(), it.summary.id.clone()),
         parent: it.summary.header.parent.clone().unwrap_or_default(),
@@ -115,7 +117,10 @@ pub fn forget(arguments: ForgetArguments) -> Result<Forgotten> {
     let is_inside =
         |own: &String| directories.iter().any(|it| paths::is_within(&paths::normalize(own), it));
     let is_named = |it: &&Kept| {
-        session_id.as_deref().map(str::trim) == Some(&it.session.1)
+        session_id
+            .as_deref()
+            .map(str::trim)
+            .is_some_and(|id| id == it.session.1 || Some(id) == it.session.1.split('~').next())
             || it.directories.iter().any(is_inside)
             || directories == ["/"]
     };

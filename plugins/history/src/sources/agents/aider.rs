@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use mortise_sdk::{Result, files};
+use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::{Agent, Place};
@@ -53,9 +54,11 @@ impl Log {
         if self.sessions.get().is_none() {
             let bytes = if_granted(files::read(&self.path, ""))?.unwrap_or_default();
             let text = format!("\n{}", mortise_text::decode(&bytes));
-            let session = |(position, text): (usize, &str)| {
+            let mut counts = FxHashMap::<String, u32>::default();
+ let session = |text: &str| {
                 let start = text.lines().next().unwrap_or_default().trim();
-                let listed = SessionRef {
+                let position = counts.entry(start.to_owned()).and_modify(|it| *it += 1).or_default();
+ let listed = SessionRef {
                     id: format!("aider-{:016x}", hash(&(&self.path, position, start))),
                     path: String::new(),
                     stamp: hash(&text),
@@ -63,7 +66,7 @@ impl Log {
                 };
                 (listed, text.to_owned())
             };
-            let all = text.split(HEADING).skip(1).enumerate().filter(|it| it.1.contains(PROMPT));
+            let all = text.split(HEADING).skip(1).filter(|it| it.contains(PROMPT));
             _ = self.sessions.set(all.map(session).collect());
         }
         Ok(self.sessions.get().map_or(&[], Vec::as_slice))
@@ -86,7 +89,7 @@ impl Source for Log {
         let mut builder = Builder::default();
         builder.transcript.header.visit(self.path.trim_end_matches(FILE).trim_end_matches('/'));
         builder.transcript.header.include_time(session.updated);
-        let lines: Vec<_> = text.lines().skip(1).map(speaker_of).collect();
+        let lines = with_speakers(text);
         for run in lines.chunk_by(|a, b| a.0 == b.0) {
             let texts: Vec<&str> = run.iter().map(|it| it.1).collect();
             match run[0].0 {
@@ -114,6 +117,23 @@ fn speaker_of(line: &str) -> (Speaker, &str) {
         (_, Some(text)) => (Speaker::Aider, text),
         _ => (Speaker::Model, line),
     }
+}
+
+fn with_speakers(text: &str) -> Vec<(Speaker, &str)> {
+    let (mut lines, mut opened) = (Vec::from_iter(text.lines().skip(1).map(speaker_of)), None);
+    for at in 0..lines.len() {
+        match lines[at] {
+            (Speaker::Model, line) if line.starts_with("> ") => opened = opened.or(Some(at)),
+            // Aider marks only the start and the end of its own text of several lines.
+            (Speaker::Model, line) if line.ends_with("  ") => {
+                let first = opened.take().unwrap_or(at + 1);
+                lines[first..=at].fill((Speaker::Aider, ""));
+            }
+            (Speaker::Model, _) => {}
+            _ => opened = None,
+        }
+    }
+    lines
 }
 
 fn reply(builder: &mut Builder, text: &str) {

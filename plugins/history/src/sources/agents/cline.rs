@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Agent, Place};
 use crate::model::{Part, Role};
 use crate::sources::builder::{Builder, tagged};
-use crate::sources::files::{File, Format};
+use crate::sources::files::{File, Format, entry_in_list};
 use crate::sources::json::{self, items, string, text};
 
 const TASK_LIST: &str = "state/taskHistory.json";
@@ -97,15 +97,12 @@ fn read_session(file: &File, builder: &mut Builder) -> Result<()> {
 
 fn read_task(file: &File, builder: &mut Builder) -> Result<()> {
     let list = format!("{}{TASK_LIST}", file.root.trim_end_matches("tasks"));
-    let tasks = File { root: &list, path: "" }.json_at("").unwrap_or_default();
-    if let Some(task) = items(&tasks).iter().find(|it| it["id"] == file.component(0)) {
-        let header = &mut builder.transcript.header;
+    let (task, header) = (&entry_in_list(&list, "", "id", file.component(0)), &mut builder.transcript.header);
         header.visit(text(&task["cwdOnTaskInitialization"]));
         header.cost = task["totalCost"].as_f64().unwrap_or_default();
         header.tokens = json::tokens(task, ["tokensIn", "tokensOut", "", "", "cacheWrites"]);
         header.tokens.cache_read = task["cacheReads"].as_u64().unwrap_or_default();
-    }
-    for (position, message) in items(&file.json(builder)?).iter().enumerate() {
+ for (position, message) in items(&file.json(builder)?).iter().enumerate() {
         task_message(builder, message, position == 0);
     }
     Ok(())

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Agent, Place};
 use crate::model::{Part, Role};
 use crate::sources::builder::Builder;
-use crate::sources::files::{File, Format};
+use crate::sources::files::{File, Format, entry_in_list};
 use crate::sources::json::{self, items, string, text};
 use crate::text::paths;
 
@@ -37,7 +37,7 @@ static FORMAT: Format = Format {
 };
 
 fn read(file: &File, builder: &mut Builder) -> Result<()> {
-    let (session, list) = (file.json(builder)?, file.json_at(LIST)?);
+    let session = file.json(builder)?;
     for item in items(&session["history"]) {
         add(builder, item);
     }
@@ -47,8 +47,8 @@ fn read(file: &File, builder: &mut Builder) -> Result<()> {
     header.title = title.unwrap_or_default().to_owned();
     header.cost = usage["totalCost"].as_f64().unwrap_or_default();
     header.tokens = json::tokens(usage, ["promptTokens", "completionTokens", "", "", ""]);
-    let listed = items(&list).iter().find(|it| it["sessionId"] == file.stem());
-    header.include_time(listed.map_or(0, |it| json::time(&it["dateCreated"])));
+    let listed = entry_in_list(file.root, LIST, "sessionId", file.stem());
+    header.include_time(json::time(&listed["dateCreated"]));
     Ok(())
 }
 

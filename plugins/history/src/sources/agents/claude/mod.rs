@@ -44,7 +44,7 @@ impl Projects {
     /// Reads the large outputs from `SLUG/SESSION/tool-results`, which subagents share.
     fn restore_outputs(&self, session: &SessionRef, messages: &mut [Message]) {
         let own: Vec<&str> = session.path.trim_end_matches(".jsonl").split('/').take(2).collect();
-        overflow::restore(messages, "tool-results", &["saved to"], |before, name| {
+        overflow::restore(messages, "tool-results", |it| it.starts_with("<persisted-output>"), |before, name| {
             // A fork, and a session that has moved, name the directory of an earlier one.
             let named = before.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).take(2);
             let mut named: Vec<&str> = named.collect();

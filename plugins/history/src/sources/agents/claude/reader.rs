@@ -77,7 +77,7 @@ impl lines::LineHandler for Reader {
             "attachment" if attachment["type"] == "queued_command" => {
                 let is_typed = [&attachment["commandMode"], &attachment["origin"]["kind"]]
                     .iter()
-                    .all(|it| matches!(it.as_str(), None | Some("prompt" | "human")));
+                    .all(|it| matches!(it.as_str(), None | Some("prompt" | "bash" | "human")));
                 if !is_typed || attachment["isMeta"] == true {
                     return true;
                 }
@@ -92,6 +92,10 @@ impl lines::LineHandler for Reader {
                     "ai-title" => self.made_title = Some(heading),
                     "summary" => self.summaries.push((line.leaf_uuid.unwrap_or_default(), heading)),
                     "cost-state" => header.cost = line.total_cost.unwrap_or(header.cost),
+                    // There are dozens of kinds, so only one that seems to hold a prompt counts.
+                    "attachment" if attachment["prompt"].is_string() || attachment["humanTurn"] == true => {
+                        self.transcript.skipped.unknown(json::text(&attachment["type"]));
+                    }
                     "attachment" | "system" => {}
                     _ => self.transcript.skipped.unless_listed(kind, OTHER_LINES),
                 }

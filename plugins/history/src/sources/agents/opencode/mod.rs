@@ -118,7 +118,7 @@ fn layouts_of(source: &sql::Source) -> Result<Vec<Box<dyn Source>>> {
 
 fn with_outputs(mut messages: Vec<Message>) -> Vec<Message> {
     let place = |_: &str, name: &str| vec![(PLACE.root(OUTPUTS), name.to_owned())];
-    overflow::restore(&mut messages, OUTPUTS, &["saved to"], place);
+    overflow::restore(&mut messages, OUTPUTS, |it| it.contains("truncated"), place);
     messages
 }
 
