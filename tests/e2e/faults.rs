@@ -75,7 +75,7 @@ fn the_history_catches_up() {
     let (sandbox, mut sessions) = (Sandbox::new(), 0);
     at_every_step(&UPDATING, |call, fault, turn| {
         sessions += 1;
-        let line = json!({"type": "user", "uuid": "1", "timestamp": "2026-01-01T10:00:00Z",
+        let line = json!({"type": "user", "uuid": sessions.to_string(), "timestamp": "2026-01-01T10:00:00Z",
             "cwd": "/a", "message": {"content": "zeppelin"}});
         let file = format!(".claude/projects/a/{sessions:08}-0000-4000-8000-000000000000.jsonl");
         sandbox.write(&file, format!("{line}\n"));

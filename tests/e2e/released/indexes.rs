@@ -95,11 +95,11 @@ fn a_history_index_in_another_format_is_built_again() {
         databases.map(|it| Connection::open(it).unwrap().execute(statement, []).unwrap()).collect()
     };
     index();
-    assert_eq!(in_each("UPDATE state SET format = 200"), [1, 1]);
+    assert_eq!(in_each("UPDATE state SET format = 200"), [1, 1, 1]);
     let found = sandbox.run(&["call", "search_history", "query=apples", "--json"]).json();
     assert_contains(found["results"][0]["snippet"].clone(), "apples");
     index();
-    assert_eq!(in_each("DELETE FROM state WHERE format = 200"), [0, 0]);
+    assert_eq!(in_each("DELETE FROM state WHERE format = 200"), [0, 0, 0]);
 }
 
 #[test]

@@ -90,7 +90,8 @@ impl Surface {
         }
     }
 
-    /// A released interface never changes, but for its comments.
+    /// A released interface may gain an imported function, and then its line is recorded again.
+    /// Any other change breaks the components that were built against it.
     fn add_contract(&mut self) {
         for path in fs::read_dir(in_checkout("wit")).unwrap().map(|entry| entry.unwrap().path()) {
             if path.extension().is_some_and(|extension| extension == "wit") {

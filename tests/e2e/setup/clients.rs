@@ -43,12 +43,21 @@ fn expected_entry(sandbox: &Sandbox, client: &str) -> Value {
             entry["env_vars"] = json!([
                 "DBUS_SESSION_BUS_ADDRESS",
                 "XDG_RUNTIME_DIR",
+                "OPENCODE_DB",
                 "OPENCODE_DATA_DIR",
                 "XDG_DATA_HOME",
                 "LOCALAPPDATA",
                 "CLAUDE_CONFIG_DIR",
                 "CODEX_HOME",
-                "OPENCODE_DB"
+                "CLINE_DATA_DIR",
+                "CLINE_DIR",
+                "APPDATA",
+                "CONTINUE_GLOBAL_DIR",
+                "COPILOT_HOME",
+                "GEMINI_CLI_HOME",
+                "GOOSE_PATH_ROOT",
+                "QWEN_RUNTIME_DIR",
+                "QWEN_HOME"
             ])
         }
         "copilot" => (entry["type"], entry["tools"]) = (json!("local"), json!(["*"])),

@@ -51,7 +51,7 @@ fn change(problem: String, variable: &str, config: &Config, problems: &mut Probl
 
 /// Checks that a server could create the file and its parent directories, without creating
 /// anything.
-fn check_writable(path: &Path) -> Result<()> {
+pub(super) fn check_writable(path: &Path) -> Result<()> {
     ensure!(!path.is_dir(), "it is a directory");
     let nearest = path.ancestors().find(|it| it.exists()).context("no part of its path exists")?;
     ensure!(nearest == path || nearest.is_dir(), "{} is not a directory", nearest.display());

@@ -95,8 +95,11 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
     load_errors::silence();
     let draft = Draft::new(config, only)?;
     let config = &setup::config_with_legacy_server(&draft, arguments.stands_in.as_deref())?;
+    // An audit log that cannot be written is listed as a problem, so it needs no warning too.
+    let mut usable = config.clone();
+    usable.audit.file.take_if(|path| files::check_writable(path).is_err());
     let gateway =
-        std::mem::ManuallyDrop::new(Gateway::without_warnings(config, only, Mode::Command)?);
+        std::mem::ManuallyDrop::new(Gateway::without_warnings(&usable, only, Mode::Command)?);
 
     let mut problems = Problems { all: Vec::new(), mortise: "mortise".to_owned() };
     if config.file != config.home.config.join(file::NAME) {

@@ -48,6 +48,17 @@ fn a_module_inside_a_package_does_not_hide_the_standard_one() {
 }
 
 #[test]
+fn a_package_that_imports_from_itself_means_its_submodule() {
+    for import in ["from pkg import parts", "from . import parts"] {
+        Tree::new(&format!(
+            "--- pkg/__init__.py\n{import}\n--- pkg/parts.py\ndef cut(): pass\n\
+             --- a.py\nfrom pkg import parts\ndef f():\n    parts.cut()\n"
+        ))
+        .calls("f", "cut@pkg/parts.py");
+    }
+}
+
+#[test]
 fn the_innermost_scope_wins() {
     Tree::new(
         "--- a.py

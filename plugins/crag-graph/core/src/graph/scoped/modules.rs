@@ -61,7 +61,9 @@ impl<'v> Resolver<'v> {
                 DEFAULT => gather(modules, |module| {
                     or_else(self.member(&module, DEFAULT), || vec![module])
                 }),
-                _ => gather(&modules, |module| self.step(module, name)),
+                _ => gather(&modules, |module| {
+                    or_else(self.own_submodule(file, module, name), || self.step(module, name))
+                }),
             }
         })
     }
@@ -206,6 +208,16 @@ impl<'v> Resolver<'v> {
                 self.member(default, name)
             })
         })
+    }
+
+    /// A package that imports a name from itself means its submodule.
+    fn own_submodule(self, file: FileId, module: &Value, name: &str) -> Vec<Value> {
+        match module {
+            Value::Module(ecosystem, stem) if self.files_of(*ecosystem, stem).contains(&file) => {
+                self.module_below(*ecosystem, stem, name)
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn module_below(self, ecosystem: Tag, stem: &str, name: &str) -> Vec<Value> {
