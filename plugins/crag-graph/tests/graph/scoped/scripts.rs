@@ -115,3 +115,21 @@ export const App = () => <div><Key /></div>;
     )
     .calls("App", "Button@Button.tsx");
 }
+
+#[test]
+fn a_static_member_and_an_instances_may_share_a_name() {
+    Tree::new(
+        "--- a.ts
+class Quiet { hum() {} }
+class Loud { hum() {} }
+class Bell {
+  static make(): Quiet { return new Quiet(); }
+  make(): Loud { return new Loud(); }
+}
+function onClass() { Bell.make().hum(); }
+function onInstance(bell: Bell) { bell.make().hum(); }
+",
+    )
+    .calls("onClass", "Bell.make@a.ts Quiet.hum@a.ts")
+    .calls("onInstance", "Bell.make@a.ts Loud.hum@a.ts");
+}

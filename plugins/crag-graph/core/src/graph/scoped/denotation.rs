@@ -51,7 +51,8 @@ impl CallGraph {
             let all = definitions(&resolver.naming().member(value, name));
             let exact = match value {
                 Value::Instance(class, _) => {
-                    definitions(&resolver.naming().member(&Value::Type(*class), name))
+                    let own = resolver.on_side(resolver.naming().inherited(*class, 0, name), false);
+                    definitions(&resolver.naming().values_of(own))
                 }
                 _ => all.clone(),
             };

@@ -2,7 +2,7 @@
 
 use super::calls::Call;
 use super::value::{no_arguments, replaced};
-use super::{Enclosing, Id, Resolver, Subquery, Value, gather, or_else};
+use super::{Enclosing, Id, Resolver, Subquery, Value, gather, or_else, prefer};
 use crate::index::route::{self, NEW, Step, VALUE};
 use crate::index::scope::{DEFAULT, Role};
 use crate::languages::{joined, last_part, tag};
@@ -214,19 +214,21 @@ impl Resolver<'_> {
             return Vec::new();
         }
         self.memoized(Subquery::Member(of.clone(), name.into()), || match of {
-            Value::Type(class) => gather(self.inherited(*class, 0, name), |id| {
-                let values = self.values_of(vec![id]);
-                let is_inherited =
-                    self.detail(id).role == Role::Variable && !self.class_of(id).contains(class);
-                if is_inherited {
-                    self.as_member_of(&Value::instance(*class), id, values)
-                } else {
-                    values
-                }
-            }),
+            Value::Type(class) => {
+                gather(self.on_side(self.inherited(*class, 0, name), true), |id| {
+                    let values = self.values_of(vec![id]);
+                    let is_inherited = self.detail(id).role == Role::Variable
+                        && !self.class_of(id).contains(class);
+                    if is_inherited {
+                        self.as_member_of(&Value::instance(*class), id, values)
+                    } else {
+                        values
+                    }
+                })
+            }
             Value::Super(class) => self.values_of(self.inherited(*class, 1, name)),
             Value::Instance(class, _) => {
-                let found = gather(self.dispatched(*class, name), |id| {
+                let found = gather(self.on_side(self.dispatched(*class, name), false), |id| {
                     self.as_member_of(of, id, self.values_of(vec![id]))
                 });
                 or_else(found, || gather(&self.dereferenced(of, name), |it| self.member(it, name)))
@@ -246,6 +248,16 @@ impl Resolver<'_> {
             Value::Alias(alias) => gather(&self.value_of(*alias), |it| self.member(it, name)),
             _ => Vec::new(),
         })
+    }
+
+    /// In JavaScript, a class and its instances may each have a member of one name.
+    pub(super) fn on_side(self, mut members: Vec<Id>, is_static: bool) -> Vec<Id> {
+        if members.len() > 1 && self.symbols(members[0].file).language == tag("javascript") {
+            prefer(&mut members, |&id| {
+                self.symbols(id.file).signature_has(id, "static") == is_static
+            });
+        }
+        members
     }
 
     pub(super) fn values_of(self, definitions: Vec<Id>) -> Vec<Value> {
