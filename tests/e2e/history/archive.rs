@@ -128,7 +128,7 @@ fn a_file_that_starts_afresh_does_not_replace_its_copy() {
 
     sandbox.write("home/data/archives/history.forgotten.sqlite", "garbage ".repeat(1000));
     _ = fs::remove_file(sandbox.path("home/data/archives/history.forgotten.sqlite-wal"));
-        session(&sandbox, "b", "work", 1, "ledger", "");
+    session(&sandbox, "b", "work", 1, "ledger", "");
     let found = search(&sandbox, "ledger");
     assert_eq!(found["total_found"], 0);
     assert_contains(found["warnings"][0].clone(), "no new session is indexed");

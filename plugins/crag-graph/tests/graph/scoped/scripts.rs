@@ -130,6 +130,6 @@ function onClass() { Bell.make().hum(); }
 function onInstance(bell: Bell) { bell.make().hum(); }
 ",
     )
-    .calls("onClass", "Bell.make@a.ts Quiet.hum@a.ts")
-    .calls("onInstance", "Bell.make@a.ts Loud.hum@a.ts");
+    .calls("onClass", "Quiet.hum@a.ts Bell.make@a.ts")
+    .calls("onInstance", "Loud.hum@a.ts Bell.make@a.ts");
 }
