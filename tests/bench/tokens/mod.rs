@@ -67,7 +67,7 @@ impl Counter {
                 let (text, cost) = self.call(server, tool, &arguments);
                 (texts, tokens, count) = (texts + &text, tokens + cost, count + 1);
                 let Some((_, cursor)) = text.rsplit_once("More: cursor=") else { break };
-                arguments["cursor"] = cursor.trim().into();
+                arguments["cursor"] = cursor.split_whitespace().next().into();
             }
         }
         (texts, tokens, count)
