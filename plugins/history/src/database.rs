@@ -13,6 +13,12 @@ pub fn query(database: &Database, text: &str, parameters: Vec<Value>) -> Result<
     Ok(database.query(&[Statement::new(text, parameters)])?.remove(0))
 }
 
+/// The blob that a query selects for one session, or an empty one if it selects no row.
+pub fn blob_of(database: &Database, text: &str, number: u32) -> Result<Vec<u8>> {
+    let mut rows = query(database, text, mortise_sdk::values![number])?;
+    Ok(rows.rows().next().map(|mut row| row.blob()).unwrap_or_default())
+}
+
 /// Empties the write-ahead log, which may still hold what was deleted.
 pub fn empty_log(database: &Database) -> Result<()> {
     database.write(&[Statement::new("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new())])?;

@@ -11,6 +11,7 @@ use super::session_writer::{self, SessionWriter};
 use super::{SessionNumber, State, purge};
 use crate::database::{Scan, decode, query, random};
 use crate::model::SessionId;
+use crate::privacy::Excluded;
 use crate::sources::{self, OpenSources, Origin, ReadMode, archive};
 
 pub const JOB: &str = "conversation";
@@ -89,6 +90,7 @@ fn catch_up(database: &Database, state: State, request: &Request) -> Result<Vec<
         stored: &stored,
         old_notes: &old_notes,
         forgotten,
+        excluded: Excluded::read(),
         is_thorough: request.is_thorough,
         keeps: matches!(copies, Ok(Some(_))),
         changes: Changes::default(),

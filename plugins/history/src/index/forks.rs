@@ -1,12 +1,12 @@
 //! Finds the messages that a fork has copied from its original.
 
+use mortise_sdk::Result;
 use mortise_sdk::sql::Database;
-use mortise_sdk::{Result, values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SessionNumber;
 use super::catalog::{Catalog, Session};
-use crate::database::query;
+use crate::database::blob_of;
 
 /// Of the sessions that start alike, this many are tried as a fork's original.
 const MAX_ORIGINALS: usize = 8;
@@ -76,8 +76,7 @@ fn longest(
 ) -> Result<Option<Inheritance>> {
     let fingerprints = |session: &Session| -> Result<Vec<u8>> {
         let text = "SELECT fingerprints FROM details WHERE number = ?";
-        let mut rows = query(database, text, values![session.number])?;
-        Ok(rows.rows().next().map(|mut row| row.blob()).unwrap_or_default())
+        blob_of(database, text, session.number)
     };
     let (own, mut best) = (fingerprints(fork)?, None::<Inheritance>);
     for original in originals {

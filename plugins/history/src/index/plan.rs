@@ -39,6 +39,7 @@ pub struct Plan<'p> {
     /// Each source's notes, by its key.
     pub old_notes: &'p FxHashMap<String, Vec<u8>>,
     pub forgotten: FxHashSet<SessionId>,
+    pub excluded: Excluded,
     pub is_thorough: bool,
     /// Whether sessions are copied to the archive.
     pub keeps: bool,
@@ -82,7 +83,7 @@ impl Plan<'_> {
             listing.latest.entry(copy.id.clone()).or_insert((archive::KEY.to_owned(), copy, false));
         }
 
-        let excluded = Excluded::read();
+        let excluded = &self.excluded;
         for (session, (number, old)) in self.stored.iter().filter(|it| it.0.0 == agent) {
             let is_listed = listing.latest.get(&session.1).map(|it| &it.0);
             // What a broken source held would otherwise seem deleted.

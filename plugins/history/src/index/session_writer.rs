@@ -6,7 +6,7 @@ use mortise_sdk::{Error, Result, values};
 use super::postings::{self, Field};
 use super::records::{self, Detail, Summary};
 use super::{Key, SAVE_STATE, SessionNumber, State, purge};
-use crate::database::{Batch, encode, query};
+use crate::database::{Batch, blob_of, encode};
 use crate::model::{Kind, Message, Transcript};
 use crate::privacy::Excluded;
 use crate::sources::{Origin, archive};
@@ -116,8 +116,7 @@ impl<'d> SessionWriter<'d> {
     /// Makes room for a session's changed messages, and returns the position of the first.
     fn reopen(&mut self, number: SessionNumber, hashes: &[u8]) -> Result<usize> {
         let text = "SELECT hashes FROM details WHERE number = ?";
-        let mut rows = query(self.batch.database, text, values![number])?;
-        let old = rows.rows().next().map(|mut row| row.blob()).unwrap_or_default();
+        let old = blob_of(self.batch.database, text, number)?;
         let from = super::first_change(&old, hashes);
         self.drop_messages(number, from);
         self.topics.cut(number, 0);

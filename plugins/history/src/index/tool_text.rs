@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::postings::{self, Field};
 use super::{Failure, Key, SAVE_STATE, SessionNumber, State, conversation, purge};
-use crate::database::{Batch, Scan, decode, query};
+use crate::database::{Batch, Scan, blob_of, decode};
 use crate::model::{Kind, Message};
 use crate::sources::{OpenSources, Origin, ReadMode, archive};
 
@@ -174,12 +174,8 @@ impl Writer<'_> {
         let hashes: Vec<u8> = documents.iter().flat_map(|both| hash(both).to_le_bytes()).collect();
         let mut from = 0;
         if is_known {
-            let mut old = query(
-                self.batch.database,
-                "SELECT hashes FROM hashes WHERE number = ?",
-                values![number],
-            )?;
-            let old = old.rows().next().map(|mut row| row.blob()).unwrap_or_default();
+            let text = "SELECT hashes FROM hashes WHERE number = ?";
+            let old = blob_of(self.batch.database, text, number)?;
             from = super::first_change(&old, &hashes);
             if from < old.len() / 8 {
                 self.terms.cut(number, from);
