@@ -26,5 +26,6 @@ pub mod paths;
 pub mod ports;
 pub mod preprocessor;
 pub mod search;
+mod word_list;
 
 pub use error::{Error, ErrorKind, Result};

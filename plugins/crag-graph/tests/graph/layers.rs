@@ -8,7 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Lowest first. A module may import only itself and those before it.
-const CORE: &str = "error memo paths languages gaps ports index config preprocessor graph search";
+const CORE: &str =
+    "error memo word_list paths languages gaps ports index config preprocessor graph search";
 const COMPONENT: &str = "convert environment edits roots choice context model tools host fuzz";
 
 fn rust_files(path: &Path) -> Vec<PathBuf> {

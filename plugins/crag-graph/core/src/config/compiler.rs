@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::features;
 use super::toolchain::{Family, Toolchain};
+use crate::word_list::has;
 
 /// What is known about one predefined macro.
 #[derive(Debug, PartialEq)]
@@ -87,10 +88,6 @@ const NEVER: [&str; 9] = [
     "__clang_analyzer__",
     "__DOXYGEN__",
 ];
-
-fn has(list: &str, name: &str) -> bool {
-    list.split(' ').any(|word| word == name)
-}
 
 fn starts(prefixes: &str, name: &str) -> bool {
     prefixes.split_whitespace().any(|prefix| name.starts_with(prefix))

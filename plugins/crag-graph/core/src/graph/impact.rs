@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::symbols::{Reference, ReferenceKind, Sought, Subject, Symbol, SymbolKind};
 use super::{CallGraph, EntryKind};
 use crate::index::FileId;
+use crate::word_list;
 
 const MAX_REACHED: usize = 20_000;
 /// The search goes on until it has expanded about this many chunks of C.
@@ -110,7 +111,7 @@ impl CallGraph {
             let is_implicit = found.is_empty()
                 || symbol.name.starts_with("__") && symbol.name.ends_with("__")
                 || symbol.name.contains("arshal")
-                || PROTOCOL_METHODS.split(' ').any(|it| it == symbol.name);
+                || word_list::has(PROTOCOL_METHODS, &symbol.name);
             let Some(id) =
                 symbol.id().filter(|_| (is_constructor || is_implicit) && !self.is_test(symbol))
             else {

@@ -5,6 +5,7 @@ use super::value::replaced;
 use super::{Enclosing, Id, Resolver, Subquery, Value, gather, or_else};
 use crate::index::route::{self, NEW, Step};
 use crate::index::scope::{DEFAULT, Role};
+use crate::word_list;
 
 /// Methods that return their receiver or what it wraps. Grammars drop such a wrapper from a type.
 const PASS_THROUGH: &str = "alloc as_deref as_deref_mut as_mut as_ref autorelease borrow borrow_mut clone cloned copied copy default deref \
@@ -99,7 +100,7 @@ impl Resolver<'_> {
         if !callees.is_empty() {
             return self.call_values(&callees, Some(receiver), call);
         }
-        let passes = call.expects.is_none() && PASS_THROUGH.split(' ').any(|it| it == name);
+        let passes = call.expects.is_none() && word_list::has(PASS_THROUGH, name);
         match receiver {
             Value::Instance(..) if super::resolution::is_operator(name) => {
                 self.built_in_operator(receiver, name, call)

@@ -9,6 +9,7 @@ use crate::index::postings::Declared;
 use crate::index::scope::Role;
 use crate::languages::{self, Tag, last_part};
 use crate::paths;
+use crate::word_list;
 
 const MAX_NAMESAKES: usize = 64;
 
@@ -133,7 +134,7 @@ impl Resolver<'_> {
             });
         }
         let bare_name = plain(name);
-        if few.is_empty() && !COMMON.split(' ').any(|common| common == bare_name) {
+        if few.is_empty() && !word_list::has(COMMON, &bare_name) {
             few = all.to_vec();
             prefer(&mut few, |&id| {
                 let owner = plain(&owner(id));

@@ -5,6 +5,7 @@ use super::library::{Family, family};
 use super::{Id, Resolver, Value, keep_best};
 use crate::index::route;
 use crate::languages::{last_part, tag};
+use crate::word_list;
 
 /// How well an argument fits a parameter. The fits of a call's arguments are added up.
 type Fit = u32;
@@ -42,7 +43,7 @@ enum Basic {
 }
 
 fn basic(name: &str) -> Option<Basic> {
-    let has = |names: &str| names.split(' ').any(|it| it == name);
+    let has = |names: &str| word_list::has(names, name);
     let number = (0..).zip(NUMBERS).find(|it| has(it.1)).map(|it| Basic::Number(it.0));
     number
         .or(has(TEXTS).then_some(Basic::Text))

@@ -5,6 +5,7 @@ use crate::graph::CallGraph;
 use crate::index::terms::prior::is_for_tests;
 use crate::index::{FileId, names_in};
 use crate::paths;
+use crate::word_list;
 
 /// These change how a function is compiled or called, and hand it to no one.
 const INERT: &str = "Deprecated NonNull Nullable Obsolete Override SafeVarargs SuppressWarnings abstractmethod allow \
@@ -23,7 +24,7 @@ impl CallGraph {
             let rest = ["@", "#[", "["].iter().find_map(|it| text.strip_prefix(it));
             let path = rest.and_then(|it| it.split(['(', ']', ' ']).next());
             path.and_then(|it| it.rsplit(['.', ':']).next())
-                .is_some_and(|name| !INERT.split(' ').any(|it| it == name))
+                .is_some_and(|name| !word_list::has(INERT, name))
         };
         lines.map(|line| (line, self.source_line(symbol.file, line))).filter(registers).collect()
     }
