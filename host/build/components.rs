@@ -1,5 +1,6 @@
 //! Builds crates of this workspace as components. The tests build their fixtures with it too.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -13,16 +14,49 @@ const TARGET: &str = "wasm32-wasip2";
 pub const RELEASE: &str = "plugin";
 pub const DEVELOPMENT: &str = "plugin-dev";
 
-/// Variables that the outer cargo sets for the native build. They would break the wasm build.
-const OUTER_VARIABLES: [&str; 7] = [
+/// Variables that the outer cargo, or cargo-zigbuild, sets for the native build. They would break
+/// the wasm build, or make it differ between targets.
+const OUTER_VARIABLES: [&str; 9] = [
     "RUSTFLAGS",
     "CARGO_ENCODED_RUSTFLAGS",
     "CFLAGS",
     "CC",
+    "RUSTC_LINKER",
     "RUSTC_WORKSPACE_WRAPPER",
     "CARGO_BUILD_TARGET",
     "CARGO_BUILD_BUILD_DIR",
+    "CARGO_UNSTABLE_TARGET_APPLIES_TO_HOST",
 ];
+const OUTER_PREFIXES: [&str; 5] = ["CARGO_TARGET_", "CC_", "CXX_", "AR_", "RANLIB_"];
+
+/// Starts a `cargo build` of the workspace.
+fn cargo_build(workspace: &Path, target_directory: &Path) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(workspace).arg("build").arg("--target-dir").arg(target_directory);
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy().to_uppercase();
+        let is_outer = OUTER_VARIABLES.contains(&&*text)
+            || OUTER_PREFIXES.iter().any(|prefix| text.starts_with(prefix));
+        if is_outer && !text.contains("WASM32") {
+            cargo.env_remove(name);
+        }
+    }
+    cargo.stderr(Stdio::inherit());
+    cargo
+}
+
+/// Builds `wasm-cc`, and returns its path. A missing clang is reported here, since the output of
+/// the components' build would bury the error.
+fn c_compiler(workspace: &Path, target_directory: &Path) -> Result<PathBuf> {
+    let mut cargo = cargo_build(workspace, target_directory);
+    let built =
+        cargo.args(["--package", "mortise-wasm-cc"]).status().context("cannot run cargo")?;
+    ensure!(built.success(), "wasm-cc did not build");
+    let path = target_directory.join("debug").join(format!("wasm-cc{}", env::consts::EXE_SUFFIX));
+    let output = Command::new(&path).arg("--version").output().context("cannot run wasm-cc")?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(path)
+}
 
 /// Builds each package, and returns the paths of the components. `target_directory` must differ
 /// from the outer cargo's, which is locked.
@@ -35,18 +69,13 @@ pub fn build(
     if packages.is_empty() {
         return Ok(Vec::new());
     }
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = cargo_build(workspace, target_directory);
     cargo
-        .current_dir(workspace)
-        .args(["build", "--lib", "--profile", profile, "--target", TARGET])
+        .args(["--lib", "--profile", profile, "--target", TARGET])
         .arg("--message-format=json-render-diagnostics")
-        .arg("--target-dir")
-        .arg(target_directory)
         .args(packages.iter().flat_map(|package| ["--package", package]))
-        .stderr(Stdio::inherit());
-    for variable in OUTER_VARIABLES {
-        cargo.env_remove(variable);
-    }
+        // With dashes, it outranks a user's `CC_wasm32_wasip2`, which wasm-cc then runs.
+        .env("CC_wasm32-wasip2", c_compiler(workspace, target_directory)?);
     let output = cargo.output().context("cannot run cargo")?;
     ensure!(
         output.status.success(),

@@ -7,10 +7,12 @@ mod components;
 mod section;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+
+/// Names a directory of components to embed, in place of building them.
+const PREBUILT: &str = "MORTISE_COMPONENTS";
 
 fn main() -> Result<()> {
     let host = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
@@ -19,14 +21,17 @@ fn main() -> Result<()> {
     for file in ["Cargo.toml", "Cargo.lock", ".cargo/config.toml", "wit"] {
         watch(&workspace.join(file));
     }
+    for variable in ["CC_wasm32_wasip2", "WASI_SDK_PATH", "WASI_SYSROOT", PREBUILT] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+    set_stack_size()?;
 
-    check_c_compiler(&host.join("build/wasm-cc"))?;
-    let packages = bundled_packages(workspace)?;
-    let is_release = env::var("PROFILE")? == "release";
-    let profile = if is_release { components::RELEASE } else { components::DEVELOPMENT };
+    let all = match env::var_os(PREBUILT) {
+        Some(directory) => prebuilt(Path::new(&directory))?,
+        None => build(workspace, &out)?,
+    };
     let (mut table, mut packed) = (String::new(), String::new());
-    for component in components::build(workspace, &target_directory(&out), profile, &packages)? {
-        watch_sources(&component)?;
+    for component in all {
         table += &entry(&component).with_context(|| component.display().to_string())?;
         packed += &format!("include_bytes!({:?}),\n", component.with_extension("zst"));
     }
@@ -34,14 +39,32 @@ fn main() -> Result<()> {
     Ok(fs::write(out.join("bundled.rs"), format!("&[\n{table}]"))?)
 }
 
-/// Reports a missing C compiler in one line, since the nested build's output would bury the error.
-fn check_c_compiler(script: &Path) -> Result<()> {
-    for variable in ["CC_wasm32_wasip2", "WASI_SYSROOT"] {
-        println!("cargo::rerun-if-env-changed={variable}");
+fn build(workspace: &Path, out: &Path) -> Result<Vec<PathBuf>> {
+    let packages = bundled_packages(workspace)?;
+    let is_release = env::var("PROFILE")? == "release";
+    let profile = if is_release { components::RELEASE } else { components::DEVELOPMENT };
+    let all = components::build(workspace, &target_directory(out), profile, &packages)?;
+    all.iter().try_for_each(|component| watch_sources(component))?;
+    Ok(all)
+}
+
+fn prebuilt(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(directory).with_context(|| format!("${PREBUILT}"))?;
+    let paths = entries.flatten().map(|entry| entry.path());
+    let mut all: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|it| it == "wasm")).collect();
+    all.sort();
+    all.iter().for_each(|component| watch(component));
+    Ok(all)
+}
+
+/// Gives the main thread on Windows the 8 MiB of stack that it has elsewhere.
+fn set_stack_size() -> Result<()> {
+    if env::var("CARGO_CFG_TARGET_OS")? == "windows" {
+        let is_msvc = env::var("CARGO_CFG_TARGET_ENV")? == "msvc";
+        let flag = if is_msvc { "/STACK:" } else { "-Wl,--stack," };
+        println!("cargo::rustc-link-arg-bins={flag}{}", 8 << 20);
     }
-    let output = Command::new(script).arg("--version").output();
-    let output = output.with_context(|| format!("cannot run {}", script.display()))?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(())
 }
 
@@ -90,10 +113,12 @@ fn bundled_packages(workspace: &Path) -> Result<Vec<String>> {
     Ok(packages)
 }
 
-/// Returns the `components` subdirectory of the outer target directory.
+/// Returns the `components` subdirectory of the outer target directory, which all targets share.
 fn target_directory(out: &Path) -> PathBuf {
     let profile = out.ancestors().find(|path| path.ends_with("build")).and_then(Path::parent);
-    profile.and_then(Path::parent).unwrap_or(out).join("components")
+    let outer = profile.and_then(Path::parent).unwrap_or(out);
+    let is_of_target = env::var("TARGET").is_ok_and(|target| outer.ends_with(target));
+    outer.parent().filter(|_| is_of_target).unwrap_or(outer).join("components")
 }
 
 /// Watches what cargo's dependency file lists, which includes crates outside `plugins/`.
