@@ -161,5 +161,5 @@ fn from_top(path: &str) -> String {
 
 #[test]
 fn an_import_with_a_drive_has_no_slash_to_drop() {
-    assert_eq!(["../a/./b.h", "C:/a.h", "C:/.."].map(from_top), ["a/b.h", "C:/a.h", ""]);
+    assert_eq!(["../a/./b.h", "C:/a.h", "C:/.."].map(from_top), ["a/b.h", "C:/a.h", "C:/"]);
 }

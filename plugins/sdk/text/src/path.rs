@@ -71,13 +71,16 @@ pub fn with_forward_slashes(path: &str) -> Cow<'_, str> {
 /// An absolute `path` replaces `directory`. A relative result may start with `..`, and the current
 /// directory is `""`.
 pub fn join(directory: &str, path: &str) -> String {
-    let directory = if is_absolute(path) { "" } else { directory };
-    let joined = join_normalized(directory, path);
-    if directory.starts_with('/') || path.starts_with('/') {
-        ["/", without_leading_parents(&joined)].concat()
-    } else {
-        joined
-    }
+    let (start, rest) = if is_absolute(path) { (path, "") } else { (directory, path) };
+    // A directory that starts with two slashes is a Windows share. In a path, they are a slip.
+    let is_share = directory.starts_with("//") && is_within(start, directory);
+    let top = match () {
+        () if has_drive(start) => &start[..3],
+        () if is_share => "//",
+        () if start.starts_with('/') => "/",
+        () => return join_normalized(start, rest),
+    };
+    [top, without_leading_parents(&join_normalized(&start[top.len()..], rest))].concat()
 }
 
 /// Resolves `path` against `directory` inside a tree, such as the workspace. Returns `None` if the
@@ -89,16 +92,19 @@ pub fn join_in_tree(directory: &str, path: &str) -> Option<String> {
     (!is_within(&joined, "..")).then_some(joined)
 }
 
-/// Makes a path that a user typed relative to `root`. Returns `None` if it lies outside `root`.
+/// Makes a path that a user typed relative to `root`. Returns `None` if it lies outside `root`. A
+/// Windows root matches in any letter case.
 pub fn relative_to(root: &str, path: &str) -> Option<String> {
     let (root, path) = (with_forward_slashes(root), with_forward_slashes(path));
-    let root = root.trim_end_matches('/');
-    if is_within(&path, root) {
-        join_in_tree("", &path[root.len()..])
-    } else if path.starts_with('/') {
-        None
-    } else {
-        join_in_tree("", &path)
+    let ignores_case = has_drive(&root) || root.starts_with("//");
+    let (root, path) = (root.trim_end_matches('/'), path.strip_prefix("//?/").unwrap_or(&path));
+    let is_root = |start: &str| {
+        start == root || (ignores_case && start.to_lowercase() == root.to_lowercase())
+    };
+    match path.split_at_checked(root.len()) {
+        Some((start, rest)) if is_root(start) && is_within(path, start) => join_in_tree("", rest),
+        _ if is_absolute(path) => None,
+        _ => join_in_tree("", path),
     }
 }
 
@@ -146,6 +152,9 @@ mod tests {
             ("/a", "../..", "/"),
             ("a", "/b//c/", "/b/c"),
             ("C:/a", "D:/b/../c", "D:/c"),
+            ("C:/a", "../../b", "C:/b"),
+            ("//nas/team", "a/../b", "//nas/team/b"),
+            ("/a", "//usr/b", "/usr/b"),
         ] {
             assert_eq!(join(directory, path), joined);
         }
@@ -158,6 +167,9 @@ mod tests {
         assert_eq!(join_in_tree("a", "../../a/b"), None);
         assert_eq!(relative_to("/w/", "/w/a/./b").as_deref(), Some("a/b"));
         assert_eq!(relative_to("C:\\w", "C:\\w\\a").as_deref(), Some("a"));
+        assert_eq!(relative_to("C:/Wé", "\\\\?\\c:\\wÉ\\A").as_deref(), Some("A"));
+        assert_eq!(relative_to("C:/w", "D:/w/a"), None);
+        assert_eq!(relative_to("/w", "/W/a"), None);
         assert_eq!(relative_to("/w", "a").as_deref(), Some("a"));
         assert_eq!(relative_to("/w", "/work/a"), None);
     }
