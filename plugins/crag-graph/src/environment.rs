@@ -14,6 +14,11 @@ pub trait Environment: Workspace {
         Vec::new()
     }
 
+    /// The file names that the user's own config parsers take.
+    fn added_config_patterns(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The files that differ from a git revision, each with its content there. One that git does not
     /// have is listed only if it is among `candidates`.
     fn git_changes(

@@ -22,6 +22,9 @@ use crate::model::MODEL_SETTING;
 
 pub const INDEX_JOB: &str = "index";
 
+/// Their patterns, such as `*.h`, match far more files than are configs.
+const BUNDLED_FORMATS: [&str; 4] = ["header", "json", "kconfig", "make"];
+
 pub struct HostWorkspace {
     root: String,
 }
@@ -204,6 +207,14 @@ impl Environment for HostWorkspace {
     fn configured_roots(&self) -> Vec<String> {
         let value = settings::get(crate::roots::SETTING);
         value.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default()
+    }
+
+    fn added_config_patterns(&self) -> Vec<String> {
+        let parsers = plugins::config_parsers().unwrap_or_default().into_iter();
+        parsers
+            .filter(|it| !BUNDLED_FORMATS.contains(&&*it.name))
+            .flat_map(|it| it.patterns)
+            .collect()
     }
 
     fn git_changes(

@@ -132,22 +132,33 @@ macro_rules! embed_manifest {
         #[cfg(not(target_arch = "wasm32"))]
         #[test]
         fn manifest_json_is_current() {
-            $crate::assert_manifest_is_current(env!("CARGO_MANIFEST_DIR"), &$manifest);
+            // The template's build script sets this.
+            let is_generated = option_env!("MORTISE_GENERATES_MANIFEST").is_some();
+            $crate::assert_manifest_is_current(
+                env!("CARGO_MANIFEST_DIR"),
+                &$manifest,
+                is_generated,
+            );
         }
     };
 }
 
 /// # Panics
-/// If `manifest.json` in `directory` says anything else. With `UPDATE_EXPECT` set, it is rewritten.
+/// If `manifest.json` in `directory` says anything else. If it `is_generated`, or with
+/// `UPDATE_EXPECT` set, it is rewritten.
 #[cfg(not(target_arch = "wasm32"))]
-pub fn assert_manifest_is_current(directory: &str, manifest: &crate::manifest::Manifest) {
+pub fn assert_manifest_is_current(
+    directory: &str,
+    manifest: &crate::manifest::Manifest,
+    is_generated: bool,
+) {
     let path = std::path::Path::new(directory).join("manifest.json");
     let current = serde_json::to_string_pretty(manifest).expect("a manifest is JSON") + "\n";
     if std::fs::read_to_string(&path).is_ok_and(|saved| saved.lines().eq(current.lines())) {
         return;
     }
     assert!(
-        std::env::var_os("UPDATE_EXPECT").is_some(),
+        is_generated || std::env::var_os("UPDATE_EXPECT").is_some(),
         "{} is stale: run this test with UPDATE_EXPECT=1",
         path.display()
     );

@@ -1,6 +1,8 @@
 //! HTTP through the host, which holds the credentials. `wit/http.wit` is the contract.
 
 pub use crate::bindings::tool::mortise::plugin::http::*;
+#[cfg(not(target_arch = "wasm32"))]
+pub use crate::native::http::{send, send_all, servers};
 use crate::{Error, ErrorKind};
 
 impl Request {

@@ -1,8 +1,10 @@
 //! The `sql` capability, with values made from and read as Rust's types.
 
-pub use crate::bindings::tool::mortise::plugin::sql::{
-    Database, Rows, Source, Statement, Value, sources,
-};
+#[cfg(target_arch = "wasm32")]
+pub use crate::bindings::tool::mortise::plugin::sql::{Database, sources};
+pub use crate::bindings::tool::mortise::plugin::sql::{Rows, Source, Statement, Value};
+#[cfg(not(target_arch = "wasm32"))]
+pub use crate::native::sql::{Database, sources};
 
 /// The parameters of a statement: `values![1, "a", None::<i64>]`.
 #[macro_export]

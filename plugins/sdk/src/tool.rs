@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::manifest::{Annotations, Exposure, Manifest, QuestionKind, Role, World};
+use crate::manifest::{Annotations, Exposure, Manifest, QuestionKind, Role, TOOL_NAMES, World};
 use crate::{Audience, Content, Error, Reply, Result};
 
 thread_local! {
@@ -258,6 +258,11 @@ impl Plugin {
     }
 
     pub fn call(&self, name: &str, arguments: &str, audience: Audience) -> Result<Reply> {
+        if name == TOOL_NAMES {
+            let names: Vec<_> = self.tools.iter().map(|tool| tool.name).collect();
+            let value = serde_json::json!({"tools": names}).to_string();
+            return Ok(Reply { value: Some(value), view: Vec::new() });
+        }
         let tool = self.tools.iter().find(|tool| tool.name == name);
         let tool = tool.ok_or_else(|| self.lacks("tool", name))?;
         AUDIENCE.set(audience);

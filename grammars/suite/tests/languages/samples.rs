@@ -47,7 +47,11 @@ fn each_grammar_is_in_the_suite_with_a_current_manifest() {
     let grammars = Path::new(SUITE).parent().unwrap();
     for grammar in GRAMMARS {
         let directory = grammars.join(grammar.reads().name);
-        mortise_sdk::assert_manifest_is_current(directory.to_str().unwrap(), &(grammar.manifest)());
+        mortise_sdk::assert_manifest_is_current(
+            directory.to_str().unwrap(),
+            &(grammar.manifest)(),
+            false,
+        );
     }
     let directories = std::fs::read_dir(grammars).unwrap().map(|entry| entry.unwrap().path());
     let with_queries = directories.filter(|path| path.join("src/outline.scm").is_file());

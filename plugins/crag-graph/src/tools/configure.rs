@@ -121,9 +121,13 @@ fn config_files(context: &ToolContext) -> Vec<String> {
         .flat_map(|directory| context.workspace.list(directory).unwrap_or_default());
     let generated = generated.filter(|entry| entry.kind == FileKind::File).map(|entry| entry.path);
     let walked = context.index.known_files("").into_iter().map(|(path, _)| path.to_string());
+    let added = context.workspace.added_config_patterns();
+    let of_added = (!added.is_empty()).then(|| context.workspace.walk(&[String::new()], &added));
+    let of_added = of_added.into_iter().flatten().flat_map(|it| it.entries).map(|it| it.path);
     // Kconfig keeps a stamp for each option under `include/config`.
-    let found = generated.chain(walked).filter(|path| {
-        paths::matches_any(path, &CONFIG_PATTERNS) && !path.contains("include/config/")
+    let found = generated.chain(walked).chain(of_added).filter(|path| {
+        (paths::matches_any(path, &CONFIG_PATTERNS) || paths::matches_any(path, &added))
+            && !path.contains("include/config/")
     });
     let has_defines = |content: Vec<u8>| memchr::memmem::find(&content, b"-D").is_some();
     let is_plain_makefile = context.index.build().tops.is_empty()

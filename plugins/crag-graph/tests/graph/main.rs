@@ -6,6 +6,7 @@ mod builds;
 mod constructs;
 mod databases;
 mod expansion;
+mod hosted;
 mod impact;
 mod kconfig;
 mod layers;

@@ -23,6 +23,10 @@ pub const SECTION: &str = "mortise:manifest";
 /// The version of `wit/` that these types belong to.
 pub const CONTRACT: &str = "1.0.0";
 
+/// The name under which the host asks a component for its tools, to find a stale manifest. No tool
+/// can have it.
+pub const TOOL_NAMES: &str = "mortise:tools";
+
 /// The schema keyword whose value is a [`PathMark`].
 pub const PATH_KEYWORD: &str = "x-mortise-path";
 

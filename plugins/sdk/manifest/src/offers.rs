@@ -82,10 +82,12 @@ pub struct SettingIs {
     pub value: serde_json::Value,
 }
 
-/// What a caller may do. Each role may do all that the ones before it may.
+/// What a caller may do. Each role may call all the tools that the ones before it may.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
+    /// It may read a server's `/metrics`, and call nothing.
+    Metrics,
     Readonly,
     Developer,
     #[default]
