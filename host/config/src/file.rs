@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use mortise_manifest::Limits;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::sources::SourcesSection;
-use super::{Connection, Grants, format, home, team};
+use super::{Connection, Grants, format, home, mistakes, team};
 
 pub const NAME: &str = "mortise.toml";
 
@@ -216,10 +216,17 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
 
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let text = text(bytes)?;
-    toml::from_str(&text).map_err(|error| {
-        let before = crate::text::prefix(&text, error.span().map_or(0, |span| span.start));
-        anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
-    })
+    let parsed = toml::from_str(&text).map_err(|error| {
+        let index = mistakes::line_of(&text, &error);
+        let fix = mistakes::fix::<T>(&text, index).map(|it| format!("\nto mend it, {it}"));
+        anyhow!("line {}: {}{}", index + 1, error.message(), fix.unwrap_or_default())
+    })?;
+    match mistakes::escaped_path(&text) {
+        Some((index, fix)) => {
+            bail!("line {}: a backslash starts an escape here\nto mend it, {fix}", index + 1)
+        }
+        None => Ok(parsed),
+    }
 }
 
 #[cfg(test)]

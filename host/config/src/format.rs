@@ -22,18 +22,18 @@ pub fn check_toml(bytes: &[u8], known: u32) -> Result<()> {
     struct Versioned {
         format: Option<u64>,
     }
-    check(file::parse::<Versioned>(bytes)?.format.unwrap_or(1), known)
+    // The caller's own parse explains a mistake better, since it knows each key's type.
+    let found = file::parse::<Versioned>(bytes).ok().and_then(|it| it.format);
+    check(found.unwrap_or(1), known)
 }
 
 #[test]
 fn a_file_without_a_format_has_the_first() {
     let verdict = |text: &str| check_toml(text.as_bytes(), 1).map_err(|it| it.to_string());
     assert_eq!([verdict("a = 1"), verdict("format = 1")], [Ok(()), Ok(())]);
-    for (text, cause) in [
-        ("format = 2\nnew = true", "upgrade mortise"),
-        ("format = 0", "there is no format 0"),
-        ("\nformat = 'one'", "line 2"),
-    ] {
+    for (text, cause) in
+        [("format = 2\nnew = true", "upgrade mortise"), ("format = 0", "there is no format 0")]
+    {
         assert!(verdict(text).unwrap_err().contains(cause), "{text}");
     }
 }

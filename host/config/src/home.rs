@@ -7,6 +7,8 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
+use crate::private;
+
 #[derive(Clone)]
 pub struct Home {
     pub config: PathBuf,
@@ -49,9 +51,11 @@ pub fn expand_tilde(path: &Path) -> PathBuf {
     }
 }
 
-/// Makes `path` absolute, resolving it against `base`.
+/// Makes `path` absolute, resolving it against `base`. `/` stays, since it means every drive too.
 pub fn make_absolute(path: &mut PathBuf, base: &Path) {
-    *path = base.join(expand_tilde(path));
+    if path != Path::new("/") {
+        *path = base.join(expand_tilde(path));
+    }
 }
 
 /// Replaces a file atomically and durably. If `path` is a symlink, its target is replaced.
@@ -64,23 +68,24 @@ pub fn replace_private(path: &Path, content: &[u8]) -> Result<()> {
     write_atomically(path, content, true)
 }
 
-#[cfg_attr(not(unix), allow(unused_mut, unused_variables))]
 fn write_atomically(path: &Path, content: &[u8], is_private: bool) -> Result<()> {
     let write = || -> io::Result<()> {
         let path = real(&std::path::absolute(path)?);
         let directory = path.parent().unwrap_or(&path);
         fs::create_dir_all(directory)?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        if !is_private {
-            let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-            builder.permissions(fs::metadata(&path).map_or(usual, |old| old.permissions()));
-        }
-        let mut file = builder.tempfile_in(directory)?;
-        #[cfg(unix)]
-        if !is_private && let Ok(old) = fs::metadata(&path) {
-            // Copy the old permissions, since the umask has restricted those of the new file.
-            file.as_file().set_permissions(old.permissions())?;
+        // The file starts as private if it is to be, or if it takes the old one's permissions.
+        let is_replacing = path.exists();
+        let mut file = tempfile::Builder::new().make_in(directory, |draft| {
+            let mut options = fs::OpenOptions::new();
+            options.write(true).create_new(true);
+            if is_private || is_replacing {
+                private::open(&options, draft)
+            } else {
+                options.open(draft)
+            }
+        })?;
+        if is_replacing && !is_private {
+            private::copy_permissions(&path, file.path())?;
         }
         file.as_file_mut().write_all(content)?;
         file.as_file().sync_all()?;
@@ -92,47 +97,28 @@ fn write_atomically(path: &Path, content: &[u8], is_private: bool) -> Result<()>
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Returns the absolute path, with symlinks resolved in the part of it that exists.
-pub fn real(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| {
-        match (path.parent(), path.components().next_back()) {
-            (Some(parent), Some(last)) => real(parent).join(last),
-            _ => path.to_owned(),
-        }
+/// Like [`fs::canonicalize`], but a Windows path has the form that users write, without `\\?\`.
+/// `dunce` keeps that prefix on a share or a long path, which would then lie under no other path.
+pub fn canonicalize(path: &Path) -> io::Result<PathBuf> {
+    let real = fs::canonicalize(path)?;
+    let verbatim = real.to_str().filter(|_| cfg!(windows)).and_then(|it| it.strip_prefix(r"\\?\"));
+    Ok(match verbatim.map(|it| (it, it.strip_prefix(r"UNC\"))) {
+        Some((_, Some(share))) => format!(r"\\{share}").into(),
+        Some((plain, None)) if mortise_text::path::has_drive(plain) => plain.into(),
+        _ => real,
     })
 }
 
-/// Returns open options that create a file which only its owner can access.
-pub fn private_options() -> fs::OpenOptions {
-    #[cfg_attr(not(unix), allow(unused_mut))]
-    let mut options = fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
+/// A path as plugins and lock files have it, with `/` between its parts on every system.
+pub fn with_slashes(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
 }
 
-/// Makes a directory that only this user can enter, and refuses one that belongs to another.
-pub fn create_private(path: &Path) -> io::Result<()> {
-    fs::create_dir_all(path)?;
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, PermissionsExt};
-        let metadata = fs::metadata(path)?;
-        if metadata.uid() != rustix::process::geteuid().as_raw() {
-            return Err(io::Error::other("it belongs to another user"));
-        }
-        if metadata.mode() & 0o022 != 0 {
-            // Other users may have written to this directory, so its content cannot be trusted.
-            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
-            for entry in fs::read_dir(path)? {
-                let entry = entry?;
-                if entry.metadata()?.uid() != metadata.uid() {
-                    fs::remove_file(entry.path())?;
-                }
-            }
-        } else if metadata.mode() & 0o077 != 0 {
-            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
-        }
-    }
-    Ok(())
+/// Returns the absolute path, with symlinks resolved in the part of it that exists.
+pub fn real(path: &Path) -> PathBuf {
+    canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.components().next_back()) {
+        (Some(parent), Some(last)) => real(parent).join(last),
+        _ => path.to_owned(),
+    })
 }

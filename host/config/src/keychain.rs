@@ -39,6 +39,10 @@ impl KeychainEntry {
         ensure!(self.read().await? == secret, "the keychain did not keep what it was given");
         Ok(())
     }
+
+    pub async fn remove(&self) -> Result<()> {
+        with_timeout(system::remove(self)).await.with_context(|| format!("cannot remove {self}"))
+    }
 }
 
 async fn with_timeout<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -65,6 +69,14 @@ mod system {
         let (entry, secret) =
             (keyring::Entry::new(&entry.service, &entry.account)?, secret.to_owned());
         Ok(spawn_blocking(move || entry.set_password(&secret)).await??)
+    }
+
+    pub async fn remove(entry: &KeychainEntry) -> Result<()> {
+        let entry = keyring::Entry::new(&entry.service, &entry.account)?;
+        match spawn_blocking(move || entry.delete_credential()).await? {
+            Err(keyring::Error::NoEntry) => Ok(()),
+            removed => Ok(removed?),
+        }
     }
 }
 
@@ -99,6 +111,17 @@ mod system {
         let label = format!("{}: {}", entry.service, entry.account);
         let attributes = [("service", &*entry.service), ("username", &*entry.account)].into();
         collection.create_item(&label, attributes, secret.as_bytes(), true, "text/plain").await?;
+        Ok(())
+    }
+
+    pub async fn remove(entry: &KeychainEntry) -> Result<()> {
+        let service = connect().await?;
+        let attributes = [("service", &*entry.service), ("username", &*entry.account)];
+        let found = service.search_items(attributes.into()).await?;
+        for item in found.unlocked.iter().chain(&found.locked) {
+            item.unlock().await.context(LOCKED)?;
+            item.delete().await?;
+        }
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use crate::text;
 
 pub const FILE_NAME: &str = "mortise.lock";
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const HEADING: &str =
     "# Written by `mortise plugin`. `mortise plugin sync` fetches what it names.\n";
 
@@ -36,6 +36,9 @@ pub struct Pin {
     pub signer: Option<String>,
     pub signature: Option<String>,
     pub prefix: Option<String>,
+    /// Set if the bytes are those of a bundled plugin, in some release. They then have its defaults.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bundled: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub grants: Grants,
     /// Set if the user explicitly passed `--grant workspaces=/` for a pin that replaces a bundled
@@ -90,7 +93,11 @@ impl Lock {
     }
 
     pub fn to_text(&self) -> Result<String> {
-        Ok(format!("{HEADING}{}", toml::to_string_pretty(self)?))
+        // A team shares its lock file, so it has the oldest format that can hold it.
+        let mut pins =
+            self.plugins.values().flat_map(|pin| [Some(pin), pin.previous.as_deref()]).flatten();
+        let format = if pins.any(|pin| pin.bundled) { FORMAT } else { 1 };
+        Ok(format!("{HEADING}{}", toml::to_string_pretty(&Self { format, ..self.clone() })?))
     }
 }
 
@@ -156,7 +163,7 @@ mod tests {
     #[test]
     fn a_damaged_or_later_lock_is_refused_with_the_cause() {
         for (old, new, cause) in [
-            ("format = 1", "format = 2\nnew = true", "upgrade mortise"),
+            ("format = 1", "format = 3\nnew = true", "upgrade mortise"),
             ("format = 1", "<<<<<<< HEAD", "line 2"),
             ("aaaaaaaa\"", "../../..\"", "64 of 0-9"),
             ("signer = \"key\"", "", "go together"),

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 
 use super::file;
 use super::file::File;
-use super::{Home, format, home, lock};
+use super::{Home, format, home, lock, private};
 use crate::packages;
 use crate::packages::digest;
 
@@ -125,7 +125,7 @@ impl Project {
     /// Records trust in the project as it was loaded, accepting any of `locks` as its lock file.
     pub fn trust(&self, locks: &[&[u8]]) -> Result<()> {
         let lines: String = locks.iter().map(|lock| self.fingerprint(lock) + "\n").collect();
-        home::create_private(self.record.parent().unwrap_or(&self.record))?;
+        private::create_directory(self.record.parent().unwrap_or(&self.record))?;
         home::replace(&self.record, format!("{RECORD_HEADING}{RECORD_FORMAT}\n{lines}").as_bytes())
     }
 

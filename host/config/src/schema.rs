@@ -53,7 +53,7 @@ pub(crate) fn limits(_: &mut SchemaGenerator) -> Schema {
 }
 
 pub(crate) fn role(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"enum": [Role::Readonly, Role::Developer, Role::Admin]})
+    json_schema!({"enum": [Role::Metrics, Role::Readonly, Role::Developer, Role::Admin]})
 }
 
 pub(crate) fn roles(generator: &mut SchemaGenerator) -> Schema {

@@ -132,7 +132,7 @@ impl Http {
         let mut tokens = with_roles(variables::RBAC_TOKENS);
         ensure!(
             !tokens.is_empty() || variables::get(variables::RBAC_TOKENS).is_none(),
-            "${} holds no TOKEN:ROLE; the roles are admin, developer and readonly",
+            "${} holds no TOKEN:ROLE; the roles are admin, developer, readonly and metrics",
             variables::name(variables::RBAC_TOKENS)
         );
         tokens.extend(

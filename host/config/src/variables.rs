@@ -29,9 +29,10 @@ variables!(
     STRICT_OAUTH,
 );
 
+pub const LOG_FORMAT: &str = "MORTISE_LOG_FORMAT";
 pub const LOG: Variable = ["MORTISE_LOG", "OPENGROK_LOG_LEVEL"];
 
-fn read(name: &str) -> Option<String> {
+pub fn read(name: &str) -> Option<String> {
     let value = std::env::var(name).ok()?;
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }

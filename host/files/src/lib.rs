@@ -1,11 +1,10 @@
 //! File access for a plugin: granted directories, path arguments, and referenced files.
 
 pub mod checkouts;
+mod directory_lock;
 mod endings;
 mod git;
 mod ignore_rules;
-#[cfg(target_os = "linux")]
-mod inotify;
 mod inputs;
 mod links;
 mod privacy;
@@ -15,10 +14,10 @@ mod root;
 mod stamp;
 pub mod walk;
 mod walk_context;
-mod watchers;
+mod watch;
 
 pub use endings::Endings;
 pub use privacy::{DATABASE_ENDING, Privacy, STAMP_ENDING};
 pub use root::{Root, explain};
 pub use stamp::{identity, stable_stamp, stamp};
-pub use watchers::Watchers;
+pub use watch::Watchers;

@@ -1,5 +1,6 @@
 //! The private paths that no grant exposes, however broad it is.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,7 +22,16 @@ impl Privacy {
 
     /// `path` must be absolute and free of symlinks.
     pub fn hides(&self, path: &Path) -> bool {
-        self.paths.iter().any(|private| path.starts_with(private)) || is_store_file(path)
+        let path = comparable(path);
+        self.paths.iter().any(|private| path.starts_with(comparable(private)))
+            || is_store_file(&path)
+    }
+
+    /// Whether a private path lies at or below `directory`, or would if it were a folder of stores.
+    pub fn lies_in(&self, directory: &Path) -> bool {
+        let directory = comparable(directory);
+        self.paths.iter().any(|private| comparable(private).starts_with(&directory))
+            || is_store_file(&directory.join("a.a").with_added_extension(STAMP_ENDING))
     }
 
     /// Returns the private paths under `root`, relative to it, so that a walk can skip them.
@@ -39,6 +49,14 @@ impl Privacy {
         let message =
             format_args!("{} is private to mortise, and no grant can open it", path.display());
         Err(Error::new(ErrorKind::Denied, message))
+    }
+}
+
+/// Windows and macOS usually ignore letter case, and a path that does not exist yet can have any.
+fn comparable(path: &Path) -> Cow<'_, Path> {
+    match cfg!(any(windows, target_os = "macos")) {
+        true => PathBuf::from(path.to_string_lossy().to_lowercase()).into(),
+        false => path.into(),
     }
 }
 

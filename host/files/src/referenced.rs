@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::root::explain;
 use super::{Privacy, Root};
 use mortise_bindings::{Error, Result};
+use mortise_config::home;
 use mortise_permissions::Grants;
 
 /// These are the limits of Linux.
@@ -18,11 +19,11 @@ pub fn open(path: &Path, grants: &Grants, privacy: &Arc<Privacy>) -> Result<Root
     if path.as_os_str().len() > MAX_PATH_BYTES {
         return Err(Error::invalid(format_args!("a path may have {MAX_PATH_BYTES} bytes at most")));
     }
-    let (real, failure) = match fs::canonicalize(path) {
+    let (real, failure) = match home::canonicalize(path) {
         Ok(real) => (real, None),
         Err(_) => {
             let target = resolve_missing(path);
-            fs::canonicalize(&target).map_or_else(|error| (target, Some(error)), |it| (it, None))
+            home::canonicalize(&target).map_or_else(|error| (target, Some(error)), |it| (it, None))
         }
     };
     // The checks come first, so that no error tells whether a forbidden path exists.

@@ -9,6 +9,7 @@ use gix::index::entry::{Flags, Mode, Stat, stat};
 use gix::index::{Entry, State};
 use mortise_bindings::git::Change;
 use mortise_bindings::{Error, ErrorKind, Result};
+use mortise_config::home;
 use mortise_permissions::Grants;
 
 use super::{Root, git};
@@ -36,7 +37,7 @@ pub fn changes(
     for place in
         alternates.iter().map(AsRef::as_ref).chain([repository.git_dir(), repository.common_dir()])
     {
-        let real = std::fs::canonicalize(place).map_err(failed)?;
+        let real = home::canonicalize(place).map_err(failed)?;
         grants.workspace_for_reference(&real, place)?;
         root.privacy.check(&real)?;
     }

@@ -13,11 +13,11 @@ use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use mortise_manifest::PathKind;
 use tokio_util::sync::CancellationToken;
 
-use super::Privacy;
 use super::stamp::stamp;
+use super::{Privacy, directory_lock};
 use mortise_bindings::files::{Entry, Kind};
 use mortise_bindings::{Error, ErrorKind, Result};
-use mortise_config::home::real;
+use mortise_config::home::{real, with_slashes};
 use mortise_permissions::Directory;
 use mortise_permissions::Grants;
 
@@ -29,7 +29,7 @@ pub const MAX_ENTRIES: usize = 2_000_000;
 const TEMP_FILE: &str = ".mortise-draft.tmp";
 
 pub struct Root {
-    /// The root's absolute path, with symlinks resolved.
+    /// The root's absolute path, with symlinks resolved and `/` between its parts.
     pub path: String,
     pub is_writable: bool,
     /// Whether it is a source tree, which the caller passed or the plugin indexes by reference.
@@ -123,10 +123,9 @@ impl Root {
     ) -> Result<Self> {
         privacy.check(path)?;
         privacy.check(&location(&dir, path))?;
-        let text =
-            path.to_str().ok_or_else(|| Error::invalid(format_args!("{path:?} is not UTF-8")))?;
+        path.to_str().ok_or_else(|| Error::invalid(format_args!("{path:?} is not UTF-8")))?;
         Ok(Self {
-            path: text.to_owned(),
+            path: with_slashes(path),
             is_writable,
             is_workspace: false,
             privacy: privacy.clone(),
@@ -228,6 +227,7 @@ impl Root {
                 }
                 file.write_all(content)?;
                 file.sync_data()?;
+                drop(file);
                 parent.rename(TEMP_FILE, &parent, name)
             });
         written.map_err(|error| {
@@ -255,16 +255,7 @@ impl Root {
         cancelled: &CancellationToken,
     ) -> Result<std::fs::File> {
         let (parent, _, whole) = self.open_parent(path, true)?;
-        let lock = parent.open(".").map_err(|error| explain(&whole, error))?.into_std();
-        loop {
-            match lock.try_lock() {
-                Ok(()) => return Ok(lock),
-                Err(std::fs::TryLockError::WouldBlock) if !cancelled.is_cancelled() => {
-                    std::thread::sleep(std::time::Duration::from_millis(1));
-                }
-                Err(error) => return Err(explain(&whole, error.into())),
-            }
-        }
+        directory_lock::acquire(&parent, cancelled).map_err(|error| explain(&whole, error))
     }
 
     pub fn remove(&self, path: &str) -> Result<()> {

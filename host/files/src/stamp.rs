@@ -6,7 +6,7 @@ use cap_std::fs::Metadata;
 use twox_hash::XxHash3_64;
 
 /// File times come from a coarse clock, which ticks at least this often.
-const CLOCK_TICK: Duration = Duration::from_millis(11);
+const CLOCK_TICK: Duration = Duration::from_millis(if cfg!(windows) { 17 } else { 11 });
 
 /// The device and the inode.
 pub fn identity(metadata: &Metadata) -> (u64, u64) {

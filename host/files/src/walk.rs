@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cap_fs_ext::DirExt;
+use cap_fs_ext::{DirEntryExt, DirExt};
 use cap_std::fs::{Dir, FileType, Metadata};
 use tokio_util::sync::CancellationToken;
 
@@ -151,7 +151,11 @@ impl Walk<'_> {
             let name = entry.file_name();
             match name.to_str() {
                 Some(name) => {
-                    self.entry(&current, name, file_type, || entry.metadata(), selection)?
+                    // On Windows, a directory's entry lags behind a file that is kept open, such as
+                    // an agent's transcript.
+                    let is_log = !self.root.is_workspace;
+                    let metadata = || if is_log { entry.full_metadata() } else { entry.metadata() };
+                    self.entry(&current, name, file_type, metadata, selection)?
                 }
                 None => {
                     let path = root::join(path, &name.to_string_lossy());

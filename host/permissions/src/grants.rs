@@ -51,7 +51,9 @@ impl Grants {
         fn or_default<T: Clone>(list: &Option<Vec<T>>, is_open: bool) -> Option<Vec<T>> {
             list.clone().or((!is_open).then(Vec::new))
         }
-        let workspaces = or_default(&written.workspaces, is_bundled);
+        // On Windows, `/` would otherwise mean only the current drive.
+        let workspaces = or_default(&written.workspaces, is_bundled)
+            .filter(|all| !cfg!(windows) || all.iter().all(|it| it != Path::new("/")));
         Self {
             plugin: plugin.to_owned(),
             workspaces: workspaces.map(|it| it.iter().map(|path| home::real(path)).collect()),
@@ -177,12 +179,21 @@ impl Grants {
         self.check(true, is_granted, format_args!("read ${name}"), format_args!("env = [{name:?}]"))
     }
 
+    /// The variables that the operator has granted by name.
+    pub fn variables(&self) -> &[String] {
+        self.env.as_deref().unwrap_or_default()
+    }
+
     pub fn deny_url(&self, is_asked: bool, url: &str, origin: &str) -> Error {
         self.denial(is_asked, format_args!("reach {url}"), format_args!("http = [{origin:?}]"))
     }
 
     pub fn check_servers(&self) -> Result<()> {
         self.check(self.asked.servers.is_some(), self.servers, "reach a server", "servers = true")
+    }
+
+    pub fn lacks_files(&self) -> String {
+        self.denial(true, "read any file", "files = [\"DIRECTORY\"]").message
     }
 
     pub fn lacks_server(&self, name: &str) -> String {
@@ -293,7 +304,7 @@ fn directories(asked: &Capabilities, written: &config::Grants, is_bundled: bool)
     let granted: Vec<_> = [(&written.writable_files, true), (&written.files, false)]
         .into_iter()
         .flat_map(|(paths, is_writable)| {
-            paths.iter().flatten().map(move |it| (home::real(it), is_writable))
+            paths.iter().flatten().map(move |it| (it, home::real(it), is_writable))
         })
         .collect();
 
@@ -308,7 +319,7 @@ fn directories(asked: &Capabilities, written: &config::Grants, is_bundled: bool)
                 is_writable: request.writable,
             });
         }
-        for (within, is_writable) in &granted {
+        for (named, within, is_writable) in &granted {
             let path = wanted.as_ref().unwrap_or(within);
             if path.starts_with(within) {
                 let is_writable = *is_writable && request.writable;
@@ -318,7 +329,7 @@ fn directories(asked: &Capabilities, written: &config::Grants, is_bundled: bool)
                     requested: if wanted.is_some() {
                         PathBuf::from(&request.path)
                     } else {
-                        path.clone()
+                        named.components().collect()
                     },
                     is_writable,
                 });

@@ -18,7 +18,7 @@ use super::plans::Plans;
 use super::statements;
 use mortise_bindings::sql::{Rows, Statement};
 use mortise_bindings::{Error, ErrorKind, Result};
-use mortise_config::home::{create_private, private_options};
+use mortise_config::private;
 use mortise_files::{identity, stamp};
 use mortise_permissions::Permissions;
 
@@ -317,18 +317,31 @@ impl GuardedConnection {
             return Err(Error::new(ErrorKind::Denied, "an archive cannot be cleared"));
         }
         self.roll_back();
-        self.remove_files();
+        self.remove_files().map_err(|error| self.explain_removal(error))?;
         *self = Self::open(self.target.clone(), cancelled)?;
         Ok(())
     }
 
     /// Removes the database's files, unless another process has already replaced them.
-    fn remove_files(&self) {
-        if self.identity.take() == self.target.metadata().as_ref().map(identity) {
-            for suffix in ["-wal", "-shm", ""] {
-                _ = std::fs::remove_file(self.target.beside(suffix));
-            }
+    fn remove_files(&self) -> rusqlite::Result<()> {
+        if self.identity.take() != self.target.metadata().as_ref().map(identity) {
+            return Ok(());
         }
+        if cfg!(windows) {
+            self.roll_back();
+            return reset(&self.target.path);
+        }
+        for suffix in ["-wal", "-shm", ""] {
+            _ = std::fs::remove_file(self.target.beside(suffix));
+        }
+        Ok(())
+    }
+
+    fn explain_removal(&self, error: rusqlite::Error) -> Error {
+        let shown = &self.target.shown;
+        Error::failed(format_args!(
+            "{shown} cannot be emptied ({error}); stop mortise, and delete it"
+        ))
     }
 
     fn explain_statement_error(&self, fault: statements::StatementError) -> Error {
@@ -340,7 +353,8 @@ impl GuardedConnection {
 
     fn explain(&self, error: rusqlite::Error) -> Error {
         let (Target { plugin, shown, .. }, name) = (&self.target, self.target.plugin.name());
-        match (self.control.lock().refusal.take(), error.sqlite_error_code()) {
+        let refusal = self.control.lock().refusal.take();
+        match (refusal, error.sqlite_error_code()) {
             (Some(Refusal::Table(table)), _) => plugin.grants.deny_table(&table),
             (Some(Refusal::Other(what)), _) => {
                 Error::new(ErrorKind::Denied, format_args!("{name} may not {what}"))
@@ -348,8 +362,9 @@ impl GuardedConnection {
             (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
                 if self.target.is_private() && !self.target.is_archive =>
             {
-                self.remove_files();
-                Error::new(ErrorKind::Damaged, format_args!("{shown} was damaged, and is removed"))
+                let damaged = format_args!("{shown} was damaged, and is removed");
+                (self.remove_files().err().map(|error| self.explain_removal(error)))
+                    .unwrap_or_else(|| Error::new(ErrorKind::Damaged, damaged))
             }
             _ if is_busy(&error) => Error::failed(format_args!(
                 "{shown} is locked by another program; try again when that has finished"
@@ -373,6 +388,19 @@ impl GuardedConnection {
             _ => Error::failed(format_args!("{shown}: {error}")),
         }
     }
+}
+
+/// Empties a database in place, even a damaged one. Windows cannot remove a file that SQLite has open.
+fn reset(path: &Path) -> rusqlite::Result<()> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(LOCK_WAIT)?;
+    // Reading the schema first keeps the database in WAL mode, which other connections rely on.
+    _ = connection.prepare("SELECT 1 FROM sqlite_master");
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_RESET_DATABASE, true)?;
+    connection.execute_batch("VACUUM")?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_RESET_DATABASE, false)?;
+    _ = connection.query_row(EMPTY_LOG, [], |_| Ok(()));
+    Ok(())
 }
 
 fn is_busy(error: &rusqlite::Error) -> bool {
@@ -417,10 +445,10 @@ fn guard(
 
 /// Creates the file with owner-only permissions. SQLite gives the WAL the same mode.
 fn create_owner_only(path: &Path) -> std::io::Result<()> {
-    path.parent().map(create_private).transpose()?;
+    path.parent().map(private::create_directory).transpose()?;
 
     // Closing a file that is already open here would drop this process's locks on it.
-    match private_options().write(true).create_new(true).open(path) {
+    match private::open(std::fs::File::options().write(true).create_new(true), path) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::connection::Target;
 use mortise_bindings::{Error, ErrorKind, Result};
+use mortise_config::home;
 use mortise_files::Privacy;
 use mortise_permissions::Permissions;
 
@@ -40,7 +41,7 @@ pub fn find(plugin: &Arc<Permissions>, privacy: &Privacy) -> Result<Vec<Target>>
 /// Returns the real path of a regular file. Opening a FIFO would block forever.
 fn existing_file(path: &Path) -> Result<Option<PathBuf>> {
     use std::io::ErrorKind::{NotADirectory, NotFound};
-    match path.canonicalize() {
+    match home::canonicalize(path) {
         Ok(real) if real.is_file() => Ok(Some(real)),
         Ok(_) => Err(Error::invalid(format_args!("{} is not a regular file", path.display()))),
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),

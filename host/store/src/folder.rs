@@ -5,6 +5,7 @@
 //! creation time, which no copy, clone or archive preserves.
 
 use std::fs::{File, TryLockError};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -15,8 +16,9 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 use tokio_util::sync::CancellationToken;
 
 use mortise_config::Home;
-use mortise_config::home::create_private;
+use mortise_config::home::with_slashes;
 use mortise_config::packages::digest;
+use mortise_config::private;
 use mortise_config::text::is_plain_name;
 use mortise_files::{DATABASE_ENDING as DATABASE, Root, STAMP_ENDING as STAMP, identity};
 use mortise_permissions::Permissions;
@@ -36,7 +38,7 @@ pub fn portable_suffix<'a>(plugin: &Permissions, path: &'a str) -> Option<&'a st
 /// Returns the folders that may hold a plugin's user or workspace stores, without creating them.
 pub fn store_folders(home: &Home, plugin: &Permissions, workspace: &Path) -> Vec<PathBuf> {
     let own = plugin.workspace_folder.as_ref().map(|it| workspace.join(it));
-    own.into_iter().chain([in_cache(home, &workspace.to_string_lossy()), of_user(home)]).collect()
+    own.into_iter().chain([in_cache(home, &with_slashes(workspace)), of_user(home)]).collect()
 }
 
 fn of_user(home: &Home) -> PathBuf {
@@ -77,8 +79,8 @@ impl Folder {
     }
 
     fn private(path: PathBuf, plugin: &str) -> io::Result<Self> {
-        let dir =
-            create_private(&path).and_then(|()| Dir::open_ambient_dir(&path, ambient_authority()));
+        let dir = private::create_directory(&path)
+            .and_then(|()| Dir::open_ambient_dir(&path, ambient_authority()));
         let dir = dir.map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
         Ok(Self { dir, path, plugin: plugin.to_owned(), secret_directory: None })
     }
@@ -124,16 +126,32 @@ impl Folder {
     /// Opens or makes one of the plugin's files. Anything else under that name is removed.
     pub fn open_file(&self, suffix: &str) -> io::Result<File> {
         let name = self.file_name(suffix);
-        match self.dir.symlink_metadata(&name) {
-            Ok(found) if found.is_dir() => self.dir.remove_dir_all(&name)?,
-            Ok(found) if !found.is_file() => self.dir.remove_file(&name)?,
+        let found = self.dir.symlink_metadata(&name).ok();
+        match &found {
+            Some(found) if found.is_dir() => self.dir.remove_dir_all(&name)?,
+            Some(found) if !found.is_file() => self.dir.remove_file(&name)?,
             _ => {}
         }
         let mut options = OpenOptions::new();
         options.read(true).write(true).create(true).nonblock(true).follow(FollowSymlinks::No);
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        Ok(self.dir.open_with(name, &options)?.into_std())
+        let file = self.dir.open_with(&name, &options)?.into_std();
+        if cfg!(windows) && !found.is_some_and(|it| it.is_file()) {
+            private::restrict(&self.path.join(name))?;
+        }
+        Ok(file)
+    }
+
+    /// Removes a file that may be open. Windows can keep its name in use until it is closed, so
+    /// there it is first renamed.
+    fn remove_open_file(&self, name: &str) -> io::Result<()> {
+        if cfg!(unix) {
+            return self.dir.remove_file(name);
+        }
+        let aside = self.file_name(&format!("removed-{:016x}", RandomState::new().hash_one(name)));
+        self.dir.rename(name, &self.dir, &aside)?;
+        self.dir.remove_file(aside)
     }
 
     /// Replaces one of the plugin's files atomically.
@@ -180,8 +198,9 @@ impl Folder {
         if found == self.stamp(&file, secrets)?.as_bytes() {
             return Ok(file);
         }
-        self.dir.remove_file(self.file_name(&suffix))?;
-        self.dir.remove_file(self.file_name(&stamp_suffix))?;
+        drop(file);
+        self.remove_open_file(&self.file_name(&suffix))?;
+        self.remove_open_file(&self.file_name(&stamp_suffix))?;
         let file = self.open_file(&suffix)?;
         self.open_file(&stamp_suffix)?.write_all(self.stamp(&file, secrets)?.as_bytes())?;
         Ok(file)
@@ -195,7 +214,7 @@ impl Folder {
     pub fn remove_database(&self, name: &str, expected: (u64, u64)) -> io::Result<()> {
         let name = self.file_name(&format!("{name}.{DATABASE}"));
         match self.dir.symlink_metadata(&name) {
-            Ok(found) if identity(&found) == expected => self.dir.remove_file(name),
+            Ok(found) if identity(&found) == expected => self.remove_open_file(&name),
             _ => Ok(()),
         }
     }
@@ -231,10 +250,9 @@ impl Folder {
 }
 
 fn user_secret(directory: &Path) -> io::Result<String> {
-    use std::hash::{BuildHasher, RandomState};
     let path = directory.join("store-stamp");
     if !path.exists() {
-        create_private(directory)?;
+        private::create_directory(directory)?;
         let mut draft = tempfile::NamedTempFile::new_in(directory)?;
         // `RandomState` is keyed by the system's random source.
         let random = RandomState::new();

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Package, digest, read};
 use crate::text;
-use crate::{Home, Pin, home};
+use crate::{Home, Pin, home, private};
 
 pub struct ComponentStore(PathBuf);
 
@@ -69,6 +69,7 @@ impl ComponentStore {
     }
 
     fn create(&self) -> Result<()> {
-        home::create_private(&self.0).with_context(|| format!("cannot make {}", self.0.display()))
+        private::create_directory(&self.0)
+            .with_context(|| format!("cannot make {}", self.0.display()))
     }
 }

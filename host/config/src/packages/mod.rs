@@ -4,6 +4,7 @@
 pub mod check;
 mod component_store;
 pub mod declarations;
+pub mod development;
 pub mod directory;
 pub mod functions;
 pub mod mounts;
@@ -21,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
-use mortise_manifest::{Manifest, Program, SECTION, Servers, World};
+use mortise_manifest::{DirectoryRequest, Manifest, Program, SECTION, Servers, World};
 
 pub use check::visible;
 pub use component_store::ComponentStore;
@@ -63,6 +64,8 @@ pub struct Package {
     pub has_own_manifest: bool,
     /// Whether it is a bundled plugin or another version of one, and so has the same privileges.
     pub has_bundled_name: bool,
+    /// Whether it is in this binary, or is pinned as a release of one that is.
+    is_bundled: bool,
     pub imports_http: bool,
     /// For a plain component, the function behind each tool.
     pub functions: Option<HashMap<String, Export>>,
@@ -85,6 +88,7 @@ impl Package {
         let (skipped, prefix) = Default::default();
         Self {
             has_bundled_name: is_bundled_name(&manifest.name),
+            is_bundled: matches!(source, Source::Bundled(_)),
             manifest,
             digest,
             has_own_manifest: true,
@@ -126,7 +130,8 @@ impl Package {
 
     fn identify(bytes: &[u8], digest: String, name: &str, source: Source) -> Result<Self> {
         let contents = Contents::read(bytes)?;
-        let imports_http = contents.imports.iter().any(|name| name.starts_with("wasi:http/"));
+        let imports = |package| contents.imports.iter().any(|name| name.starts_with(package));
+        let imports_http = imports("wasi:http/");
         let package = |manifest| Self { imports_http, ..Self::new(manifest, digest, source) };
         match (contents.manifest(bytes)?, world_of(&contents)) {
             (Some(manifest), Some(_)) => Ok(package(manifest)),
@@ -136,8 +141,15 @@ impl Package {
             (written, None) => {
                 let derived = functions::derive(bytes).context("the component is damaged")?;
                 let has_own_manifest = written.is_some();
-                let manifest =
+                let mut manifest =
                     written.unwrap_or_else(|| plain_manifest(name, imports_http, &derived));
+                let files = &mut manifest.capabilities.files;
+                if files.is_empty() && imports("wasi:filesystem/") {
+                    let path = || requests::WILDCARD.to_owned();
+                    *files = [true, false]
+                        .map(|writable| DirectoryRequest { path: path(), writable })
+                        .into();
+                }
                 Self { has_own_manifest, ..package(manifest) }.plain(derived)
             }
         }
@@ -174,7 +186,12 @@ impl Package {
     }
 
     pub fn is_bundled(&self) -> bool {
-        matches!(self.source, Source::Bundled(_))
+        self.is_bundled
+    }
+
+    /// Whether this binary holds the very same bytes.
+    pub fn is_embedded(&self) -> bool {
+        bundle().0.iter().any(|bundled| bundled.digest == self.digest)
     }
 
     /// Rejects a manifest that could mislead a client or the host.

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use mortise_manifest::World;
+use mortise_manifest::{Setting, SettingKind, World};
+use serde_json::Value;
 
-use super::{ComponentStore, Package, directory, narrow, signatures};
+use super::{ComponentStore, Package, development, directory, narrow, signatures};
 use crate::load_errors;
 use crate::load_errors::Remedy;
 use crate::text;
-use crate::{Config, Pinned, PluginSection};
+use crate::{Config, Home, Pin, Pinned, PluginSection};
 
 pub struct Mount {
     pub package: Package,
@@ -23,6 +24,8 @@ pub struct Mount {
 pub struct Candidate {
     pub package: Package,
     pub signature: Option<String>,
+    /// For a build under development, what its author has granted it.
+    pub consent: Option<Pin>,
 }
 
 pub type Candidates = BTreeMap<String, Candidate>;
@@ -30,11 +33,13 @@ pub type Candidates = BTreeMap<String, Candidate>;
 impl Candidate {
     /// Reads a component under development into memory, since its file may change at any moment.
     /// Also returns its name.
-    pub fn read(path: &Path) -> Result<(String, Self)> {
+    pub fn read(path: &Path, home: &Home) -> Result<(String, Self)> {
         let package = Package::from_bytes(super::read(path)?, &super::name_from_path(path));
         let package = package.with_context(|| path.display().to_string())?;
         let signature = signatures::read_beside(path)?;
-        Ok((package.manifest.name.clone(), Self { package, signature }))
+        let name = package.manifest.name.clone();
+        let consent = development::consent(home, &name, path)?;
+        Ok((name, Self { package, signature, consent }))
     }
 }
 
@@ -109,12 +114,18 @@ impl<'a> Finder<'a> {
         if config.is_locked && !package.is_bundled() {
             check_locked(&package, pinned, &section)?;
         }
+        if let Some(consent) = self.candidates.get(&source).and_then(|it| it.consent.as_ref()) {
+            section.grants =
+                section.grants.merged_over(&consent.grants.clone().anchored(Path::new("")));
+            section.limits = crate::merge_limits(section.limits, consent.limits);
+        }
         if let Some(pinned @ Pinned { pin, .. }) = pinned {
             section.grants =
                 section.grants.merged_over(&pin.grants.clone().anchored(pinned.base()));
             section.limits = crate::merge_limits(section.limits, pin.limits);
             section.prefix = section.prefix.or(pin.prefix.clone());
-            if !config.is_shared && inherits_workspaces(&source, &package) {
+            if !config.is_shared && !package.is_bundled() && inherits_workspaces(&source, &package)
+            {
                 section.grants.workspaces.get_or_insert_with(|| vec!["/".into()]);
             }
         }
@@ -129,6 +140,9 @@ impl<'a> Finder<'a> {
         // mount's settings.
         if section.from.is_some() || config.ignores_variables {
             package.manifest.settings.iter_mut().for_each(|setting| setting.env.clear());
+        }
+        if package.functions.is_some() {
+            adapt_plain(name, &mut package, &section);
         }
         let refused = narrowing.map(|it| narrow::apply(&mut section, it, &package));
         if let Some(refused) = refused.filter(|it| !it.is_empty()) {
@@ -150,7 +164,7 @@ impl<'a> Finder<'a> {
         let config = self.config;
         let path = config.plugins.get(source).and_then(|it| it.path.as_deref());
         let pinned = config.pins.get(source).filter(|_| path.is_none());
-        let package = match (self.candidates.get(source), path, pinned) {
+        let mut package = match (self.candidates.get(source), path, pinned) {
             (Some(candidate), _, _) => candidate.package.clone(),
             (None, Some(path), _) => Package::from_file(path)?,
             (None, None, Some(Pinned { pin, .. })) => {
@@ -158,8 +172,11 @@ impl<'a> Finder<'a> {
             }
             (None, None, None) => self.take(source)?,
         };
+        package.is_bundled |= super::is_bundled_name(source)
+            && package.manifest.name == source
+            && pinned.is_some_and(|it| it.pin.bundled && it.pin.sha256 == package.digest);
         if let Some(keys) =
-            config.signers.required(&[source, name]).filter(|_| !package.is_bundled())
+            config.signers.required(&[source, name]).filter(|_| !package.is_embedded())
         {
             let signature = match (self.candidates.get(source), pinned) {
                 (Some(candidate), _) => candidate.signature.clone(),
@@ -183,6 +200,35 @@ impl<'a> Finder<'a> {
                 text::suggest(source, known)
             )
         })
+    }
+}
+
+/// A plain component that declares no settings takes any, which it reads through `wasi:config`.
+fn adapt_plain(name: &str, package: &mut Package, section: &PluginSection) {
+    let manifest = &mut package.manifest;
+    let declare = |(key, value): (&String, &Value)| {
+        let kind = match value {
+            Value::Bool(_) => SettingKind::Boolean,
+            Value::Number(number) if number.is_i64() => SettingKind::Integer,
+            _ => SettingKind::String,
+        };
+        Setting {
+            key: key.clone(),
+            description: String::new(),
+            kind,
+            env: Vec::new(),
+            default: None,
+        }
+    };
+    if manifest.settings.is_empty() {
+        manifest.settings = section.settings.iter().map(declare).collect();
+    }
+    if section.grants.workspaces.iter().any(|it| !it.is_empty())
+        && !manifest.capabilities.workspaces
+    {
+        tracing::warn!(
+            "{name} has no path arguments, so grant it `files` in place of `workspaces`"
+        );
     }
 }
 

@@ -110,6 +110,12 @@ fn expand(template: &str, manifest: &Manifest, settings: &BTreeMap<String, Value
 /// Describes a grant, as a phrase that completes "it may".
 pub fn describe(grant: &Grant) -> String {
     let item = grant.item.as_deref().unwrap_or_default();
+    let is_relative = grant.is_path() && matches!(item.split('/').next(), Some("." | ".."));
+    let item = &*if is_relative {
+        format!("{item} (from the lock file's directory)")
+    } else {
+        item.to_owned()
+    };
     match grant.key.as_str() {
         "workspaces" => format!("read what a call names below {item}"),
         "referenced_files" => {
