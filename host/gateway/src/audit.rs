@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Caller;
 use mortise_config::text;
-use mortise_config::{Config, home};
+use mortise_config::{Config, private};
 
 /// The target of audit events in the log, which prints them as they are and at any level.
 pub const AUDIT_TARGET: &str = "audit";
@@ -111,10 +111,10 @@ pub fn projects(arguments: &Value) -> String {
 /// Appends a line. The file is reopened each time to allow log rotation, and a single write keeps
 /// lines from different processes from interleaving.
 fn append(path: &Path, line: &str) -> io::Result<()> {
-    let mut options = home::private_options();
-    let opened = options.append(true).create(true).open(path).or_else(|_| {
+    let open = || private::open(std::fs::File::options().append(true).create(true), path);
+    let opened = open().or_else(|_| {
         std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-        options.open(path)
+        open()
     });
     opened?.write_all(line.as_bytes())
 }

@@ -180,7 +180,7 @@ impl Catalog {
         Self::load(config, &Runtime::new(config), &[], candidates)
     }
 
-    fn add(
+    pub(crate) fn add(
         &mut self,
         runtime: &Arc<Runtime>,
         name: &str,

@@ -18,6 +18,7 @@ pub mod reload;
 mod run;
 pub mod runtime;
 pub mod scripts;
+pub mod stale;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -43,6 +44,7 @@ pub use paths::may_use_current_directory;
 pub use prompts_and_resources::{fill, is_template};
 pub use quota::UserQuota;
 pub use rates::check_rates;
+pub use runtime::PRINTED_TARGET;
 
 /// The capacity of the queue of change notices for a slow client.
 const QUEUED_CHANGES: usize = 64;
@@ -81,7 +83,8 @@ impl Gateway {
         let mut candidates = Candidates::new();
         for path in &config.in_development {
             // The component may not have been built yet.
-            candidates.extend(Candidate::read(path).map_err(|it| tracing::warn!("{it:#}")));
+            candidates
+                .extend(Candidate::read(path, &config.home).map_err(|it| tracing::warn!("{it:#}")));
         }
         let runtime = Runtime::new(config);
         let catalog = Catalog::load(config, &runtime, only, &candidates)?;

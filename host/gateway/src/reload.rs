@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, ensure};
 use tokio::sync::watch;
 
-use super::{Catalog, Change, Gateway, Mode, Notice, report};
+use super::{Catalog, Change, Gateway, Mode, Notice, report, stale};
 use mortise_config::Config;
 use mortise_config::load_errors;
 use mortise_config::packages::mounts::{Candidate, Candidates};
@@ -37,6 +37,13 @@ impl Reloader {
     }
 
     pub async fn run(mut self, current: watch::Sender<Arc<Gateway>>) {
+        for (_, first) in
+            self.config.in_development.iter().flat_map(|it| Candidate::read(it, &self.config.home))
+        {
+            if let Err(error) = stale::check(&self.config, &first.package).await {
+                tracing::warn!("{error:#}");
+            }
+        }
         let mut last = self.loaded.clone();
         loop {
             tokio::time::sleep(POLL).await;
@@ -47,7 +54,7 @@ impl Reloader {
             }
             self.loaded = now;
             let old = current.borrow().clone();
-            match self.load(&old) {
+            match self.load(&old).await {
                 Ok(gateway) => {
                     current.send_replace(gateway);
                     tracing::info!("reloaded");
@@ -60,12 +67,15 @@ impl Reloader {
         }
     }
 
-    fn load(&self, old: &Gateway) -> Result<Arc<Gateway>> {
+    async fn load(&self, old: &Gateway) -> Result<Arc<Gateway>> {
         // Clear the recorded errors, so that a file that is still broken is reported again.
         load_errors::take();
         let config = self.config.reloaded()?;
-        let read = config.in_development.iter().map(|path| Candidate::read(path));
+        let read = config.in_development.iter().map(|path| Candidate::read(path, &config.home));
         let candidates = read.collect::<Result<Candidates>>()?;
+        for candidate in candidates.values() {
+            stale::check(&config, &candidate.package).await?;
+        }
         let catalog = Catalog::load(&config, &old.runtime, &self.only, &candidates)?;
         for (name, problem) in &catalog.problems {
             ensure!(!candidates.contains_key(name), "{name}: {problem}");

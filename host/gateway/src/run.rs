@@ -98,7 +98,10 @@ impl Gateway {
         let access = Access::new(call);
         let (instance, reply) =
             instance.call(access, entry, arguments.to_string(), audience).await?;
-        if plugin.manifest().keep_warm {
+        // A plain component would keep this call's path arguments open.
+        let holds_paths =
+            plugin.program.package.functions.is_some() && plugin.manifest().capabilities.workspaces;
+        if plugin.manifest().keep_warm && !holds_paths {
             caller.warm.keep(instance);
         }
 

@@ -32,7 +32,7 @@ impl Access {
             Err(error)
                 if error.kind == ErrorKind::Denied
                     && plugin.permissions.grants.asks_for_referenced_files()
-                    && Path::new(path).is_absolute() =>
+                    && Path::new(path).has_root() =>
             {
                 plugin.permissions.grants.check_referenced_files()?;
                 let root = referenced::open(
@@ -220,6 +220,7 @@ impl Host for Access {
 
     async fn changes(&mut self, root: String, since: Option<String>) -> Result<Delta> {
         let root = self.workspace_root(&root)?;
-        self.call.gateway.services.watchers.changes(&root, since).await
+        let own_folder = self.call.plugin.permissions.workspace_folder.clone();
+        self.call.gateway.services.watchers.changes(&root, own_folder, since).await
     }
 }

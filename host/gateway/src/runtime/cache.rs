@@ -16,8 +16,8 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 use mortise_config::Home;
-use mortise_config::home::create_private;
 use mortise_config::packages::Package;
+use mortise_config::private;
 
 /// Cache entries older than this are removed whenever a new one is written.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -44,7 +44,7 @@ pub fn load(engine: &Engine, directory: &Path, package: &Package) -> Result<Comp
         // SAFETY: this engine has just compiled it.
         Ok(unsafe { Component::deserialize(engine, code) }?)
     };
-    if let Err(error) = create_private(directory) {
+    if let Err(error) = private::create_directory(directory) {
         return uncached(&compile()?, error.into());
     }
 

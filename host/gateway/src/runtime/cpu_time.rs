@@ -26,14 +26,21 @@ fn of_this_thread() -> Duration {
     time.try_into().unwrap_or_default()
 }
 
-/// Falls back to wall-clock time on this platform.
-#[cfg(not(unix))]
+#[cfg(windows)]
 fn of_this_thread() -> Duration {
-    static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
-    START.get_or_init(std::time::Instant::now).elapsed()
+    use windows_sys::Win32::Foundation::FILETIME;
+    use windows_sys::Win32::System::Threading::{GetCurrentThread, GetThreadTimes};
+
+    let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
+    // SAFETY: each pointer is to a `FILETIME`. If the call fails, they stay zero.
+    unsafe {
+        GetThreadTimes(GetCurrentThread(), &mut created, &mut exited, &mut kernel, &mut user)
+    };
+    let ticks = |it: FILETIME| (u64::from(it.dwHighDateTime) << 32) + u64::from(it.dwLowDateTime);
+    Duration::from_nanos((ticks(kernel) + ticks(user)) * 100)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -8,14 +8,16 @@ use std::sync::Arc;
 
 use wasmtime::component::{InstancePre, ResourceTable};
 use wasmtime::{Engine, PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::memory::{MemoryBudget, OutOfMemory};
 use super::outbound::Outbound;
 use super::output::Output;
 use super::ticker::TICK;
-use super::{Deadline, Exports, Linked, Program, address_space, cpu_time, values};
+use super::{
+    Deadline, Exports, Linked, Program, address_space, cpu_time, values, wasi_config, wasi_files,
+};
 use crate::imports::Access;
 use mortise_bindings::config::Configuration;
 use mortise_bindings::config_parser::ConfigParser;
@@ -41,6 +43,19 @@ pub(super) struct State {
     access: Option<Access>,
     http: WasiHttpCtx,
     outbound: Outbound,
+    pub(super) open_paths: wasi_files::OpenPaths,
+}
+
+/// A WASI context with nothing but clocks, random numbers and a place to print.
+fn closed_wasi(output: &Output) -> WasiCtxBuilder {
+    let mut wasi = WasiCtx::builder();
+    wasi.stdout(output.clone())
+        .stderr(output.clone())
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_ip_name_lookup(false)
+        .max_random_size(RANDOM_BYTES);
+    wasi
 }
 
 impl State {
@@ -61,10 +76,15 @@ impl State {
         self.access.insert(access).call.deadline.clone()
     }
 
-    /// Appends the details of a failed HTTP request to `message`, since the guest could not see
-    /// them.
+    /// Appends why an HTTP request failed or a file was not found, since the guest could not see it.
     fn explain(&self, message: String) -> String {
-        self.outbound.last_failure().into_iter().fold(message, |text, cause| text + "\n" + &cause)
+        let access = self.access.as_ref().filter(|_| self.open_paths.has_found_none);
+        let lacks_files = access.map(|it| it.call.plugin.permissions.grants.lacks_files());
+        self.outbound
+            .last_failure()
+            .into_iter()
+            .chain(lacks_files)
+            .fold(message, |text, cause| text + "\n" + &cause)
     }
 
     pub(super) fn access(&mut self) -> &mut Access {
@@ -150,22 +170,15 @@ impl<W> Instance<W> {
         let linked =
             linked.map_err(|message| GuestError { message, cause: Cause::ResourceExhaustion })?;
         let output = Output::default();
-        let wasi = WasiCtx::builder()
-            .stdout(output.clone())
-            .stderr(output.clone())
-            .allow_tcp(false)
-            .allow_udp(false)
-            .allow_ip_name_lookup(false)
-            .max_random_size(RANDOM_BYTES)
-            .build();
+        let wasi = closed_wasi(&output).build();
         let mut table = ResourceTable::new();
         table.set_max_capacity(HANDLES);
         let memory = MemoryBudget { left: program.limits.memory_bytes };
 
-        let (http, outbound) = Default::default();
+        let (http, outbound, open_paths) = Default::default();
         let mut store = Store::new(
             linked.engine(),
-            State { wasi, table, memory, access: None, http, outbound },
+            State { wasi, table, memory, access: None, http, outbound, open_paths },
         );
         store.limiter(|state| &mut state.memory);
         store.set_hostcall_fuel(program.limits.transfer_bytes());
@@ -216,8 +229,15 @@ impl ToolInstance {
         arguments: String,
         audience: Audience,
     ) -> Result<(Self, Result<Reply, String>), String> {
-        let deadline = self.store.data_mut().begin(access);
         let program = self.supervisor.program.clone();
+        if program.package.functions.is_some() && self.exports.is_none() {
+            let mut wasi = closed_wasi(&self.supervisor.output);
+            wasi.envs(&wasi_config::variables(&access.call.plugin));
+            wasi_files::preopen(&access.call, &mut wasi)
+                .map_err(|error| format!("cannot open the files of {}: {error:#}", program.name))?;
+            self.store.data_mut().wasi = wasi.build();
+        }
+        let deadline = self.store.data_mut().begin(access);
         let tool = program.package.own_name(tool);
         let reply = enter!(self, Tools, &deadline, DeadlineKind::Call, |tools, store| async {
             match (tools, program.package.functions.as_ref().and_then(|it| it.get(tool))) {
@@ -306,7 +326,7 @@ impl Supervisor {
         let name = &self.program.name;
         let printed = self.output.take();
         if !printed.is_empty() {
-            tracing::info!("{name} printed: {printed}");
+            tracing::info!(target: super::PRINTED_TARGET, "{name} printed: {printed}");
         }
         let seconds = allowed.as_secs_f64();
         let (message, cause) = match (outcome, late) {

@@ -11,6 +11,8 @@ mod output;
 mod ticker;
 mod values;
 mod warm;
+mod wasi_config;
+mod wasi_files;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -37,6 +39,9 @@ use mortise_config::Limits;
 use mortise_config::packages::Package;
 use ticker::Ticker;
 pub use warm::{WarmGrammars, WarmTools};
+
+/// The target in the log of what a guest prints.
+pub const PRINTED_TARGET: &str = "mortise_guest";
 
 /// The maximum number of live instances in the process, for a single user and for a shared host.
 const INSTANCES: u32 = 192;
@@ -137,6 +142,13 @@ impl Runtime {
         if package.manifest.world == World::ToolPlugin {
             ToolPlugin::add_to_linker::<_, HasSelf<Access>>(&mut linker, State::access)?;
             mortise_bindings::git::add_to_linker::<_, HasSelf<Access>>(&mut linker, State::access)?;
+        }
+        if package.functions.is_some() {
+            wasi_files::guard(&mut linker)?;
+            let imports = component.component_type();
+            for (name, _) in imports.imports(engine).filter(|it| it.0.starts_with("wasi:config/")) {
+                wasi_config::add_to_linker(&mut linker, name)?;
+            }
         }
         let pre = linker.instantiate_pre(&component)?;
         let exports = match package.manifest.world {
