@@ -4,12 +4,12 @@ set -eu
 tools=$1 scratch=$2
 export DENO_NO_UPDATE_CHECK=1 DENO_DIR="$scratch/deno"
 
-rustfmt --check --edition 2024 host/install/templates/rust/*/src/lib.rs
+rustfmt --check --edition 2024 host/install/templates/rust/*/src/lib.rs host/install/templates/rust/common/build.rs
 "$tools/deno" fmt --quiet --check --line-width 120 host/install/templates/js/*/*.js
 "$tools/deno" lint --quiet host/install/templates/js
 "$tools/deno" check --quiet --check-js host/install/templates/js/*/plugin.js
-"$tools/ruff" format --no-cache --check --config tests/bench/python/ruff.toml host/install/templates/python
-"$tools/ruff" check --no-cache --config tests/bench/python/ruff.toml host/install/templates/python
+"$tools/ruff" format --no-cache --check host/install/templates/python
+"$tools/ruff" check --no-cache host/install/templates/python
 
 for pair in tool:tool-plugin config-parser:config-parser grammar:grammar; do
     bindings="$scratch/${pair%:*}"

@@ -11,7 +11,8 @@ use crate::templates::{Kind, Language};
 use mortise_config::packages;
 use mortise_config::packages::{Package, signatures};
 use mortise_config::text;
-use mortise_config::{file, home};
+use mortise_config::{Config, file, home};
+use mortise_gateway::stale;
 use mortise_terminal::output;
 
 /// Leaves room for the rest of a tool's name.
@@ -36,7 +37,7 @@ pub fn new(name: &str, language: Language, kind: Kind) -> Result<()> {
     output::report(&format!("Wrote {name}. Next:\n{}", templates::next_steps(name, language)))
 }
 
-pub fn pack(component: &Path, manifest: &Path, to: &Path) -> Result<()> {
+pub async fn pack(config: &Config, component: &Path, manifest: &Path, to: &Path) -> Result<()> {
     let written = file::read(manifest)?;
     ensure!(
         !written.is_empty(),
@@ -48,6 +49,7 @@ pub fn pack(component: &Path, manifest: &Path, to: &Path) -> Result<()> {
         packages::pack::pack(packages::read(component)?, &written).with_context(|| {
             format!("cannot put {} into {}", manifest.display(), component.display())
         })?;
+    stale::check(config, &package).await?;
     home::replace(to, &package.bytes()?)?;
     let about = &package.manifest;
     output::report(&format!("Packed {} {} into {}", about.name, about.version, to.display()))
@@ -80,8 +82,9 @@ pub fn sign(component: &Path, key: &Path) -> Result<()> {
     output::report(&format!("Signed {comment} with {public}, in {}", path.display()))
 }
 
-pub async fn push(component: &Path, reference: &str, force: bool) -> Result<()> {
+pub async fn push(config: &Config, component: &Path, reference: &str, force: bool) -> Result<()> {
     let package = checked(component)?;
+    stale::check(config, &package).await?;
     let version = &package.manifest.version;
     let mut artifact = Artifact::parse(reference.strip_prefix("oci://").unwrap_or(reference))?;
     match &artifact.wanted {

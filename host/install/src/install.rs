@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Add, ConsentOptions, Update, lock_update, review};
+use super::{Add, ConsentOptions, Update, grant_flag, lock_update, review};
 use crate::sources::registry::Selector;
 use crate::sources::{Fetched, Source};
 use mortise_config::Limits;
@@ -14,6 +14,7 @@ use mortise_config::packages::mounts::Candidate;
 use mortise_config::packages::requests::Requests;
 use mortise_config::packages::{ComponentStore, Package, signatures};
 use mortise_config::{Config, Grant, Grants, Lock, Pin, Pinned, file, home};
+use mortise_gateway::stale;
 use mortise_terminal::{consent, output};
 
 /// A plugin that has been fetched but not yet pinned.
@@ -71,15 +72,15 @@ pub async fn add(config: &Config, add: Add) -> Result<()> {
     );
     let prefix = add.prefix.or(old.as_ref().and_then(|old| old.prefix.clone()));
     let change = Change { config, name: &name, file, old, prefix };
-    change.apply(offer, &add.terms)
+    change.apply(offer, &add.terms).await
 }
 
 pub async fn update(mut config: Config, update: Update) -> Result<()> {
-    let ConsentOptions { signer, grants, .. } = &update.terms;
+    let ConsentOptions { signer, grants, as_bundled, .. } = &update.terms;
     let names: Vec<_> = match &update.name {
         Some(name) => vec![name.clone()],
-        None if signer.is_some() || !grants.is_empty() => {
-            bail!("--signer and --grant need a plugin's name")
+        None if signer.is_some() || !grants.is_empty() || *as_bundled => {
+            bail!("--as-bundled, --signer and --grant need a plugin's name")
         }
         None => config.pins.keys().cloned().collect(),
     };
@@ -127,7 +128,7 @@ async fn update_one(config: &Config, name: &str, update: &Update) -> Result<()> 
         }
     }
     let (old, prefix) = (Some(old.clone()), old.prefix.clone());
-    Change { config, name, file: file.clone(), old, prefix }.apply(offer, &update.terms)
+    Change { config, name, file: file.clone(), old, prefix }.apply(offer, &update.terms).await
 }
 
 struct Change<'a> {
@@ -139,7 +140,7 @@ struct Change<'a> {
 }
 
 impl Change<'_> {
-    fn apply(self, offer: FetchedPlugin, terms: &ConsentOptions) -> Result<()> {
+    async fn apply(self, offer: FetchedPlugin, terms: &ConsentOptions) -> Result<()> {
         let Self { config, name, file, old, .. } = &self;
         let store = ComponentStore::new(&config.home);
         let old_package = old.as_ref().and_then(|old| store.open(name, old).ok());
@@ -150,8 +151,11 @@ impl Change<'_> {
             return output::report(&format!("{about} is up to date."));
         }
 
-        let candidate =
-            Candidate { package: offer.package.clone(), signature: offer.signature.clone() };
+        let candidate = Candidate {
+            package: offer.package.clone(),
+            signature: offer.signature.clone(),
+            consent: None,
+        };
         let pinned = Pinned { pin: pin.clone(), file: file.clone() };
         let catalog = lock_update::dry_run(config, name, pinned, candidate)
             .with_context(|| format!("cannot pin {name}"))?;
@@ -164,6 +168,7 @@ impl Change<'_> {
             .plugins()
             .filter(|it| it.name() == *name)
             .try_for_each(|it| it.program.prepare())?;
+        stale::check(config, &offer.package).await.with_context(|| format!("cannot pin {name}"))?;
         store.keep(&offer.package)?;
         lock_update::write(config, file, name, old.as_ref(), Some(pin))?;
         output::report(&format!("Pinned {about} in {}", file.display()))
@@ -176,19 +181,25 @@ impl Change<'_> {
         terms: &ConsentOptions,
     ) -> Result<Pin> {
         let signer = offer.signer(self.config, self.required_signers(terms)?)?;
-        let grants = self.grants(&offer.package, old_package, terms)?;
+        let bundled = self.is_release(&offer.package, signer.as_ref(), terms)?;
+        let grants = self.grants(&offer.package, old_package, terms, bundled)?;
         let has_root = grants.contains(&Grant::of("workspaces", "/"));
         let pin = Pin {
             version: offer.package.manifest.version.clone(),
-            source: offer.source.written_in(self.file.parent().unwrap_or(&self.file)),
+            source: offer.source.written_in(self.base()),
             range: offer.range.clone(),
             sha256: offer.package.digest.clone(),
             signature: signer.as_ref().and(offer.signature.clone()),
             signer,
             prefix: self.prefix.clone(),
+            bundled,
             grants: Grants::from_set(&grants).context("--grant")?,
             root_is_granted: has_root && packages::is_bundled_name(self.name),
-            limits: Limits::above_defaults(&offer.package),
+            limits: if bundled {
+                Default::default()
+            } else {
+                Limits::above_defaults(&offer.package)
+            },
             previous: None,
         };
         Ok(match self.old.clone() {
@@ -196,6 +207,37 @@ impl Change<'_> {
             Some(old) => pin.after(old),
             None => pin,
         })
+    }
+
+    fn base(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.file)
+    }
+
+    /// Whether the package is the bundled plugin of this name, from this release or another.
+    fn is_release(
+        &self,
+        package: &Package,
+        signer: Option<&String>,
+        terms: &ConsentOptions,
+    ) -> Result<bool> {
+        let name = self.name;
+        let has_its_name = packages::is_bundled_name(name) && package.manifest.name == name;
+        ensure!(
+            has_its_name || !terms.as_bundled,
+            "--as-bundled is for a bundled plugin, under its own name"
+        );
+        let old = self.old.as_ref().filter(|old| old.bundled);
+        let is_vouched_for = terms.as_bundled
+            || package.is_embedded()
+            || old.is_some_and(|old| {
+                old.sha256 == package.digest || (signer.is_some() && old.signer.as_ref() == signer)
+            });
+        ensure!(
+            old.is_none() || (has_its_name && is_vouched_for),
+            "{name} is pinned as a bundled plugin, and these bytes are not known to be one; if they come \
+             from a release of mortise, pass --as-bundled, or else run `mortise plugin remove {name}` first"
+        );
+        Ok(has_its_name && is_vouched_for)
     }
 
     /// A pin keeps its signer until the operator names another.
@@ -220,10 +262,17 @@ impl Change<'_> {
         package: &Package,
         old_package: Option<&Package>,
         terms: &ConsentOptions,
+        is_release: bool,
     ) -> Result<BTreeSet<Grant>> {
         let section = self.config.plugins.get(self.name).cloned().unwrap_or_default();
-        let requests = Requests::of(&package.manifest, &section.settings);
+        // A bundled plugin has what it asks for with no grant.
+        let requests = if is_release {
+            Requests::default()
+        } else {
+            Requests::of(&package.manifest, &section.settings)
+        };
         let before = old_package
+            .filter(|_| !self.old.as_ref().is_some_and(|old| old.bundled))
             .map(|it| Requests::of(&it.manifest, &section.settings).named)
             .unwrap_or_default();
         let mut grants = self.old.as_ref().map(|old| old.grants.to_set()).unwrap_or_default();
@@ -235,25 +284,33 @@ impl Change<'_> {
             let held = Requests::of(&bundled.manifest, &section.settings).named;
             new.retain(|grant| held.iter().any(|it| it.covers(grant)));
         }
-        new.extend(terms.grants.iter().map(|it| parse_grant(it)).collect::<Result<Vec<_>>>()?);
+        let is_of_project =
+            self.config.project.as_ref().is_some_and(|it| it.lock_file() == self.file);
+        for text in &terms.grants {
+            // `../sdk` is beside the project for everyone who has checked both out.
+            let may_leave = is_of_project
+                && text.split_once('=').is_some_and(|(_, it)| Path::new(it).is_relative());
+            new.push(portable(grant_flag::parse(text)?, self.base(), may_leave));
+        }
         new.iter().try_for_each(Grant::check_expanded)?;
-        grants.extend(new);
-        Ok(grants)
+        Ok(grants.into_iter().chain(new).map(|it| portable(it, self.base(), false)).collect())
     }
 }
 
-fn parse_grant(text: &str) -> Result<Grant> {
-    let (key, item) = match text.split_once('=') {
-        None => return Ok(Grant::switch(text)),
-        Some((key, "true")) => return Ok(Grant::switch(key)),
-        Some(pair) => pair,
-    };
-    ensure!(!item.is_empty(), "--grant {text} lacks its value");
-    let grant = Grant::of(key, item);
-    grant.check_expanded()?;
-    // Keep `~` unexpanded, so that the path also works on another machine.
-    if grant.is_path() && !item.starts_with('~') {
-        return Ok(Grant::of(key, home::real(&std::path::absolute(item)?).to_string_lossy()));
+/// Makes a path under `base` relative to it, so that it means the same in every checkout.
+fn portable(grant: Grant, base: &Path, may_leave: bool) -> Grant {
+    let path =
+        grant.item.as_deref().map(Path::new).filter(|it| grant.is_path() && it.is_absolute());
+    match path
+        .and_then(|it| pathdiff::diff_paths(it, home::real(base)))
+        .filter(|it| it.is_relative())
+    {
+        Some(up) if up.starts_with("..") && may_leave => {
+            Grant::of(&grant.key, home::with_slashes(&up))
+        }
+        Some(below) if !below.starts_with("..") => {
+            Grant::of(&grant.key, format!("./{}", home::with_slashes(&below)).trim_end_matches('/'))
+        }
+        _ => grant,
     }
-    Ok(grant)
 }

@@ -1,8 +1,11 @@
 //! `mortise plugin`: adding, pinning and updating plugins, and writing and publishing one.
 
 mod author;
+mod development;
+mod grant_flag;
 mod install;
 mod lock_update;
+mod outdated;
 mod pins;
 mod review;
 mod sources;
@@ -14,7 +17,9 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use crate::templates::{Kind, Language};
+pub use development::Development;
 use mortise_config::Config;
+pub use outdated::has_file_changed;
 pub use pins::source_of;
 
 #[derive(Subcommand)]
@@ -36,6 +41,11 @@ pub enum Command {
     },
     /// Show what has changed in a newer version, and pin it with your consent
     Update(Update),
+    /// List the pins for which there is a newer version
+    Outdated {
+        #[arg(long)]
+        json: bool,
+    },
     /// Go back to the pin before the last update, with no connection
     Rollback { name: String },
     /// Remove a pin. The plugin's data is kept
@@ -125,6 +135,9 @@ pub struct ConsentOptions {
     /// Also grant this, such as workspaces=~/src
     #[arg(long = "grant", value_name = "KEY=VALUE")]
     grants: Vec<String>,
+    /// Vouch that it is a bundled plugin from another release, so that it keeps its roles and grants
+    #[arg(long)]
+    as_bundled: bool,
     /// Accept the grants that are shown
     #[arg(short, long)]
     yes: bool,
@@ -149,18 +162,20 @@ pub async fn run(command: Command, config: Config) -> Result<()> {
         Command::Update(update) => install::update(config, update).await,
         Command::List { json } => pins::list(&config, json),
         Command::Inspect { plugin, json } => pins::inspect(&config, &plugin, json).await,
+        Command::Outdated { json } => outdated::run(&config, json).await,
         Command::Rollback { name } => pins::rollback(&config, &name),
         Command::Remove { name } => pins::remove(&config, &name),
         Command::Sync => pins::sync(&config).await,
         Command::Verify => pins::verify(&config),
         Command::New { name, lang, kind } => author::new(&name, lang, kind),
         Command::Pack { component, manifest, output } => {
-            author::pack(&component, &manifest, output.as_ref().unwrap_or(&component))
+            author::pack(&config, &component, &manifest, output.as_ref().unwrap_or(&component))
+                .await
         }
         Command::Keygen { key, no_password } => author::keygen(&key.path(&config), !no_password),
         Command::Sign { component, key } => author::sign(&component, &key.path(&config)),
         Command::Push { component, reference, force } => {
-            author::push(&component, &reference, force).await
+            author::push(&config, &component, &reference, force).await
         }
     }
 }

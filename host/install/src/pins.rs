@@ -100,7 +100,7 @@ pub fn rollback(config: &Config, name: &str) -> Result<()> {
     let earlier = now.previous.clone().with_context(|| format!("{name} has no earlier pin"))?;
     let pin = earlier.after(now.clone());
     let checked = ComponentStore::new(&config.home).open(name, &pin).and_then(|package| {
-        let candidate = Candidate { package, signature: pin.signature.clone() };
+        let candidate = Candidate { package, signature: pin.signature.clone(), consent: None };
         lock_update::dry_run(
             config,
             name,
@@ -213,7 +213,7 @@ fn check_signature(pin: &Pin, package: &Package) -> Result<()> {
         .map(drop)
 }
 
-fn check_project(config: &Config) -> Result<()> {
+pub fn check_project(config: &Config) -> Result<()> {
     ensure!(
         !config.has_untrusted_pins(),
         "this project's mortise.lock is not trusted; run `mortise trust` first"

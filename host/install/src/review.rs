@@ -33,6 +33,10 @@ pub fn offer(
         _ => contents(package, pin.prefix.as_deref()),
     };
 
+    if pin.bundled {
+        text += "It is pinned as a bundled plugin, so its roles and its default grants are those of one.\n";
+        return text + &granted(pin);
+    }
     let (now, had) = (allowances(pin), before.map(|(old, _)| allowances(old)).unwrap_or_default());
     text += &match before {
         None if now.is_empty() => "It is granted nothing.\n".to_owned(),
@@ -56,6 +60,8 @@ pub fn offer(
         let lacking = named.iter().filter(|grant| !granted.iter().any(|it| it.covers(grant)));
         let flags = lacking.map(|grant| format!("--grant {grant}"));
         text += &list("It asks for more than the bundled one, which it gets only with", flags);
+        text += "Its read-only tools need the role developer. If it comes from a release of mortise, \
+                 --as-bundled keeps its roles and grants.\n";
     }
     text + &open_requests(open)
 }
@@ -138,12 +144,12 @@ fn requests_of(config: &Config, name: &str, package: &Package) -> Requests {
     Requests::of(&package.manifest, &settings.unwrap_or_default())
 }
 
-fn open_requests(keys: BTreeSet<&str>) -> String {
+pub fn open_requests(keys: BTreeSet<&str>) -> String {
     let flag = |key| format!("--grant {key}={}", if key == "http" { "URL" } else { "PATH" });
     list("It gets these only if you name them", keys.into_iter().map(flag))
 }
 
-fn allowances(pin: &Pin) -> BTreeSet<String> {
+pub fn allowances(pin: &Pin) -> BTreeSet<String> {
     let Limits { seconds, memory_mb, output_mb, store_mb } = pin.limits;
     let limits = [
         seconds.map(|it| format!("take {it} s for a call")),
@@ -155,7 +161,7 @@ fn allowances(pin: &Pin) -> BTreeSet<String> {
 }
 
 /// Formats a list with each item on one line, so that a manifest cannot forge a heading.
-fn list(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub fn list(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let lines: String =
         items.into_iter().map(|it| format!("  {}\n", one_line(it.as_ref()))).collect();
     if lines.is_empty() { lines } else { format!("{title}:\n{lines}") }

@@ -1,12 +1,18 @@
 //! Authors' and operators' commands, from `plugin new` to `plugin sync`.
 
+mod bundled;
+mod development;
 mod faults;
 mod guide;
 mod journey;
 mod mounts;
+mod outdated;
 mod plain;
+mod plain_grants;
+mod portable;
 mod refusals;
 mod registry;
+mod release;
 mod reloading;
 mod signers;
 mod templates;

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::notes;
+use crate::support::fixtures::{another_build, bundled};
 use crate::support::web::WebServer;
 use crate::support::{Run, Sandbox, assert_contains};
 
@@ -53,12 +54,7 @@ fn a_bundled_plugin_can_be_mounted_twice() {
 fn a_bundled_plugin_can_be_pinned_to_another_version_and_back() {
     let sandbox = Sandbox::new();
     sandbox.write("work/a.c", "void f(void) {}");
-    let built = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("components");
-    std::fs::copy(
-        built.join("wasm32-wasip2/plugin-dev/crag_graph.wasm"),
-        sandbox.path("work/graph.wasm"),
-    )
-    .unwrap();
+    sandbox.write("work/graph.wasm", another_build(bundled("crag_graph")));
     let row = || {
         let mut listed = sandbox.mortise("plugin list --json").json();
         let rows = listed["plugins"].as_array_mut().unwrap();

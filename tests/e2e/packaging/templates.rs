@@ -68,6 +68,18 @@ fn a_python_plugin_answers_and_reports_its_errors() {
     let sandbox = built("python", "tool");
     greets(&sandbox);
     assert_contains(sandbox.mortise("call tiny_tool_greet name=").failure(), "say whom to greet");
+
+    let source = sandbox.path("work/tiny-tool/plugin.py");
+    let text = std::fs::read_to_string(&source).unwrap();
+    let reading =
+        text.replace("    if not name:", "    files.read(\"/nowhere\", \"\")\n    if not name:");
+    let line = reading.lines().position(|it| it.contains("files.read")).unwrap() + 1;
+    std::fs::write(&source, reading + "from wit_world.imports import files\n").unwrap();
+    let failed =
+        Run::of(&mut sandbox.shell("mortise call --dev tiny-tool tiny_tool_greet name=Ada"))
+            .failure();
+    assert_contains(&*failed, "tiny-tool may not read /nowhere");
+    assert_contains(failed, &format!("in greet, plugin.py:{line}"));
 }
 
 #[test]
@@ -92,6 +104,10 @@ fn a_new_config_parser_decides_the_graph() {
             )
         };
         assert_contains(callers("+USB").success(), "usb  a.c:3");
+        assert_contains(
+            sandbox.mortise("call configure workspace_path=../tree").success(),
+            ": a.tiny-config-parser",
+        );
         assert_contains(callers("-USB").success(), "hidden by the config");
         assert_contains(callers("USB").failure(), "write +NAME or -NAME");
     }

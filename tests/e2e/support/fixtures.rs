@@ -35,6 +35,21 @@ pub fn component(name: &str) -> Vec<u8> {
     std::fs::read(path.unwrap()).unwrap()
 }
 
+/// Where the build has left the bundled plugins.
+pub fn bundled_directory() -> PathBuf {
+    let components = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("components");
+    components.join("wasm32-wasip2").join(components::DEVELOPMENT)
+}
+
+pub fn bundled(library: &str) -> Vec<u8> {
+    std::fs::read(bundled_directory().join(library).with_extension("wasm")).unwrap()
+}
+
+/// The same code with another digest.
+pub fn another_build(component: Vec<u8>) -> Vec<u8> {
+    [component, section(0, &sized(b"another"))].concat()
+}
+
 /// A manifest with the tools `NAME`, `NAME_view` and `NAME_index`, which asks for everything.
 pub fn probe_manifest(name: &str) -> Value {
     let path = |mark: Value| json!({"type": "string", "x-mortise-path": mark});

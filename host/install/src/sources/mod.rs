@@ -53,7 +53,7 @@ impl Source {
     pub fn written_in(&self, base: &Path) -> String {
         match self {
             Self::File(path) if let Ok(below) = home::real(path).strip_prefix(home::real(base)) => {
-                format!("./{}", below.display())
+                format!("./{}", home::with_slashes(below))
             }
             Self::File(path) => home::real(path).display().to_string(),
             _ => self.to_string(),

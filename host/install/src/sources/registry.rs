@@ -142,6 +142,11 @@ impl Artifact {
         }
     }
 
+    /// The highest version in `range` that the registry has.
+    pub async fn newest(&self, range: &VersionReq) -> Result<Option<Version>> {
+        Ok(version_of(&RegistryClient::open(self)?.newest(range).await?))
+    }
+
     pub async fn pull(&self) -> Result<Fetched> {
         let session = RegistryClient::open(self)?;
         let exact = match &self.wanted {

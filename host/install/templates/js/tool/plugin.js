@@ -18,6 +18,8 @@ export const tools = {
    * @returns {Promise<{ value: string, view: never[] }>}
    */
   async call(tool, args) {
+    // The host asks this to find a manifest that is out of date.
+    if (tool === "mortise:tools") return { value: JSON.stringify({ tools: Object.keys(handlers) }), view: [] };
     try {
       return { value: JSON.stringify(await handlers[tool](JSON.parse(args))), view: [] };
     } catch (error) {

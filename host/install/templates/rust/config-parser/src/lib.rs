@@ -26,11 +26,15 @@ mortise_sdk::export_config_parser!(parse, format: "my-plugin", patterns: ["*.my-
 
 #[cfg(test)]
 mod tests {
+    use mortise_sdk::{plugins, testing::Host};
+
     use super::*;
 
     #[test]
     fn a_minus_turns_an_option_off() {
-        let defines = parse("a.my-plugin", b"-USB\n").unwrap().defines;
+        let _host = Host::empty().config_parser("my-plugin", &["*.my-plugin"], parse);
+        let defines =
+            plugins::parse_config("a.my-plugin", b"-USB\n").unwrap().configuration.defines;
         assert_eq!(defines, [Define { name: "USB".into(), value: Value::Off }]);
     }
 }

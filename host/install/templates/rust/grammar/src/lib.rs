@@ -36,11 +36,14 @@ mortise_sdk::export_grammar!(parse, language: "my-plugin", patterns: ["*.my-plug
 
 #[cfg(test)]
 mod tests {
+    use mortise_sdk::{plugins, testing::Host};
+
     use super::*;
 
     #[test]
     fn a_line_defines_a_function_and_its_calls() {
-        let outline = parse("", b"bake: mix\n").unwrap();
+        let _host = Host::empty().grammar("my-plugin", &["*.my-plugin"], parse);
+        let outline = plugins::parse_source("a.my-plugin", b"bake: mix\n").unwrap().outline;
         let names = [outline.definitions[0].name, outline.usages[0].name];
         assert_eq!(names.map(|name| outline.texts()[name as usize]), ["bake", "mix"]);
     }

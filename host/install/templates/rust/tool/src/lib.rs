@@ -27,10 +27,13 @@ mortise_sdk::export_tools!(plugin);
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use mortise_sdk::testing::{Host, json};
 
+    // The host is in memory. It can also have files, settings, servers and other plugins' tools.
     #[test]
     fn it_greets_by_name() {
-        assert_eq!(greet(Greet { name: "Ada".into() }).unwrap().text, "Hello, Ada");
+        let host = Host::new(super::plugin());
+        let greeting = host.call("my_plugin_greet", json!({"name": "Ada"})).unwrap();
+        assert_eq!(greeting["text"], "Hello, Ada");
     }
 }
