@@ -21,7 +21,7 @@ const YAML: &str =
     "# Mine\nSECTION:\n    other: # keep\n        command: other\n\n# Looks\nui: 1\n";
 
 /// Each client's name, its file, and the key of its servers.
-const CLIENTS: [(&str, &str, &str); 10] = [
+const CLIENTS: [(&str, &str, &str); 11] = [
     ("claude-code", ".claude.json", "mcpServers"),
     ("codex", ".codex/config.toml", "mcp_servers"),
     ("opencode", ".config/opencode/opencode.json", "mcp"),
@@ -32,6 +32,7 @@ const CLIENTS: [(&str, &str, &str); 10] = [
     ("claude-desktop", ".config/Claude/claude_desktop_config.json", "mcpServers"),
     ("windsurf", ".codeium/windsurf/mcp_config.json", "mcpServers"),
     ("hermes", ".hermes/config.yaml", "mcp_servers"),
+    ("zed", ".config/zed/settings.json", "context_servers"),
 ];
 
 fn expected_entry(sandbox: &Sandbox, client: &str) -> Value {
@@ -89,6 +90,7 @@ fn every_client_gets_its_entry_and_keeps_the_rest_however_it_was_saved() {
             sandbox.write(file, &text);
             text
         });
+        let untouched = sandbox.snapshot();
         sandbox.setup(&[]).success();
         for ((client, file, section), before) in CLIENTS.iter().zip(texts) {
             assert_eq!(
@@ -103,6 +105,12 @@ fn every_client_gets_its_entry_and_keeps_the_rest_however_it_was_saved() {
         let once = sandbox.snapshot();
         assert_eq!(sandbox.setup(&[]).success(), "There is nothing to change.\n");
         assert_eq!(sandbox.snapshot(), once);
+
+        sandbox.setup(&["--remove"]).success();
+        let texts = |files: std::collections::BTreeMap<_, _>| {
+            Vec::from_iter(files.into_iter().map(|(path, it)| (path, String::from_utf8(it))))
+        };
+        assert_eq!(texts(sandbox.snapshot()), texts(untouched));
     }
 }
 
@@ -122,7 +130,7 @@ fn a_client_is_found_by_its_program_its_directory_or_its_variable() {
     Run::of(command.env("XDG_CONFIG_HOME", sandbox.path("xdg"))).success();
 
     let mut written = sandbox.snapshot();
-    written.retain(|path, bytes| before.get(path) != Some(bytes));
+    written.retain(|path, bytes| before.get(path) != Some(bytes) && !path.ends_with("setup.json"));
     let expected = [
         ".claude.json",
         ".config/Code - Insiders/User/mcp.json",

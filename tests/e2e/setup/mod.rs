@@ -8,6 +8,7 @@ mod keychain;
 mod old_names;
 mod questions;
 mod real;
+mod remove;
 mod secrets;
 mod settings;
 mod status;

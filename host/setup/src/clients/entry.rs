@@ -53,13 +53,16 @@ impl Entry {
         entries
     }
 
-    pub(super) fn read(path: Vec<String>, entry: &Value) -> Self {
-        let variables = members(&entry["env"]).chain(members(&entry["environment"]));
+    pub fn read(path: Vec<String>, entry: &Value) -> Self {
+        // Zed's older form has the program, its arguments and its variables under `command`.
+        let nested = &entry["command"];
+        let variables =
+            [&entry["env"], &entry["environment"], &nested["env"]].into_iter().flat_map(members);
         let idle = [Value::Null, json!(""), json!([]), json!({}), json!(["*"])];
         let other_keys = VARIABLE_FILES.into_iter().chain(CONSTRAINTS);
         Self {
             path,
-            words: [strings(&entry["command"]), strings(&entry["args"])].concat(),
+            words: [nested, &entry["args"], &nested["path"], &nested["args"]].map(strings).concat(),
             variables: variables.map(|(name, it)| (name.clone(), Self::to_text(it))).collect(),
             forwarded: strings(&entry["env_vars"]),
             is_enabled: entry["enabled"] != false && entry["disabled"] != true,
@@ -91,6 +94,14 @@ impl Entry {
     /// Whether its program is mortise itself, and no wrapper.
     pub fn starts_mortise(&self) -> bool {
         self.words.first().is_some_and(|it| Path::new(it).file_stem() == Some(NAME.as_ref()))
+    }
+
+    /// Whether it has the command that set-up writes.
+    pub fn is_as_set_up(&self) -> bool {
+        let is_absolute = self.words.first().is_some_and(|it| Path::new(it).is_absolute());
+        self.starts_mortise()
+            && is_absolute
+            && self.words[1..].starts_with(&["serve".into(), "--stdio".into()])
     }
 
     pub fn lacks_serve(&self) -> bool {

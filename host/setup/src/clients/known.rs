@@ -1,8 +1,10 @@
 //! The clients, and where each keeps a user's MCP servers.
 
-use std::path::PathBuf;
+use std::env;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::{env, fs};
+
+use mortise_config::home;
 
 pub struct Client {
     /// What `--client` takes.
@@ -15,6 +17,8 @@ pub struct Client {
     /// The first that exists is used. `config/` is `XDG_CONFIG_HOME`, and `apps/` is where this
     /// system's desktop programs keep their settings.
     directories: &'static [&'static str],
+    /// How the name of its MSIX package starts, on Windows.
+    package: Option<&'static str>,
     /// The configuration files in that directory. The first that exists is the one edited.
     files: &'static [&'static str],
     /// Files that the client does not read, where a legacy server's set-up may have written its
@@ -43,6 +47,7 @@ const USUAL: Client = Client {
     programs: &[],
     variable: None,
     directories: &[],
+    package: None,
     files: &["mcp.json"],
     legacy_paths: &[],
     extensions: None,
@@ -50,7 +55,7 @@ const USUAL: Client = Client {
     shape: Shape::Plain,
 };
 
-pub static ALL: [Client; 10] = [
+pub static ALL: [Client; 11] = [
     Client {
         name: "claude-code",
         title: "Claude Code",
@@ -128,6 +133,7 @@ pub static ALL: [Client; 10] = [
         name: "claude-desktop",
         title: "Claude Desktop",
         directories: &["apps/Claude"],
+        package: Some("Claude_"),
         files: &["claude_desktop_config.json"],
         ..USUAL
     },
@@ -149,6 +155,19 @@ pub static ALL: [Client; 10] = [
         section: "mcp_servers",
         ..USUAL
     },
+    Client {
+        name: "zed",
+        title: "Zed",
+        programs: &["zed", "zeditor"],
+        directories: &[match (cfg!(windows), cfg!(target_os = "macos")) {
+            (true, _) => "apps/Zed",
+            (_, true) => "~/.config/zed",
+            _ => "config/zed",
+        }],
+        files: &["settings.json"],
+        section: "context_servers",
+        ..USUAL
+    },
 ];
 
 static HOME: LazyLock<PathBuf> = LazyLock::new(|| env::home_dir().unwrap_or_default());
@@ -157,6 +176,7 @@ impl Client {
     pub fn is_installed(&self) -> bool {
         let file = self.file();
         file.exists()
+            || self.packaged_directory(&self.directory()).is_some()
             || file.parent().is_some_and(|it| it != *HOME && it.is_dir())
             || self.programs.iter().any(|name| find_program(name).is_some())
     }
@@ -182,15 +202,16 @@ impl Client {
     }
 
     /// Returns the existing files that the client reads.
-    pub(super) fn files_in_use(&self) -> Vec<PathBuf> {
+    pub fn files_in_use(&self) -> Vec<PathBuf> {
         let directory = self.directory();
         self.files.iter().map(|name| directory.join(name)).filter(|path| path.exists()).collect()
     }
 
     pub(super) fn legacy_files(&self) -> Vec<PathBuf> {
-        let mut seen: Vec<_> = self.files_in_use().iter().flat_map(fs::canonicalize).collect();
+        let mut seen: Vec<_> =
+            self.files_in_use().iter().flat_map(|it| home::canonicalize(it)).collect();
         let own = seen.len();
-        for path in self.legacy_paths.iter().flat_map(|it| fs::canonicalize(expand_path(it))) {
+        for path in self.legacy_paths.iter().flat_map(|it| home::canonicalize(&expand_path(it))) {
             if !seen.contains(&path) {
                 seen.push(path);
             }
@@ -204,7 +225,23 @@ impl Client {
 
     fn directory(&self) -> PathBuf {
         let usual = || first_that_exists(self.directories.iter().map(|it| expand_path(it)));
-        self.variable.and_then(variable).unwrap_or_else(usual)
+        self.variable
+            .and_then(variable)
+            .or_else(|| self.packaged_directory(&usual()))
+            .unwrap_or_else(usual)
+    }
+
+    /// The directory of a client's MSIX build. Windows gives such a program a private copy of
+    /// `%APPDATA%`, and shows it a file of the `usual` directory only while it has no copy of that.
+    fn packaged_directory(&self, usual: &Path) -> Option<PathBuf> {
+        let (prefix, name) = (self.package.filter(|_| cfg!(windows))?, usual.file_name()?);
+        let packages = variable("LOCALAPPDATA")?.join("Packages").read_dir().ok()?.flatten();
+        let own = packages.filter(|it| it.file_name().to_string_lossy().starts_with(prefix));
+        let directories = own.map(|it| it.path().join("LocalCache").join("Roaming").join(name));
+        let has_file = |directory: &Path| directory.join(self.files[0]).exists();
+        directories
+            .max_by_key(|it| (has_file(it), it.exists()))
+            .filter(|it| has_file(it) || !has_file(usual))
     }
 }
 
@@ -232,10 +269,10 @@ fn expand_path(template: &str) -> PathBuf {
         ("apps", "windows") => variable("APPDATA").unwrap_or_else(|| HOME.join("AppData/Roaming")),
         _ => config(),
     };
-    start.join(rest)
+    start.join(rest).components().collect()
 }
 
 pub(super) fn variable(name: &str) -> Option<PathBuf> {
     let value = PathBuf::from(env::var_os(name)?);
-    std::path::absolute(mortise_config::home::expand_tilde(&value)).ok()
+    std::path::absolute(home::expand_tilde(&value)).ok()
 }

@@ -1,5 +1,6 @@
 //! Builds the command with which a client starts mortise, and writes it to the client's entry.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -8,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::known::{Shape, variable};
 use super::{Files, NAME, find_program};
-use mortise_config::{Config, file, home};
+use mortise_config::{Config, Home, file, home};
 
 /// The variables needed to reach the keychain. Codex forwards only those that it is told to.
 const SESSION_VARIABLES: &[&str] =
@@ -17,6 +18,8 @@ const SESSION_VARIABLES: &[&str] =
 #[derive(Clone)]
 pub struct Launch {
     program: String,
+    /// The running program, if `program` is a copy of it that set-up makes.
+    copy_of: Option<PathBuf>,
     /// The flags that follow `serve`.
     flags: Vec<String>,
     pub variables: Map<String, Value>,
@@ -59,7 +62,32 @@ impl Launch {
                 forwarded.push(name.to_owned());
             }
         }
-        Ok(Self { program: to_text(&linked.unwrap_or(running))?, flags, variables, forwarded })
+        let copy_of = is_in_runner_cache(&running).then(|| running.clone());
+        let program =
+            copy_of.as_ref().map(|_| Self::kept_copy(&config.home)).or(linked).unwrap_or(running);
+        Ok(Self { program: to_text(&program)?, copy_of, flags, variables, forwarded })
+    }
+
+    /// Where the program is kept if it was started by `npx` or `uvx`.
+    pub fn kept_copy(home: &Home) -> PathBuf {
+        home.data.join("bin").join(NAME).with_extension(std::env::consts::EXE_EXTENSION)
+    }
+
+    /// Copies the program out of a cache that may be emptied at any time.
+    pub fn keep_program(&self) -> Result<()> {
+        let (Some(running), copy) = (&self.copy_of, Path::new(&self.program)) else {
+            return Ok(());
+        };
+        let bytes =
+            fs::read(running).with_context(|| format!("cannot read {}", running.display()))?;
+        if !fs::read(copy).is_ok_and(|old| old == bytes) {
+            // Windows can rename a program that is running, but not replace it.
+            if cfg!(windows) {
+                _ = fs::rename(copy, copy.with_extension("old"));
+            }
+            home::replace(copy, &bytes)?;
+        }
+        Ok(fs::set_permissions(copy, running.metadata()?.permissions())?)
     }
 
     /// Where a program that an entry names is, if anywhere.
@@ -67,6 +95,12 @@ impl Launch {
         let path = home::expand_tilde(Path::new(program));
         if path.is_absolute() { path.is_file().then_some(path) } else { find_program(program) }
     }
+}
+
+/// Whether `npx`, `pnpm dlx` or `uvx` has unpacked the program.
+fn is_in_runner_cache(program: &Path) -> bool {
+    let mut parts = program.iter().filter_map(|it| it.to_str());
+    parts.any(|part| matches!(part, "_npx" | "dlx") || part.starts_with("archive-v"))
 }
 
 /// The variables that tell a plugin where other programs keep the data that it reads, such as
@@ -107,6 +141,9 @@ impl Files {
             }
         };
         let (section, document) = (self.client.section, &mut self.documents[0]);
+        if document.get(&[section, NAME, "command"]).is_some_and(Value::is_object) {
+            return Ok(());
+        }
         let entry = write(self.client.shape, launch, is_new);
         if is_new {
             return document.set(&[section, NAME], Some(entry.into()));
@@ -135,7 +172,7 @@ fn merge_flags(old: &[String], given: &[String]) -> Vec<String> {
 }
 
 fn write(shape: Shape, launch: Launch, is_new: bool) -> Map<String, Value> {
-    let Launch { program, flags, variables, forwarded } = launch;
+    let Launch { program, flags, variables, forwarded, .. } = launch;
     // Without it, a variable in the client's environment could turn this into an HTTP server.
     let has_transport = flags.iter().any(|it| it == "--stdio" || it.starts_with("--http"));
     let mut arguments = vec!["serve".to_owned()];

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use mortise_config::{file, home};
 
 /// The size limit. It is generous because Claude Code keeps history in the same file.
-const FILE_MIB: u64 = 64;
+pub const FILE_MIB: u64 = 64;
 
 const BOM: &str = "\u{feff}";
 
@@ -43,12 +43,18 @@ pub struct Document {
 impl Document {
     /// Reads a file, choosing the format by its extension.
     pub fn read(path: &Path) -> Result<Self> {
-        let format = match path.extension().and_then(|it| it.to_str()) {
-            Some("toml") => Format::Toml,
-            Some("yaml" | "yml") => Format::Yaml,
-            _ => Format::Json,
-        };
-        Self::read_as(format, path)
+        Self::read_as(Format::of(path), path)
+    }
+
+    /// Parses `bytes` as the content of `path`.
+    pub fn from_bytes(path: &Path, is_toml: bool, bytes: Vec<u8>) -> Result<Self> {
+        let format = if is_toml { Format::Toml } else { Format::of(path) };
+        Self::parse(format, path, bytes).with_context(|| path.display().to_string())
+    }
+
+    /// The document before its edits.
+    pub fn unedited(&self) -> Result<Self> {
+        Self::parse(self.format, &self.path, self.original.clone())
     }
 
     /// Reads a TOML file. `preamble` is used as its start if it is empty.
@@ -133,6 +139,14 @@ impl Document {
 }
 
 impl Format {
+    fn of(path: &Path) -> Self {
+        match path.extension().and_then(|it| it.to_str()) {
+            Some("toml") => Self::Toml,
+            Some("yaml" | "yml") => Self::Yaml,
+            _ => Self::Json,
+        }
+    }
+
     fn parse(self, text: &str) -> Result<Value> {
         let value = match self {
             Self::Json => json::parse(text)?,

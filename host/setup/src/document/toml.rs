@@ -35,6 +35,10 @@ pub fn set(text: &str, path: &[&str], value: Option<&Value>) -> Result<String> {
         (_, Some(new)) => drop(table.insert(last, new.into())),
         (Some(Item::Table(old)), None) if !old.is_implicit() && !old.is_dotted() => {
             old.clear();
+            let gap = old.decor().prefix().and_then(|it| it.as_str());
+            if gap == Some("\n") {
+                old.decor_mut().set_prefix("");
+            }
             old.decor_mut().set_suffix(REMOVAL_MARKER);
         }
         (Some(Item::Value(old)), None) if !is_inline => {

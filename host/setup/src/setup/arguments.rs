@@ -56,6 +56,12 @@ pub struct Arguments {
         "secrets", "set", "no_test", "dry_run", "instructions",
     ])]
     pub test: bool,
+    /// Undo what set-up has written, or with --client only what it wrote for those
+    #[arg(long, conflicts_with_all = [
+        "old", "from", "url", "username", "password_stdin", "token_stdin", "plugin", "secrets", "set",
+        "test", "instructions",
+    ])]
+    pub remove: bool,
     /// Save a server without testing it
     #[arg(long)]
     pub no_test: bool,

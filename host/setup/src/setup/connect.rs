@@ -1,14 +1,15 @@
 //! What set-up does to one client's files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::instructions::Passage;
 use super::legacy::LegacyServer;
-use crate::clients::{Files, Launch, NAME};
+use super::record::Write;
+use crate::clients::{Client, Files, Launch, NAME};
 use mortise_config::packages::digest;
-use mortise_config::{Home, home};
+use mortise_config::{Home, home, private};
 
 pub struct Connection {
     pub files: Files,
@@ -44,23 +45,27 @@ impl Connection {
 
     /// Saves the files, and returns the backups of those from which an entry was removed.
     pub fn save(&self, home: &Home) -> Result<Vec<PathBuf>> {
-        let mut copies = Vec::new();
-        for document in &self.files.documents {
-            if document.edits.iter().any(|(_, value)| value.is_none()) {
-                // Keep the backups private, since a legacy entry may contain a password.
-                let directory = home.data.join("replaced");
-                home::create_private(&directory)
-                    .with_context(|| format!("cannot make {}", directory.display()))?;
-                let name =
-                    format!("{}-{}", self.files.client.name, &digest(&document.original)[..8]);
-                let extension = document.path.extension().unwrap_or_default();
-                let copy = directory.join(name).with_extension(extension);
-                home::replace_private(&copy, &document.original)?;
-                copies.push(copy);
-            }
-            document.save(false)?;
+        let (client, mut copies) = (self.files.client, Vec::new());
+        self.launch.keep_program()?;
+        for document in self.files.documents.iter().filter(|it| !it.edits.is_empty()) {
+            let loses_entry = document.edits.iter().any(|(_, value)| value.is_none());
+            let copy = loses_entry
+                .then(|| back_up(home, client, &document.path, &document.original))
+                .transpose()?;
+            copies.extend(copy.clone());
+            Write::of(document, Some(client.name), copy)?.perform(home, || document.save(false))?;
         }
-        self.passage.iter().try_for_each(Passage::save)?;
+        self.passage.iter().try_for_each(|passage| passage.save(home, client))?;
         Ok(copies)
     }
+}
+
+/// Keeps a copy of a client's file. It is private, since an entry may contain a password.
+pub fn back_up(home: &Home, client: &Client, file: &Path, content: &[u8]) -> Result<PathBuf> {
+    let directory = home.data.join("replaced");
+    private::create_directory(&directory)
+        .with_context(|| format!("cannot make {}", directory.display()))?;
+    let name = format!("{}-{}", client.name, &digest(content)[..8]);
+    let copy = directory.join(name).with_extension(file.extension().unwrap_or_default());
+    home::replace_private(&copy, content).map(|()| copy)
 }

@@ -6,10 +6,11 @@ use serde_json::Value;
 use url::Url;
 
 use super::keys::{Form, Key, Keys, server_path};
+use super::record::Write;
 use super::secrets::{NewSecret, Store};
 use crate::document::Document;
 use mortise_config::packages::mounts;
-use mortise_config::{Config, Secret, home, schema, team};
+use mortise_config::{Config, Secret, file, home, schema, team};
 
 /// The suffixes of the `password` and `token` keys, one for each source of a secret.
 const SOURCES: [&str; 4] = ["", "_env", "_file", "_keychain"];
@@ -225,10 +226,12 @@ impl Draft {
         }
         let is_secret = |key: &&Key| matches!(key.form, Form::Secret | Form::Proxy);
         let is_private = self.keys.0.iter().filter(is_secret).any(|key| self.get(key).is_some());
-        self.document.save(is_private)?;
+        if !self.document.edits.is_empty() {
+            Write::of(&self.document, None, None)?
+                .perform(&self.config.home, || self.document.save(is_private))?;
+        }
 
-        if self.config.file.exists() && self.document.bytes().starts_with(schema_line().as_bytes())
-        {
+        if file::read(&self.config.file)?.starts_with(schema_line().as_bytes()) {
             let plugins = self.manifests.iter().map(|(name, manifest)| (name.as_str(), manifest));
             let path = self.config.file.with_file_name(schema::FILE_NAME);
             home::replace(&path, format!("{:#}\n", schema::schema(plugins)).as_bytes())
@@ -239,7 +242,7 @@ impl Draft {
 }
 
 /// Tells an editor of TOML where the schema is.
-fn schema_line() -> String {
+pub fn schema_line() -> String {
     format!("#:schema ./{}", schema::FILE_NAME)
 }
 

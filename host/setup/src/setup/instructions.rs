@@ -1,10 +1,13 @@
 //! The marked passage in a client's instruction file, which tells the agent when to use mortise.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use mortise_config::{file, home};
+use mortise_config::{Home, file, home};
 use mortise_manifest::Manifest;
+
+use super::record::Write;
+use crate::clients::Client;
 
 const START: &str = "<!-- mortise:start -->";
 const END: &str = "<!-- mortise:end -->";
@@ -54,10 +57,27 @@ impl Passage {
         Ok((new != old).then_some(new))
     }
 
-    pub fn save(&self) -> Result<()> {
+    pub fn save(&self, home: &Home, client: &Client) -> Result<()> {
         let Some(text) = self.edited()? else { return Ok(()) };
         let is_read_only = self.path.metadata().is_ok_and(|it| it.permissions().readonly());
         ensure!(!is_read_only, "{} is read-only", self.path.display());
-        home::replace(&self.path, text.as_bytes())
+        Write::new(&self.path, Some(client.name), self.current()?.as_bytes(), text.as_bytes())
+            .perform(home, || home::replace(&self.path, text.as_bytes()))
     }
+}
+
+/// A file's content without the passage, and without the empty line before it.
+pub fn without_passage(path: &Path, content: &[u8]) -> Result<Vec<u8>> {
+    let Some((before, rest)) = str::from_utf8(content).ok().and_then(|it| it.split_once(START))
+    else {
+        return Ok(content.to_owned());
+    };
+    let lacks_end = || format!("{} has {START} without {END}", path.display());
+    let (line_end, after) = (
+        if rest.contains("\r\n") { "\r\n" } else { "\n" },
+        rest.split_once(END).with_context(lacks_end)?.1,
+    );
+    let before =
+        before.strip_suffix(line_end).filter(|it| it.ends_with(line_end)).unwrap_or(before);
+    Ok([before, after.strip_prefix(line_end).unwrap_or(after)].concat().into_bytes())
 }

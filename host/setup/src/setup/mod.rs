@@ -9,6 +9,8 @@ mod keys;
 mod legacy;
 mod offers;
 mod questions;
+mod record;
+mod remove;
 mod secrets;
 mod servers;
 
@@ -41,6 +43,9 @@ struct Setup {
 }
 
 pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Result<()> {
+    if arguments.remove {
+        return remove::run(&arguments, config).await;
+    }
     checks::names(config, only)?;
     let mut draft = Draft::new(config, only)?;
     if arguments.test {

@@ -1,10 +1,12 @@
 //! Puts a password or a token in the keychain, or else in a file that only its owner can read.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use mortise_config::packages::digest;
-use mortise_config::{Home, KeychainEntry, Secret, home};
+use mortise_config::{Home, KeychainEntry, Secret, home, private};
 
 const SERVICE: &str = "mortise";
 
@@ -67,7 +69,7 @@ impl NewSecret {
         let directory = home.data.join("secrets");
         let mark = digest(format!("{url:?} {username:?}").as_bytes());
         let path = directory.join(format!("{plugin}-{}.{key}", &mark[..8]));
-        home::create_private(&directory)
+        private::create_directory(&directory)
             .with_context(|| format!("cannot make {}", directory.display()))?;
         home::replace_private(&path, secret.as_bytes())?;
         let path = path.to_str().context("the data directory's name is not UTF-8")?;
@@ -76,5 +78,30 @@ impl NewSecret {
             value: path.into(),
             report: format!("The {key} of {plugin} is in {path}, which only you can read{excuse}."),
         })
+    }
+}
+
+/// Whether a key of `mortise.toml` says where a secret is.
+pub fn is_reference(key: &str) -> bool {
+    ["password_file", "password_keychain", "token_file", "token_keychain"]
+        .iter()
+        .any(|it| key.ends_with(it))
+}
+
+/// Removes a secret that set-up stored, unless `settings` still refer to it.
+pub async fn remove_unless_used(reference: &Value, settings: &Value, home: &Home) -> Result<()> {
+    fn holds(value: &Value, wanted: &Value) -> bool {
+        value == wanted
+            || value.as_object().is_some_and(|it| it.values().any(|it| holds(it, wanted)))
+    }
+    match reference.as_str().map(Path::new) {
+        _ if holds(settings, reference) => Ok(()),
+        Some(file) if file.parent() == Some(&home.data.join("secrets")) && file.exists() => {
+            std::fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))
+        }
+        None if reference["service"] == SERVICE => {
+            serde_json::from_value::<KeychainEntry>(reference.clone())?.remove().await
+        }
+        _ => Ok(()),
     }
 }

@@ -16,7 +16,8 @@ pub fn check(config: &Config, problems: &mut Problems) {
             Remedy::Edit(path) => problems.edit(message, &path),
             Remedy::Remove(paths) => {
                 let paths: Vec<_> = paths.iter().map(|path| super::quoted(path)).collect();
-                problems.add(message, format!("rm -i {}", paths.join(" ")));
+                let command = if cfg!(windows) { "del /p" } else { "rm -i" };
+                problems.add(message, format!("{command} {}", paths.join(" ")));
             }
             Remedy::Setting(variable) => change(message, variable, config, problems),
         }

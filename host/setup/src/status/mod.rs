@@ -74,7 +74,7 @@ impl Problems {
     }
 
     fn unset(&mut self, problem: String, variables: &[&str]) {
-        self.add(problem, format!("unset {}", variables.join(" ")));
+        self.add(problem, unset_command(variables));
     }
 
     fn on_file(&mut self, problem: String, command: &str, path: &Path) {
@@ -89,7 +89,7 @@ impl Problems {
 
 pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Result<()> {
     let directory = home::expand_tilde(&arguments.directory.unwrap_or_else(|| ".".into()));
-    let workspace = directory.canonicalize().ok().filter(|it| it.is_dir());
+    let workspace = home::canonicalize(&directory).ok().filter(|it| it.is_dir());
     let workspace =
         workspace.with_context(|| format!("{} is not a directory", directory.display()))?;
     load_errors::silence();
@@ -126,6 +126,15 @@ pub async fn run(arguments: Arguments, config: &Config, only: &[String]) -> Resu
         output::print(&serde_json::to_string(&status)?)
     } else {
         output::report(&view::text(&status))
+    }
+}
+
+fn unset_command(variables: &[&str]) -> String {
+    match cfg!(windows) {
+        true => {
+            variables.iter().map(|name| format!("set \"{name}=\"")).collect::<Vec<_>>().join(" && ")
+        }
+        false => format!("unset {}", variables.join(" ")),
     }
 }
 

@@ -16,7 +16,7 @@ use mortise_config::packages::mounts::Candidates;
 use mortise_config::packages::requests;
 use mortise_gateway::{Gateway, Plugin};
 use mortise_http::ServerReport;
-use mortise_install::source_of;
+use mortise_install::{has_file_changed, source_of};
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -82,6 +82,14 @@ pub async fn all(
                 report.add_problems(draft, problems);
             }
         }
+        let pinned = config.pins.get(&name).filter(|it| it.pin.source == report.source);
+        if let Some(pinned) = pinned.filter(|it| has_file_changed(it)) {
+            let problem = format!(
+                "{} has changed since {name} was pinned, and the old build is in use",
+                pinned.pin.source
+            );
+            problems.run_on(problem, &format!("plugin update {name}"), &[&pinned.file]);
+        }
         reports.push(report);
     }
     reports
@@ -118,7 +126,7 @@ impl Report {
         } else if !winners.is_empty() {
             problems.unset(problem, &winners);
         } else if !of_server.is_empty() {
-            let fix = format!("unset {} && {} setup", of_server.join(" "), problems.mortise);
+            let fix = format!("{} && {} setup", super::unset_command(&of_server), problems.mortise);
             problems.add(problem, fix);
         } else {
             problems.run_on(problem, "setup", &[file]);
