@@ -6,11 +6,9 @@
 mod cli;
 mod log;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use mortise_config::packages::{self, Bundled};
-use mortise_config::text;
 
 static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 /// The compressed components. They are separate from the manifests, so that reading a manifest does
@@ -19,12 +17,6 @@ static COMPONENTS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/packed.rs"));
 
 fn main() -> ExitCode {
     mortise_gateway::runtime::limit_malloc_arenas();
-    mortise_store::silence_caught_panics();
     packages::set_bundle(BUNDLED, COMPONENTS);
-    let log = log::start();
-    let outcome = cli::run();
-    drop(log);
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    _ = writeln!(std::io::stderr(), "error: {}", text::printable(&format!("{error:#}")));
-    ExitCode::FAILURE
+    cli::run()
 }

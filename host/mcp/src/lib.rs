@@ -40,6 +40,9 @@ use mortise_gateway::reload::Current;
 use mortise_gateway::{Audience, Caller, Gateway, Tool};
 pub use stdio::serve_stdio;
 
+/// The target in the log of what a server always says when it starts.
+pub const NOTICE_TARGET: &str = "notice";
+
 const SUBSCRIPTIONS: usize = 1000;
 
 type Context = RequestContext<RoleServer>;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use mortise_config::{Config, format, home};
+use mortise_config::{Config, format, home, private};
 use mortise_terminal::output;
 
 /// An event of a later format says so in its field `format`.
@@ -66,10 +66,9 @@ pub fn export(config: &Config, Arguments { format, output }: Arguments) -> Resul
 /// Creates the output file with owner-only permissions, like the log. A pipe or a device keeps its
 /// own.
 fn create_private(path: &Path) -> io::Result<File> {
-    let file = home::private_options().write(true).create(true).truncate(true).open(path)?;
-    #[cfg(unix)]
-    if file.metadata()?.is_file() {
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    let file = private::open(File::options().write(true).create(true).truncate(true), path)?;
+    if path.is_file() {
+        private::restrict(path)?;
     }
     Ok(file)
 }

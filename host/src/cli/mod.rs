@@ -12,11 +12,13 @@ mod trust;
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use tokio::runtime::Builder;
 
+use crate::log;
 use mortise_config::Config;
 use mortise_gateway::{Gateway, Mode};
 use mortise_install as plugin;
@@ -36,6 +38,10 @@ struct Arguments {
     /// Offer the tools of these plugins only
     #[arg(long, global = true, value_name = "PLUGIN,…", value_delimiter = ',')]
     only: Vec<String>,
+
+    /// How the log on stderr is written [default: $MORTISE_LOG_FORMAT, or text]
+    #[arg(long, global = true, value_name = "FORMAT", value_enum)]
+    log_format: Option<log::Format>,
 }
 
 #[derive(Subcommand)]
@@ -57,6 +63,8 @@ enum Command {
         /// Print the whole value as JSON
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        development: plugin::Development,
     },
     /// Run a script, in JavaScript or TypeScript
     Run(run::Arguments),
@@ -101,18 +109,30 @@ enum Command {
     Flag(mortise_manifest::Flag),
 }
 
-pub fn run() -> Result<()> {
-    execute(programs::arguments().unwrap_or_else(Arguments::parse))
+pub fn run() -> ExitCode {
+    let arguments = programs::arguments().unwrap_or_else(Arguments::parse);
+    let chosen = arguments.log_format.map_or_else(log::Format::from_environment, Ok);
+    let format = chosen.as_ref().copied().unwrap_or_default();
+    let is_developing = matches!(&arguments.command, Command::Call { development, .. } if development.path.is_some());
+    let log = log::start(format, is_developing);
+    mortise_store::silence_caught_panics();
+    let outcome = chosen.and_then(|_| execute(arguments));
+    drop(log);
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    log::fatal(format, &format!("{error:#}"));
+    ExitCode::FAILURE
 }
 
-fn execute(Arguments { command, config, only }: Arguments) -> Result<()> {
+fn execute(Arguments { command, config, only, .. }: Arguments) -> Result<()> {
     let config = match command {
         Command::Completions { shell } => return editors::completions(shell, config.as_deref()),
         Command::Schema => return editors::schema(config.as_deref()),
         _ => Config::load(config.as_deref())?,
     };
     // Jobs end with the process, and every commit is already durable: there is nothing to wait for.
-    let gateway = || Gateway::new(&config, &only, Mode::Command).map(ManuallyDrop::new);
+    let gateway_for =
+        |config: &Config| Gateway::new(config, &only, Mode::Command).map(ManuallyDrop::new);
+    let gateway = || gateway_for(&config);
 
     // A single-user server runs on one thread, which avoids thread switches in a call. Guests yield
     // every few milliseconds, and jobs, parsing and blocking I/O have their own threads.
@@ -127,8 +147,10 @@ fn execute(Arguments { command, config, only }: Arguments) -> Result<()> {
             Command::Run(arguments) => run::script(&*gateway()?, arguments).await,
             Command::Tools { name: None } => tools::list(&gateway()?.catalog),
             Command::Tools { name: Some(name) } => tools::describe(&gateway()?.catalog, &name),
-            Command::Call { tool, arguments, json } => {
-                call::call(&*gateway()?, &tool, &arguments, json).await
+            Command::Call { tool, arguments, json, development } => {
+                let mut config = config.clone();
+                development.load(&mut config).await?;
+                call::call(&*gateway_for(&config)?, &tool, &arguments, json).await
             }
             Command::Flag(flag) => call::flag(&*gateway()?, flag).await,
             Command::Index { directory, rebuild, json } => {

@@ -24,7 +24,7 @@ impl WebServer {
         let log = Arc::new(Mutex::new(String::new()));
         let port = lines.find_map(|line| {
             *log.lock() += &format!("{line}\n");
-            line.strip_prefix("listening on ")?
+            line.strip_prefix("info: listening on ")?
                 .strip_suffix("/mcp")?
                 .rsplit(':')
                 .next()?

@@ -7,6 +7,7 @@ mod front;
 mod jobs;
 mod jwt;
 mod limits;
+mod production;
 mod replicas;
 mod tokens;
 

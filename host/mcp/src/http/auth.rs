@@ -23,6 +23,8 @@ const SCOPES: [(&str, Role); 3] = [
     ("mortise:write", Role::Developer),
     ("mortise:admin", Role::Admin),
 ];
+/// It is not advertised, since a client would ask for it along with the others.
+const METRICS_SCOPE: (&str, Role) = ("mortise:metrics", Role::Metrics);
 /// The legacy scope names from `opengrok-mcp`.
 const OPENGROK_SCOPES: [(&str, Role); 3] = [
     ("opengrok:read", Role::Readonly),
@@ -73,6 +75,7 @@ impl Auth {
         let mut scopes: BTreeMap<_, _> = SCOPES
             .iter()
             .chain(&OPENGROK_SCOPES)
+            .chain([&METRICS_SCOPE])
             .map(|(scope, role)| ((*scope).to_owned(), *role))
             .collect();
         scopes.extend(settings.oauth.scopes.clone());
@@ -156,6 +159,7 @@ impl Auth {
         // An issuer that was set up for `opengrok-mcp` knows only its scopes.
         let is_older = variables::name(variables::JWKS_URI) != variables::JWKS_URI[0];
         own.chain(if is_older { OPENGROK_SCOPES } else { SCOPES })
+            .chain([METRICS_SCOPE])
             .find(|(_, it)| *it == role)
             .map_or("", |(scope, _)| scope)
     }

@@ -54,7 +54,7 @@ pub async fn serve_http(
     raise_file_limit();
     let listener =
         TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
-    _ = writeln!(std::io::stderr(), "listening on http://{}/mcp", listener.local_addr()?);
+    tracing::info!(target: crate::NOTICE_TARGET, "listening on http://{}/mcp", listener.local_addr()?);
 
     let connections = Arc::new(Semaphore::new(CONNECTIONS as usize));
     let drain = async {

@@ -125,15 +125,22 @@ impl HttpService {
         }
         let principal = self.auth.identify(request.headers(), &host).await;
         let principal = principal.inspect_err(|it| record("auth_failed", None, &it.message))?;
-        if path == "/mcp" {
-            return self.handle_mcp(request, principal, &host, &peer).await;
-        }
-        if principal.role != Role::Admin {
-            let why = format!("{path} needs the role admin");
+        let (is_allowed, needed) = match &*path {
+            "/mcp" => (principal.role > Role::Metrics, Role::Readonly),
+            "/metrics" => (matches!(principal.role, Role::Metrics | Role::Admin), Role::Metrics),
+            _ => (principal.role == Role::Admin, Role::Admin),
+        };
+        if !is_allowed {
+            let or_admin = if needed == Role::Metrics { "admin or " } else { "" };
+            let why =
+                format!("{path} needs the role {or_admin}{}", format!("{needed:?}").to_lowercase());
             let mut caller = Caller::with_role(principal.role);
             caller.name = principal.subject;
             record("denied", Some(&caller), &why);
-            return Err(self.auth.insufficient(Role::Admin, &host, why));
+            return Err(self.auth.insufficient(needed, &host, why));
+        }
+        if path == "/mcp" {
+            return self.handle_mcp(request, principal, &host, &peer).await;
         }
         let sessions = self.callers.describe().await;
         if path == "/mcp/sessions" {

@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 use super::auth::Principal;
 use mortise_config::packages::digest;
 use mortise_config::team::{Http, Token};
-use mortise_config::{Config, home};
+use mortise_config::{Config, private};
 use mortise_files::stable_stamp;
 
 /// The minimum token length outside loopback, since a shorter token could be guessed.
@@ -122,7 +122,7 @@ impl Tokens {
 pub fn owner_file(config: &Config) -> Result<PathBuf> {
     let directory = config.home.data.join("secrets");
     let path = directory.join("http-token");
-    home::create_private(&directory).with_context(|| directory.display().to_string())?;
+    private::create_directory(&directory).with_context(|| directory.display().to_string())?;
     if !path.exists() {
         let random = generate(&SystemRandom::new()).map_err(|_| anyhow!("no random numbers"))?;
         let mut draft = tempfile::NamedTempFile::new_in(&directory)?;
@@ -130,8 +130,8 @@ pub fn owner_file(config: &Config) -> Result<PathBuf> {
         // If another server created the file first, its token is used.
         _ = draft.persist_noclobber(&path);
     }
-    _ = writeln!(
-        std::io::stderr(),
+    tracing::info!(
+        target: crate::NOTICE_TARGET,
         "Every request needs the token in {0}\n\
          Send it as the header \"Authorization: Bearer $(cat '{0}')\", \
          or start with --no-auth to let in every user of this machine.",

@@ -29,5 +29,5 @@ pub fn arguments() -> Option<Arguments> {
         .get_matches();
     let flag = program.flags.into_iter().find(|flag| given.get_flag(&flag.name));
     let command = flag.map_or(Command::Serve(serve::Arguments::on_stdio()), Command::Flag);
-    Some(Arguments { command, config: None, only })
+    Some(Arguments { command, config: None, only, log_format: None })
 }
