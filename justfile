@@ -10,6 +10,11 @@ bundled := `for manifest in plugins/*/manifest.json plugins/config/*/manifest.js
 # The host's crates, which are not built for wasm.
 host := `sed -n 's/^name = "\(mortise-.*\)"/--exclude \1/p' host/Cargo.toml host/*/Cargo.toml | tr '\n' ' '`
 
+# Makes a cargo command compile C for wasm as the host's build script does.
+with_wasm_cc := "env 'CC_wasm32-wasip2=" + absolute_path(target) + "/components/debug/wasm-cc'"
+
+python := "dist tests/bench/python tests/platforms"
+
 # List the recipes
 default:
     @just --list --unsorted
@@ -19,12 +24,21 @@ build:
     cargo build --locked --release -p mortise-mcp
 
 # Build the components alone, into target/components/wasm32-wasip2/plugin
-build-plugins:
-    cargo build --locked --lib --profile plugin --target wasm32-wasip2 --target-dir "{{ target }}/components" {{ bundled }}
+build-plugins: wasm-cc
+    {{ with_wasm_cc }} cargo build --locked --lib --profile plugin --target wasm32-wasip2 --target-dir "{{ target }}/components" {{ bundled }}
 
-# Pack the release build, its docs and its licence notices into target/dist
-dist: build
-    dist/archive.sh "{{ target }}/release/mortise" "{{ target }}/dist" {{ bundled }}
+[private]
+wasm-cc:
+    cargo build --locked --quiet --target-dir "{{ target }}/components" -p mortise-wasm-cc
+
+# Build the packages of a release into target/dist, for all systems or the named ones
+dist *systems:
+    python3 dist/main.py "$@"
+
+# Try the Windows build under Wine, and the arm64 one under qemu
+platforms: (dist "win32-x64" "linux-arm64")
+    python3 tests/platforms/check.py wine "{{ target }}/x86_64-pc-windows-gnu/release/mortise.exe"
+    python3 tests/platforms/check.py qemu-aarch64 -L /usr/aarch64-linux-gnu "{{ target }}/aarch64-unknown-linux-gnu/release/mortise"
 
 # Answer one question under two configs, on a small sample tree
 demo:
@@ -39,20 +53,22 @@ test *words:
 clients:
     cargo test --locked --workspace -- --ignored setup::real
 
-# Check formatting, and lint the native code, the wasm code and the scripts
-lint:
+# Check formatting, and lint the code for this system, wasm, Windows and macOS, and the scripts
+lint: wasm-cc
     cargo fmt --all --check
     cargo fmt --manifest-path fuzz/Cargo.toml --check
     cargo clippy --locked --workspace --all-targets -- -D warnings
-    cargo clippy --locked --workspace {{ host }} --exclude 'grammar-*' --exclude mortise-grammar --lib --target wasm32-wasip2 -- -D warnings
-    shellcheck dev host/build/wasm-cc .ci/run dist/*.sh examples/*.sh fuzz/*.sh tests/*.sh tests/tools/debian-source
+    {{ with_wasm_cc }} cargo clippy --locked --workspace {{ host }} --exclude 'grammar-*' --exclude mortise-grammar --lib --target wasm32-wasip2 -- -D warnings
+    cargo-zigbuild clippy --locked -p mortise-mcp --target x86_64-pc-windows-gnu --target aarch64-apple-darwin -- -D warnings
+    actionlint
+    shellcheck dev .ci/run examples/*.sh fuzz/*.sh tests/*.sh tests/tools/debian-source
     tests/lint-scripts.sh "$PWD/.tools/python/bin/deno" "{{ target }}/scripts"
     tests/lint-templates.sh "$PWD/.tools/python/bin" "{{ target }}/templates-lint"
     test -z "$(gofmt -l tests/bench)"
     for program in tests/bench/*/*.go; do go vet "$program" || exit; done
-    .tools/python/bin/ruff format --no-cache --check tests/bench/python
-    .tools/python/bin/ruff check --no-cache tests/bench/python
-    .tools/python/bin/mypy --strict --cache-dir "{{ target }}/mypy" tests/bench/python
+    .tools/python/bin/ruff format --no-cache --check {{ python }}
+    .tools/python/bin/ruff check --no-cache {{ python }}
+    .tools/python/bin/mypy --strict --cache-dir "{{ target }}/mypy" {{ python }}
 
 # Fuzz all parsers, or the named ones, for some seconds each
 fuzz seconds="60" *targets:

@@ -6,9 +6,9 @@ export DENO_NO_UPDATE_CHECK=1 DENO_DIR="$scratch/cache"
 engine=plugins/code-mode/src/engine
 
 "$deno" fmt --quiet --check --line-width 120 "$engine" examples/scripts plugins/*/src/bindings.js \
-    plugins/*/src/scripting/*.js tests/bench/tokens tests/bench/*/*.cjs
-"$deno" lint --quiet tests/bench/*/*.cjs
-
+    plugins/*/src/scripting/*.js tests/bench/tokens tests/bench/*/*.cjs dist/launchers/*.js
+"$deno" lint --quiet tests/bench/*/*.cjs dist/launchers/*.js
+"$deno" check --quiet --check-js dist/launchers/*.js
 
 # Deno takes each file for a module, so each is first put in the form in which it runs.
 mkdir -p "$scratch"
