@@ -48,14 +48,11 @@ def an_edit_shows_in_the_next_answer(system: System) -> None:
             code = f"void added_{number}(void) {{ packet_alloc(1); }}\r\n"
             system.write(system.work / f"new{number // 4}/added.c", code)
             expect(server.text("get_callers", func="packet_alloc"), f"added_{number} ")
+        (system.work / "new2/added.c").rename(system.work / "new2/Added.c")
+        expect(server.text("get_callers", func="packet_alloc"), "2/Added.c", without="2/added.c")
+        # This comes last, since Wine goes on reporting a renamed directory by its old name.
         (system.work / "new2").rename(system.work / "moved")
-        expect(server.text("get_callers", func="packet_alloc"), "moved/added.c", without="new2")
-        (system.work / "moved/added.c").rename(system.work / "moved/Added.c")
-        expect(
-            server.text("get_callers", func="packet_alloc"),
-            "moved/Added.c",
-            without="moved/added.c",
-        )
+        expect(server.text("get_callers", func="packet_alloc"), "moved/Added.c", without="new2")
         for name in ("new0", "new1", "moved"):
             shutil.rmtree(system.work / name)
         expect(server.text("get_callers", func="packet_alloc"), "usb.c", without="added_")
@@ -167,6 +164,7 @@ def main() -> None:
             system.write(system.scratch / "log", "")
             try:
                 check(system)
+                expect(system.log(), without="cannot keep compiled plugins")
                 print(f"ok      {check.__name__}", flush=True)
             except Exception:
                 failures += 1

@@ -40,7 +40,7 @@ pub fn remove_damaged_code(home: &Home) -> Vec<PathBuf> {
 pub fn load(engine: &Engine, directory: &Path, package: &Package) -> Result<Component> {
     let compile = || anyhow::Ok(engine.precompile_component(&package.bytes()?)?);
     let uncached = |code: &[u8], error: anyhow::Error| {
-        tracing::warn!("cannot keep compiled plugins in {}: {error}", directory.display());
+        tracing::warn!("cannot keep compiled plugins in {}: {error:#}", directory.display());
         // SAFETY: this engine has just compiled it.
         Ok(unsafe { Component::deserialize(engine, code) }?)
     };
@@ -81,7 +81,7 @@ fn find(engine: &Engine, directory: &Path, key: &str) -> Option<Component> {
         let path = entry.path();
         if checksum(&path).is_ok_and(|checksum| name == file_name(key, checksum))
             // SAFETY: only this user can write here, and the content is what was written.
-            && let Ok(component) = unsafe { Component::deserialize_file(engine, &path) }
+            && let Ok(component) = unsafe { open(engine, &path) }
         {
             return Some(component);
         }
@@ -114,5 +114,19 @@ fn keep(engine: &Engine, directory: &Path, key: &str, code: &[u8]) -> Result<Com
     file.write_all(code)?;
     file.persist(&path)?;
     // SAFETY: this engine has just compiled it, and only this user can write here.
-    Ok(unsafe { Component::deserialize_file(engine, path) }?)
+    unsafe { open(engine, &path) }
+}
+
+/// On Windows the file is read, since a mapped one cannot be removed, and Wine cannot run it.
+///
+/// # Safety
+/// The file must hold what this engine has compiled.
+unsafe fn open(engine: &Engine, path: &Path) -> Result<Component> {
+    // SAFETY: the caller vouches for the content.
+    Ok(unsafe {
+        match cfg!(windows) {
+            true => Component::deserialize(engine, fs::read(path)?),
+            false => Component::deserialize_file(engine, path),
+        }
+    }?)
 }
