@@ -32,6 +32,22 @@ struct Architecture {
     is_little_endian: Option<bool>,
 }
 
+impl Architecture {
+    fn pointer_bytes(&self, triple: &str, options: &[String]) -> u8 {
+        let has_option = |prefixes: &str| options.iter().any(|it| starts(prefixes, it));
+        let is_riscv = self.option == "RISCV";
+        if has_option("-mx32 -mabi=ilp32 -march=rv32") || triple.ends_with("x32") {
+            4
+        } else if is_riscv && (has_option("-march=rv64") || triple.starts_with("riscv64")) {
+            8
+        } else if triple.starts_with("riscv32") {
+            4
+        } else {
+            self.bytes
+        }
+    }
+}
+
 const X86_FEATURES: &str = "__SSE __SSSE __AVX __MMX __FMA __BMI __POPCNT __LZCNT __AES __PCLMUL \
     __SHA __F16C __ADX __RDRND __RDSEED __XOP __XSAVE __FXSR __VAES __GFNI __VPCLMUL __AMX __CET \
     __3dNOW __CRC32 __MOVBE __RTM __k8 __i486 __i586 __i686 __pentium __tune_ __code_model __SEG_";
@@ -150,13 +166,12 @@ impl Compiler {
         let cpu = triple.split('-').next().unwrap_or_default();
         let is_big = has_option("-mbig-endian") || cpu.ends_with("eb") || cpu.ends_with("_be");
         let is_little = cpu.ends_with("el") || cpu.ends_with("le");
-        let is_ilp32 = has_option("-mx32") || has_option("-mabi=ilp32") || triple.ends_with("x32");
         let is_gnu = matches!(toolchain.family, Some(Family::Gcc | Family::Clang));
         Self {
             toolchain: toolchain.clone(),
             architecture,
             system,
-            bytes: if is_ilp32 { 4 } else { architecture.map_or(0, |it| it.bytes) },
+            bytes: architecture.map_or(0, |it| it.pointer_bytes(triple, &toolchain.options)),
             is_little_endian: (is_big || is_little)
                 .then_some(is_little)
                 .or(architecture.and_then(|it| it.is_little_endian)),
@@ -245,6 +260,11 @@ impl Compiler {
         self.toolchain.options.iter().rev().find_map(|option| option.strip_prefix(prefix))
     }
 
+    fn is_strict(&self) -> bool {
+        self.last_option("-std=").is_some_and(|it| !it.starts_with("gnu"))
+            || self.last_option("-ansi").is_some()
+    }
+
     fn of_language(&self, name: &str) -> Option<Predefined> {
         let by_options = |is_set: bool| flag(self.knows_options.then_some(is_set));
         let (standard, is_cpp) = (self.last_option("-std="), self.toolchain.is_cpp);
@@ -284,10 +304,7 @@ impl Compiler {
             "__STDC_HOSTED__" if self.knows_options => {
                 number(self.last_option("-ffreestanding").is_none().into())
             }
-            "__STRICT_ANSI__" => by_options(
-                standard.is_some_and(|it| !it.starts_with("gnu"))
-                    || self.last_option("-ansi").is_some(),
-            ),
+            "__STRICT_ANSI__" => by_options(self.is_strict()),
             "__OPTIMIZE__" if self.last_option("-O").is_some_and(|level| level != "0") => {
                 flag(Some(true))
             }
@@ -413,6 +430,9 @@ impl Compiler {
             "__LP64__" | "_LP64" => flag(long.map(|bytes| bytes == 8)),
             "__ILP32__" | "_ILP32" => flag(pointer.filter(|&bytes| bytes == 8).map(|_| false)),
             "_WIN64" if is_windows => flag(pointer.map(|bytes| bytes == 8)),
+            "__riscv_xlen" if self.architecture.is_some_and(|it| it.option == "RISCV") => {
+                size(pointer.map(|bytes| bytes * 8))
+            }
             "__CHAR_BIT__" => size(pointer.map(|_| 8)),
             "__SIZEOF_SHORT__" => size(pointer.map(|_| 2)),
             "__SIZEOF_INT__" => size(pointer.map(|_| 4)),
@@ -443,6 +463,10 @@ impl Compiler {
         SYSTEMS.iter().any(names_it).then(|| match self.system {
             Some([_, always, _]) if has(always, name) => flag(Some(true)),
             Some(system) if !names_it(system) => Predefined::Undefined,
+            // These are not reserved, so strict ISO C leaves them out.
+            Some(_) if has("linux unix", name) && self.knows_options => {
+                flag(Some(!self.is_strict()))
+            }
             _ => Predefined::Unknown,
         })
     }
