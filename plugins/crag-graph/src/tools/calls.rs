@@ -293,8 +293,11 @@ impl mortise_sdk::View for Neighbours {
                 shortened(&Cond::all(stated.iter().cloned()))
             );
         }
-        let uses =
-            |edge: &Edge| edge.uses.iter().map(Candidate::place).collect::<Vec<_>>().join(" or ");
+        let uses = |edge: &Edge| match edge.uses.len() {
+            // The heading lists them all.
+            count @ 4.. if count == self.definitions.len() => "any of these".to_owned(),
+            _ => edge.uses.iter().map(Candidate::place).collect::<Vec<_>>().join(" or "),
+        };
         let mut uses: Vec<String> = edges.iter().map(uses).collect();
         if uses.len() > 1 && !uses[0].is_empty() && uses.iter().all(|it| *it == uses[0]) {
             _ = write!(text, "; each one shown uses {}", shortened(&uses[0]));

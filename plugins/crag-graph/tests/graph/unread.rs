@@ -26,6 +26,7 @@ fn code_that_no_grammar_reads_is_found_with_its_reason() {
         ("Rakefile", "title", "no ending"),
         ("version.h.in", "title();", "unknown ending .in"),
         ("Makefile", "LDFLAGS += -Wl,--wrap=title", "a build file"),
+        ("template.m4", "define(`name', `title')", "unknown ending .m4"),
         ("beans.xml", "<bean init-method=\"title\"/>", "unknown ending .xml"),
         ("a.html", "<p onclick=\"() => title()\">", "unknown ending .html"),
         ("b.html", "<script>if (a > b) title()</script>", "unknown ending .html"),
@@ -46,9 +47,12 @@ fn prose_and_plain_data_do_not_count() {
     let tree = Tree::new("void title(void) {}");
     let paths = "README README.md.in a.md a.rst A.TXT a.json package.json a.yml a.csv Cargo.lock \
         a.log.1 LICENSES/GPL-2.0 COPYING.LIB Kconfig Kconfig.debug board.dts x_defconfig .env.local \
-        .clang-format Documentation/ABI/sysfs-x docs/book.xml Makefile CMakeLists.txt a.c.orig";
+        .clang-format Documentation/ABI/sysfs-x docs/book.xml Makefile CMakeLists.txt a.c.orig \
+        docs/log.inc configure.ac etc/config.guess";
     paths.split_whitespace().for_each(|path| tree.write(path, "the title of it"));
     tree.write("guide.html", "<p>Call title() here.</p>");
+    tree.write("a_source.html", "<meta name=\"generator\" content=\"Doxygen 1.9\"/>{ title(); }");
+    tree.write("m4/check.m4", "AC_DEFUN([CHECK], [AC_TRY_LINK([], [title();])])");
     tree.write("firmware.xyz", "\x7fELF\x01\0\0 title");
     assert_eq!(unread(&tree, "title"), "");
 }

@@ -39,6 +39,8 @@ const DATA_ENDINGS: &str = "\
 const PROSE_NAMES: &str = "README LICENSE LICENCE COPYING COPYRIGHT NOTICE AUTHORS CREDITS \
     MAINTAINERS CHANGES CHANGELOG ChangeLog Changelog NEWS TODO INSTALL THANKS Kconfig";
 const BUILD_NAMES: &str = "Makefile makefile GNUmakefile Kbuild CMakeLists meson BUILD BUCK";
+/// Autoconf's helpers. Like its macros, they hold small test programs that no build links.
+const AUTOCONF_NAMES: &str = "configure.in config.guess config.sub config.status";
 /// The names of programs that have neither an extension nor a `#!` line.
 const CODE_NAMES: &str = "Rakefile Gemfile Guardfile Vagrantfile Podfile Fastfile Jenkinsfile \
     Snakefile Tiltfile SConstruct SConscript wscript";
@@ -55,8 +57,10 @@ pub fn of(path: &str) -> ContentKind {
     let stem = name.split(['.', '-']).next().unwrap_or(name);
     let is_documentation = || path.split('/').any(|part| PROSE_DIRECTORIES.contains(&part));
     match ending.as_str() {
-        "mk" | "mak" | "cmake" | "gn" | "gni" | "bzl" | "ninja" => ContentKind::BuildFile,
-        _ if is_among(BUILD_NAMES, stem) => ContentKind::BuildFile,
+        "mk" | "mak" | "cmake" | "gn" | "gni" | "bzl" | "ninja" | "ac" => ContentKind::BuildFile,
+        _ if is_among(BUILD_NAMES, stem) || is_among(AUTOCONF_NAMES, name) => {
+            ContentKind::BuildFile
+        }
         _ if is_among(CODE_NAMES, name) => ContentKind::Code,
         _ if is_among(PROSE_NAMES, stem) => ContentKind::Data,
         _ if name.starts_with(".env") || name.ends_with('~') || name.ends_with("defconfig") => {
@@ -68,7 +72,7 @@ pub fn of(path: &str) -> ContentKind {
         ending if ending.bytes().all(|byte| byte.is_ascii_digit()) => ContentKind::Data,
         ending if DATA.contains(ending) => ContentKind::Data,
         "html" | "htm" | "xhtml" => ContentKind::Html,
-        "xml" | "sgml" if is_documentation() => ContentKind::Data,
+        "xml" | "sgml" | "inc" if is_documentation() => ContentKind::Data,
         "xml" => ContentKind::Xml,
         _ => ContentKind::Code,
     }

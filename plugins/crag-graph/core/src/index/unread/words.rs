@@ -48,6 +48,8 @@ pub fn search(path: &str, size: u64, read: impl Fn(u32) -> Result<Vec<u8>>) -> R
     }
     let code = match kind {
         ContentKind::BuildFile => linker_options(&text),
+        _ if path.ends_with(".m4") && text.contains("AC_DEFUN") => linker_options(&text),
+        ContentKind::Html if is_generated_manual(&text) => Vec::new(),
         ContentKind::Html => without_prose(&text),
         _ => vec![&*text],
     };
@@ -86,6 +88,16 @@ fn is_program(text: &str) -> bool {
     text.starts_with("#!")
         || text.starts_with("<?php")
         || text.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
+}
+
+/// Whether a page was made from the sources, which it may list in full.
+fn is_generated_manual(page: &str) -> bool {
+    let Some((_, generator)) = page.split_once("name=\"generator\" content=\"") else {
+        return false;
+    };
+    ["Doxygen", "GTK-Doc", "Docutils", "rustdoc", "javadoc"]
+        .iter()
+        .any(|it| generator.starts_with(it))
 }
 
 /// What follows each linker option, to the end of its line.
