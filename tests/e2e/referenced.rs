@@ -147,3 +147,53 @@ fn over_http_nothing_outside_the_workspaces_is_read() {
     assert_eq!(read("sdk/include/a.h"), "fine");
     assert_contains(read("secret/a.h"), "Denied");
 }
+
+#[test]
+fn a_store_is_inherited_and_files_are_compared_only_within_the_grant() {
+    for (other, is_granted) in [("sdk/tree", true), ("secret/tree", false)] {
+        let sandbox = sandbox(&GRANTS.replace("sdk'", "sdk', '$TOP/secret'"));
+        sandbox
+            .run_script("echo 1 >same; echo 1 >edited; git init -q .; git add .; git commit -qm x");
+        sandbox.run_script(&format!("git worktree add -q ../{other}; echo 2 >edited"));
+        let run = |root: &str, steps: Value| {
+            let arguments =
+                [format!("directory={}", sandbox.path(root).display()), format!("steps={steps}")];
+            sandbox.run(&["call", "probe", "--json", &arguments[0], &arguments[1]]).json()["results"].take()
+        };
+        let open = json!({"open": ["workspace", "a"]});
+        let stamp = run(
+            other,
+            json!([open, {"commit": [[["k", "theirs"]], []]}, {"stat": "same"}]),
+        )[2]["stamp"]
+            .take();
+
+        let (config, other) = (sandbox.path("home/mortise.toml"), sandbox.path(other));
+        let wide = std::fs::read_to_string(&config).unwrap();
+        std::fs::write(config, wide.replace("/secret'", "/sdk'")).unwrap();
+        let compare = json!({"equal_stamps": [other, ["same", "edited", "absent", "../a.h"]]});
+        let found =
+            run("work", json!([{"inherit": "a"}, open, {"get": "k"}, compare, {"inherit": "b"}]));
+        if is_granted {
+            assert_eq!(found, json!([other, null, "theirs", [stamp, 0, 0, 0], null]));
+        } else {
+            assert_eq!((&found[0], &found[2]), (&Value::Null, &Value::Null));
+            assert_contains(found[3].clone(), "Denied");
+        }
+    }
+}
+
+#[test]
+fn a_walk_gives_no_entries_while_its_digest_holds() {
+    let sandbox = sandbox(GRANTS);
+    let walk = |root, known: &Value| step(&sandbox, root, json!({"walk_if_changed": known}));
+    let mut last = walk("sdk", &Value::Null);
+    assert_eq!(last["files"], json!(["include/a.h"]));
+    for change in ["echo same >include/a.h", "touch b", "mv b c", "ln -s nothing d", "rm c"] {
+        assert_eq!(walk("sdk", &last["digest"]), json!({"digest": last["digest"], "files": []}));
+        sandbox.run_script(&format!("cd ../sdk; {change}"));
+        let next = walk("sdk", &last["digest"]);
+        assert!(next["digest"] != last["digest"] && next["files"] != json!([]), "{change}");
+        last = next;
+    }
+    assert_contains(walk("secret", &Value::Null), "Denied");
+}

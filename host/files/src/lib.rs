@@ -1,18 +1,20 @@
 //! File access for a plugin: granted directories, path arguments, and referenced files.
 
 pub mod checkouts;
+pub mod compare;
 mod directory_lock;
 mod endings;
 mod git;
 mod ignore_rules;
 mod inputs;
 mod links;
+pub mod listing;
 mod privacy;
 pub mod referenced;
 pub mod revisions;
 mod root;
 mod stamp;
-pub mod walk;
+mod walk;
 mod walk_context;
 mod watch;
 

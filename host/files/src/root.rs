@@ -294,7 +294,11 @@ impl OpenFile {
         read.map(|_| content).map_err(|error| explain(&self.path, error))
     }
 
-    pub fn read(self, limit: u64) -> Result<Vec<u8>> {
+    pub fn current_metadata(&self) -> io::Result<Metadata> {
+        self.file.metadata()
+    }
+
+    pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
         let too_large = || {
             Error::too_large(format_args!(
                 "{} is larger than the limit of {} MiB",

@@ -6,24 +6,21 @@ use std::path::{Path, PathBuf};
 
 use cap_fs_ext::{DirEntryExt, DirExt};
 use cap_std::fs::{Dir, FileType, Metadata};
+use parking_lot::Mutex;
+use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
 use super::ignore_rules::IgnoreRules;
 use super::links::Links;
-use super::root;
-use super::root::{MAX_ENTRIES, Root};
-use super::walk_context::WalkContext;
-use super::{Endings, git, stable_stamp};
-use mortise_bindings::files::{Entry, Listing, Problem};
+use super::root::{self, Root};
 use mortise_bindings::{Error, Result};
-use mortise_config::Patterns;
-use mortise_manifest::Reads;
 
 const DEPTH: usize = 128;
 
-pub trait Visitor {
+/// Directories are visited on all cores, in no fixed order.
+pub trait Visitor: Sync {
     /// Called before the directory is read.
-    fn directory(&mut self, _dir: &Dir, _path: &str, _rules: &IgnoreRules) -> Result<()> {
+    fn directory(&self, _dir: &Dir, _path: &str, _rules: &IgnoreRules) -> Result<()> {
         Ok(())
     }
 
@@ -31,42 +28,18 @@ pub trait Visitor {
         false
     }
 
-    fn file(&mut self, _path: String, _metadata: &Metadata) -> Result<()> {
+    fn file(&self, _path: String, _metadata: &Metadata) -> Result<()> {
         Ok(())
     }
 
-    fn problem(&mut self, _path: String, _reason: String) {}
-}
-
-pub fn files(
-    root: &Root,
-    starts: &[String],
-    patterns: &Patterns,
-    grammars: &[&Reads],
-    cancelled: &CancellationToken,
-) -> Result<Listing> {
-    let context = WalkContext::of(root)?;
-    let endings = Endings::resolve(&context.sources, grammars)?;
-    let listing = Listing { entries: vec![], problems: vec![] };
-    let mut collector = Collector { root, patterns, endings, listing };
-    visit(root, &IgnoreRules::inherited_by_root(&context), starts, &mut collector, cancelled)?;
-    for (path, repository) in context.repositories() {
-        if let Some(failure) = repository.failure() {
-            let path = root::join(context.below_root(&path).unwrap_or(""), git::DIRECTORY);
-            collector.problem(path, format!("git's index cannot be read: {failure}"));
-        }
-    }
-    let mut listing = collector.listing;
-    listing.entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    listing.problems.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    Ok(listing)
+    fn problem(&self, _path: String, _reason: String) {}
 }
 
 pub fn visit(
     root: &Root,
     inherited_by_root: &IgnoreRules,
     starts: &[String],
-    visitor: &mut dyn Visitor,
+    visitor: &dyn Visitor,
     cancelled: &CancellationToken,
 ) -> Result<()> {
     let mut selection = Selection::default();
@@ -81,8 +54,8 @@ pub fn visit(
     }
     let top = root.directory()?;
     let private = root.privacy.below(Path::new(&root.path));
-    let mut walk =
-        Walk { root, links: Links::new(root, top, inherited_by_root), private, visitor, cancelled };
+    let links = Mutex::new(Links::new(root, top, inherited_by_root));
+    let walk = Walk { root, links, private, visitor, cancelled };
     walk.directory(top, "", inherited_by_root, &selection)
 }
 
@@ -95,9 +68,9 @@ struct Selection<'a> {
 
 struct Walk<'a> {
     root: &'a Root,
-    links: Links<'a>,
+    links: Mutex<Links<'a>>,
     private: Vec<PathBuf>,
-    visitor: &'a mut dyn Visitor,
+    visitor: &'a dyn Visitor,
     cancelled: &'a CancellationToken,
 }
 
@@ -110,7 +83,7 @@ struct OpenDirectory<'a> {
 
 impl Walk<'_> {
     fn directory(
-        &mut self,
+        &self,
         dir: &Dir,
         path: &str,
         outer: &IgnoreRules,
@@ -137,10 +110,14 @@ impl Walk<'_> {
             }
             Err(error) => return self.unreadable(path.to_owned(), &error),
         };
+        let mut directories = Vec::new();
         for entry in entries {
             let entry = match entry {
                 Ok(entry) => entry,
-                Err(error) => return self.unreadable(path.to_owned(), &error),
+                Err(error) => {
+                    self.unreadable(path.to_owned(), &error)?;
+                    break;
+                }
             };
             // Some file systems do not give the type with the name.
             let file_type = entry.file_type().ok().filter(|it| *it != FileType::unknown());
@@ -150,6 +127,7 @@ impl Walk<'_> {
             };
             let name = entry.file_name();
             match name.to_str() {
+                Some(name) if file_type.is_dir() => directories.push(name.to_owned()),
                 Some(name) => {
                     // On Windows, a directory's entry lags behind a file that is kept open, such as
                     // an agent's transcript.
@@ -163,11 +141,13 @@ impl Walk<'_> {
                 }
             }
         }
-        Ok(())
+        directories.par_iter().try_for_each(|name| {
+            self.entry(&current, name, FileType::dir(), || dir.symlink_metadata(name), selection)
+        })
     }
 
     fn entry(
-        &mut self,
+        &self,
         current: &OpenDirectory,
         name: &str,
         file_type: FileType,
@@ -188,7 +168,7 @@ impl Walk<'_> {
 
         if file_type.is_symlink() {
             if let Some(reason) =
-                self.links.problem(&path, &current.rules, |it| self.visitor.wants(it))
+                self.links.lock().problem(&path, &current.rules, |it| self.visitor.wants(it))
             {
                 self.visitor.problem(path, reason);
             }
@@ -211,46 +191,10 @@ impl Walk<'_> {
     }
 
     /// Records an unreadable entry, unless it was merely deleted during the walk.
-    fn unreadable(&mut self, path: String, error: &io::Error) -> Result<()> {
+    fn unreadable(&self, path: String, error: &io::Error) -> Result<()> {
         if error.kind() != io::ErrorKind::NotFound {
             self.visitor.problem(path, format!("it cannot be read: {error}"));
         }
         Ok(())
-    }
-}
-
-struct Collector<'a> {
-    root: &'a Root,
-    patterns: &'a Patterns,
-    endings: Endings,
-    listing: Listing,
-}
-
-impl Visitor for Collector<'_> {
-    fn wants(&self, file_name: &str) -> bool {
-        let alias = self.endings.alias(file_name);
-        self.patterns.is_empty()
-            || self.patterns.matches(file_name)
-            || (alias != file_name && self.patterns.matches(&alias))
-    }
-
-    fn file(&mut self, path: String, metadata: &Metadata) -> Result<()> {
-        // A store lies in a hidden folder, and the root may be that folder.
-        let may_be_store = !path.contains('/') || path.starts_with('.') || path.contains("/.");
-        if may_be_store && self.root.privacy.hides(&Path::new(&self.root.path).join(&path)) {
-            return Ok(());
-        }
-        if self.listing.entries.len() == MAX_ENTRIES {
-            return Err(root::too_many_entries(&self.root.path));
-        }
-        let stamp = self.endings.stamp(&path, stable_stamp(metadata));
-        self.listing.entries.push(Entry { stamp, ..root::entry(path, metadata) });
-        Ok(())
-    }
-
-    fn problem(&mut self, path: String, reason: String) {
-        if self.listing.problems.len() < MAX_ENTRIES {
-            self.listing.problems.push(Problem { path, reason });
-        }
     }
 }

@@ -19,7 +19,7 @@ use super::corruption::{catch_quietly, is_corruption, is_newer_format};
 use super::folder::Folder;
 use super::snapshot::{Snapshot, definition};
 use super::write_lock::WriteAttempt;
-use super::{Cell, Error, ErrorKind, Result};
+use super::{Cell, Entry, Error, ErrorKind, Result};
 use mortise_files::identity;
 use mortise_permissions::Permissions;
 
@@ -139,10 +139,35 @@ impl Database {
 
     pub fn clear(&self, attempt: &mut WriteAttempt) -> Result<()> {
         self.write(attempt, |transaction| {
-            for table in transaction.list_tables()?.collect::<Vec<_>>() {
-                transaction.delete_table(table)?;
-            }
+            delete_tables(transaction)?;
             self.check_quota(transaction, 0)
+        })
+    }
+
+    /// Replaces the content with that of `source`, which may be written meanwhile.
+    pub fn copy_from(&self, source: &Self, attempt: &mut WriteAttempt) -> Result<()> {
+        let (mut snapshot, cancelled) = (source.snapshot()?, attempt.cancelled);
+        let names = source.guard(|| snapshot.table_names())?;
+        self.write(attempt, |transaction| {
+            delete_tables(transaction)?;
+            let mut added = 0;
+            for name in names {
+                let (mut table, mut start) = (transaction.open_table(definition(&name))?, vec![]);
+                while !cancelled.is_cancelled() {
+                    // The source has a guard of its own, so that its damage empties only itself.
+                    let entries = match source.guard(|| snapshot.scan(&name, &start, None, !0)) {
+                        Ok(entries) => entries,
+                        Err(error) => return Ok(Err(error)),
+                    };
+                    let Some(last) = entries.last() else { break };
+                    start = [&last.key[..], &[0]].concat();
+                    for Entry { key, value } in entries {
+                        table.insert(&key[..], &value[..])?;
+                        added += key.len() + value.len();
+                    }
+                }
+            }
+            self.check_quota(transaction, added as u64)
         })
     }
 
@@ -259,6 +284,13 @@ impl Drop for Database {
             let _ = std::thread::Builder::new().spawn(move || catch_quietly(|| drop(redb)));
         }
     }
+}
+
+fn delete_tables(transaction: &WriteTransaction) -> Result<(), redb::Error> {
+    for table in transaction.list_tables()?.collect::<Vec<_>>() {
+        transaction.delete_table(table)?;
+    }
+    Ok(())
 }
 
 #[cfg(unix)]

@@ -37,8 +37,16 @@ pub fn portable_suffix<'a>(plugin: &Permissions, path: &'a str) -> Option<&'a st
 
 /// Returns the folders that may hold a plugin's user or workspace stores, without creating them.
 pub fn store_folders(home: &Home, plugin: &Permissions, workspace: &Path) -> Vec<PathBuf> {
+    workspace_folders(home, plugin, workspace).chain([of_user(home)]).collect()
+}
+
+pub(crate) fn workspace_folders(
+    home: &Home,
+    plugin: &Permissions,
+    workspace: &Path,
+) -> impl Iterator<Item = PathBuf> {
     let own = plugin.workspace_folder.as_ref().map(|it| workspace.join(it));
-    own.into_iter().chain([in_cache(home, &with_slashes(workspace)), of_user(home)]).collect()
+    own.into_iter().chain([in_cache(home, &with_slashes(workspace))])
 }
 
 fn of_user(home: &Home) -> PathBuf {

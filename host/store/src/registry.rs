@@ -1,17 +1,19 @@
 //! Keeps databases open between calls, so that opening one again takes microseconds.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::database::Database;
-use super::folder::Folder;
+use super::folder::{Folder, workspace_folders};
 use super::snapshot::Snapshot;
 use super::{Error, ErrorKind, Result};
 use mortise_config::Home;
-use mortise_files::Root;
+use mortise_files::{DATABASE_ENDING, Root};
 use mortise_permissions::Permissions;
 
 const KEPT_OPEN: usize = 16;
@@ -49,6 +51,18 @@ impl Stores {
 
     pub fn folder(&self, plugin: &Permissions, root: Option<&Root>) -> io::Result<Folder> {
         Folder::open(&self.home, plugin, root)
+    }
+
+    /// When a workspace's database was last written, if it exists. This creates nothing.
+    pub fn last_written(
+        &self,
+        plugin: &Permissions,
+        root: &Root,
+        name: &str,
+    ) -> Option<SystemTime> {
+        let file = format!("{}.{name}.{DATABASE_ENDING}", plugin.name());
+        workspace_folders(&self.home, plugin, Path::new(&root.path))
+            .find_map(|folder| folder.join(&file).symlink_metadata().ok()?.modified().ok())
     }
 
     /// A database that is already open, if its file is still in place and usable.

@@ -2,7 +2,9 @@
 
 use std::ops::Bound;
 
-use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, TableDefinition, TableError};
+use redb::{
+    ReadOnlyTable, ReadTransaction, ReadableTable, TableDefinition, TableError, TableHandle,
+};
 
 use super::Entry;
 
@@ -49,6 +51,10 @@ impl Snapshot {
             }
         }
         Ok(entries)
+    }
+
+    pub fn table_names(&self) -> Result<Vec<String>, redb::Error> {
+        Ok(self.transaction.list_tables()?.map(|table| table.name().to_owned()).collect())
     }
 
     fn table(&mut self, name: &str) -> Result<Option<&ReadOnlyTable<Bytes, Bytes>>, redb::Error> {

@@ -12,7 +12,7 @@ use mortise_sdk::http::{self, Request, Response};
 use mortise_sdk::jobs::{self, Outcome};
 use mortise_sdk::manifest::DEFAULT_SERVER;
 use mortise_sdk::plugins::{self, SourceBatch};
-use mortise_sdk::store::{Database, Scope};
+use mortise_sdk::store::{self, Database, Scope};
 use mortise_sdk::{client, files, settings};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,7 @@ use crate::environment::{Environment, ModelServer};
 use crate::model::MODEL_SETTING;
 
 pub const INDEX_JOB: &str = "index";
+const GRAPH_STORE: &str = "graph";
 
 /// Their patterns, such as `*.h`, match far more files than are configs.
 const BUNDLED_FORMATS: [&str; 4] = ["header", "json", "kconfig", "make"];
@@ -105,7 +106,11 @@ impl Workspace for HostWorkspace {
     }
 
     fn graph_tables(&self) -> Result<Rc<dyn Tables>> {
-        open(&Scope::Workspace(self.root.clone()), "graph")
+        open(&Scope::Workspace(self.root.clone()), GRAPH_STORE)
+    }
+
+    fn inherit_graph_tables(&self) -> Result<Option<String>> {
+        store::inherit(&self.root, GRAPH_STORE).map_err(convert::error)
     }
 
     fn config_tables(&self) -> Result<Rc<dyn Tables>> {
@@ -134,6 +139,16 @@ impl Workspace for HostWorkspace {
         files::walk(&self.root, starts, patterns).map(convert::listing).map_err(convert::error)
     }
 
+    fn walk_if_changed(&self, patterns: &[String], known: Option<u64>) -> Result<(u64, Listing)> {
+        let (digest, listing) =
+            files::walk_if_changed(&self.root, patterns, known).map_err(convert::error)?;
+        Ok((digest, convert::listing(listing)))
+    }
+
+    fn equal_stamps(&self, other: &str, paths: &[String]) -> Result<Vec<u64>> {
+        files::equal_stamps(&self.root, other, paths).map_err(convert::error)
+    }
+
     fn list(&self, directory: &str) -> Result<Vec<FileEntry>> {
         files::list_directory(&self.root, directory)
             .map(|all| each(all, convert::file_entry))
@@ -159,6 +174,9 @@ impl Workspace for HostWorkspace {
     }
 
     fn outline(&self, paths: &[String]) -> Result<Box<dyn FnMut() -> Vec<ParsedFile> + '_>> {
+        if !paths.is_empty() {
+            client::log(client::Level::Debug, &format!("sources to parse: {}", paths.len()));
+        }
         let batch = SourceBatch::start(&self.root, paths).map_err(convert::error)?;
         Ok(Box::new(move || each(batch.next(), convert::parsed_file)))
     }

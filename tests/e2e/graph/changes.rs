@@ -1,24 +1,15 @@
 //! `get_impact` on real git repositories, the script for dead code, and the size of the tool list.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::{RawServer, Run, Sandbox, assert_contains};
-
-fn shell(sandbox: &Sandbox, script: &str) {
-    let mut shell = Command::new("sh");
-    let git = "git() { command git -c user.name=t -c user.email=t@example.test \"$@\"; }";
-    shell.args(["-ec", &format!("{git}; {script}")]).env("HOME", sandbox.path(""));
-    Run::of(shell.current_dir(sandbox.path("work"))).success();
-}
+use crate::support::{RawServer, Sandbox, assert_contains};
 
 fn repository() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("work/app/tax.py", "def rate():\n    return 19\ndef greet():\n    pass\n");
     sandbox.write("work/app/old.py", "def gone():\n    pass\n");
     sandbox.write("work/app/test_tax.py", "from tax import *\ndef test_rate():\n    rate()\n");
-    shell(&sandbox, "git init -q .; git add .; git commit -qm one; git gc -q");
+    sandbox.run_script("git init -q .; git add .; git commit -qm one; git gc -q");
     sandbox
 }
 
@@ -33,14 +24,13 @@ fn changed(sandbox: &Sandbox, arguments: &[&str]) -> String {
 fn staged_unstaged_new_and_deleted_files_all_count() {
     let sandbox = repository();
     assert_eq!(changed(&sandbox, &[]), "");
-    shell(
-        &sandbox,
+    sandbox.run_script(
         "sed -i s/19/21/ app/tax.py; git add .; rm app/old.py; echo 'N = 1' >app/new.py",
     );
     let all = "added N, removed gone, changed rate";
     assert_eq!(changed(&sandbox, &[]), all);
     assert_eq!(changed(&sandbox, &["workspace_path=app"]), all);
-    shell(&sandbox, "git add .; git commit -qm two; git worktree add -q ../other");
+    sandbox.run_script("git add .; git commit -qm two; git worktree add -q ../other");
     assert_eq!(changed(&sandbox, &[]), "");
     assert_eq!(changed(&sandbox, &["base=HEAD~1", "workspace_path=../other"]), all);
     assert_contains(
@@ -52,8 +42,7 @@ fn staged_unstaged_new_and_deleted_files_all_count() {
 #[test]
 fn nothing_that_the_repository_configures_is_run() {
     let sandbox = repository();
-    shell(
-        &sandbox,
+    sandbox.run_script(
         "for key in core.fsmonitor filter.x.clean diff.x.textconv diff.external; do git config $key 'touch ran'; done
          echo '* filter=x diff=x' >.gitattributes; sed -i s/19/21/ app/tax.py",
     );
@@ -64,7 +53,7 @@ fn nothing_that_the_repository_configures_is_run() {
 #[test]
 fn a_repository_outside_the_grant_is_not_read() {
     let sandbox = repository();
-    shell(&sandbox, "git worktree add -q ../other");
+    sandbox.run_script("git worktree add -q ../other");
     sandbox.configure("[plugins.crag-graph]\ngrants.workspaces = ['$TOP/other']");
     assert_contains(
         sandbox.run(&["call", "get_impact", "workspace_path=../other"]).failure(),

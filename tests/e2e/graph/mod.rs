@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod changes;
+mod checkouts;
 mod curl;
 mod indexing;
 mod kconfig;

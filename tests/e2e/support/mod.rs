@@ -85,6 +85,14 @@ impl Sandbox {
     }
 
     /// Starts `mortise serve` with more `arguments`, and connects.
+    /// Runs a script in the workspace, where git has an author.
+    pub fn run_script(&self, script: &str) {
+        let mut shell = Command::new("sh");
+        let git = "git() { command git -c user.name=t -c user.email=t@example.test \"$@\"; }";
+        shell.args(["-ec", &format!("{git}; {script}")]).env("HOME", self.path(""));
+        Run::of(shell.current_dir(self.path("work"))).success();
+    }
+
     pub async fn serve(&self, era: Era, arguments: &[&str]) -> Client {
         Client::connect(self.command(&[&["serve"], arguments].concat()), era).await
     }

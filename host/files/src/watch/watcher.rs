@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cap_std::fs::Dir;
 use mortise_text::path;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{Events, Queue};
@@ -43,7 +44,7 @@ impl Watcher {
         cancelled: &CancellationToken,
     ) -> Result<()> {
         let inherited_by_root = self.inherited_by_root.clone();
-        walk::visit(root, &inherited_by_root, starts, self, cancelled)?;
+        walk::visit(root, &inherited_by_root, starts, &Mutex::new(&mut *self), cancelled)?;
         // Load each git index now, as the baseline for later changes.
         inherited_by_root.context().repositories().values().for_each(|it| drop(it.index()));
         Ok(())
@@ -123,10 +124,11 @@ impl Watcher {
     }
 }
 
-impl Visitor for Watcher {
-    fn directory(&mut self, dir: &Dir, path: &str, rules: &IgnoreRules) -> Result<()> {
-        self.queue.add(dir, path)?;
-        self.directories.insert(path.to_owned(), rules.clone());
+impl Visitor for Mutex<&mut Watcher> {
+    fn directory(&self, dir: &Dir, path: &str, rules: &IgnoreRules) -> Result<()> {
+        let mut watcher = self.lock();
+        watcher.queue.add(dir, path)?;
+        watcher.directories.insert(path.to_owned(), rules.clone());
         Ok(())
     }
 }

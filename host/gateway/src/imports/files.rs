@@ -10,7 +10,7 @@ use crate::Call;
 use mortise_bindings::files::{Delta, Entry, Host, Listing};
 use mortise_bindings::{Error, ErrorKind, Result, blocking};
 use mortise_config::{Patterns, home};
-use mortise_files::{Root, explain, referenced, walk};
+use mortise_files::{Root, compare, explain, listing, referenced};
 use mortise_store::portable_suffix;
 
 const READ_BYTES: u64 = 128 << 20;
@@ -66,6 +66,24 @@ impl Access {
             own.is_workspace = true;
         }
         Ok(root)
+    }
+
+    /// Walks a root on the pool, and passes the unsorted listing to `finish` there.
+    async fn collect<T: Send + 'static>(
+        &mut self,
+        root: &str,
+        starts: Vec<String>,
+        patterns: Vec<String>,
+        finish: impl FnOnce(Listing) -> T + Send + 'static,
+    ) -> Result<T> {
+        let root = self.readable_root(root)?;
+        let grammars = self.call.gateway.catalog.parsers(World::Grammar);
+        blocking(move |cancelled| {
+            let patterns = Patterns::new(&patterns).map_err(Error::invalid)?;
+            let languages: Vec<_> = grammars.iter().flat_map(|it| &it.manifest().reads).collect();
+            listing::collect(&root, &starts, &patterns, &languages, cancelled).map(finish)
+        })
+        .await
     }
 
     fn writable_root(&self, path: &str) -> Result<Arc<Root>> {
@@ -208,12 +226,41 @@ impl Host for Access {
         starts: Vec<String>,
         patterns: Vec<String>,
     ) -> Result<Listing> {
-        let root = self.readable_root(&root)?;
+        let finish = |mut found| {
+            listing::sort(&mut found);
+            found
+        };
+        self.collect(&root, starts, patterns, finish).await
+    }
+
+    async fn walk_if_changed(
+        &mut self,
+        root: String,
+        patterns: Vec<String>,
+        known: Option<u64>,
+    ) -> Result<(u64, Listing)> {
+        let finish = move |mut found| {
+            let digest = listing::digest(&found);
+            if known == Some(digest) {
+                found.entries.clear();
+            }
+            listing::sort(&mut found);
+            (digest, found)
+        };
+        self.collect(&root, vec![String::new()], patterns, finish).await
+    }
+
+    async fn equal_stamps(
+        &mut self,
+        root: String,
+        other: String,
+        paths: Vec<String>,
+    ) -> Result<Vec<u64>> {
+        let (root, other) = (self.workspace_root(&root)?, self.workspace_root(&other)?);
         let grammars = self.call.gateway.catalog.parsers(World::Grammar);
         blocking(move |cancelled| {
-            let patterns = Patterns::new(&patterns).map_err(Error::invalid)?;
             let languages: Vec<_> = grammars.iter().flat_map(|it| &it.manifest().reads).collect();
-            walk::files(&root, &starts, &patterns, &languages, cancelled)
+            compare::equal_stamps(&root, &other, &paths, &languages, cancelled)
         })
         .await
     }

@@ -1,11 +1,16 @@
 //! The interface `store`: hands a guest's reads and commits to `mortise_store`.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use super::Access;
 use mortise_bindings as bindings;
 use mortise_bindings::Resource;
 use mortise_bindings::store::{Cell, Entry, Host, HostDatabase, Scope};
 use mortise_bindings::{Error, ErrorKind, Result};
+use mortise_config::home::with_slashes;
 use mortise_config::text;
+use mortise_files::checkouts;
 use mortise_store::{Database, Handle, WriteAttempt, registry, write_lock};
 
 type Reference = Resource<bindings::store::Database>;
@@ -30,9 +35,53 @@ impl Access {
         }
         written
     }
+
+    /// The root and the database of the other checkout whose store `name` was written last.
+    async fn latest_counterpart(
+        &mut self,
+        root: &str,
+        name: &str,
+    ) -> Option<(String, Arc<Database>)> {
+        let (stores, plugin) = (&self.call.gateway.services.stores, &self.call.plugin.permissions);
+        let mut others: Vec<_> = (checkouts::counterparts(Path::new(root)).iter())
+            .filter_map(|path| {
+                let other = self.workspace_root(with_slashes(path).trim_end_matches('/')).ok()?;
+                Some((stores.last_written(plugin, &other, name)?, other.path.clone()))
+            })
+            .collect();
+        others.sort();
+        while let Some((_, other)) = others.pop() {
+            let scope = Scope::Workspace(other.clone());
+            let Ok(opened) = HostDatabase::open(self, scope, name.to_owned()).await else {
+                continue;
+            };
+            let handle = self.databases.get(&opened).ok()?;
+            let has_tables = handle.read(|it| it.table_names()).is_ok_and(|it| !it.is_empty());
+            let database = handle.database.clone();
+            self.databases.remove(&opened);
+            if has_tables {
+                return Some((other, database));
+            }
+        }
+        None
+    }
 }
 
-impl Host for Access {}
+impl Host for Access {
+    async fn inherit(&mut self, root: String, name: String) -> Result<Option<String>> {
+        let path = self.workspace_root(&root)?.path.clone();
+        let own = HostDatabase::open(self, Scope::Workspace(root), name.clone()).await?;
+        let inherited = match self.latest_counterpart(&path, &name).await {
+            Some((other, source)) => self
+                .write_store(&own, move |database, attempt| database.copy_from(&source, attempt))
+                .await
+                .map(|()| Some(other)),
+            None => Ok(None),
+        };
+        self.databases.remove(&own);
+        inherited
+    }
+}
 
 impl HostDatabase for Access {
     async fn open(&mut self, scope: Scope, name: String) -> Result<Reference> {

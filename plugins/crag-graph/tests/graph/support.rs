@@ -2,7 +2,7 @@
 
 use std::cell::{Cell as Counter, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -377,6 +377,10 @@ impl Workspace for Tree {
         Ok(self.0.graph.clone())
     }
 
+    fn inherit_graph_tables(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     fn config_tables(&self) -> Result<Rc<dyn Tables>> {
         Ok(self.0.config.clone())
     }
@@ -408,6 +412,21 @@ impl Workspace for Tree {
             })
             .collect();
         Ok(Listing { entries, problems })
+    }
+
+    fn walk_if_changed(&self, patterns: &[String], known: Option<u64>) -> Result<(u64, Listing)> {
+        let mut listing = self.walk(&[String::new()], patterns)?;
+        let files: Vec<_> = listing.entries.iter().map(|it| (&it.path, it.stamp)).collect();
+        let links: Vec<_> = listing.problems.iter().map(|it| &it.path).collect();
+        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one((files, links));
+        if known == Some(digest) {
+            listing.entries.clear();
+        }
+        Ok((digest, listing))
+    }
+
+    fn equal_stamps(&self, _: &str, _: &[String]) -> Result<Vec<u64>> {
+        unreachable!("no index is inherited")
     }
 
     fn list(&self, directory: &str) -> Result<Vec<FileEntry>> {

@@ -1,6 +1,7 @@
 //! A file system in memory. A directory exists while it has a file.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use mortise_text::path;
@@ -178,6 +179,29 @@ pub fn walk(root: &str, starts: &[String], patterns: &[String]) -> Result<Listin
     let paths: Vec<_> = with(|state| state.files.below(&top).filter(is_wanted).collect());
     let entries = paths.iter().map(|path| stat(root, path)).collect::<Result<_>>()?;
     Ok(Listing { entries, problems: Vec::new() })
+}
+
+pub fn walk_if_changed(
+    root: &str,
+    patterns: &[String],
+    known: Option<u64>,
+) -> Result<(u64, Listing)> {
+    let (mut listing, mut hasher) = (walk(root, &[String::new()], patterns)?, DefaultHasher::new());
+    listing.entries.iter().for_each(|entry| (&entry.path, entry.stamp).hash(&mut hasher));
+    if known == Some(hasher.finish()) {
+        listing.entries.clear();
+    }
+    Ok((hasher.finish(), listing))
+}
+
+pub fn equal_stamps(root: &str, other: &str, paths: &[String]) -> Result<Vec<u64>> {
+    check_root(root, false)?;
+    check_root(other, false)?;
+    let equal_stamp = |path: &String| {
+        let is_equal = read(root, path).ok()? == read(other, path).ok()?;
+        Some(stat(other, path).ok().filter(|_| is_equal)?.stamp)
+    };
+    Ok(paths.iter().map(|path| equal_stamp(path).unwrap_or(0)).collect())
 }
 
 pub fn changes(root: &str, since: Option<&str>) -> Result<Delta> {

@@ -21,6 +21,11 @@ pub struct Database {
     snapshot: RefCell<Cells>,
 }
 
+/// This host has no git repositories, so a root has no other checkout.
+pub fn inherit(root: &str, name: &str) -> Result<Option<String>> {
+    Database::open(&Scope::Workspace(root.to_owned()), name).map(|_| None)
+}
+
 impl Database {
     pub fn open(scope: &Scope, name: &str) -> Result<Self> {
         require("keep a store", |asked| asked.store)?;

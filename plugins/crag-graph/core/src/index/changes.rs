@@ -57,25 +57,23 @@ pub struct Changes {
     pub gone: BTreeMap<String, FileRecord>,
     /// The followed symlinks, if they differ from the stored ones.
     pub links: Option<Vec<Followed>>,
+    /// The records of another checkout that hold for this one too, with this one's stamps.
+    pub restamped: Vec<(String, FileRecord)>,
+    /// What [`Meta::listing`] is once these changes are applied.
+    pub listing: Option<u64>,
 }
 
 impl Changes {
+    /// `checkout` is the root of the tree that the index was made for, if that is not this one.
     pub fn find(
         workspace: &dyn Workspace,
         tables: &dyn Tables,
         meta: &Meta,
         request: UpdateRequest,
         source_patterns: &[String],
+        checkout: Option<&str>,
     ) -> Result<Self> {
         let old_links = links::stored(tables, meta)?;
-        let starts = match request.changed {
-            None => vec![String::new()],
-            Some(changed) => {
-                let failing = if request.retry { retry::starts(tables)? } else { vec![] };
-                let links = old_links.iter().map(|link| link.path.clone());
-                changed.iter().cloned().chain(failing).chain(links).collect()
-            }
-        };
         let listed_patterns: Vec<String> = (CONFIG_PATTERNS.into_iter())
             .chain(build::FILE_PATTERNS.iter().copied())
             .chain(packages::FILE_PATTERNS)
@@ -83,12 +81,36 @@ impl Changes {
             .map(str::to_owned)
             .collect();
         let wanted = listed_patterns.iter().chain(source_patterns).cloned();
-        let listing =
-            workspace.walk(&starts, &unread::walk_patterns().chain(wanted).collect::<Vec<_>>())?;
+        let patterns: Vec<String> = unread::walk_patterns().chain(wanted).collect();
+        let mut starts: Vec<String> = old_links.iter().map(|link| link.path.clone()).collect();
+        let (digest, listing) = match request.changed {
+            Some(changed) => {
+                starts.extend_from_slice(changed);
+                starts.extend(if request.retry { retry::starts(tables)? } else { vec![] });
+                (None, workspace.walk(&starts, &patterns)?)
+            }
+            None => {
+                let known = meta.listing.filter(|_| !request.retry);
+                let (digest, mut listing) = workspace.walk_if_changed(&patterns, known)?;
+                if known == Some(digest) {
+                    // What lies behind a symlink, and whether it may be read, is not in the digest.
+                    listing.problems.retain(links::is_link);
+                    starts.extend(listing.problems.iter().map(|link| link.path.clone()));
+                } else {
+                    starts = vec![String::new()];
+                }
+                (Some(digest), listing)
+            }
+        };
 
         let mut changes = Self { gone: known_files(tables, &starts)?, ..Self::default() };
-        for entry in listing.entries {
-            let Some(mut file) = changes.compare(entry, request.retry) else { continue };
+        let entries = listing.entries.into_iter();
+        let mut files: Vec<_> =
+            entries.filter_map(|it| changes.compare(it, request.retry)).collect();
+        if let Some(checkout) = checkout {
+            files = changes.keep_equal_files(workspace, checkout, files);
+        }
+        for mut file in files {
             let path = file.entry.path.clone();
             if paths::matches_any(&path, source_patterns) {
                 changes.sources.insert(path, Changed { role: FileRole::Listed, ..file });
@@ -106,7 +128,33 @@ impl Changes {
             changes.add_problem(tables, problem, &mut follower, request.retry)?;
         }
         changes.links = Some(follower.followed).filter(|links| *links != old_links);
+        let is_empty =
+            changes.sources.is_empty() && changes.others.is_empty() && changes.gone.is_empty();
+        changes.listing = digest.or(meta.listing.filter(|_| is_empty));
         Ok(changes)
+    }
+
+    /// Keeps the record of each file that is as it was when `checkout` indexed it. Returns the rest.
+    fn keep_equal_files(
+        &mut self,
+        workspace: &dyn Workspace,
+        checkout: &str,
+        files: Vec<Changed>,
+    ) -> Vec<Changed> {
+        let paths: Vec<String> = files.iter().map(|file| file.entry.path.clone()).collect();
+        // The other checkout may be gone by now.
+        let mut stamps = workspace.equal_stamps(checkout, &paths).unwrap_or_default().into_iter();
+        let mut rest = Vec::new();
+        for file in files {
+            match (stamps.next(), file.old) {
+                (Some(stamp), Some(old)) if stamp == old.stamp && !old.is_failing => {
+                    let FileEntry { path, stamp, .. } = file.entry;
+                    self.restamped.push((path, FileRecord { stamp, ..old }));
+                }
+                (_, old) => rest.push(Changed { old, ..file }),
+            }
+        }
+        rest
     }
 
     /// Compares a file with its record. Returns `None` if it is unchanged.

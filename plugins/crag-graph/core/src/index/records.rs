@@ -1,6 +1,7 @@
 //! The stored form of the index's state and of each file.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use crate::Result;
 use crate::ports::Tables;
 
 /// The version of the stored format. An index with any other version is rebuilt.
-const FORMAT: u8 = 10;
+const FORMAT: u8 = 11;
 
 pub type FileId = u32;
 /// A 1-based index into [`Head::guards`]. 0 means unconditional.
@@ -40,6 +41,8 @@ pub struct Meta {
     pub failing: u64,
     /// Whether any symlink was followed.
     pub has_links: bool,
+    /// The digest of the last walk of the whole tree, unless a later update has changed the index.
+    pub listing: Option<u64>,
     /// The progress of an update that takes several commits, until its last one.
     pub unfinished: Option<Progress>,
 }
@@ -52,8 +55,12 @@ pub struct Progress {
 }
 
 impl Meta {
-    pub fn new(epoch: u64, grammars: u64) -> Self {
-        Self { format: FORMAT, epoch, grammars, ..Self::default() }
+    pub fn new(grammars: u64) -> Self {
+        Self { format: FORMAT, grammars, ..Self::default() }.with_new_epoch()
+    }
+
+    pub fn with_new_epoch(self) -> Self {
+        Self { epoch: RandomState::new().hash_one(self.grammars), ..self }
     }
 
     /// Returns `None` if there is no index, or if it has another format.

@@ -4,7 +4,7 @@ use super::changes::{Changed, Changes, FileRole};
 use super::unread::{self, WordScan};
 use super::writer::{Unoutlined, Writer};
 use super::{Meta, Progress, build, generated, links, packages, put, retry, scripts};
-use crate::ports::{FileEntry, ParsedFile, Workspace};
+use crate::ports::{FileEntry, ParsedFile, Tables, Workspace};
 use crate::{Error, ErrorKind, Result, paths};
 
 const MAX_SCRIPT_BYTES: u64 = 4 << 20;
@@ -20,19 +20,42 @@ pub struct UpdateRequest<'a> {
 }
 
 pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta> {
-    let tables = &*workspace.graph_tables()?;
     let grammars = workspace.grammars()?;
     let digests: String = grammars.iter().map(|grammar| grammar.digest.as_str()).collect();
     let digest = xxhash_rust::xxh3::xxh3_64(digests.as_bytes());
-    let meta = Meta::read(tables)?.filter(|meta| meta.grammars == digest && !request.rebuild);
-    let is_whole = meta.as_ref().is_some_and(|meta| meta.unfinished.is_none());
+    let usable_meta = |tables: &dyn Tables| {
+        Meta::read(tables).map(|meta| meta.filter(|it| it.grammars == digest && !request.rebuild))
+    };
+    let mut checkout = None;
+    if !request.rebuild && usable_meta(&*workspace.graph_tables()?)?.is_none() {
+        // A copy only saves time, so if it fails the tree is indexed in full.
+        checkout = workspace.inherit_graph_tables().unwrap_or_default();
+    }
+    let tables = &*workspace.graph_tables()?;
+    let meta = usable_meta(tables)?;
+    let checkout = checkout.filter(|_| meta.is_some());
+    let is_whole = checkout.is_none() && meta.as_ref().is_some_and(|it| it.unfinished.is_none());
     let request = UpdateRequest { changed: request.changed.filter(|_| is_whole), ..request };
     let mut writer = Writer::open(tables, meta, digest)?;
+    if checkout.is_some() {
+        writer.meta = writer.meta.with_new_epoch();
+    }
     let was_failing = writer.meta.failing != 0;
 
     let source_patterns: Vec<String> =
         grammars.into_iter().flat_map(|grammar| grammar.patterns).collect();
-    let mut changes = Changes::find(workspace, tables, &writer.meta, request, &source_patterns)?;
+    let mut changes = Changes::find(
+        workspace,
+        tables,
+        &writer.meta,
+        request,
+        &source_patterns,
+        checkout.as_deref(),
+    )?;
+    writer.meta.listing = None;
+    for (path, record) in &changes.restamped {
+        writer.restamp(path, record)?;
+    }
     let mut next_files = workspace.outline(&changes.sources.keys().cloned().collect::<Vec<_>>())?;
     let progress = Progress { done: 0, total: changes.sources.len() as u64 };
 
@@ -79,6 +102,7 @@ pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta>
     }
     let mut writer = update.writer;
     writer.meta.unfinished = None;
+    writer.meta.listing = changes.listing;
     writer.commit()?;
     writer.merge_segments()?;
     if was_failing && writer.meta.failing == 0 {

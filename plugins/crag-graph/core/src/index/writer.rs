@@ -1,7 +1,5 @@
 //! Writes to the index in steps. Each step is one commit, and leaves the index consistent.
 
-use std::hash::{BuildHasher, RandomState};
-
 use rustc_hash::FxHashMap;
 
 use super::postings::{Key, Occurs};
@@ -61,8 +59,7 @@ impl<'a> Writer<'a> {
         if meta.is_none() {
             tables.clear()?;
         }
-        let meta =
-            meta.unwrap_or_else(|| Meta::new(RandomState::new().hash_one(grammars), grammars));
+        let meta = meta.unwrap_or_else(|| Meta::new(grammars));
         let (changes, postings, terms) = Default::default();
         Ok(Self {
             tables,
@@ -103,6 +100,18 @@ impl<'a> Writer<'a> {
             .and_modify(|count| *count = count.saturating_sub(1));
         meta.languages.retain(|_, count| *count > 0);
         self.count_as_removed(old.id);
+    }
+
+    /// Gives a file's record another stamp, and keeps what is indexed of it.
+    pub fn restamp(&mut self, path: &str, record: &FileRecord) -> Result<()> {
+        let is_listed =
+            record.outlined.is_some() || self.tables.get(PATHS, path.as_bytes())?.is_some();
+        self.changes.push(put(
+            if is_listed { PATHS } else { OTHER_PATHS },
+            path.as_bytes(),
+            record,
+        ));
+        Ok(())
     }
 
     fn count_as_removed(&mut self, file: FileId) {

@@ -21,6 +21,8 @@ pub trait Workspace {
 
     /// The store that holds the index.
     fn graph_tables(&self) -> Result<Rc<dyn Tables>>;
+    /// Replaces the index with that of another checkout of the repository, whose root it gives.
+    fn inherit_graph_tables(&self) -> Result<Option<String>>;
     /// The store that holds the loaded config. It is separate so that it survives a rebuild.
     fn config_tables(&self) -> Result<Rc<dyn Tables>>;
     /// A store in the user's data directory, which a repository cannot tamper with.
@@ -39,6 +41,11 @@ pub trait Workspace {
     /// Lists the files at or below `starts` whose names match the globs. A later glob wins, `!`
     /// negates one, and no globs match every file.
     fn walk(&self, starts: &[String], patterns: &[String]) -> Result<Listing>;
+    /// Walks the whole tree, and gives a digest of the listing. If that equals `known`, the listing
+    /// has only its problems.
+    fn walk_if_changed(&self, patterns: &[String], known: Option<u64>) -> Result<(u64, Listing)>;
+    /// For each path, its stamp in the checkout at `other` if it is the same file there, or else 0.
+    fn equal_stamps(&self, other: &str, paths: &[String]) -> Result<Vec<u64>>;
     /// Lists one directory, including the files that git ignores.
     fn list(&self, directory: &str) -> Result<Vec<FileEntry>>;
     /// Reads a file. `path` is relative to the root, or an absolute path from the tool's arguments.
