@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::measure::{Report, medians, resident_megabytes, timed};
+use crate::guard::Figure::Ratio;
+use crate::guard::Target::AtMost;
+use crate::measure::{medians, resident_megabytes, timed};
+use crate::report::Report;
 use crate::support::fixtures::{component, with_manifest};
 use crate::support::{RawServer, Sandbox};
 
@@ -27,7 +30,7 @@ pub fn run(report: &mut Report) {
         report.time("ping", ping);
         report.time(&format!("echo, in {instance}"), echo);
         let ratio = echo.div_duration_f64(ping);
-        report.target("times a ping", format!("{ratio:.2}"), "at most 2.5", ratio <= 2.5);
+        report.check(&format!("{instance}: pings"), Ratio(ratio), AtMost(2.0));
         report.figure(
             "memory after 10,000 calls",
             format!("{:.1} MB", resident_megabytes(server.child.id())),

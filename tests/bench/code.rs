@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::measure::{Report, medians, resident_megabytes, timed};
+use crate::guard::Figure::Ratio;
+use crate::guard::Target::AtMost;
+use crate::measure::{medians, resident_megabytes, timed};
+use crate::report::Report;
 use crate::support::fixtures::component;
 use crate::support::{RawServer, Sandbox};
 
@@ -27,7 +30,7 @@ pub fn run(report: &mut Report) {
     report.time("ping", ping);
     report.time("`return 1`, in a fresh sandbox", script);
     let ratio = script.div_duration_f64(ping);
-    report.target("times a ping", format!("{ratio:.1}"), "at most 15", ratio <= 15.0);
+    report.check("`return 1`: pings", Ratio(ratio), AtMost(15.0));
 
     let calls =
         |count| format!("for (let n = 0; n < {count}; n++) tools.echo({{text: ''}}); return 1");
@@ -45,6 +48,6 @@ pub fn run(report: &mut Report) {
     report.time("one call to a tool that waits 100 ms", one);
     report.time("ten, with tools.parallel", ten);
     let ratio = ten.div_duration_f64(one);
-    report.target("times one", format!("{ratio:.2}"), "under 1.5", ratio < 1.5);
+    report.check("ten calls, times one", Ratio(ratio), AtMost(1.5));
     report.figure("memory afterwards", format!("{:.1} MB", resident_megabytes(server.child.id())));
 }

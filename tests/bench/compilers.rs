@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
-use crate::measure::{Report, succeed};
+use crate::measure::succeed;
 use crate::peers;
 use crate::projects::{COLLECTIONS, ETHERS, GO_GIT, REGEX};
 use crate::references::{source, with_server};
+use crate::report::Report;
 use crate::support::Sandbox;
 use crate::support::kernel::download;
 
@@ -14,8 +15,8 @@ pub fn run(report: &mut Report) {
         let truth = sandbox.write("truth.tsv", succeed(compiler.current_dir(sandbox.path("work"))));
         let scores = with_server(sandbox, "calls.py", &[truth.to_str().unwrap()]);
         report.figure(&format!("{name}: edges"), &scores["edges"]);
-        report.at_least(&format!("{name}: precision"), &scores["precision"], 0.98);
-        report.at_least(&format!("{name}: recall"), &scores["recall"], recall);
+        report.score(&format!("{name}: precision"), &scores["precision"], 0.98);
+        report.score(&format!("{name}: recall"), &scores["recall"], recall);
         let guesses = format!("{} of {}", scores["right_guesses"], scores["guesses"]);
         report.figure(&format!("{name}: right guesses"), guesses);
     };

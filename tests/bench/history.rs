@@ -6,8 +6,11 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::measure::{Report, medians, resident_megabytes, succeed, timed, timed_with_peak};
+use crate::guard::Figure::{Megabytes, Ratio, Score};
+use crate::guard::Target::{AtLeast, AtMost};
+use crate::measure::{medians, resident_megabytes, succeed, timed, timed_with_peak};
 use crate::peers::python_program;
+use crate::report::Report;
 use crate::support::{RawServer, Sandbox, tool};
 
 const SESSIONS: usize = 5000;
@@ -115,15 +118,11 @@ pub fn beside_peer(report: &mut Report) {
         [("prompts and replies searchable", said, 0.5), ("everything searchable", everything, 1.5)]
     {
         let ratio = time.div_duration_f64(theirs);
-        report.target(
-            what,
-            format!("{time:.1?}, {ratio:.2}×"),
-            &format!("at most {most}×"),
-            ratio <= most,
-        );
+        report.time(what, time);
+        report.check(&format!("{what}: times that"), Ratio(ratio), AtMost(most));
     }
     report.figure("the peer's peak memory", format!("{their_peak:.0} MB"));
-    report.target("peak memory", format!("{our_peak:.0} MB"), "at most 200", our_peak <= 200.0);
+    report.check("peak memory", Megabytes(our_peak), AtMost(200.0));
     let files = fs::read_dir(ours.sandbox.path("home/data/databases")).unwrap();
     report.figure(
         "size of the index",
@@ -139,12 +138,7 @@ pub fn beside_peer(report: &mut Report) {
             / facts.len() as f64
     });
     report.figure("planted facts that the peer ranks first", format!("{found_by_peer:.1}%"));
-    report.target(
-        "planted facts ranked first",
-        format!("{found:.1}%"),
-        "at least 98",
-        found >= 98.0,
-    );
+    report.check("planted facts ranked first", Score(found / 100.0), AtLeast(0.98));
     for (what, tool, calls) in workload(facts) {
         // A call that the peer refuses says nothing of its speed.
         let is_answer = |answer: Value| answer.is_object() && answer["error"].is_null();
@@ -155,14 +149,12 @@ pub fn beside_peer(report: &mut Report) {
             let arguments = for_both(tool, turns.next().expect("the peer answers some"));
             [0, 1].map(|side| timed(|| call(&mut servers[side], tool, &arguments[side])).0)
         });
-        let ratio = their_time.div_duration_f64(our_time);
         let least = if tool == "search_history" { 5.0 } else { 3.0 };
-        report.target(
-            &format!("{what}: {our_time:.2?}, the peer {their_time:.1?}"),
-            format!("{ratio:.1}×"),
-            &format!("at least {least}×"),
-            ratio >= least,
+        report.figure(
+            &format!("{what}: ours, the peer's"),
+            format!("{our_time:.2?}, {their_time:.1?}"),
         );
+        report.faster(&what, [our_time, their_time], least);
     }
     report.figure(
         "memory of the server after all that",
@@ -220,13 +212,9 @@ pub fn scale(report: &mut Report) {
         [&small, large.path()].map(|data| timed_with_peak(&Ours::new(data).command("index")));
     report.time(&format!("index {SESSIONS} sessions"), small_time);
     let ratio = large_time.div_duration_f64(small_time);
-    report.target(
-        &format!("index {COPIES} times as many"),
-        format!("{large_time:.1?}, {ratio:.1}×"),
-        "at most 10×",
-        ratio <= COPIES as f64,
-    );
-    report.target("peak memory", format!("{peak:.0} MB"), "under 300", peak < 300.0);
+    report.time(&format!("index {COPIES} times as many"), large_time);
+    report.check("times as long", Ratio(ratio), AtMost(COPIES as f64));
+    report.check("peak memory", Megabytes(peak), AtMost(300.0));
 }
 
 /// Copies each session under new ids. The generator draws on one vocabulary at any size, and is slow.

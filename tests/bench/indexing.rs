@@ -3,7 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use crate::measure::{Report, medians, succeed, timed};
+use crate::measure::{medians, succeed, timed};
+use crate::report::Report;
 use crate::support::Sandbox;
 use crate::support::kernel::unpack;
 
@@ -28,6 +29,5 @@ pub fn run(report: &mut Report) {
     let [ours, theirs] = medians(5, || [index(), gtags()]);
     report.time("mortise index", ours);
     report.time("gtags", theirs);
-    let ratio = theirs.div_duration_f64(ours);
-    report.target("times faster", format!("{ratio:.1}"), "more than 1", ratio > 1.0);
+    report.faster("first index", [ours, theirs], 1.0);
 }

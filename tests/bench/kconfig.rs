@@ -7,8 +7,11 @@ use std::process::Command;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::guard::Figure::{Count, Score};
+use crate::guard::Target::AtLeast;
 use crate::kernel::warmed_sandbox;
-use crate::measure::{Report, medians, succeed, timed};
+use crate::measure::{medians, succeed, timed};
+use crate::report::Report;
 use crate::support::kconfig::{Make, differences, set_options, uncertain};
 use crate::support::kernel::{U_BOOT_DIRECTORIES, download, score_under, unpack_current};
 use crate::support::{RawServer, Sandbox, data, tool};
@@ -44,12 +47,7 @@ fn agreement(
         left_out += uncertain(&loaded).len();
         named += by_make.lines().filter(|it| it.contains("CONFIG_")).count();
     }
-    report.target(
-        &format!("{what} that equal make's"),
-        format!("{equal} of {count}"),
-        "all",
-        equal == count,
-    );
+    report.check(&format!("{what} that equal make's"), Count(equal), AtLeast(count as f64));
     let share = 100.0 * left_out as f64 / named as f64;
     report.figure("options that rest on the toolchain", format!("{share:.1}%"));
 }
@@ -57,7 +55,7 @@ fn agreement(
 fn accuracy(report: &mut Report, scores: [f64; 4]) {
     let names = ["functions: precision", "functions: recall", "calls: precision", "calls: recall"];
     for (what, score) in names.into_iter().zip(scores) {
-        report.target(what, format!("{score:.4}"), "at least 0.99", score >= 0.99);
+        report.check(what, Score(score), AtLeast(0.99));
     }
 }
 
@@ -96,18 +94,9 @@ pub fn linux(report: &mut Report) {
         [ours, timed(|| make.run("arm64", &["defconfig"])).0, diff]
     });
     report.time("make defconfig", theirs);
-    report.target(
-        "preprocess_config",
-        format!("{ours:.1?}"),
-        "under a fifth of that",
-        ours < theirs / 5,
-    );
-    report.target(
-        "diff_configs",
-        format!("{diff:.1?}"),
-        "under a tenth of the index",
-        diff < index / 10,
-    );
+    report.time("preprocess_config", ours);
+    report.faster("preprocess_config", [ours, theirs], 5.0);
+    report.part_of_index("diff_configs", diff, index, 10.0);
 
     let mut server = serve(&sandbox);
     let architectures = sorted_names(&sandbox.path("work/arch"))
@@ -196,12 +185,10 @@ fn enabling(report: &mut Report, sandbox: &Sandbox, server: &mut RawServer) {
         }
         total_changes += changes.len();
     }
-    let is_met = dead.len() == DEAD_FILES && kept * 100 >= 98 * DEAD_FILES;
-    report.target(
+    report.check(
         "enable_with is kept, and builds the file",
-        format!("{kept} of {}", dead.len()),
-        "at least 98%",
-        is_met,
+        Count(kept),
+        AtLeast(0.98 * DEAD_FILES as f64),
     );
     report.figure(
         "changes for each file",

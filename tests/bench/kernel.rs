@@ -8,7 +8,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::measure::{Report, medians, succeed, timed, timed_with_peak};
+use crate::guard::Figure::{Megabytes, Score};
+use crate::guard::Target::{AtLeast, AtMost};
+use crate::measure::{medians, succeed, timed, timed_with_peak};
+use crate::report::Report;
 use crate::support::kernel::{score_under, unpack, unpack_current};
 use crate::support::{RawServer, Sandbox, data, tool};
 
@@ -61,13 +64,43 @@ pub fn speed(report: &mut Report) {
     });
     report.time("first index", index);
     report.time("gtags", gtags);
-    let ratio = gtags.div_duration_f64(index);
-    report.target("times faster", format!("{ratio:.1}"), "at least 2", ratio >= 2.0);
+    report.faster("first index", [index, gtags], 3.0);
     let disk = megabytes(&work.join(".crag-mcp"));
-    report.target("peak memory", format!("{memory:.0} MB"), "at most 1,000", memory <= 1000.0);
-    report.target("on disk", format!("{disk:.0} MB"), "under 800", disk < 800.0);
+    report.check("peak memory", Megabytes(memory), AtMost(1000.0));
+    report.check("on disk", Megabytes(disk), AtMost(800.0));
     report.figure("gtags on disk", format!("{:.0} MB", megabytes(&tags)));
     queries(report, &sandbox, index);
+    checkouts(report, &sandbox, index);
+}
+
+/// Makes the tree a git repository, with a branch that differs in 2,000 files.
+fn checkouts(report: &mut Report, sandbox: &Sandbox, index: Duration) {
+    sandbox.run_script(
+        "git init -q -b main .; git config gc.auto 0; git config core.compression 0
+         # Debian's ignore file ends by hiding the whole tree.
+         sed -i '\\#^/\\*$#d' .gitignore; git add -A; git commit -qm one; git switch -qc branch
+         git ls-files '*.c' | awk 'NR % 16 == 0' | head -2000 | xargs sed -i '1i /* edited */'
+         git commit -qam two; git switch -q main; sleep 1; git status -s >/dev/null; sync",
+    );
+    let query = |workspace: &str| {
+        let arguments = [format!("func={FUNCTION}"), format!("workspace_path={workspace}")];
+        let mut call = sandbox.command(&["call", "get_callers", &arguments[0], &arguments[1]]);
+        let (time, answer) = timed(|| succeed(&mut call));
+        assert!(answer.contains("net/wireless/"), "{answer}");
+        time
+    };
+    query(".");
+    let mut status = Command::new("git");
+    status.arg("status").current_dir(sandbox.path("work"));
+    let [ours, theirs] = medians(11, || [query("."), timed(|| succeed(&mut status)).0]);
+    report.time("a command-line query on an unchanged tree", ours);
+    report.time("git status", theirs);
+    report.faster("a command-line query", [ours, theirs], 1.0);
+
+    sandbox.run_script("git worktree add -q --detach ../other branch; sync");
+    report.part_of_index("a first query in a second worktree", query("../other"), index, 25.0);
+    sandbox.run_script("git switch -q branch; sync");
+    report.part_of_index("a first query after a switch of branch", query("."), index, 25.0);
 }
 
 fn queries(report: &mut Report, sandbox: &Sandbox, index: Duration) {
@@ -76,16 +109,6 @@ fn queries(report: &mut Report, sandbox: &Sandbox, index: Duration) {
         let result = server.request("tools/call", json!({"name": tool, "arguments": arguments}));
         assert_ne!(result["isError"], true, "{result}");
         result["content"][0]["text"].as_str().unwrap().to_owned()
-    };
-    let share = |report: &mut Report, what: &str, time: Duration, most: f64| {
-        let percent = 100.0 * time.div_duration_f64(index);
-        report.time(what, time);
-        report.target(
-            "of the first index",
-            format!("{percent:.1}%"),
-            &format!("at most {most}%"),
-            percent <= most,
-        );
     };
     let first = timed(|| call("get_callers", json!({"func": FUNCTION}))).0;
     report.time("a new server's first get_callers, which walks the tree", first);
@@ -103,7 +126,7 @@ fn queries(report: &mut Report, sandbox: &Sandbox, index: Duration) {
         assert!(answer.contains("hidden by the config"), "{answer}");
         [time]
     });
-    share(report, "a config switch plus a query", switch, 2.0);
+    report.part_of_index("a config switch plus a query", switch, index, 2.0);
 
     let edited = sandbox.path("work/net/mac80211/cfg.c");
     let [edit] = medians(11, || {
@@ -114,7 +137,7 @@ fn queries(report: &mut Report, sandbox: &Sandbox, index: Duration) {
         assert!(answer.contains(&format!("added{round}")), "{answer}");
         [time]
     });
-    share(report, "one edited file plus a query", edit, 3.0);
+    report.part_of_index("one edited file plus a query", edit, index, 3.0);
 
     for (tool, key, name, flags) in [
         ("get_callers", "func", FUNCTION, "-rx"),
@@ -135,18 +158,15 @@ fn queries(report: &mut Report, sandbox: &Sandbox, index: Duration) {
         });
         report.time("again, over MCP", ours);
         report.time(&format!("global {flags}"), theirs);
-        let ratio = theirs.div_duration_f64(ours);
-        report.target("times faster", format!("{ratio:.1}"), "at least 3", ratio >= 3.0);
+        let least = if tool == "get_callers" { 8.0 } else { 3.0 };
+        report.faster(&format!("{tool} for {name}"), [ours, theirs], least);
     }
 
     for (config, arguments) in [("wifi-b", None), ("no config", Some(json!({})))] {
         arguments.map(|arguments| call("preprocess_config", arguments));
         let (time, answer) = timed(|| call("get_callers", json!({"func": "kfree"})));
-        let total = answer.lines().find(|line| line.contains("calls to it")).unwrap();
-        report.time(
-            &format!("first page for kfree, {config}: {}", total.split(';').next().unwrap()),
-            time,
-        );
+        assert!(answer.contains("calls to it"), "{answer}");
+        report.part_of_index(&format!("first page for kfree, {config}"), time, index, 3.0);
     }
 }
 
@@ -162,12 +182,7 @@ pub fn accuracy(report: &mut Report) {
     let mut add = |name: &str, scores: [f64; 4]| {
         let measures = ["function precision", "function recall", "edge precision", "edge recall"];
         for (measure, score) in measures.iter().zip(scores) {
-            report.target(
-                &format!("{name}: {measure}"),
-                format!("{score:.4}"),
-                "at least 0.99",
-                score >= 0.99,
-            );
+            report.check(&format!("{name}: {measure}"), Score(score), AtLeast(0.99));
         }
     };
     let sandbox = kernel();

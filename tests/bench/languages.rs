@@ -2,9 +2,12 @@
 
 use std::fs;
 
-use crate::measure::{Report, medians, timed_with_peak};
+use crate::guard::Figure::Megabytes;
+use crate::guard::Target::AtMost;
+use crate::measure::{medians, timed_with_peak};
 use crate::peers::Codegraph;
 use crate::projects::{self, Project};
+use crate::report::Report;
 
 pub fn run(report: &mut Report) {
     let peer = Codegraph::install();
@@ -42,7 +45,10 @@ fn compare(report: &mut Report, project: &Project, peer: &Codegraph) {
     ] {
         report.figure(who, format!("{time:.2?}, {peak:.0} MB"));
     }
-    let (speed, memory) = (theirs.div_duration_f64(ours), our_peak / their_peak);
-    report.target("times faster", format!("{speed:.1}"), "at least 5", speed >= 5.0);
-    report.target("share of its memory", format!("{memory:.2}"), "under 0.5", memory < 0.5);
+    report.faster(project.name, [ours, theirs], 5.0);
+    report.check(
+        &format!("{}: peak memory", project.name),
+        Megabytes(our_peak),
+        AtMost(their_peak / 2.0),
+    );
 }

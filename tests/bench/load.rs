@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::measure::Report;
+use crate::guard::Figure::{Count, Megabytes, Milliseconds};
+use crate::guard::Target::AtMost;
+use crate::report::Report;
 use crate::support::Sandbox;
 use crate::support::web::{WebClient, WebServer};
 
@@ -117,14 +119,9 @@ pub fn hundred_clients(report: &mut Report) {
         "median, p99",
         format!("{:.1?}, {:.1?}", percentile(&mut times, 0.5), percentile(&mut times, 0.99)),
     );
-    report.target("errors", format!("{errors} of {}", times.len()), "none", errors == 0);
-    let is_level = memory[MINUTES - 1] <= memory[0] * 1.05;
-    report.target(
-        "MB after each minute",
-        format!("{memory:.0?}"),
-        "within 5% of the first",
-        is_level,
-    );
+    report.check("errors", Count(errors), AtMost(0.0));
+    report.figure("MB after each minute", format!("{memory:.0?}"));
+    report.check("memory at the end", Megabytes(memory[MINUTES - 1]), AtMost(memory[0] * 1.05));
 }
 
 pub fn fairness(report: &mut Report) {
@@ -143,20 +140,11 @@ pub fn fairness(report: &mut Report) {
     thread::sleep(Duration::from_millis(500));
     let beside = measure();
     report.figure("one caller alone: median, p99", format!("{alone:.1?}"));
-    let is_served = beside[1] < Duration::from_millis(100);
-    report.target(
-        "beside 16 endless scripts",
-        format!("{beside:.1?}"),
-        "p99 under 100 ms",
-        is_served,
-    );
+    report.figure("beside 16 endless scripts", format!("{beside:.1?}"));
+    report.check("p99 beside them", Milliseconds(1e3 * beside[1].as_secs_f64()), AtMost(100.0));
 
     let start = Instant::now();
     let status = server.client("c1").request("tools/call", endless).status;
-    report.target(
-        "the 17th script",
-        format!("{status} in {:.1?}", start.elapsed()),
-        "429",
-        status == 429,
-    );
+    assert_eq!(status, 429);
+    report.time("the 17th script is refused", start.elapsed());
 }

@@ -7,8 +7,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::guard::Figure::Megabytes;
+use crate::guard::Target::AtMost;
 use crate::kernel::warmed_sandbox;
-use crate::measure::{Report, succeed, timed};
+use crate::measure::{succeed, timed};
+use crate::report::Report;
 use crate::support::kernel::unpack_current;
 use crate::support::{RawServer, Sandbox, data};
 
@@ -40,14 +43,7 @@ pub fn run(report: &mut Report) {
     report.time("first index", index);
     let mut share = |what: &str, (time, answer): (Duration, String), wanted: &str, most: f64| {
         assert!(answer.contains(wanted), "{answer}");
-        let percent = 100.0 * time.div_duration_f64(index);
-        report.time(what, time);
-        report.target(
-            "of the first index",
-            format!("{percent:.1}%"),
-            &format!("at most {most}%"),
-            percent <= most,
-        );
+        report.part_of_index(what, time, index, most);
     };
 
     let mut server = Server::start(&sandbox);
@@ -76,7 +72,7 @@ pub fn run(report: &mut Report) {
         line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
     });
     let peak = peak.unwrap() / 1e3;
-    report.target("peak memory", format!("{peak:.0} MB"), "at most 1,500", peak <= 1500.0);
+    report.check("peak memory", Megabytes(peak), AtMost(1500.0));
 
     // A model would get only the first page, so this server answers as it does to a program.
     let mut server = RawServer::start(&mut sandbox.command(&["serve", "--structured"]));
@@ -94,8 +90,7 @@ pub fn run(report: &mut Report) {
     let (theirs, files) = preprocess_with_gcc(&sandbox);
     report.time(&format!("export_graph of {DIRECTORY}/"), ours);
     report.time(&format!("gcc -E on its {files} files"), theirs);
-    let ratio = theirs.div_duration_f64(ours);
-    report.target("times faster", format!("{ratio:.1}"), "at least 5", ratio >= 5.0);
+    report.faster("export_graph", [ours, theirs], 5.0);
     pointer_calls(report, &sandbox);
 }
 

@@ -1,8 +1,9 @@
-//! `just bench [TOPIC…]`: mortise and its peers, side by side in one run.
+//! `./dev bench [--record] [TOPIC…]`: mortise and its peers, side by side in one run.
 
 mod calls;
 mod code;
 mod compilers;
+mod guard;
 mod history;
 mod indexing;
 mod kconfig;
@@ -17,6 +18,7 @@ mod projects;
 mod python;
 mod questions;
 mod references;
+mod report;
 mod startup;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../e2e/support/mod.rs"]
@@ -26,7 +28,7 @@ mod tokens;
 
 use std::process::ExitCode;
 
-use measure::Report;
+use report::Report;
 
 type Topic = (&'static str, fn(&mut Report));
 
@@ -61,19 +63,23 @@ fn main() -> ExitCode {
     if !chosen.iter().any(|argument| argument == "--bench") {
         return ExitCode::SUCCESS;
     }
-    chosen.retain(|argument| argument != "--bench");
+    let records = chosen.iter().any(|argument| argument == "--record");
+    chosen.retain(|argument| argument != "--bench" && argument != "--record");
     let names: Vec<_> = TOPICS.iter().map(|(name, _)| *name).collect();
     if let Some(unknown) = chosen.iter().find(|it| !names.contains(&it.as_str())) {
         eprintln!("there is no topic `{unknown}`; choose from: {}", names.join(", "));
         return ExitCode::FAILURE;
     }
 
-    let mut report = Report::default();
+    let mut report = Report::new();
     for (name, run) in TOPICS {
         if chosen.is_empty() || chosen.iter().any(|it| it == name) {
-            println!("\n{name}");
+            report.start(name);
             run(&mut report);
         }
     }
-    if report.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if records {
+        report.record();
+    }
+    if report.finish() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,43 +1,8 @@
-//! Timing and reporting.
+//! Measures time and memory.
 
-use std::fmt::Display;
 use std::fs;
 use std::process::Command;
 use std::time::{Duration, Instant};
-
-use serde_json::Value;
-
-#[derive(Default)]
-pub struct Report {
-    pub has_missed: bool,
-}
-
-impl Report {
-    pub fn figure(&self, what: &str, value: impl Display) {
-        println!("  {what:<58} {value:>12}");
-    }
-
-    pub fn time(&self, what: &str, time: Duration) {
-        self.figure(what, format!("{time:.1?}"));
-    }
-
-    pub fn share(&self, what: &str, fraction: &Value) {
-        self.figure(what, format!("{:.1}%", 100.0 * fraction.as_f64().unwrap()));
-    }
-
-    pub fn at_least(&mut self, what: &str, value: &Value, least: f64) {
-        let value = value.as_f64().unwrap();
-        self.target(what, format!("{value:.4}"), &format!("at least {least}"), value >= least);
-    }
-
-    pub fn target(&mut self, what: &str, value: impl Display, target: &str, is_met: bool) {
-        self.has_missed |= !is_met;
-        println!(
-            "  {what:<58} {value:>12}   target {target}: {}",
-            if is_met { "met" } else { "MISSED" }
-        );
-    }
-}
 
 pub fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
     let start = Instant::now();

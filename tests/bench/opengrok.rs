@@ -12,7 +12,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::measure::{Report, medians, timed};
+use crate::guard::Figure::{Count, Ratio};
+use crate::guard::Target::AtMost;
+use crate::measure::{medians, timed};
+use crate::report::Report;
 use crate::support::mock::Mock;
 use crate::support::{RawServer, Sandbox};
 use replay::{CONTEXT, Exchange, Recording};
@@ -83,12 +86,7 @@ pub fn run(report: &mut Report) {
         .zip(times)
         .for_each(|((tool, _), time)| report.time(&format!("{tool}, with no cache"), time));
     let ratio = times[1].div_duration_f64(times[0]);
-    report.target(
-        "a batch of ten, times one search",
-        format!("{ratio:.2}"),
-        "under 1.5",
-        ratio < 1.5,
-    );
+    report.check("a batch of ten, times one search", Ratio(ratio), AtMost(1.5));
 
     for (index, (tool, arguments)) in calls.iter().enumerate() {
         let mut server = serve("true");
@@ -96,22 +94,16 @@ pub fn run(report: &mut Report) {
         call(&mut server, tool, arguments);
         let first = std::mem::take(&mut *log.lock());
         if index == 0 {
-            report.target(&format!("{tool}: requests"), first.len(), "1", first.len() == 1);
+            report.check(&format!("{tool}: requests"), Count(first.len()), AtMost(1.0));
         } else {
-            let (what, trips) =
-                (format!("{tool}: round trips of {} requests", first.len()), in_a_row(&first));
-            report.target(&what, trips, "at most 3", trips <= 3);
+            report.figure(&format!("{tool}: requests"), first.len());
+            report.check(&format!("{tool}: round trips"), Count(in_a_row(&first)), AtMost(3.0));
         }
         let [ping, again] = medians(2000, || {
             [timed(|| server.request("ping", json!({}))).0, call(&mut server, tool, arguments)]
         });
         let (requests, pings) = (log.lock().len(), again.div_duration_f64(ping));
-        report.target("  repeated: requests", requests, "0", requests == 0);
-        report.target(
-            &format!("  repeated: pings, at {again:.1?} and {ping:.1?}"),
-            format!("{pings:.1}"),
-            "at most 10",
-            pings <= 10.0,
-        );
+        report.check(&format!("{tool}, repeated: requests"), Count(requests), AtMost(0.0));
+        report.check(&format!("{tool}, repeated: pings"), Ratio(pings), AtMost(10.0));
     }
 }

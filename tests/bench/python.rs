@@ -6,9 +6,12 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::measure::{Report, succeed};
+use crate::guard::Figure::{Count, Score};
+use crate::guard::Target::{AtLeast, AtMost};
+use crate::measure::succeed;
 use crate::peers::Codegraph;
 use crate::projects::DOCUTILS;
+use crate::report::Report;
 
 pub fn run(report: &mut Report) {
     let sandbox = DOCUTILS.sandbox();
@@ -33,15 +36,14 @@ pub fn run(report: &mut Report) {
     let scores_of_ours = &ours;
     let both = |key: &str| [&ours, &theirs].map(|scores| scores[key].as_f64().unwrap());
     let [ours, theirs] = both("edges");
-    report.target("edges", ours, &format!("at most codegraph's {theirs}"), ours <= theirs);
+    report.check("edges", Count(ours as usize), AtMost(theirs));
     let [ours, theirs] = both("recall");
-    let target = format!("above codegraph's {theirs:.3}");
-    report.target("recall", format!("{ours:.3}"), &target, ours > theirs);
+    report.check("recall", Score(ours), AtLeast(theirs));
     for (key, what, least) in [
         ("written_recall", "recall of written calls", 0.96),
         ("confirmed", "edges from code that ran, which were traced", 0.895),
     ] {
-        report.at_least(what, &scores_of_ours[key], least);
+        report.score(what, &scores_of_ours[key], least);
         report.figure("the same of codegraph", format!("{:.3}", both(key)[1]));
     }
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::measure::{Report, timed};
+use crate::measure::timed;
 use crate::projects;
+use crate::report::Report;
 use crate::support::kernel::unpack;
 use crate::support::{RawServer, Sandbox};
 

@@ -5,9 +5,10 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::measure::{Report, succeed};
+use crate::measure::succeed;
 use crate::peers;
 use crate::projects::{GOLDMARK, PFLAG, RXJS, SQLPARSE};
+use crate::report::Report;
 use crate::support::Sandbox;
 use crate::support::kernel::download;
 
@@ -33,8 +34,8 @@ pub fn references(report: &mut Report) {
         let truth =
             sandbox.write("truth.json", succeed(compiler.current_dir(sandbox.path("work"))));
         let scores = with_server(sandbox, "references.py", &[truth.to_str().unwrap(), config]);
-        report.at_least(&format!("{name}: precision of unmarked uses"), &scores["precision"], 0.99);
-        report.at_least(&format!("{name}: recall"), &scores["recall"], 0.97);
+        report.score(&format!("{name}: precision of unmarked uses"), &scores["precision"], 0.99);
+        report.score(&format!("{name}: recall"), &scores["recall"], 0.97);
         report.share(&format!("{name}: true uses that are marked"), &scores["marked"]);
     };
 
@@ -65,7 +66,7 @@ pub fn impact(report: &mut Report) {
         let scores = with_server(&project.sandbox(), "faults.py", &[project.language, directory]);
         let name = project.name;
         report.figure(&format!("{name}: faults"), &scores["faults"]);
-        report.at_least(&format!("{name}: failing tests that are named"), &scores["recall"], 0.95);
+        report.score(&format!("{name}: failing tests that are named"), &scores["recall"], 0.95);
         report.share(&format!("{name}: all tests that are named"), &scores["share"]);
     }
 }

@@ -6,8 +6,11 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::measure::{Report, medians, private_megabytes, resident_megabytes, timed};
+use crate::guard::Figure::Megabytes;
+use crate::guard::Target::AtMost;
+use crate::measure::{medians, private_megabytes, resident_megabytes, timed};
 use crate::peers;
+use crate::report::Report;
 use crate::support::{RawServer, Sandbox};
 
 const PEER: &str = "opencode-history-mcp";
@@ -26,16 +29,15 @@ pub fn run(report: &mut Report) {
 
     report.time("mortise: start to tools/list, on an empty cache", ours);
     report.time(&format!("{PEER}: the same"), theirs);
-    let ratio = theirs.div_duration_f64(ours);
-    report.target("times faster", format!("{ratio:.0}"), "at least 50", ratio >= 50.0);
+    report.faster("start", [ours, theirs], 50.0);
     let [(ours, our_own), (theirs, their_own)] = megabytes;
-    report.target("mortise: idle memory", format!("{ours:.1} MB"), "under 20 MB", ours < 20.0);
+    report.check("mortise: idle memory", Megabytes(ours), AtMost(20.0));
     report.figure(&format!("{PEER}: idle memory"), format!("{theirs:.1} MB"));
     if let (Some(ours), Some(theirs)) = (our_own, their_own) {
         report.figure("of those, not mapped from a file", format!("{ours:.1} and {theirs:.1} MB"));
     }
     let size = std::fs::metadata(env!("CARGO_BIN_EXE_mortise")).unwrap().len() as f64 / 1e6;
-    report.target("the binary", format!("{size:.1} MB"), "under 70 MB", size < 70.0);
+    report.check("the binary", Megabytes(size), AtMost(70.0));
 }
 
 fn start(command: &mut Command) -> (Duration, (f64, Option<f64>)) {

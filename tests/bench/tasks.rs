@@ -5,8 +5,11 @@ use std::process::Command;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::measure::{Report, succeed};
+use crate::guard::Figure::Count;
+use crate::guard::Target::AtLeast;
+use crate::measure::succeed;
 use crate::projects::ALL;
+use crate::report::Report;
 use crate::support::{RawServer, Sandbox};
 use crate::tokens::Counter;
 
@@ -89,6 +92,6 @@ pub fn run(report: &mut Report) {
     }
     report.figure("tokens: ours; ripgrep's", format!("{}; {}", totals[0], totals[1]));
     report.figure("calls: ours; ripgrep's", format!("{}; {}", tasks.len(), totals[2]));
-    report.target("right", right, "all 30", right == tasks.len());
-    report.target("fewer tokens", cheaper, "at least 24", cheaper >= 24);
+    report.check("right", Count(right), AtLeast(tasks.len() as f64));
+    report.check("fewer tokens", Count(cheaper), AtLeast(24.0));
 }

@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, real components and a real MCP client.
 
+mod bench_guard;
 mod cli;
 mod code;
 mod faults;

@@ -8,7 +8,9 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::measure::Report;
+use crate::guard::Figure::{Count, Score};
+use crate::guard::Target::{AtLeast, AtMost};
+use crate::report::Report;
 use crate::support::kernel::unpack;
 use crate::support::{RawServer, Sandbox};
 
@@ -129,7 +131,7 @@ pub fn run(report: &mut Report) {
         )
     };
     let (alone, all) = (saving(&|_| 0.0), declarations as f64);
-    report.target("median saving", format!("{alone:.1}%"), "at least 90%", alone >= 90.0);
+    report.check("median saving", Score(alone / 100.0), AtLeast(0.9));
     report.figure("tokens of all the declarations", declarations);
     for (what, saving) in [
         ("with them read once for the ten", saving(&|_| all / costs.len() as f64)),
@@ -150,7 +152,7 @@ fn lists(report: &mut Report, sandbox: &Sandbox, counter: &mut Counter) {
             let tokens = counter.count(&server.request("tools/list", json!({})).to_string());
             let what = format!("tokens of tools/list for `{set}`{with}");
             match set {
-                "code" => report.target(&what, tokens, "at most 600", tokens <= 600),
+                "code" => report.check(&what, Count(tokens), AtMost(600.0)),
                 _ => report.figure(&what, tokens),
             }
         }
