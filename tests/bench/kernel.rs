@@ -82,25 +82,31 @@ fn checkouts(report: &mut Report, sandbox: &Sandbox, index: Duration) {
          git ls-files '*.c' | awk 'NR % 16 == 0' | head -2000 | xargs sed -i '1i /* edited */'
          git commit -qam two; git switch -q main; sleep 1; git status -s >/dev/null; sync",
     );
-    let query = |workspace: &str| {
-        let arguments = [format!("func={FUNCTION}"), format!("workspace_path={workspace}")];
-        let mut call = sandbox.command(&["call", "get_callers", &arguments[0], &arguments[1]]);
-        let (time, answer) = timed(|| succeed(&mut call));
+    let call = |tool: &str, argument: &str| {
+        let (time, answer) = timed(|| succeed(&mut sandbox.command(&["call", tool, argument])));
         assert!(answer.contains("net/wireless/"), "{answer}");
         time
     };
-    query(".");
+    let outline = || call("get_outline", "path=net/wireless/ap.c");
+    outline();
     let mut status = Command::new("git");
     status.arg("status").current_dir(sandbox.path("work"));
-    let [ours, theirs] = medians(11, || [query("."), timed(|| succeed(&mut status)).0]);
-    report.time("a command-line query on an unchanged tree", ours);
+    let [outline, callers, theirs] = medians(5, || {
+        let callers = call("get_callers", &format!("func={FUNCTION}"));
+        [outline(), callers, timed(|| succeed(&mut status)).0]
+    });
     report.time("git status", theirs);
-    report.faster("a command-line query", [ours, theirs], 1.0);
+    for (what, ours) in [("a command's get_outline", outline), ("a command's get_callers", callers)]
+    {
+        report.time(what, ours);
+        report.faster(what, [ours, theirs], 1.0);
+    }
 
+    let update = |path| timed(|| succeed(&mut sandbox.command(&["index", path]))).0;
     sandbox.run_script("git worktree add -q --detach ../other branch; sync");
-    report.part_of_index("a first query in a second worktree", query("../other"), index, 25.0);
+    report.part_of_index("the index of a second worktree", update("../other"), index, 25.0);
     sandbox.run_script("git switch -q branch; sync");
-    report.part_of_index("a first query after a switch of branch", query("."), index, 25.0);
+    report.part_of_index("the index after a switch of branch", update("."), index, 25.0);
 }
 
 fn queries(report: &mut Report, sandbox: &Sandbox, index: Duration) {

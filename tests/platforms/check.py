@@ -78,6 +78,8 @@ def history_is_searched_and_rebuilt(system: System) -> None:
         return json.dumps({"type": "user", "message": {"content": text}, **about}) + "\n"
 
     session = system.write(system.home / ".claude/projects/firmware/one.jsonl", line("ripe apples"))
+    # Under emulation, compiling the plugin takes longer than a server waits for a job.
+    system.run("index", "--only=history")
     with system.serve() as server, session.open("a") as transcript:
         expect(server.text("search_history", query="ripe"), "apples")
         print(line("sour cherries"), end="", file=transcript, flush=True)

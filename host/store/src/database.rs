@@ -19,7 +19,7 @@ use super::corruption::{catch_quietly, is_corruption, is_newer_format};
 use super::folder::Folder;
 use super::snapshot::{Snapshot, definition};
 use super::write_lock::WriteAttempt;
-use super::{Cell, Entry, Error, ErrorKind, Result};
+use super::{Cell, Error, ErrorKind, Result};
 use mortise_files::identity;
 use mortise_permissions::Permissions;
 
@@ -139,36 +139,39 @@ impl Database {
 
     pub fn clear(&self, attempt: &mut WriteAttempt) -> Result<()> {
         self.write(attempt, |transaction| {
-            delete_tables(transaction)?;
+            for table in transaction.list_tables()?.collect::<Vec<_>>() {
+                transaction.delete_table(table)?;
+            }
             self.check_quota(transaction, 0)
         })
     }
 
-    /// Replaces the content with that of `source`, which may be written meanwhile.
-    pub fn copy_from(&self, source: &Self, attempt: &mut WriteAttempt) -> Result<()> {
-        let (mut snapshot, cancelled) = (source.snapshot()?, attempt.cancelled);
-        let names = source.guard(|| snapshot.table_names())?;
-        self.write(attempt, |transaction| {
-            delete_tables(transaction)?;
-            let mut added = 0;
-            for name in names {
-                let (mut table, mut start) = (transaction.open_table(definition(&name))?, vec![]);
-                while !cancelled.is_cancelled() {
-                    // The source has a guard of its own, so that its damage empties only itself.
-                    let entries = match source.guard(|| snapshot.scan(&name, &start, None, !0)) {
-                        Ok(entries) => entries,
-                        Err(error) => return Ok(Err(error)),
-                    };
-                    let Some(last) = entries.last() else { break };
-                    start = [&last.key[..], &[0]].concat();
-                    for Entry { key, value } in entries {
-                        table.insert(&key[..], &value[..])?;
-                        added += key.len() + value.len();
-                    }
-                }
-            }
-            self.check_quota(transaction, added as u64)
-        })
+    /// Puts a copy of `source` in this database's place, so that it must be opened again.
+    pub fn replace_with(&self, source: &Self, attempt: &mut WriteAttempt) -> Result<()> {
+        let (Backing::File { folder, .. }, Backing::File { folder: from, identity: theirs, .. }) =
+            (&self.backing, &source.backing)
+        else {
+            return Err(Error::invalid("only a store on disk can be copied"));
+        };
+        let failed = |error| Error::failed(format_args!("cannot copy {}: {error}", source.label()));
+        // While no process can write, the file holds the last commit and nothing else.
+        let write_lock = source.guard(|| Ok(source.redb()?.begin_write()?))?;
+        attempt.begin();
+        if attempt.cancelled.is_cancelled() {
+            return Err(failed(io::ErrorKind::Interrupted.into()));
+        }
+        let mut file = from.read_database(&source.name, *theirs).map_err(failed)?;
+        let others = folder.databases().map_err(failed)?.into_iter();
+        // A draft that was left behind is about to go.
+        let others = others.filter(|(name, _)| name.split('.').next() != Some(&self.name));
+        let bytes =
+            others.map(|(_, size)| size).sum::<u64>() + file.metadata().map_err(failed)?.len();
+        if bytes > self.quota {
+            return Err(self.over_quota());
+        }
+        let draft = folder.draft_database(&self.name, &mut file).map_err(failed)?;
+        source.guard(|| Ok(write_lock.abort()?))?;
+        draft.install(attempt.cancelled).map_err(failed)
     }
 
     /// Runs a write transaction. It commits unless `change` fails, or the call ended while waiting
@@ -220,16 +223,16 @@ impl Database {
                 fits
             }
         };
+        Ok(if fits { Ok(()) } else { Err(self.over_quota()) })
+    }
+
+    fn over_quota(&self) -> Error {
         let Self { plugin, quota, .. } = self;
-        Ok(if fits {
-            Ok(())
-        } else {
-            Err(Error::too_large(format_args!(
-                "{plugin} would pass its store limit of {} MiB\n\
-                 to allow more, raise `store_mb` under [plugins.{plugin}.limits] in mortise.toml",
-                quota >> 20
-            )))
-        })
+        Error::too_large(format_args!(
+            "{plugin} would pass its store limit of {} MiB\n\
+             to allow more, raise `store_mb` under [plugins.{plugin}.limits] in mortise.toml",
+            quota >> 20
+        ))
     }
 
     fn redb(&self) -> Result<&redb::Database, redb::Error> {
@@ -284,13 +287,6 @@ impl Drop for Database {
             let _ = std::thread::Builder::new().spawn(move || catch_quietly(|| drop(redb)));
         }
     }
-}
-
-fn delete_tables(transaction: &WriteTransaction) -> Result<(), redb::Error> {
-    for table in transaction.list_tables()?.collect::<Vec<_>>() {
-        transaction.delete_table(table)?;
-    }
-    Ok(())
 }
 
 #[cfg(unix)]

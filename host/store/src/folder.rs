@@ -4,6 +4,8 @@
 //! are never followed. A database is used only if the stamp beside it matches its inode and
 //! creation time, which no copy, clone or archive preserves.
 
+mod draft;
+
 use std::fs::{File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};

@@ -2,9 +2,7 @@
 
 use std::ops::Bound;
 
-use redb::{
-    ReadOnlyTable, ReadTransaction, ReadableTable, TableDefinition, TableError, TableHandle,
-};
+use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, TableDefinition, TableError};
 
 use super::Entry;
 
@@ -53,8 +51,8 @@ impl Snapshot {
         Ok(entries)
     }
 
-    pub fn table_names(&self) -> Result<Vec<String>, redb::Error> {
-        Ok(self.transaction.list_tables()?.map(|table| table.name().to_owned()).collect())
+    pub fn is_empty(&self) -> Result<bool, redb::Error> {
+        Ok(self.transaction.list_tables()?.next().is_none())
     }
 
     fn table(&mut self, name: &str) -> Result<Option<&ReadOnlyTable<Bytes, Bytes>>, redb::Error> {

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::Access;
 use mortise_bindings as bindings;
@@ -12,6 +15,8 @@ use mortise_config::home::with_slashes;
 use mortise_config::text;
 use mortise_files::checkouts;
 use mortise_store::{Database, Handle, WriteAttempt, registry, write_lock};
+
+const INHERIT_WAIT: Duration = Duration::from_secs(10);
 
 type Reference = Resource<bindings::store::Database>;
 
@@ -56,7 +61,7 @@ impl Access {
                 continue;
             };
             let handle = self.databases.get(&opened).ok()?;
-            let has_tables = handle.read(|it| it.table_names()).is_ok_and(|it| !it.is_empty());
+            let has_tables = handle.read(|it| it.is_empty()).is_ok_and(|is_empty| !is_empty);
             let database = handle.database.clone();
             self.databases.remove(&opened);
             if has_tables {
@@ -71,15 +76,17 @@ impl Host for Access {
     async fn inherit(&mut self, root: String, name: String) -> Result<Option<String>> {
         let path = self.workspace_root(&root)?.path.clone();
         let own = HostDatabase::open(self, Scope::Workspace(root), name.clone()).await?;
-        let inherited = match self.latest_counterpart(&path, &name).await {
-            Some((other, source)) => self
-                .write_store(&own, move |database, attempt| database.copy_from(&source, attempt))
-                .await
-                .map(|()| Some(other)),
-            None => Ok(None),
-        };
+        let database = self.databases.get(&own)?.database.clone();
         self.databases.remove(&own);
-        inherited
+        let Some((other, source)) = self.latest_counterpart(&path, &name).await else {
+            return Ok(None);
+        };
+        // Even a job gives up, since the other checkout's process may be suspended.
+        let deadline = self.call.wait_deadline.or(Some(Instant::now() + INHERIT_WAIT));
+        let copied = (self.writes)
+            .with_write_lock(deadline, move |attempt| database.replace_with(&source, attempt));
+        copied.await.ok_or_else(|| write_lock::busy(format_args!("{name} of {other}")))??;
+        Ok(Some(other))
     }
 }
 
