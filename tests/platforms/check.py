@@ -102,7 +102,8 @@ def a_script_calls_tools(system: System) -> None:
 def the_memory_bank_loses_no_write(system: System) -> None:
     note = "filename=investigation-log.md"
     system.run("call", "opengrok_update_memory", note, "content=first", **MEMORY)
-    contents = [f"finding-{number}" for number in range(6)]
+    # qemu takes 5 GB for each process, to keep track of the address space that wasmtime reserves.
+    contents = [f"finding-{number}" for number in range(2 if system.is_qemu else 6)]
     writers = [
         system.start("call", "opengrok_update_memory", note, f"content={it}", **MEMORY)
         for it in contents

@@ -38,6 +38,7 @@ class System:
     def __init__(self, command: list[str], scratch: Path) -> None:
         self.command, self.scratch = command, scratch
         self.is_wine = Path(command[0]).name == "wine"
+        self.is_qemu = Path(command[0]).name.startswith("qemu")
         self.is_windows = self.is_wine or sys.platform == "win32"
         kept = ("PATH", "SYSTEMROOT", "TEMP", "LD_LIBRARY_PATH")
         self.variables = {name: os.environ[name] for name in kept if name in os.environ}
