@@ -169,7 +169,7 @@ def main() -> None:
                 check(system)
                 expect(system.log(), without="cannot keep compiled plugins")
                 print(f"ok      {check.__name__}", flush=True)
-            except Exception:
+            except Exception:  # noqa: BLE001 (any failure is reported, and the rest still run)
                 failures += 1
                 print(
                     f"FAILED  {check.__name__}\n{traceback.format_exc()}{system.log()}", flush=True

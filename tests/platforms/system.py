@@ -22,12 +22,12 @@ class Server:
         opening = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": about}
         self.request("initialize", opening)
 
-    def request(self, method: str, params: dict[str, Any]) -> Any:
+    def request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         assert self.process.stdin and self.process.stdout
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         print(json.dumps(message), file=self.process.stdin, flush=True)
         replies = (json.loads(line) for line in self.process.stdout)
-        return next(reply for reply in replies if reply.get("id") == 1)["result"]
+        return dict(next(reply for reply in replies if reply.get("id") == 1)["result"])
 
     def text(self, tool: str, **arguments: object) -> str:
         result = self.request("tools/call", {"name": tool, "arguments": arguments})
