@@ -141,7 +141,11 @@ fn a_later_format_is_refused_and_left_as_it_is() {
     let field = ("\"audit\"", "\"format\":2,\"audit\"");
     for (path, (old, new), command) in [
         (sandbox.path("home/mortise.toml"), key, "plugin remove probe"),
-        (sandbox.path("home/mortise.lock"), key, "plugin remove probe"),
+        (
+            sandbox.path("home/mortise.lock"),
+            ("format = 1", "format = 3\nnew = true"),
+            "plugin remove probe",
+        ),
         (sandbox.path("work/mortise.toml"), key, "trust --yes"),
         (record.clone(), key, "trust --yes"),
         (record, key, "trust --revoke"),
@@ -151,7 +155,13 @@ fn a_later_format_is_refused_and_left_as_it_is() {
         let released = fs::read_to_string(&path).unwrap();
         let later = released.replace(old, new);
         fs::write(&path, &later).unwrap();
-        assert_contains(sandbox.run(&Vec::from_iter(command.split(' '))).failure(), UPGRADE);
+        let is_lock = path.ends_with("mortise.lock");
+        let advice = if is_lock {
+            "has format 3, and this mortise reads format 2: upgrade"
+        } else {
+            UPGRADE
+        };
+        assert_contains(sandbox.run(&Vec::from_iter(command.split(' '))).failure(), advice);
         assert_eq!(fs::read_to_string(&path).unwrap(), later, "after {command}");
         fs::write(&path, released).unwrap();
     }
