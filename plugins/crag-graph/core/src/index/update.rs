@@ -4,7 +4,7 @@ use super::changes::{Changed, Changes, FileRole};
 use super::unread::{self, WordScan};
 use super::writer::{Unoutlined, Writer};
 use super::{Meta, Progress, build, generated, links, packages, put, retry, scripts};
-use crate::ports::{FileEntry, ParsedFile, Tables, Workspace};
+use crate::ports::{FileEntry, ParsedFile, Workspace};
 use crate::{Error, ErrorKind, Result, paths};
 
 const MAX_SCRIPT_BYTES: u64 = 4 << 20;
@@ -23,17 +23,19 @@ pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta>
     let grammars = workspace.grammars()?;
     let digests: String = grammars.iter().map(|grammar| grammar.digest.as_str()).collect();
     let digest = xxhash_rust::xxh3::xxh3_64(digests.as_bytes());
-    let usable_meta = |tables: &dyn Tables| {
-        Meta::read(tables).map(|meta| meta.filter(|it| it.grammars == digest && !request.rebuild))
+    let open = || -> Result<_> {
+        let tables = workspace.graph_tables()?;
+        let meta = Meta::read(&*tables)?.filter(|it| it.grammars == digest && !request.rebuild);
+        Ok((tables, meta))
     };
-    let mut checkout = None;
-    if !request.rebuild && usable_meta(&*workspace.graph_tables()?)?.is_none() {
+    let ((mut tables, mut meta), mut checkout) = (open()?, None);
+    if meta.is_none() && !request.rebuild {
+        drop(tables);
         // A copy only saves time, so if it fails the tree is indexed in full.
         checkout = workspace.inherit_graph_tables().unwrap_or_default();
+        (tables, meta) = open()?;
     }
-    let tables = &*workspace.graph_tables()?;
-    let meta = usable_meta(tables)?;
-    let checkout = checkout.filter(|_| meta.is_some());
+    let (tables, checkout) = (&*tables, checkout.filter(|_| meta.is_some()));
     let is_whole = checkout.is_none() && meta.as_ref().is_some_and(|it| it.unfinished.is_none());
     let request = UpdateRequest { changed: request.changed.filter(|_| is_whole), ..request };
     let mut writer = Writer::open(tables, meta, digest)?;
