@@ -1,6 +1,6 @@
 //! Pairs brackets, repairing unbalanced source so that later stages can rely on the pairs.
 
-use crate::token::{Kind, Token};
+use crate::token::{Kind, Stream, Token};
 
 /// Pairs each bracket with its partner, or marks it as [`Kind::Stray`].
 pub fn matched(mut tokens: Vec<Token>, source: &[u8]) -> Vec<Token> {
@@ -56,15 +56,9 @@ fn closer(open: Kind) -> Kind {
 
 /// Pairs brackets with a stack. A `}` also discards any unclosed `(` or `[` inside its block.
 fn pair(tokens: &mut [Token]) -> Pairing {
-    // The brackets are collected without branching, since the CPU cannot predict which tokens they
-    // are.
-    let (mut brackets, mut count) = (vec![0; tokens.len()], 0);
-    for (at, token) in tokens.iter().enumerate() {
-        brackets[count] = at;
-        count += usize::from(token.kind.opens() | token.kind.closes());
-    }
+    let brackets = Stream { tokens, source: b"" }.indexes_of(|kind| kind.opens() | kind.closes());
     let (mut open, mut has_stray_brace) = (Vec::<usize>::new(), false);
-    for &at in &brackets[..count] {
+    for at in brackets.into_iter().map(|at| at as usize) {
         let kind = tokens[at].kind;
         if kind.opens() {
             open.push(at);

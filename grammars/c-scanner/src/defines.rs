@@ -28,8 +28,7 @@ pub fn define(directive: &Directive, rest: &[u8], guard: GuardId, builder: &mut 
         return;
     }
     let header = memchr::memchr(b')', rest).filter(|_| kind == MacroKind::Function);
-    let words = header.map(|end| String::from_utf8_lossy(&rest[..=end]));
-    let signature = words.map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "));
+    let signature = header.map(|end| single_spaced(&rest[..=end]));
     builder.define(directive.span.start as u32, |strings| Definition {
         kind: DefinitionKind::Macro,
         name: name_text,
@@ -44,6 +43,15 @@ pub fn define(directive: &Directive, rest: &[u8], guard: GuardId, builder: &mut 
         last_line: directive.last_line,
         guard,
     });
+}
+
+pub fn single_spaced(text: &[u8]) -> String {
+    let mut joined = String::with_capacity(text.len());
+    for word in String::from_utf8_lossy(text).split_whitespace() {
+        joined.extend((!joined.is_empty()).then_some(' '));
+        joined.push_str(word);
+    }
+    joined
 }
 
 fn has_name_before_parenthesis(body: &[u8]) -> bool {

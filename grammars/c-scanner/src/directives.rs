@@ -103,9 +103,7 @@ impl Directives {
                 ),
                 wanted: !word.ends_with(b"ndef"),
             },
-            _ => Condition::new(
-                &String::from_utf8_lossy(rest).split_whitespace().collect::<Vec<_>>().join(" "),
-            ),
+            _ => Condition::new(&defines::single_spaced(rest)),
         };
         self.count += 1;
         match word {

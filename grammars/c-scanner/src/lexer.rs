@@ -8,7 +8,7 @@ use mortise_cpp::runs::plain_length;
 use mortise_cpp::{Kind as Class, Lexeme};
 use mortise_sdk::outline::GuardId;
 
-use crate::keywords::kind_of_word;
+use crate::spellings::{head, kind_of};
 use crate::token::{Kind, Token};
 
 pub struct Directive<'s> {
@@ -42,36 +42,46 @@ impl<'s> Lexer<'s> {
 
     /// Adds the tokens up to the next directive, and returns that.
     pub fn next_directive(&mut self) -> Option<Directive<'s>> {
-        // This is the hot loop, so its state is kept in locals.
-        let (source, guard, mut inner) = (self.source, self.guard, self.inner.clone());
-        let (mut tokens, mut depth, mut lowest) =
-            (std::mem::take(&mut self.tokens), self.depth, self.lowest_depth);
-        let has_directive = loop {
-            let Some(Lexeme { kind, start, end, line, starts_line, .. }) = inner.next() else {
-                break false;
-            };
+        loop {
+            let Lexeme { kind, start, end, line, starts_line, .. } = self.inner.next()?;
             let kind = match kind {
-                Class::Name => kind_of_word(&source[start..], end - start),
-                Class::Number => Kind::Number,
                 Class::String | Class::Character => Kind::Literal,
-                Class::Punctuator => punctuator(&source[start..end]),
+                _ => kind_of(head(&self.source[start..], end - start)),
             };
             if kind == Kind::Hash && starts_line {
-                break true;
+                return Some(self.directive());
             }
-            depth += i32::from(kind.opens()) - i32::from(kind.closes());
-            lowest = lowest.min(depth);
-            tokens.push(Token {
+            self.add_plain_code(Token {
                 kind,
                 start: start as u32,
                 end: end as u32,
                 line,
-                guard,
+                guard: self.guard,
                 partner: 0,
             });
-        };
-        (self.inner, self.tokens, self.depth, self.lowest_depth) = (inner, tokens, depth, lowest);
-        has_directive.then(|| self.directive())
+        }
+    }
+
+    /// Adds `first` and the plain code after it. This is the hot loop, so its state is in locals.
+    #[inline(never)]
+    fn add_plain_code(&mut self, first: Token) {
+        let Self { source, inner, tokens, .. } = self;
+        let (source, mut depth) = (*source, self.depth + first.kind.nesting());
+        let mut lowest = self.lowest_depth.min(depth);
+        tokens.push(first);
+        inner.plain_tokens(|start, length, line| {
+            let kind = kind_of(head(&source[start..], length));
+            depth += kind.nesting();
+            lowest = lowest.min(depth);
+            tokens.push(Token {
+                kind,
+                start: start as u32,
+                end: (start + length) as u32,
+                line,
+                ..first
+            });
+        });
+        (self.depth, self.lowest_depth) = (depth, lowest);
     }
 
     fn directive(&mut self) -> Directive<'s> {
@@ -95,45 +105,3 @@ impl<'s> Lexer<'s> {
         text
     }
 }
-
-#[inline(always)]
-fn punctuator(text: &[u8]) -> Kind {
-    match text {
-        [byte] => SINGLE[usize::from(*byte)],
-        b"->" => Kind::Member,
-        b"&&" => Kind::AndAnd,
-        b"||" => Kind::OrOr,
-        b"==" | b"!=" | b"<=" | b">=" => Kind::Operator,
-        [.., b'='] => Kind::Assign,
-        [b'#', ..] => Kind::Hash,
-        _ => Kind::Operator,
-    }
-}
-
-static SINGLE: [Kind; 256] = {
-    let (mut table, mut index) = ([Kind::Stray; 256], 0);
-    while index < table.len() {
-        table[index] = match index as u8 {
-            b'(' => Kind::OpenParen,
-            b'{' => Kind::OpenBrace,
-            b'[' => Kind::OpenSquare,
-            b')' => Kind::CloseParen,
-            b'}' => Kind::CloseBrace,
-            b']' => Kind::CloseSquare,
-            b';' => Kind::Semicolon,
-            b',' => Kind::Comma,
-            b':' => Kind::Colon,
-            b'?' => Kind::Question,
-            b'.' => Kind::Member,
-            b'=' => Kind::Assign,
-            b'!' => Kind::Not,
-            b'*' => Kind::Star,
-            b'&' => Kind::Ampersand,
-            b'#' => Kind::Hash,
-            b'~' | b'<' | b'>' | b'+' | b'-' | b'/' | b'%' | b'|' | b'^' => Kind::Operator,
-            _ => Kind::Stray,
-        };
-        index += 1;
-    }
-    table
-};

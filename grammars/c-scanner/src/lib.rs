@@ -16,13 +16,12 @@ mod expressions;
 mod flow;
 mod header;
 mod items;
-mod keywords;
 mod leftovers;
 mod lexer;
 mod locals;
 mod passes;
-
 mod source;
+mod spellings;
 mod statements;
 mod token;
 mod views;
@@ -48,7 +47,7 @@ pub fn parse(file_name: &str, content: &[u8]) -> Result<Outline, Refusal> {
     {
         return Err(Refusal::OtherLanguage);
     }
-    passes::run(tokens.clone(), &groups, &mut builder).map_err(Refusal::Skipped)?;
+    let tokens = passes::run(tokens, &groups, &mut builder).map_err(Refusal::Skipped)?;
     words::add(token::Stream { tokens: &tokens, source: builder.source }, &mut builder);
     let mut outline = builder.finish();
     assign_leftovers(&mut outline);

@@ -21,14 +21,14 @@ const MAX_FULL_READS: usize = 32;
 /// The value that a pass gives to each tested expression.
 type Assumptions<'g> = FxHashMap<&'g str, bool>;
 
+/// Returns the tokens of all branches.
 pub fn run(
     tokens: Vec<Token>,
     groups: &[Group],
     builder: &mut OutlineBuilder,
-) -> Result<(), String> {
+) -> Result<Vec<Token>, String> {
     if !groups.iter().any(|group| group.splits_syntax) {
-        read(tokens, builder);
-        return Ok(());
+        return Ok(read(tokens, builder));
     }
     let mut seen = vec![false; tokens.len()];
     let mut passes = Passes::new(tokens.len(), groups);
@@ -39,7 +39,7 @@ pub fn run(
         taken.iter().for_each(|range| seen[range.clone()].fill(true));
         read(taken.into_iter().flat_map(|range| &tokens[range]).copied().collect(), builder);
     }
-    leftovers::read(&tokens, &seen, b"", passes.is_exhausted(), builder)
+    leftovers::read(&tokens, &seen, b"", passes.is_exhausted(), builder).map(|()| tokens)
 }
 
 pub struct Pass {
@@ -123,9 +123,10 @@ impl Iterator for Passes<'_> {
     }
 }
 
-fn read(tokens: Vec<Token>, builder: &mut OutlineBuilder) {
+fn read(tokens: Vec<Token>, builder: &mut OutlineBuilder) -> Vec<Token> {
     let tokens = brackets::matched(tokens, builder.source);
     items::read(Stream { tokens: &tokens, source: builder.source }, builder);
+    tokens
 }
 
 /// Returns the tokens that a pass scans, and the branch that it takes of each group that splits the

@@ -1,5 +1,6 @@
 //! Tokens, classified only as finely as an outline needs.
 
+use mortise_cpp::runs::append_start;
 use mortise_sdk::outline::GuardId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +67,11 @@ impl Kind {
 
     pub fn closes(self) -> bool {
         matches!(self, Self::CloseParen | Self::CloseBrace | Self::CloseSquare)
+    }
+
+    /// How it changes the depth of brackets.
+    pub fn nesting(self) -> i32 {
+        i32::from(self.opens()) - i32::from(self.closes())
     }
 
     /// Whether it is a bracket, or an operator that an expression is split at.
@@ -137,23 +143,46 @@ impl<'s> Stream<'_, 's> {
             .take_while(move |&at| at < end)
     }
 
+    /// The tokens of some kinds. This does not branch, since the CPU cannot predict which they are.
+    #[inline(always)]
+    pub fn indexes_of(&self, is_wanted: impl Fn(Kind) -> bool) -> Vec<u32> {
+        let (mut found, mut count) = (vec![0; self.tokens.len()], 0);
+        for (at, token) in (0..).zip(self.tokens) {
+            found[count] = at;
+            count += usize::from(is_wanted(token.kind));
+        }
+        found.truncate(count);
+        found
+    }
+
     pub fn find(&self, start: usize, end: usize, kind: Kind) -> Option<usize> {
         self.outer(start, end).find(|&at| self.kind(at) == kind)
     }
 
+    /// Appends a token's text.
+    #[inline(always)]
+    pub fn append(&self, at: usize, text: &mut Vec<u8>) {
+        let Token { start, end, .. } = self.tokens[at];
+        append_start(text, &self.source[start as usize..], (end - start) as usize);
+    }
+
     /// Joins the tokens on one line, with a space wherever the source has a gap.
     pub fn one_line(&self, start: usize, end: usize) -> Vec<u8> {
-        let mut line = Vec::with_capacity(96);
+        let mut line = Vec::with_capacity(128);
+        let mut has_literal = false;
         for at in start..end {
             let is_tight =
                 self.kind_before(at) == Kind::OpenParen || self.kind(at) == Kind::CloseParen;
             if at > start && self.tokens[at - 1].end != self.tokens[at].start && !is_tight {
                 line.push(b' ');
             }
-            line.extend_from_slice(self.text(at));
+            self.append(at, &mut line);
+            has_literal |= self.kind(at) == Kind::Literal;
         }
         // A string literal may contain a line continuation.
-        line.retain(|byte| !is_line_break(byte));
+        if has_literal {
+            line.retain(|byte| !is_line_break(byte));
+        }
         line
     }
 }

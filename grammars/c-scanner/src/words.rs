@@ -1,43 +1,54 @@
 //! Lists a file's names, so that a search for references knows which files to parse.
 
 use mortise_sdk::outline::{DefinitionKind, Usage, UsageKind};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::builder::OutlineBuilder;
-use crate::token::{Kind, Stream};
+use crate::spellings::{Head, head};
+use crate::token::{Kind, Stream, Token};
+
+const CACHE_BITS: u32 = 9;
 
 /// Adds the names that are no calls, and apart from them those that may be declared here.
 pub fn add<'s>(stream: Stream<'_, 's>, builder: &mut OutlineBuilder<'s>) {
     let code = builder.outline.definitions.iter().filter(|it| it.kind != DefinitionKind::Macro);
     let mut bodies: Vec<(u32, u32)> = code.map(|it| (it.line + 1, it.last_line)).collect();
     bodies.sort_unstable_by(|a, b| b.cmp(a));
-    let (mut words, mut declared) = (Words::new("@words"), Words::new("@declares"));
-    let mut parentheses = 0u32;
-    for (at, token) in stream.tokens.iter().enumerate() {
-        match token.kind {
-            Kind::Name => {}
-            Kind::OpenParen => parentheses += 1,
-            Kind::CloseParen => parentheses = parentheses.saturating_sub(1),
-            Kind::OpenBrace | Kind::Semicolon => parentheses = 0,
-            _ => {}
-        }
-        if token.kind != Kind::Name {
+    let mut names = stream.indexes_of(|kind| kind == Kind::Name);
+    let (mut declared, mut kept) = (Vec::new(), 0);
+    let (mut parentheses, mut counted) = (0u32, 0);
+    for index in 0..names.len() {
+        let at = names[index] as usize;
+        let line = stream.tokens[at].line;
+        while bodies.pop_if(|(_, last)| *last < line).is_some() {}
+        names[kept] = at as u32;
+        if bodies.last().is_some_and(|(first, _)| *first <= line) {
+            let is_call =
+                (stream.kind(at + 1) == Kind::OpenParen) & (stream.kind(at + 2) != Kind::Star);
+            kept += usize::from(!is_call);
             continue;
         }
-        while bodies.pop_if(|(_, last)| *last < token.line).is_some() {}
-        let is_in_body = bodies.last().is_some_and(|(first, _)| *first <= token.line);
-        if !is_in_body
-            || stream.kind(at + 1) != Kind::OpenParen
-            || stream.kind(at + 2) == Kind::Star
-        {
-            words.add(stream.text(at));
-        }
-        if !is_in_body && may_declare(stream, at, parentheses > 0) {
-            declared.add(stream.text(at));
+        kept += 1;
+        let since = &stream.tokens[std::mem::replace(&mut counted, at)..at];
+        parentheses = open_parentheses(parentheses, since);
+        if may_declare(stream, at, parentheses > 0) {
+            declared.push(at as u32);
         }
     }
-    for list in [words, declared].into_iter().filter(|it| !it.seen.is_empty()) {
-        let qualifier = builder.strings.push(&list.text);
+    names.truncate(kept);
+    for (mark, names) in [("@words", names), ("@declares", declared)] {
+        if names.is_empty() {
+            continue;
+        }
+        let mut list = Vec::from(mark);
+        let names = without_most_repeats(stream, names);
+        let mut seen = FxHashSet::with_capacity_and_hasher(names.len(), FxBuildHasher);
+        for at in names.into_iter().map(|at| at as usize).filter(|&at| seen.insert(stream.text(at)))
+        {
+            list.push(b' ');
+            stream.append(at, &mut list);
+        }
+        let qualifier = builder.strings.push(&list);
         builder.usage(Usage {
             kind: UsageKind::Reference,
             name: 0,
@@ -47,6 +58,16 @@ pub fn add<'s>(stream: Stream<'_, 's>, builder: &mut OutlineBuilder<'s>) {
             guard: 0,
         });
     }
+}
+
+/// How many parentheses are open after `tokens`. A statement or a block starts with none.
+fn open_parentheses(before: u32, tokens: &[Token]) -> u32 {
+    let start = tokens.iter().rposition(|it| matches!(it.kind, Kind::OpenBrace | Kind::Semicolon));
+    let step = |open: u32, token: &Token| {
+        (open + u32::from(token.kind == Kind::OpenParen))
+            .saturating_sub((token.kind == Kind::CloseParen).into())
+    };
+    tokens[start.unwrap_or(0)..].iter().fold(start.map_or(before, |_| 0), step)
 }
 
 /// This over-estimates. The front end decides what is declared.
@@ -72,20 +93,20 @@ fn may_declare(stream: Stream, at: usize, is_in_parentheses: bool) -> bool {
     }
 }
 
-struct Words<'s> {
-    text: Vec<u8>,
-    seen: FxHashSet<&'s [u8]>,
-}
-
-impl<'s> Words<'s> {
-    fn new(mark: &str) -> Self {
-        Self { text: mark.into(), seen: FxHashSet::default() }
+/// Drops each short name that a small cache has just seen. That takes no branch, and so is several
+/// times as fast as asking a set.
+fn without_most_repeats(stream: Stream, mut names: Vec<u32>) -> Vec<u32> {
+    let (mut recent, mut kept) = ([Head::default(); 1 << CACHE_BITS], 0);
+    for index in 0..names.len() {
+        let Token { start, end, .. } = stream.tokens[names[index] as usize];
+        let length = (end - start) as usize;
+        let [low, high] = head(&stream.source[start as usize..], length);
+        let slot = low.wrapping_add(high).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS);
+        let earlier = std::mem::replace(&mut recent[slot as usize], [low, high]);
+        names[kept] = names[index];
+        kept +=
+            usize::from((earlier[0] != low) | (earlier[1] != high) | (length >= size_of::<Head>()));
     }
-
-    fn add(&mut self, word: &'s [u8]) {
-        if self.seen.insert(word) {
-            self.text.push(b' ');
-            self.text.extend_from_slice(word);
-        }
-    }
+    names.truncate(kept);
+    names
 }

@@ -2,6 +2,7 @@
 //!
 //! The text should have passed through [`crate::without_split_tokens`].
 
+use crate::blocks::Block;
 use crate::runs::{blank_length, is_word_byte, plain_length, word_length};
 use crate::splices::splice_length;
 
@@ -54,6 +55,29 @@ impl<'s> Lexer<'s> {
     #[inline]
     pub fn next_on_line(&mut self) -> Option<Lexeme> {
         self.scan::<true>()
+    }
+
+    /// Passes on the start, the length and the line of each token, for as long as the code is
+    /// plain. It stops at or before a `#`, a comment or a literal, and is faster than `next`.
+    #[inline(always)]
+    pub fn plain_tokens(&mut self, mut each: impl FnMut(usize, usize, u32)) {
+        while let Some(bytes) = self.text[self.at..].first_chunk() {
+            let (base, first_line) = (self.at, self.line);
+            let Block { mut starts, joined, line_ends, is_cut } = Block::scan(bytes);
+            let Some(last) = starts.checked_ilog2() else { return };
+            let length = |at: u32| (joined >> at).trailing_ones() as usize + 1;
+            let line = |at: u32| first_line + (line_ends & !(u64::MAX << at)).count_ones();
+            (self.at, self.line) = (base + last as usize + length(last), line(last));
+            self.starts_line = false;
+            while starts != 0 {
+                let at = starts.trailing_zeros();
+                each(base + at as usize, length(at), line(at));
+                starts &= starts - 1;
+            }
+            if is_cut {
+                return;
+            }
+        }
     }
 
     /// Moves to the line break that ends the logical line.

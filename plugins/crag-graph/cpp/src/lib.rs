@@ -3,6 +3,7 @@
 //! This crate knows nothing of files or of `#if`. Its caller says what each name means through
 //! [`Macros`], so the same expander serves conditions, config headers and whole translation units.
 
+mod blocks;
 mod definition;
 mod expand;
 mod lexer;

@@ -36,12 +36,12 @@ fn run(text: &[u8], belongs: impl Fn(u8x16) -> u8x16) -> usize {
 }
 
 #[inline(always)]
-fn is(bytes: u8x16, byte: u8) -> u8x16 {
+pub(crate) fn is(bytes: u8x16, byte: u8) -> u8x16 {
     bytes.simd_eq(u8x16::splat(byte))
 }
 
 #[inline(always)]
-fn is_between(bytes: u8x16, first: u8, last: u8) -> u8x16 {
+pub(crate) fn is_between(bytes: u8x16, first: u8, last: u8) -> u8x16 {
     is((bytes - u8x16::splat(first)).saturating_sub(u8x16::splat(last - first)), 0)
 }
 
@@ -50,16 +50,19 @@ pub const fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || !byte.is_ascii()
 }
 
+/// Only the top bit of each lane counts, and a byte beyond ASCII has it already.
+#[inline(always)]
+pub(crate) fn word_bytes(bytes: u8x16) -> u8x16 {
+    is_between(bytes | u8x16::splat(0x20), b'a', b'z')
+        | is_between(bytes, b'0', b'9')
+        | is(bytes, b'_')
+        | is(bytes, b'$')
+        | bytes
+}
+
 #[inline(always)]
 pub fn word_length(text: &[u8]) -> usize {
-    run(text, |bytes| {
-        let letters = is_between(bytes | u8x16::splat(0x20), b'a', b'z');
-        letters
-            | is_between(bytes, b'0', b'9')
-            | is(bytes, b'_')
-            | is(bytes, b'$')
-            | is_between(bytes, 0x80, 0xff)
-    })
+    run(text, word_bytes)
 }
 
 #[inline(always)]
@@ -78,6 +81,20 @@ pub fn plain_length(text: &[u8]) -> usize {
             | is(bytes, b'\'')
             | is(bytes, 0))
     })
+}
+
+/// Appends the first `length` bytes of `text`. In WebAssembly, a copy of unknown length calls the
+/// host, so a short one copies too much and cuts it back.
+#[inline(always)]
+pub fn append_start(to: &mut Vec<u8>, text: &[u8], length: usize) {
+    match text.first_chunk::<32>().filter(|chunk| length <= chunk.len()) {
+        Some(chunk) => {
+            let end = to.len() + length;
+            to.extend_from_slice(chunk);
+            to.truncate(end);
+        }
+        None => to.extend_from_slice(&text[..length]),
+    }
 }
 
 pub fn trim_start(text: &[u8]) -> &[u8] {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use mortise_cpp::{Kind, Lexeme, Symbol};
+use mortise_cpp::Symbol;
 
 pub(crate) struct Chunk {
     pub bytes: Range<u32>,
@@ -92,8 +92,8 @@ impl<'s> Chunker<'s> {
     }
 
     #[inline]
-    pub fn token(&mut self, lexeme: Lexeme) {
-        let (start, end, line) = (lexeme.start as u32, lexeme.end as u32, lexeme.line);
+    pub fn token(&mut self, bytes: Range<usize>, line: u32, is_name: bool) {
+        let (start, end) = (bytes.start as u32, bytes.end as u32);
         let chunk = self.current.get_or_insert(Chunk {
             bytes: start..end,
             line,
@@ -102,19 +102,18 @@ impl<'s> Chunker<'s> {
         });
         (chunk.bytes.end, chunk.last_line) = (end, line);
         self.tokens += 1;
-        let word = &self.text[lexeme.start..lexeme.end];
+        let word = &self.text[bytes];
         if self.state.is_in_function {
             self.state.recent[0] = word;
-            match word {
-                b"{" => self.state.braces += 1,
-                b"}" if self.state.braces <= 1 => self.cut(),
-                b"}" => self.state.braces -= 1,
-                b"(" => self.state.parentheses += 1,
-                b")" => self.state.parentheses -= 1,
-                _ => {}
+            // Sums are faster than a branch on each token, which the CPU cannot predict.
+            let change = |open, close| i32::from(word[0] == open) - i32::from(word[0] == close);
+            self.state.braces += change(b'{', b'}');
+            self.state.parentheses += change(b'(', b')');
+            if self.state.braces <= 0 {
+                self.cut();
             }
         } else {
-            self.outside_function(word, lexeme.kind == Kind::Name);
+            self.outside_function(word, is_name);
         }
     }
 
@@ -231,6 +230,7 @@ impl<'s> Chunker<'s> {
     fn discard(&mut self) {
         if self.state.length <= 3 && self.binding_groups == 0 {
             self.current = None;
+            while self.declared.pop_if(|it| it.chunk as usize == self.chunks.len()).is_some() {}
         }
         self.cut();
     }

@@ -85,9 +85,7 @@ impl Compilation<'_> {
         }
         declarations.nesting.set(declarations.nesting.get() + 1);
         for &visit in self.unit.visits(file).iter().filter(|&&it| !self.unit.is_embedded(it)) {
-            // In malformed code, the scanner may note a name for a chunk that it never closes.
-            let chunks = &self.unit.visits[visit as usize].source.chunks;
-            let Some(chunk) = chunks.get(index as usize) else { continue };
+            let chunk = &self.unit.visits[visit as usize].source.chunks[index as usize];
             let span = Span { visit, bytes: chunk.bytes.start..chunk.header_end, line: chunk.line };
             if let Ok(reading) = Reader::new(self, &mut Choices::default()).read(&span) {
                 parser::declare(self, reading, visit);

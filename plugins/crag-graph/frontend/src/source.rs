@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use mortise_conditions::{Cases, Cond};
+use mortise_cpp::runs::is_word_byte;
 use mortise_cpp::{Kind, Lexeme, Lexer, Macro, Origin, Symbol, Token, spell, without_split_tokens};
 
 use crate::chunks::{Chunk, Chunker, Declared};
@@ -62,7 +63,8 @@ pub(crate) struct Branch {
 }
 
 pub(crate) enum Test {
-    Defined(Symbol, bool),
+    /// A name, whether it must be defined, and what it meant when that last stayed open.
+    Defined(Symbol, bool, RefCell<Option<(Cases, Cond)>>),
     /// `#ifndef X` directly before `#define X`, where no build would define `X` itself.
     Guard(Symbol),
     Expression(Expression),
@@ -238,7 +240,12 @@ impl Scanner<'_> {
                 self.directive(lexeme, std::mem::take(&mut follows_text));
             } else {
                 follows_text = true;
-                self.chunker.token(lexeme);
+                let Self { text, lexer, chunker, .. } = self;
+                chunker.token(lexeme.start..lexeme.end, lexeme.line, lexeme.kind == Kind::Name);
+                lexer.plain_tokens(|start, length, line| {
+                    let is_name = is_word_byte(text[start]) & !text[start].is_ascii_digit();
+                    chunker.token(start..start + length, line, is_name);
+                });
             }
         }
         while !self.open.is_empty() {
@@ -333,7 +340,11 @@ impl Scanner<'_> {
         let test = match word {
             b"else" => Test::Else,
             b"if" | b"elif" => Test::Expression(Expression::default()),
-            _ => Test::Defined(self.name().unwrap_or_default(), !word.ends_with(b"ndef")),
+            _ => Test::Defined(
+                self.name().unwrap_or_default(),
+                !word.ends_with(b"ndef"),
+                RefCell::default(),
+            ),
         };
         Some(Action::Branch(Box::new(Branch { test, is_first, next: 0, splits_syntax: false })))
     }
@@ -380,7 +391,7 @@ fn mark_guards(directives: &mut [Directive], text: &[u8]) -> Option<Symbol> {
         };
         let (name, next) = (*name, branch.next as usize);
         let is_own = match branch.test {
-            Test::Defined(tested, wanted) => tested == name && !wanted,
+            Test::Defined(tested, wanted, _) => tested == name && !wanted,
             Test::Expression(_) => {
                 operand(&directives[index]).replace([' ', '(', ')'], "")
                     == format!("!defined{name:?}")

@@ -90,3 +90,11 @@ fn ten_thousand_arms_are_decided() {
     assert_eq!(tree.value("get_callees", json!({"func": "f"}))["total"], 10_000);
     assert_eq!(tree.load("N=9999").arms(), "g9999");
 }
+
+#[test]
+fn a_declaration_that_a_stray_brace_ends_hides_no_call() {
+    for end in ["type name }", "extern \"C\" { type name }"] {
+        let tree = Tree::new(&format!("void f(void) {{ name(); }} / {end}"));
+        assert_eq!(tree.callers("name"), "f@a.c:1", "{end}");
+    }
+}

@@ -1,5 +1,6 @@
 //! Evaluates the operands of `#if` and `#include`.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use mortise_conditions::{Cases, Cond, Names, States, is_compiler_query};
@@ -59,11 +60,20 @@ impl Scope<'_> {
         }
     }
 
-    pub fn is_defined(&mut self, name: Symbol) -> Cond {
-        match self.certain(name) {
-            Some(definition) => definition.is_some().into(),
-            None => Cond::is(name.as_str(), States::DEFINED).resolve(self),
+    /// `last` keeps the latest open result, since most units give a name the same meanings.
+    pub fn is_defined(&mut self, name: Symbol, last: &RefCell<Option<(Cases, Cond)>>) -> Cond {
+        if let Some(definition) = self.certain(name) {
+            return definition.is_some().into();
         }
+        let cases = self.unit.meanings(name, self.at, self.environment);
+        let mut last = last.borrow_mut();
+        last.take_if(|(earlier, _)| *earlier != cases);
+        let resolve = || {
+            let test = Cond::is(name.as_str(), States::DEFINED);
+            let holds = test.resolve(&mut |_: &str| cases.clone());
+            (cases, holds)
+        };
+        last.get_or_insert_with(resolve).1.clone()
     }
 
     pub fn expression(&mut self, expression: &Expression, text: &[u8]) -> Cond {

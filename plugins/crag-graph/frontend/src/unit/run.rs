@@ -1,5 +1,6 @@
 //! Executes the directives of a unit in order.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use mortise_conditions::Cond;
@@ -212,11 +213,11 @@ impl Runner<'_> {
             Test::Else => Cond::True,
             // Two files may share a guard, so that only the first is read.
             Test::Guard(name) if self.is_set_elsewhere(*name, source.file) => {
-                scope.is_defined(*name).negated()
+                scope.is_defined(*name, &RefCell::default()).negated()
             }
             Test::Guard(name) => (!self.is_guarded(*name, remaining)).into(),
-            Test::Defined(name, true) => scope.is_defined(*name),
-            Test::Defined(name, false) => scope.is_defined(*name).negated(),
+            Test::Defined(name, true, last) => scope.is_defined(*name, last),
+            Test::Defined(name, false, last) => scope.is_defined(*name, last).negated(),
             Test::Expression(expression) => scope.expression(expression, source.operand(index)),
         };
         match holds {

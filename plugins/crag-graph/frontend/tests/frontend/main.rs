@@ -1,5 +1,6 @@
 //! The front end's preprocessor, against `gcc -E`.
 
+mod lexer;
 mod random;
 mod support;
 mod units;
