@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crag_graph_core::config::stored::Store;
 use crag_graph_core::config::{self, Config, ConfigFile, ConfigSource, Overrides, Setting};
 use crag_graph_core::graph::CallGraph;
-use crag_graph_core::index::{self, IndexReader, Meta};
+use crag_graph_core::index::{self, IndexReader, Meta, Need};
 use crag_graph_core::ports::Tables;
 use crag_graph_core::{Error, ErrorKind, Result};
 
@@ -56,29 +56,31 @@ pub struct ToolContext<'a> {
 /// again.
 pub fn run<T>(
     workspace: &dyn Environment,
-    rebuild: bool,
+    need: Need,
     tool: impl Fn(&ToolContext) -> Result<T>,
 ) -> Result<T> {
-    match attempt(workspace, rebuild, &tool) {
-        Err(error) if error.kind == ErrorKind::Damaged => attempt(workspace, true, &|context| {
-            context.note("The index was damaged, and has been built again.".to_owned());
-            tool(context)
-        }),
+    match attempt(workspace, need, &tool) {
+        Err(error) if error.kind == ErrorKind::Damaged => {
+            attempt(workspace, Need::Rebuild, &|context| {
+                context.note("The index was damaged, and has been built again.".to_owned());
+                tool(context)
+            })
+        }
         outcome => outcome,
     }
 }
 
 fn attempt<T>(
     workspace: &dyn Environment,
-    rebuild: bool,
+    need: Need,
     tool: &dyn Fn(&ToolContext) -> Result<T>,
 ) -> Result<T> {
-    let (tables, meta, mut is_complete) = snapshot(workspace, rebuild)?;
+    let (tables, meta, mut is_complete) = snapshot(workspace, need)?;
     let partial = (!is_complete).then(|| still_indexing("Indexing", &meta));
     let caveat = partial.or_else(|| meta.languages.is_empty().then(|| no_sources(workspace)));
     let (mut notes, mut of_roots) = (Vec::from_iter(caveat), Vec::new());
     for path in roots::of(workspace)? {
-        match snapshot(&*workspace.open_root(&path), rebuild) {
+        match snapshot(&*workspace.open_root(&path), need) {
             Ok((tables, meta, is_whole)) => {
                 notes.extend(
                     (!is_whole)
@@ -121,6 +123,9 @@ fn attempt<T>(
 fn still_indexing(subject: &str, meta: &Meta) -> String {
     let extent = match meta.unfinished {
         Some(progress) => format!("{} of {} files are in", progress.done, progress.total),
+        None if meta.pending_terms() > 0 => {
+            "the search terms or the latest changes are not in".to_owned()
+        }
         None => "the latest changes are not in".to_owned(),
     };
     format!("{subject} is still going on ({extent}), so this is partial. Ask again shortly.")
@@ -137,17 +142,17 @@ fn no_sources(workspace: &dyn Environment) -> String {
 }
 
 /// Opens the index, and reports whether indexing is complete.
-fn snapshot(
-    workspace: &dyn Environment,
-    mut rebuild: bool,
-) -> Result<(Rc<dyn Tables>, Meta, bool)> {
+fn snapshot(workspace: &dyn Environment, mut need: Need) -> Result<(Rc<dyn Tables>, Meta, bool)> {
     // Another process may begin a rebuild between the refresh and the read.
     for _ in 0..3 {
-        let is_fresh = workspace.refresh(std::mem::take(&mut rebuild))?;
+        let is_fresh = workspace.refresh(need)?;
+        if need == Need::Rebuild {
+            need = Need::Search;
+        }
         let tables = workspace.graph_tables()?;
         match Meta::read(&*tables)? {
             meta if !is_fresh => return Ok((tables, meta.unwrap_or_default(), false)),
-            Some(meta) if meta.unfinished.is_none() => return Ok((tables, meta, true)),
+            Some(meta) if need.is_met_by(&meta) => return Ok((tables, meta, true)),
             _ => {}
         }
     }

@@ -1,13 +1,14 @@
 //! What the tools need from outside, beyond the core's ports.
 
 use crag_graph_core::Result;
+use crag_graph_core::index::Need;
 use crag_graph_core::ports::Workspace;
 use mortise_sdk::http::{Request, Response};
 
 /// A workspace in which tools can run. `host` implements it for the component.
 pub trait Environment: Workspace {
     /// Brings the index up to date. Returns false if indexing continues in the background.
-    fn refresh(&self, rebuild: bool) -> Result<bool>;
+    fn refresh(&self, need: Need) -> Result<bool>;
 
     /// The roots that the operator's or the project's settings name.
     fn configured_roots(&self) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crag_graph_core::index::{self, Meta};
+use crag_graph_core::index::{self, Meta, Need};
 use crag_graph_core::ports::{
     Cell, FileEntry, Files, Grammar, Listing, ParsedConfig, ParsedFile, ParsedSource, TableEntry,
     Tables, Workspace,
@@ -33,7 +33,7 @@ pub struct HostWorkspace {
 #[derive(Serialize, Deserialize)]
 pub struct IndexJob {
     root: String,
-    rebuild: bool,
+    need: Need,
     retry: bool,
 }
 
@@ -47,9 +47,9 @@ pub struct Freshness {
 
 pub fn index_job(job: IndexJob) -> mortise_sdk::Result<Freshness> {
     let workspace = HostWorkspace { root: job.root };
-    match workspace.update(job.rebuild, job.retry) {
+    match workspace.update(job.need, job.retry) {
         Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::Conflict) => {
-            workspace.update(true, true)
+            workspace.update(Need::Rebuild, true)
         }
         outcome => outcome,
     }
@@ -57,12 +57,12 @@ pub fn index_job(job: IndexJob) -> mortise_sdk::Result<Freshness> {
 }
 
 impl HostWorkspace {
-    fn update(&self, rebuild: bool, retry: bool) -> Result<Freshness> {
-        let since = if rebuild { None } else { self.fresh_token(&self.meta()?)? };
+    fn update(&self, need: Need, retry: bool) -> Result<Freshness> {
+        let since = if need == Need::Rebuild { None } else { self.fresh_token(&self.meta()?)? };
         let delta = files::changes(&self.root, since.as_deref()).map_err(convert::error)?;
         let meta = index::update(
             self,
-            index::UpdateRequest { changed: delta.paths.as_deref(), rebuild, retry },
+            index::UpdateRequest { changed: delta.paths.as_deref(), need, retry },
         )?;
         let freshness = Freshness { epoch: meta.epoch, token: delta.token };
         self.remember(&freshness).map(|()| freshness)
@@ -199,10 +199,11 @@ impl Workspace for HostWorkspace {
 }
 
 impl Environment for HostWorkspace {
-    fn refresh(&self, rebuild: bool) -> Result<bool> {
+    fn refresh(&self, need: Need) -> Result<bool> {
         let meta = self.meta()?;
         let retry = index::retry::is_due(self, &meta)?;
-        if !rebuild
+        if need != Need::Rebuild
+            && need.is_met_by(&meta)
             && !retry
             && let Some(token) = self.fresh_token(&meta)?
             && files::changes(&self.root, Some(&token))
@@ -213,7 +214,7 @@ impl Environment for HostWorkspace {
         {
             return Ok(true);
         }
-        let job = serde_json::to_string(&IndexJob { root: self.root.clone(), rebuild, retry })?;
+        let job = serde_json::to_string(&IndexJob { root: self.root.clone(), need, retry })?;
         match jobs::run(INDEX_JOB, Some(&self.root), &job, None).map_err(convert::error)? {
             // Another caller may have started the job, which then recorded this only in that
             // caller's store.

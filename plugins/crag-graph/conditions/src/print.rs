@@ -37,7 +37,7 @@ fn write_states(out: &mut Formatter<'_>, name: &str, states: States) -> fmt::Res
             );
         }
     };
-    write!(out, "{sign}{operator}({name})")
+    [sign, operator, "(", name, ")"].into_iter().try_for_each(|part| out.write_str(part))
 }
 
 fn write_joined(out: &mut Formatter<'_>, parts: &[Cond], operator: &str) -> fmt::Result {

@@ -33,7 +33,12 @@ pub fn is_cpp_source(path: &str) -> bool {
 /// Whether the file's name matches one of these globs.
 pub fn matches_any(path: &str, patterns: &[impl AsRef<str>]) -> bool {
     let name = file_name(path);
-    patterns.iter().any(|pattern| fast_glob::glob_match(pattern.as_ref(), name))
+    // Nearly every pattern ends in a plain letter, which rules out most names at once.
+    let may_match = |pattern: &&str| {
+        let last = pattern.as_bytes().last().filter(|it| it.is_ascii_alphanumeric());
+        last.is_none() || pattern.starts_with('!') || last == name.as_bytes().last()
+    };
+    patterns.iter().map(AsRef::as_ref).filter(may_match).any(|it| fast_glob::glob_match(it, name))
 }
 
 /// The directory of examples, benchmarks or scripts that a file is in. Nothing outside imports those.

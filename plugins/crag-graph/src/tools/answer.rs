@@ -1,6 +1,7 @@
 //! Wraps every tool's result with the config that filtered it and with notes on what is missing.
 
 use crag_graph_core::Result;
+use crag_graph_core::index::Need;
 use mortise_sdk::{Audience, Content, View};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -33,22 +34,26 @@ pub struct Answer<T> {
     /// Whether its text is for another program to read, so that the notes go apart from it.
     #[serde(skip)]
     is_document: bool,
+    /// The result's text, if it was already written in order to measure it.
+    #[serde(skip)]
+    text: Option<String>,
 }
 
 /// Runs a tool. A page that is too long for a model is made again with fewer items.
 pub fn answer<T: View>(
     workspace: &dyn Environment,
-    rebuild: bool,
+    need: Need,
     tool: impl Fn(&ToolContext) -> Result<T>,
 ) -> mortise_sdk::Result<Answer<T>> {
-    context::run(workspace, rebuild, |context| {
+    context::run(workspace, need, |context| {
         let outcome = fit_to_budget(context, &tool);
         let notes =
             notes::describe(context.index.gaps.take()).into_iter().chain(context.take_notes());
         let new_workspace = context.has_moved()?.then(|| workspace.root().to_owned());
         match outcome {
-            Ok(result) => Ok(Answer {
+            Ok((result, text)) => Ok(Answer {
                 result,
+                text,
                 filtered_by: context
                     .filter()
                     .map(|config| ConfigSummary::describe(&ConfigSummary::of(&config))),
@@ -75,7 +80,7 @@ pub fn answer<T: View>(
 fn fit_to_budget<T: View>(
     context: &ToolContext,
     tool: &impl Fn(&ToolContext) -> Result<T>,
-) -> Result<T> {
+) -> Result<(T, Option<String>)> {
     let earlier_notes = context.take_notes();
     loop {
         // Discard the notes of an attempt whose page was too long.
@@ -84,18 +89,25 @@ fn fit_to_budget<T: View>(
         let result = tool(context)?;
         let items = context.page_items.get();
         if mortise_sdk::audience() != Audience::Model || items <= 1 {
-            return Ok(result);
+            return Ok((result, None));
         }
-        let bytes = result.view().len();
+        let text = result.view();
+        let bytes = text.len();
         if bytes <= MODEL_BYTES {
-            return Ok(result);
+            return Ok((result, Some(text)));
         }
         let fitting = items as f64 * 0.9 * MODEL_BYTES as f64 / bytes as f64;
         context.page_cap.set((fitting as usize).max(1));
     }
 }
 
-impl<T> Answer<T> {
+impl<T: View> Answer<T> {
+    fn body(&self) -> String {
+        let mut text = self.text.clone().unwrap_or_else(|| self.result.view());
+        text.truncate(text.trim_end_matches('\n').len());
+        text
+    }
+
     fn footer(&self) -> Vec<String> {
         let moved = self.new_workspace.iter().map(|root| format!("Workspace: now {root}"));
         let config = self.filtered_by.iter().map(|config| format!("Config: {config}"));
@@ -109,8 +121,7 @@ impl<T> Answer<T> {
 
 impl<T: View> View for Answer<T> {
     fn view(&self) -> String {
-        let text = self.result.view();
-        let lines = [text.trim_end_matches('\n').to_owned()].into_iter().chain(self.footer());
+        let lines = [self.body()].into_iter().chain(self.footer());
         lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
@@ -121,7 +132,6 @@ impl<T: View> View for Answer<T> {
         }
         let notes =
             footer.iter().map(|line| format!("Note: {}", line.trim_start_matches("Note: ")));
-        let document = self.result.view().trim_end_matches('\n').to_owned();
-        vec![Content::Text(document), Content::Text(notes.collect::<Vec<_>>().join("\n"))]
+        vec![Content::Text(self.body()), Content::Text(notes.collect::<Vec<_>>().join("\n"))]
     }
 }

@@ -28,6 +28,7 @@ mod symbols;
 mod tree;
 mod walk;
 
+use crag_graph_core::index::Need;
 use mortise_sdk::Tool;
 use mortise_sdk::manifest::{Exposure, Manifest};
 
@@ -39,25 +40,32 @@ pub const INDEX_TOOL: &str = "index_graph";
 pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
     macro_rules! tool {
         ($name:expr, $run:path, $arguments:ty, $description:expr) => {
+            tool!($name, $run, $arguments, $description, Need::Graph)
+        };
+        ($name:expr, $run:path, $arguments:ty, $description:expr, $need:expr) => {
             Tool::with_view($name, $description, |arguments: $arguments| {
                 let workspace = W::from(arguments.workspace.root()?);
-                answer(&workspace, false, |context| $run(context, &arguments))
+                answer(&workspace, $need, |context| $run(context, &arguments))
             })
         };
     }
     let index = |arguments: configure::Index| {
         let workspace = W::from(arguments::required_root(&arguments.directory)?);
-        answer(&workspace, arguments.rebuild, stats::size)
+        answer(
+            &workspace,
+            if arguments.rebuild { Need::Rebuild } else { Need::Search },
+            stats::size,
+        )
     };
     let callers = |arguments: calls::Callers| {
         let workspace = W::from(arguments.calls.workspace.root()?);
-        answer(&workspace, false, |context| calls::callers(context, &arguments))
+        answer(&workspace, Need::Graph, |context| calls::callers(context, &arguments))
     };
     let configure = |arguments: configure::Configure| {
         let workspace = W::from(arguments.workspace.root()?);
         let roots = arguments.roots.as_ref().map(|it| crate::roots::set(&workspace, it));
         roots.transpose().map_err(crate::convert::error_to_sdk)?;
-        answer(&workspace, false, |context| configure::configure(context, &arguments))
+        answer(&workspace, Need::Graph, |context| configure::configure(context, &arguments))
     };
     vec![
         Tool::with_view(
@@ -71,12 +79,26 @@ pub fn all<W: Environment + From<String>>() -> Vec<Tool> {
         ).harmless(),
         tool!(
             "query_graph", search::search, search::Arguments,
-            "Start here to find code by name or by what it does, in any language. With details, one call answers how something works."
+            "Start here to find code by name or by what it does, in any language. With details, one call answers how something works.",
+            Need::Search
         ).read_only(),
-        tool!("find_references", references::find, references::Arguments, "Use in place of grep for a name: the definitions and uses of a type, field, variable, constant, macro or function, without namesakes, comments or strings. kind=implementation gives subclasses, implementers and overrides.").read_only(),
-tool!("get_outline", outline::outline, outline::Arguments, "Use before reading a file: its symbols, signatures and lines. For a directory or a new project: its parts, key symbols, entry points, routes and tests.").read_only(),
-tool!("get_impact", impact::impact, impact::Arguments, "Use before or after an edit: what it changes, what uses that, and which tests to run. Default: the uncommitted changes.").read_only(),
-Tool::with_view("get_callers", "Who calls a function, with each line. Unlike grep, it tells namesakes apart and can go several levels up.", callers).read_only(),
+        tool!(
+            "find_references", references::find, references::Arguments,
+            "Use in place of grep for a name: the definitions and uses of a type, field, variable, constant, macro or function, without namesakes, comments or strings. kind=implementation gives subclasses, implementers and overrides."
+        ).read_only(),
+        tool!(
+            "get_outline", outline::outline, outline::Arguments,
+            "Use before reading a file: its symbols, signatures and lines. For a directory or a new project: its parts, key symbols, entry points, routes and tests."
+        ).read_only(),
+        tool!(
+            "get_impact", impact::impact, impact::Arguments,
+            "Use before or after an edit: what it changes, what uses that, and which tests to run. Default: the uncommitted changes."
+        ).read_only(),
+        Tool::with_view(
+            "get_callers",
+            "Who calls a function, with each line. Unlike grep, it tells namesakes apart and can go several levels up.",
+            callers,
+        ).read_only(),
         tool!(
             "get_callees", calls::callees, calls::Calls,
             "What a function calls, and where each is defined."

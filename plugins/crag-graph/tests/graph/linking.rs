@@ -71,3 +71,12 @@ fn rust_and_c_call_each_other() {
         ("on_event@lib.rs:4".into(), "alloc@a.c:1".into())
     );
 }
+
+#[test]
+fn a_call_that_may_mean_every_definition_does_not_list_them_again() {
+    let definitions: String =
+        (1..=4).map(|n| format!(" / --- d{n}.c / void g(void) {{}}")).collect();
+    let text = Tree::new(&format!("void f(void) {{ g(); }}{definitions}"))
+        .text("get_callers", serde_json::json!({"func": "g"}));
+    assert!(text.contains("f  a.c:1  uses any of these"), "{text}");
+}

@@ -519,14 +519,14 @@ impl Environment for Tree {
         Box::new(Self(self.0.roots.borrow_mut().entry(path.to_owned()).or_insert_with(new).clone()))
     }
 
-    fn refresh(&self, rebuild: bool) -> Result<bool> {
+    fn refresh(&self, need: index::Need) -> Result<bool> {
         let changes = self.0.disk.changes.borrow();
         let unseen = &changes[self.0.seen_changes.replace(changes.len())..];
         let changed: Vec<_> =
             unseen.iter().filter_map(|it| self.own_path(it)).map(str::to_owned).collect();
         let meta = index::Meta::read(&*self.0.graph)?.unwrap_or_default();
         let retry = index::retry::is_due(self, &meta)?;
-        index::update(self, index::UpdateRequest { changed: Some(&changed), rebuild, retry })
+        index::update(self, index::UpdateRequest { changed: Some(&changed), need, retry })
             .map(|_| true)
     }
 }

@@ -1,6 +1,7 @@
 //! The files that have no outline, and the words that are found in them.
 
 use crag_graph::Environment;
+use crag_graph_core::index::Need;
 use crag_graph_core::index::unread::unread_with;
 use crag_graph_core::index::{Meta, build};
 use serde_json::json;
@@ -9,7 +10,7 @@ use crate::support::Tree;
 
 /// Such as `page.jsp (unknown ending .jsp)`, after one query.
 fn unread(tree: &Tree, word: &str) -> String {
-    tree.refresh(false).unwrap();
+    tree.refresh(Need::Graph).unwrap();
     let meta = Meta::read(&*tree.0.graph).unwrap().unwrap();
     let files = unread_with(&*tree.0.graph, &meta, word).unwrap();
     files.iter().map(|it| format!("{} ({})", it.path, it.reason)).collect::<Vec<_>>().join(", ")
@@ -142,7 +143,7 @@ fn other_build_systems_are_known_as_they_come_and_go() {
     let tree =
         Tree::new("--- x/CMakeLists.txt / # / --- x/y/meson.build / # / --- x-z/BUILD.gn / #");
     let builds = || {
-        tree.refresh(false).unwrap();
+        tree.refresh(Need::Graph).unwrap();
         format!("{:?}", build::summary(&*tree.0.graph).unwrap().other_builds)
     };
     assert_eq!(builds(), r#"[("x", "CMake"), ("x-z", "GN")]"#);

@@ -1,5 +1,6 @@
 //! The index and the loaded config, as files come, change and go.
 
+use crag_graph_core::index::Meta;
 use serde_json::json;
 
 use crate::support::Tree;
@@ -13,6 +14,22 @@ fn a_new_config_parses_nothing_and_an_edit_parses_one_file() {
     assert_eq!((tree.load("").callers("g").as_str(), tree.0.parsed.get()), ("", 2));
     tree.write("b.c", "void g(void) {}\nvoid h(void) { g(); }");
     assert_eq!((tree.callers("g").as_str(), tree.0.parsed.get()), ("h@b.c:2", 3));
+}
+
+#[test]
+fn a_first_index_answers_about_calls_before_it_has_search_terms() {
+    let tree = Tree::new(
+        "/* Frees a lease. */ / void f(void) { g(); } / --- b.c / /* Renews a lease. */ / void g(void) {}",
+    );
+    let pending = || Meta::read(&*tree.0.graph).unwrap().unwrap().pending_terms();
+    assert_eq!((tree.callers("g").as_str(), pending()), ("f@a.c:2", 1));
+    tree.write("b.c", "/* Grants a lease. */\nvoid h(void) {}");
+    assert_eq!((tree.graph().as_str(), pending()), ("f > g; h", 1));
+
+    let found = tree.text("query_graph", json!({"query": "lease"}));
+    assert_eq!(found.trim_end(), "f  a.c:2\n  void f(void)\nh  b.c:2\n  void h(void)");
+    assert_eq!((pending(), tree.0.parsed.get()), (0, 3));
+    assert!(tree.0.graph.0.borrow().keys().all(|(table, _)| table != "descriptions"));
 }
 
 #[test]
@@ -44,10 +61,12 @@ fn random_edits_give_what_a_fresh_index_gives() {
                 edited.write(&path, &files[&path]);
             }
         }
+        let searches = rng.u8(..8) == 0;
         let ask = |tree: &Tree| {
             (
                 tree.value("get_callers", json!({"func": "target"})),
                 tree.value("graph_stats", json!({})),
+                searches.then(|| tree.value("query_graph", json!({"query": "f3 target"}))),
             )
         };
         let answer = ask(&edited);
@@ -63,7 +82,7 @@ fn random_edits_give_what_a_fresh_index_gives() {
         assert_eq!(answer, fresh);
     }
     let blocks = edited.0.graph.0.borrow().keys().filter(|(table, _)| table == "postings").count();
-    assert!(blocks <= 4, "merges must keep the segments few, and left {blocks}");
+    assert!(blocks <= 8, "merges must keep the segments few, and left {blocks}");
 }
 
 #[test]

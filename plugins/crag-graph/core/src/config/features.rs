@@ -56,8 +56,7 @@ pub fn is_supported(
         "__has_builtin" => (&BUILTINS[..], name.strip_prefix("__builtin_")?),
         _ => return None,
     };
-    let (gcc, clang, _) =
-        table.iter().find(|(.., names)| names.split_whitespace().any(|it| it == name))?;
+    let (gcc, clang, _) = table.iter().find(|(.., names)| crate::word_list::has(names, name))?;
     let since = match family {
         Family::Gcc => *gcc,
         Family::Clang => *clang,

@@ -93,9 +93,7 @@ pub fn standard_header_defines(header: &str, name: &str) -> Option<bool> {
     let is_own = match STANDARD.iter().find(|(known, _)| Some(*known) == stem) {
         Some(standard) => defines(standard),
         // A C++ standard header may include any header of the C library.
-        None if CPP_STANDARD.split_whitespace().any(|it| it == header) => {
-            STANDARD.iter().any(defines)
-        }
+        None if crate::word_list::has(CPP_STANDARD, header) => STANDARD.iter().any(defines),
         None => return None,
     };
     // These come with the compiler, and include nothing of the C library.

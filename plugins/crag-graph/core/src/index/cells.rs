@@ -65,6 +65,7 @@ impl postcard::ser_flavors::Flavor for Append<'_> {
     }
 }
 
+#[inline]
 pub fn serialize(record: &impl Serialize, bytes: &mut Vec<u8>) {
     postcard::serialize_with_flavor(record, Append(bytes))
         .expect("records hold nothing that fails to serialize");

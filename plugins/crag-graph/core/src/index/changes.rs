@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::links::{self, Followed, Follower, Target};
 use super::update::UpdateRequest;
+use super::writer::Writer;
 use super::{
-    FileRecord, Meta, OTHER_PATHS, PATHS, build, decode, get, other_builds, packages, retry, unread,
+    FileRecord, OTHER_PATHS, PATHS, build, decode, get, other_builds, packages, retry, unread,
 };
 use crate::ports::{FileEntry, FileKind, Tables, WalkProblem, Workspace};
 use crate::{Result, paths};
@@ -57,9 +58,7 @@ pub struct Changes {
     pub gone: BTreeMap<String, FileRecord>,
     /// The followed symlinks, if they differ from the stored ones.
     pub links: Option<Vec<Followed>>,
-    /// The records of another checkout that hold for this one too, with this one's stamps.
-    pub restamped: Vec<(String, FileRecord)>,
-    /// What [`Meta::listing`] is once these changes are applied.
+    /// What [`super::Meta::listing`] is once these changes are applied.
     pub listing: Option<u64>,
 }
 
@@ -68,12 +67,12 @@ impl Changes {
     pub fn find(
         workspace: &dyn Workspace,
         tables: &dyn Tables,
-        meta: &Meta,
+        writer: &mut Writer,
         request: UpdateRequest,
         source_patterns: &[String],
         checkout: Option<&str>,
     ) -> Result<Self> {
-        let old_links = links::stored(tables, meta)?;
+        let (old_links, old_listing) = (links::stored(tables, &writer.meta)?, writer.meta.listing);
         let listed_patterns: Vec<String> = (CONFIG_PATTERNS.into_iter())
             .chain(build::FILE_PATTERNS.iter().copied())
             .chain(packages::FILE_PATTERNS)
@@ -90,7 +89,7 @@ impl Changes {
                 (None, workspace.walk(&starts, &patterns)?)
             }
             None => {
-                let known = meta.listing.filter(|_| !request.retry);
+                let known = old_listing.filter(|_| !request.retry);
                 let (digest, mut listing) = workspace.walk_if_changed(&patterns, known)?;
                 if known == Some(digest) {
                     // What lies behind a symlink, and whether it may be read, is not in the digest.
@@ -108,7 +107,7 @@ impl Changes {
         let mut files: Vec<_> =
             entries.filter_map(|it| changes.compare(it, request.retry)).collect();
         if let Some(checkout) = checkout {
-            files = changes.keep_equal_files(workspace, checkout, files);
+            files = Self::keep_equal_files(workspace, writer, checkout, files)?;
         }
         for mut file in files {
             let path = file.entry.path.clone();
@@ -130,17 +129,17 @@ impl Changes {
         changes.links = Some(follower.followed).filter(|links| *links != old_links);
         let is_empty =
             changes.sources.is_empty() && changes.others.is_empty() && changes.gone.is_empty();
-        changes.listing = digest.or(meta.listing.filter(|_| is_empty));
+        changes.listing = digest.or(old_listing.filter(|_| is_empty));
         Ok(changes)
     }
 
     /// Keeps the record of each file that is as it was when `checkout` indexed it. Returns the rest.
     fn keep_equal_files(
-        &mut self,
         workspace: &dyn Workspace,
+        writer: &mut Writer,
         checkout: &str,
         files: Vec<Changed>,
-    ) -> Vec<Changed> {
+    ) -> Result<Vec<Changed>> {
         let paths: Vec<String> = files.iter().map(|file| file.entry.path.clone()).collect();
         // The other checkout may be gone by now.
         let mut stamps = workspace.equal_stamps(checkout, &paths).unwrap_or_default().into_iter();
@@ -149,12 +148,12 @@ impl Changes {
             match (stamps.next(), file.old) {
                 (Some(stamp), Some(old)) if stamp == old.stamp && !old.is_failing => {
                     let FileEntry { path, stamp, .. } = file.entry;
-                    self.restamped.push((path, FileRecord { stamp, ..old }));
+                    writer.restamp(&path, &FileRecord { stamp, ..old })?;
                 }
                 (_, old) => rest.push(Changed { old, ..file }),
             }
         }
-        rest
+        Ok(rest)
     }
 
     /// Compares a file with its record. Returns `None` if it is unchanged.

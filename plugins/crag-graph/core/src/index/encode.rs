@@ -1,6 +1,9 @@
 //! Encodes one outline as stored records and postings.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use super::encode_scope::{self, Poster, is_function};
 use super::postings::{
@@ -8,7 +11,7 @@ use super::postings::{
     Posting, Stored, Tested, Used,
 };
 use super::segment::{NameList, SegmentBuilder};
-use super::terms::{TermKeys, post_terms};
+use super::terms::{Description, describe};
 use super::{
     Body, Definition, DefinitionKind, Dialect, FileId, Guard, Head, Include, IncludeKind, Region,
     Text, Usage, UsageKind, macro_bodies,
@@ -18,8 +21,12 @@ use crate::ports::outline::{self, DependencyKind, GuardKind, MacroKind, Outline}
 
 /// The qualifier of a reference in braces that no designator precedes.
 const POSITIONAL: &str = "{";
+const MAX_RESERVED: usize = 1 << 20;
 
-pub struct Encoded {
+static OPTION_PREFIX: LazyLock<Finder> = LazyLock::new(|| Finder::new("CONFIG_"));
+
+pub struct Encoded<'a> {
+    pub descriptions: Vec<Description<'a>>,
     pub head: Head,
     pub body: Body,
     pub mentions: super::mentions::Mentions,
@@ -28,21 +35,18 @@ pub struct Encoded {
 }
 
 /// Encodes an outline. A grammar is untrusted, so this returns `None` if any index is out of range.
-pub fn encode(
+pub fn encode<'a>(
     path: &str,
     file: FileId,
-    (language, outline): (&str, &Outline),
-    is_generated: bool,
+    (language, outline): (&str, &'a Outline),
     postings: &mut SegmentBuilder,
-    terms: &mut TermKeys,
-) -> Option<Encoded> {
+) -> Option<Encoded<'a>> {
     let texts = outline.texts();
     if !is_valid(outline, texts.len()) {
         return None;
     }
     let mut encoder = Encoder { file, outline, texts, postings };
-    let head =
-        Head { is_generated, dialect: Dialect::of(language), ..head(outline, &encoder.texts) };
+    let head = Head { dialect: Dialect::of(language), ..head(outline, &encoder.texts) };
     let body = encoder.body(path, language);
     encoder.post_definitions(&body);
     encoder.post_usages(&body);
@@ -52,7 +56,6 @@ pub fn encode(
     }
     let mentions =
         super::mentions::encode(file, (outline, &encoder.texts), &body, encoder.postings);
-    post_terms((path, file), is_generated, (outline, &encoder.texts), terms, encoder.postings);
     let functions = head.functions.iter().map(|(_, count)| count).sum();
     let is_call = |usage: &&Usage| match body.scope {
         Some(_) => matches!(usage.kind, UsageKind::Call | UsageKind::MemberCall),
@@ -62,6 +65,7 @@ pub fn encode(
         }
     };
     Some(Encoded {
+        descriptions: describe(outline, &encoder.texts),
         functions,
         calls: body.usages.iter().filter(is_call).count() as u32,
         head,
@@ -95,14 +99,14 @@ fn is_valid(outline: &Outline, texts: usize) -> bool {
         && outline.macros.iter().all(|item| fits(&[item.name, item.body], item.guard))
 }
 
-struct Encoder<'a> {
+struct Encoder<'a, 'p> {
     file: FileId,
     outline: &'a Outline,
     texts: Vec<&'a str>,
-    postings: &'a mut SegmentBuilder,
+    postings: &'p mut SegmentBuilder,
 }
 
-impl<'a> Encoder<'a> {
+impl<'a> Encoder<'a, '_> {
     fn text(&self, text: outline::TextId) -> &'a str {
         self.texts[text as usize]
     }
@@ -114,7 +118,8 @@ impl<'a> Encoder<'a> {
     }
 
     fn body(&self, path: &str, language: &str) -> Body {
-        let mut strings = paths::file_name(path).to_owned();
+        let mut strings = String::with_capacity(self.outline.strings.len().min(MAX_RESERVED));
+        strings.push_str(paths::file_name(path));
         let file_name = Text { start: 0, length: strings.len() as u32 };
         let mut kept = vec![Text::default(); self.texts.len()];
         let mut keep = |text: outline::TextId| {
@@ -285,7 +290,7 @@ impl<'a> Encoder<'a> {
                 self.file,
                 &MacroEvent { change, line: event.line, guard: event.guard },
             );
-            if !body.starts_with('0') && body.contains("CONFIG_") {
+            if !body.starts_with('0') && OPTION_PREFIX.find(body.as_bytes()).is_some() {
                 tested.extend(names_in(body).filter(|name| name.starts_with("CONFIG_")));
             }
         }
@@ -338,7 +343,6 @@ fn head(outline: &Outline, texts: &[&str]) -> Head {
         guards: guards.collect(),
         includes,
         functions: functions.into_iter().collect(),
-        is_generated: false,
         dialect: None,
         has_scope: outline.scoping.is_some(),
     }
@@ -355,10 +359,12 @@ fn usage_kind(kind: outline::UsageKind) -> UsageKind {
 
 /// Whether the signature has the name only as an argument of a macro, or not at all.
 fn has_macro_header(name: &str, signature: &str) -> bool {
-    let is_declarator = |(at, _): (usize, _)| {
-        signature[at + name.len()..].trim_start_matches([' ', ')']).starts_with('(')
+    let follows_name = |open: usize| {
+        let gap = signature[..open].trim_end_matches([' ', ')']).len()..=open;
+        gap.into_iter().any(|end| signature[..end].ends_with(name))
     };
-    signature.contains('(') && !signature.match_indices(name).any(is_declarator)
+    let mut parentheses = memchr::memchr_iter(b'(', signature.as_bytes()).peekable();
+    parentheses.peek().is_some() && !parentheses.any(follows_name)
 }
 
 fn is_weak(signature: &str) -> bool {

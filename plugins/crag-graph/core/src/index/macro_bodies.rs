@@ -1,6 +1,7 @@
 //! Posts what each macro's body mentions and pastes, so that a search for callers can go from a
 //! function to the macros that may lead to it.
 
+use mortise_cpp::runs::word_length;
 use mortise_cpp::{Kind, Lexer};
 
 use super::FileId;
@@ -34,14 +35,13 @@ fn key_of(pattern: &str) -> String {
 /// `text` is what follows the macro's name.
 pub fn post(file: FileId, by: InMacro<&str>, text: &str, postings: &mut SegmentBuilder) {
     // Most macros are numbers, and a large tree has millions of them.
-    if text.starts_with(|it: char| it.is_ascii_digit())
-        && text.bytes().all(|it| it.is_ascii_alphanumeric())
-    {
+    let number = text.trim_start_matches('(').trim_end_matches(')').as_bytes();
+    if number.first().is_some_and(u8::is_ascii_digit) && word_length(number) == number.len() {
         return;
     }
-    let tokens: Vec<(Kind, &str)> = Lexer::new(text.as_bytes())
-        .filter_map(|it| Some((it.kind, text.get(it.start..it.end)?)))
-        .collect();
+    let mut tokens: Vec<(Kind, &str)> = Vec::with_capacity(16);
+    let lexemes = Lexer::new(text.as_bytes());
+    tokens.extend(lexemes.filter_map(|it| Some((it.kind, text.get(it.start..it.end)?))));
     let header = if by.is_object {
         0
     } else {

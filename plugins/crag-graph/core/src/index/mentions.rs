@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::postings::{Accessed, MayDeclare, Routed};
 use super::segment::SegmentBuilder;
 use super::{Body, FileId, GuardId, IndexReader, Text};
-use crate::ports::outline::{Outline, Usage, UsageKind};
+use crate::ports::outline::{Outline, Usage, UsageKind, split};
 
 pub const TABLE: &str = "mentions";
 /// A route has this look-alike for a dot that is part of a name, as in R.
@@ -69,7 +69,7 @@ impl Mentions {
 /// The names that a file of C may declare.
 pub fn declared_words<'a>(outline: &Outline, texts: &[&'a str]) -> impl Iterator<Item = &'a str> {
     let lists = outline.mentions.iter().filter_map(|it| texts.get(it.qualifier as usize));
-    lists.filter_map(|it| it.strip_prefix("@declares ")).flat_map(|it| it.split(' '))
+    lists.filter_map(|it| it.strip_prefix("@declares ")).flat_map(|it| split(it, b' '))
 }
 
 /// Posts a file's names and routes. The outline must have been validated.
@@ -83,7 +83,7 @@ pub(super) fn encode(
     let Some(scope) = &body.scope else {
         declared_words(outline, texts).for_each(|it| postings.post(it, file, &MayDeclare));
         let lists = outline.mentions.iter().map(marked).filter(|(mark, _)| *mark == "@words");
-        lists.flat_map(|(_, it)| it.split(' ')).for_each(|it| postings.post(it, file, &Accessed));
+        lists.flat_map(|(_, it)| split(it, b' ')).for_each(|it| postings.post(it, file, &Accessed));
         return Mentions::default();
     };
     let (mut mentions, mut kept) = (Mentions::default(), vec![None; texts.len()]);

@@ -13,6 +13,7 @@
 //! | `files` | file id | path |
 //! | `heads`, `bodies` | file id | [`Head`], [`Body`] |
 //! | `mentions` | file id | see `mentions` |
+//! | `descriptions` | file id | the path, and what its search terms are yet to be made from |
 //! | `postings`, `names` | segment id, … | see `segment` |
 //! | `build` | | see `build` |
 //! | `packages` | path | the roots of imports that a manifest declares |
@@ -25,7 +26,6 @@ mod changes;
 mod encode;
 mod encode_scope;
 pub(crate) mod external;
-mod generated;
 mod kconfig;
 mod lines;
 pub mod links;
@@ -54,7 +54,7 @@ pub use changes::CONFIG_PATTERNS;
 pub(crate) use encode::names_in;
 pub use reader::IndexReader;
 pub use records::*;
-pub use update::{UpdateRequest, update};
+pub use update::{Need, UpdateRequest, update};
 
 pub const META: &str = "meta";
 pub const PATHS: &str = "paths";
@@ -62,6 +62,7 @@ pub const SKIPPED: &str = "skipped";
 pub const FILES: &str = "files";
 pub const HEADS: &str = "heads";
 pub const BODIES: &str = "bodies";
+const DESCRIPTIONS: &str = "descriptions";
 const OTHER_PATHS: &str = "other_paths";
 const UNREAD: &str = "unread";
 const UNSEARCHED: &str = "unsearched";

@@ -10,16 +10,26 @@ use super::{DefinitionKind, GuardId, UsageKind};
 use crate::languages::Tag;
 use crate::paths;
 
-/// 48 bits of a name's hash. With ten million names, one lookup in thirty million collides.
+/// [`Posting::IS_SPARSE`], and then 47 bits of a name's hash. With ten million names, one lookup in
+/// fourteen million collides.
 pub type Key = u64;
 
 pub trait Posting: Serialize + DeserializeOwned + 'static {
     /// Distinguishes the keys of this kind of posting from those of the others.
     const ROLE: u64;
+    /// Whether only a search reads it, so that it is stored with the search terms.
+    const IS_TERM: bool = matches!(Self::ROLE, Described::ROLE | PathTerm::ROLE | Generated::ROLE);
+    /// Whether a tree has few of these. A query looks up thousands of them, so they are sorted apart
+    /// from the rest, into few pages.
+    const IS_SPARSE: bool = matches!(
+        Self::ROLE,
+        Defined::ROLE | Alias::ROLE | <InMacro>::ROLE | Pastes::ROLE | Included::ROLE | Named::ROLE
+    );
 
     fn key(name: &str) -> Key {
         // The role is not used as a seed: for short names, XXH3 can cancel a seed against a letter.
-        (xxhash_rust::xxh3::xxh3_64(name.as_bytes()) >> 16) ^ Self::ROLE
+        let hash = (xxhash_rust::xxh3::xxh3_64(name.as_bytes()) >> 17) ^ Self::ROLE;
+        Key::from(Self::IS_SPARSE) << 47 | hash
     }
 }
 
@@ -207,6 +217,10 @@ pub struct Described {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct PathTerm;
 
+/// A file that starts with a generator's notice. The key is always the empty string.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Generated;
+
 /// A word in a file that was not parsed. The key is the word in lower case. The value hashes the
 /// exact spelling, so that one lookup serves both case-sensitive and case-insensitive languages.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -251,5 +265,6 @@ roles!(
     Routed = 39,
     Occurs = 64,
     Described = 10,
-    PathTerm = 11
+    PathTerm = 11,
+    Generated = 15
 );

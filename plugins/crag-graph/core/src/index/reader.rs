@@ -114,6 +114,9 @@ impl IndexReader {
             self.ids.clear();
             self.packages.take();
         }
+        if meta.pending_terms() != self.meta().pending_terms() {
+            self.postings.clear();
+        }
         if meta.plan_generation != self.meta().plan_generation {
             self.summary.take();
             self.listed.clear();
@@ -310,8 +313,9 @@ impl IndexReader {
             None => (Vec::new(), 0),
         };
         let mut newer = Vec::new();
-        for segment in meta.segments.iter().filter(|segment| segment.file_bound > known_below) {
-            self.read(|tables| segment::look_up(tables, segment.id, key, &mut newer));
+        let segments = meta.segments.iter().filter(|segment| segment.file_bound > known_below);
+        for id in segments.filter_map(|it| if P::IS_TERM { it.terms } else { Some(it.id) }) {
+            self.read(|tables| segment::look_up(tables, id, key, &mut newer));
         }
         list.extend(newer.into_iter().filter(|(file, _)| *file >= known_below));
         // Only a segment that has lost files can hold postings that are stale.

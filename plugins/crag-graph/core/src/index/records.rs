@@ -13,7 +13,7 @@ use crate::Result;
 use crate::ports::Tables;
 
 /// The version of the stored format. An index with any other version is rebuilt.
-const FORMAT: u8 = 11;
+const FORMAT: u8 = 12;
 
 pub type FileId = u32;
 /// A 1-based index into [`Head::guards`]. 0 means unconditional.
@@ -63,6 +63,11 @@ impl Meta {
         Self { epoch: RandomState::new().hash_one(self.grammars), ..self }
     }
 
+    /// How many segments' search terms are still to be posted.
+    pub fn pending_terms(&self) -> usize {
+        self.segments.iter().filter(|it| it.terms.is_none()).count()
+    }
+
     /// Returns `None` if there is no index, or if it has another format.
     pub fn read(tables: &dyn Tables) -> Result<Option<Self>> {
         let bytes = tables.get(META, b"")?.filter(|bytes| bytes.first() == Some(&FORMAT));
@@ -99,8 +104,6 @@ pub struct Head {
     pub functions: Vec<(GuardId, u32)>,
     /// Whether its language has scopes, so that [`Body::scope`] is set.
     pub has_scope: bool,
-    /// Whether it starts with a generator's notice.
-    pub is_generated: bool,
     /// It is `None` for a language that the C preprocessor does not read.
     pub dialect: Option<Dialect>,
 }

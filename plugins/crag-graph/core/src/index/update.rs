@@ -1,20 +1,39 @@
 //! Updates the index to match the files.
 
+use serde::{Deserialize, Serialize};
+
 use super::changes::{Changed, Changes, FileRole};
 use super::unread::{self, WordScan};
 use super::writer::{Unoutlined, Writer};
-use super::{Meta, Progress, build, generated, links, packages, put, retry, scripts};
+use super::{Meta, Progress, build, links, packages, put, retry, scripts};
 use crate::ports::{FileEntry, ParsedFile, Workspace};
 use crate::{Error, ErrorKind, Result, paths};
 
 const MAX_SCRIPT_BYTES: u64 = 4 << 20;
+
+/// What an update must leave ready.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Need {
+    /// The graph. A first index leaves its search terms until something needs them.
+    Graph,
+    /// The graph and the search terms.
+    Search,
+    /// Both, made afresh.
+    Rebuild,
+}
+
+impl Need {
+    pub fn is_met_by(self, meta: &Meta) -> bool {
+        meta.unfinished.is_none() && (self == Self::Graph || meta.pending_terms() == 0)
+    }
+}
 
 /// The options of one update.
 #[derive(Clone, Copy)]
 pub struct UpdateRequest<'a> {
     /// The paths to check, if the caller knows that nothing else has changed.
     pub changed: Option<&'a [String]>,
-    pub rebuild: bool,
+    pub need: Need,
     /// Whether to retry the files that had a transient failure.
     pub retry: bool,
 }
@@ -23,13 +42,14 @@ pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta>
     let grammars = workspace.grammars()?;
     let digests: String = grammars.iter().map(|grammar| grammar.digest.as_str()).collect();
     let digest = xxhash_rust::xxh3::xxh3_64(digests.as_bytes());
+    let rebuilds = request.need == Need::Rebuild;
     let open = || -> Result<_> {
         let tables = workspace.graph_tables()?;
-        let meta = Meta::read(&*tables)?.filter(|it| it.grammars == digest && !request.rebuild);
+        let meta = Meta::read(&*tables)?.filter(|it| it.grammars == digest && !rebuilds);
         Ok((tables, meta))
     };
     let ((mut tables, mut meta), mut checkout) = (open()?, None);
-    if meta.is_none() && !request.rebuild {
+    if meta.is_none() && !rebuilds {
         drop(tables);
         // A copy only saves time, so if it fails the tree is indexed in full.
         checkout = workspace.inherit_graph_tables().unwrap_or_default();
@@ -38,7 +58,8 @@ pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta>
     let (tables, checkout) = (&*tables, checkout.filter(|_| meta.is_some()));
     let is_whole = checkout.is_none() && meta.as_ref().is_some_and(|it| it.unfinished.is_none());
     let request = UpdateRequest { changed: request.changed.filter(|_| is_whole), ..request };
-    let mut writer = Writer::open(tables, meta, digest)?;
+    let mut writer = Writer::open(workspace, tables, meta, digest)?;
+    writer.defers_terms = request.need == Need::Graph && !is_whole;
     if checkout.is_some() {
         writer.meta = writer.meta.with_new_epoch();
     }
@@ -49,15 +70,12 @@ pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta>
     let mut changes = Changes::find(
         workspace,
         tables,
-        &writer.meta,
+        &mut writer,
         request,
         &source_patterns,
         checkout.as_deref(),
     )?;
     writer.meta.listing = None;
-    for (path, record) in &changes.restamped {
-        writer.restamp(path, record)?;
-    }
     let mut next_files = workspace.outline(&changes.sources.keys().cloned().collect::<Vec<_>>())?;
     let progress = Progress { done: 0, total: changes.sources.len() as u64 };
 
@@ -107,6 +125,9 @@ pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta>
     writer.meta.listing = changes.listing;
     writer.commit()?;
     writer.merge_segments()?;
+    if request.need != Need::Graph {
+        writer.post_terms(0..writer.meta.segments.len())?;
+    }
     if was_failing && writer.meta.failing == 0 {
         retry::reset(workspace)?;
     }
@@ -136,12 +157,7 @@ impl Update<'_> {
         let is_transient = parsed.stamp == 0;
         let (reason, message) = match parsed.outcome {
             Ok(source) => {
-                // It only lowers a rank in search, so a failed read is no reason to drop the
-                // outline.
-                let is_generated = !source.outline.definitions.is_empty()
-                    && (self.workspace.read_start(&entry.path, generated::NOTICE_BYTES))
-                        .is_ok_and(|head| generated::has_notice(&head));
-                if self.writer.add(&entry.path, parsed.stamp, &source, is_generated) {
+                if self.writer.add(&entry.path, parsed.stamp, &source) {
                     return;
                 }
                 let language = source.language;

@@ -1,17 +1,20 @@
 //! Writes to the index in steps. Each step is one commit, and leaves the index consistent.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::postings::{Key, Occurs};
 use super::segment::{Segment, SegmentBuilder};
-use super::terms::TermKeys;
+use super::terms::{Description, TermPoster};
 use super::unread::UnreadFile;
 use super::{
-    BODIES, FAILING, FILES, FileId, FileRecord, HEADS, META, Meta, OTHER_PATHS, OutlineSummary,
-    PATHS, SKIPPED, UNREAD, UNSEARCHED, delete, mentions, packages, put, put_bytes,
+    BODIES, DESCRIPTIONS, FAILING, FILES, FileId, FileRecord, HEADS, META, Meta, OTHER_PATHS,
+    OutlineSummary, PATHS, SKIPPED, UNREAD, UNSEARCHED, damaged, delete, mentions, packages, put,
+    put_bytes,
 };
 use crate::Result;
-use crate::ports::{Cell, FileEntry, ParsedSource, Tables};
+use crate::ports::{Cell, FileEntry, ParsedSource, Tables, Workspace};
 
 /// A step ends at this many bytes of postings. Smaller steps mean more segments for each lookup,
 /// and larger ones lose more work if the process is killed.
@@ -41,6 +44,7 @@ impl<'a> Unoutlined<'a> {
 }
 
 pub struct Writer<'a> {
+    workspace: &'a dyn Workspace,
     tables: &'a dyn Tables,
     pub meta: Meta,
     /// The stored form of `meta` at the last commit, which the next one expects to find.
@@ -49,12 +53,19 @@ pub struct Writer<'a> {
     postings: SegmentBuilder,
     added_files: u32,
     added_words: bool,
-    terms: TermKeys,
+    terms: TermPoster,
+    /// Whether new files are only described, and their search terms are left to a later update.
+    pub defers_terms: bool,
 }
 
 impl<'a> Writer<'a> {
     /// Continues from `meta`, or empties the store if that is `None`.
-    pub fn open(tables: &'a dyn Tables, meta: Option<Meta>, grammars: u64) -> Result<Self> {
+    pub fn open(
+        workspace: &'a dyn Workspace,
+        tables: &'a dyn Tables,
+        meta: Option<Meta>,
+        grammars: u64,
+    ) -> Result<Self> {
         let committed = meta.as_ref().map(super::encode);
         if meta.is_none() {
             tables.clear()?;
@@ -62,7 +73,9 @@ impl<'a> Writer<'a> {
         let meta = meta.unwrap_or_else(|| Meta::new(grammars));
         let (changes, postings, terms) = Default::default();
         Ok(Self {
+            workspace,
             tables,
+            defers_terms: false,
             meta,
             committed,
             changes,
@@ -89,7 +102,7 @@ impl<'a> Writer<'a> {
         }
         let Some(old) = &known.outlined else { return };
         self.changes.extend(
-            [FILES, HEADS, BODIES, mentions::TABLE]
+            [FILES, HEADS, BODIES, DESCRIPTIONS, mentions::TABLE]
                 .map(|table| delete(table, &old.id.to_be_bytes())),
         );
         let meta = &mut self.meta;
@@ -153,23 +166,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds a parsed file. Returns false, and adds nothing, if its outline is invalid.
-    pub fn add(
-        &mut self,
-        path: &str,
-        stamp: u64,
-        source: &ParsedSource,
-        is_generated: bool,
-    ) -> bool {
+    pub fn add(&mut self, path: &str, stamp: u64, source: &ParsedSource) -> bool {
         let ParsedSource { language, outline } = source;
         let id = self.meta.next_file;
-        let Some(encoded) = super::encode::encode(
-            path,
-            id,
-            (language, outline),
-            is_generated,
-            &mut self.postings,
-            &mut self.terms,
-        ) else {
+        let Some(encoded) =
+            super::encode::encode(path, id, (language, outline), &mut self.postings)
+        else {
             return false;
         };
         let (functions, calls, key) = (encoded.functions, encoded.calls, id.to_be_bytes());
@@ -188,11 +190,52 @@ impl<'a> Writer<'a> {
         ]);
         self.changes
             .extend(encoded.head.has_scope.then(|| put(mentions::TABLE, &key, &encoded.mentions)));
+        if !self.defers_terms {
+            self.terms.post(self.workspace, (path, id), &encoded.descriptions);
+        } else if !encoded.descriptions.is_empty() {
+            self.changes.push(put(DESCRIPTIONS, &key, &(path, &encoded.descriptions)));
+        }
         true
     }
 
     pub fn is_step_full(&self) -> bool {
-        self.postings.bytes() >= STEP_BYTES
+        self.postings.bytes().max(self.terms.postings.bytes()) >= STEP_BYTES
+    }
+
+    /// Posts the search terms that were deferred in some segments, in one commit for each. Commit
+    /// before calling it.
+    pub fn post_terms(&mut self, segments: Range<usize>) -> Result<()> {
+        for at in segments {
+            let all = &self.meta.segments;
+            if all[at].terms.is_some() {
+                continue;
+            }
+            let first = at.checked_sub(1).map_or(0, |before| all[before].file_bound);
+            let (start, end) = (first.to_be_bytes(), all[at].file_bound.to_be_bytes());
+            self.workspace.progress(at as u64, all.len() as u64, "indexing search terms");
+            self.tables.each_between(DESCRIPTIONS, &start, Some(&end), |entry| {
+                let file = entry.key.as_slice().try_into().map_err(|_| damaged())?;
+                let (path, descriptions): (&str, Vec<Description>) =
+                    postcard::from_bytes(&entry.value).map_err(|_| damaged())?;
+                self.terms.post(self.workspace, (path, FileId::from_be_bytes(file)), &descriptions);
+                self.changes.push(delete(DESCRIPTIONS, &entry.key));
+                Ok(())
+            })?;
+            self.meta.segments[at].terms = Some(self.flush_terms());
+            self.commit()?;
+        }
+        Ok(())
+    }
+
+    fn new_segment_id(&mut self) -> u32 {
+        self.meta.next_segment += 1;
+        self.meta.next_segment - 1
+    }
+
+    fn flush_terms(&mut self) -> u32 {
+        let id = self.new_segment_id();
+        self.terms.postings.flush(id, &mut self.changes);
+        id
     }
 
     /// Commits the pending changes. With none it writes nothing, so that readers keep their caches.
@@ -213,10 +256,10 @@ impl<'a> Writer<'a> {
     }
 
     fn flush_segment(&mut self, file_bound: FileId, files: u32) -> Segment {
-        let id = self.meta.next_segment;
-        self.meta.next_segment += 1;
+        let id = self.new_segment_id();
         Segment {
             id,
+            terms: (!self.defers_terms).then(|| self.flush_terms()),
             file_bound,
             bytes: self.postings.flush(id, &mut self.changes),
             files,
@@ -227,7 +270,9 @@ impl<'a> Writer<'a> {
 
     /// Merges small segments, and drops the postings of removed files. Commit before calling it.
     pub fn merge_segments(&mut self) -> Result<()> {
+        self.defers_terms = false;
         while let Some(range) = worth_merging(&self.meta.segments) {
+            self.post_terms(range.clone())?;
             let old: Vec<Segment> = self.meta.segments.drain(range.clone()).collect();
             let tables = self.tables;
             let mut exists: FxHashMap<FileId, bool> = FxHashMap::default();
@@ -240,6 +285,9 @@ impl<'a> Writer<'a> {
             };
             for segment in &old {
                 self.postings.absorb(tables, segment.id, &mut is_kept, &mut self.changes)?;
+                if let Some(id) = segment.terms {
+                    self.terms.postings.absorb(tables, id, &mut is_kept, &mut self.changes)?;
+                }
             }
             let files = exists.values().filter(|&&is_kept| is_kept).count() as u32;
             if files > 0 {
@@ -247,7 +295,7 @@ impl<'a> Writer<'a> {
                 let merged = self.flush_segment(old[old.len() - 1].file_bound, files);
                 self.meta.segments.insert(range.start, merged);
             } else {
-                self.postings = SegmentBuilder::default();
+                (self.postings, self.terms.postings) = Default::default();
             }
             self.commit()?;
         }
@@ -256,7 +304,7 @@ impl<'a> Writer<'a> {
 }
 
 /// Picks a segment whose files are mostly removed, or a run of the newest segments of similar size.
-fn worth_merging(segments: &[Segment]) -> Option<std::ops::Range<usize>> {
+fn worth_merging(segments: &[Segment]) -> Option<Range<usize>> {
     if let Some(at) = segments.iter().position(|segment| segment.removed_files * 2 > segment.files)
     {
         return Some(at..at + 1);

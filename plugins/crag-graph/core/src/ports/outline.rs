@@ -28,10 +28,15 @@ pub struct Outline {
 impl Outline {
     /// Splits the strings into a table that a [`TextId`] indexes.
     pub fn texts(&self) -> Vec<&str> {
-        let mut start = 0;
-        let ends = memchr::memchr_iter(0, self.strings.as_bytes()).chain([self.strings.len()]);
-        ends.map(|end| &self.strings[std::mem::replace(&mut start, end + 1)..end]).collect()
+        split(&self.strings, 0).collect()
     }
+}
+
+/// Like [`str::split`] at an ASCII byte, but several times as fast.
+pub fn split(text: &str, separator: u8) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(separator, text.as_bytes()).chain([text.len()]);
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
 /// How the names in a file find their definitions.

@@ -38,16 +38,27 @@ impl dyn Tables + '_ {
         &self,
         table: &str,
         prefix: &[u8],
-        mut visit: impl FnMut(TableEntry) -> Result<()>,
+        visit: impl FnMut(TableEntry) -> Result<()>,
     ) -> Result<()> {
         let end = prefix.iter().rposition(|&byte| byte < u8::MAX).map(|last| {
             let mut end = prefix[..=last].to_vec();
             end[last] += 1;
             end
         });
-        let mut start = prefix.to_vec();
+        self.each_between(table, prefix, end.as_deref(), visit)
+    }
+
+    /// Visits every entry whose key is in `start..end`, in order.
+    pub fn each_between(
+        &self,
+        table: &str,
+        start: &[u8],
+        end: Option<&[u8]>,
+        mut visit: impl FnMut(TableEntry) -> Result<()>,
+    ) -> Result<()> {
+        let mut start = start.to_vec();
         loop {
-            let entries = self.scan(table, &start, end.as_deref(), 4096)?;
+            let entries = self.scan(table, &start, end, 4096)?;
             let Some(last) = entries.last() else { return Ok(()) };
             start = [last.key.as_slice(), &[0]].concat();
             entries.into_iter().try_for_each(&mut visit)?;

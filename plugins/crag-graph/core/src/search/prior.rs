@@ -2,7 +2,7 @@
 
 use crate::graph::{CallGraph, FunctionId};
 use crate::index::DefinitionKind;
-use crate::index::postings::{Mentioned, Used};
+use crate::index::postings::{Generated, Mentioned, Used};
 use crate::index::terms::prior::{FilePrior, Prior, is_for_tests};
 
 /// The bonus for each doubling of its uses, and for each doubling of the files that use it.
@@ -16,8 +16,9 @@ pub fn prior_of(graph: &CallGraph, function: FunctionId) -> Prior {
     let head = index.head(function.file);
     let chain = index.nearest_guards(function.file, definition.guard);
     let mut guards = chain.into_iter().filter_map(|guard| head.guard(guard));
+    let is_generated = index.postings::<Generated>("").iter().any(|it| it.0 == function.file);
     Prior {
-        file: FilePrior::of(&index.path(function.file), head.is_generated),
+        file: FilePrior::of(&index.path(function.file), is_generated),
         lines: definition.last_line.saturating_sub(definition.first_line).saturating_add(1),
         is_type: definition.kind != DefinitionKind::Function,
         is_test: guards.any(|guard| is_for_tests(&guard.expression)),

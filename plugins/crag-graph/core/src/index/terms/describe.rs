@@ -1,76 +1,118 @@
 //! Posts the search terms of one file's definitions.
 
+use serde::{Deserialize, Serialize};
+
 use super::prior::{FilePrior, Prior, is_for_tests};
-use super::{Field, TermKeys, without_number, words};
+use super::{Field, TermKeys, generated, without_number, words};
 use crate::index::FileId;
-use crate::index::postings::{Described, Key, PathTerm, Posting};
+use crate::index::postings::{Described, Generated, Key, PathTerm, Posting};
 use crate::index::scope::Role;
 use crate::index::segment::SegmentBuilder;
+use crate::ports::Workspace;
 use crate::ports::outline::{Definition, DefinitionKind, Outline};
 
 /// Only this many of the conditions around a definition describe it, innermost first.
 const MAX_GUARDS: usize = 8;
 
-/// Posts the terms of each function and class. The outline must have been validated.
-pub fn post_terms(
-    (path, file): (&str, FileId),
-    is_generated: bool,
-    (outline, texts): (&Outline, &[&str]),
-    keys: &mut TermKeys,
-    postings: &mut SegmentBuilder,
-) {
+/// What a definition's terms are made from.
+#[derive(Serialize, Deserialize)]
+pub struct Description<'a> {
+    index: u32,
+    lines: u32,
+    is_type: bool,
+    is_test: bool,
+    name: &'a str,
+    owner: &'a str,
+    comment: &'a str,
+    #[serde(borrow)]
+    interface: Vec<&'a str>,
+}
+
+/// Describes each function and class. The outline must have been validated.
+pub fn describe<'a>(outline: &Outline, texts: &[&'a str]) -> Vec<Description<'a>> {
     let text = |text: u32| texts[text as usize];
-    let file_prior = FilePrior::of(path, is_generated);
-    let mut found: Vec<(Key, u32, u8)> = Vec::new();
-    for (index, definition) in (0..).zip(&outline.definitions) {
+    let describe = |(index, definition): (u32, &Definition)| {
         // A module may consist of nothing but its variables.
         let is_global = outline.scoping.is_some()
             && definition.kind == DefinitionKind::Variable
             && (definition.owner, definition.within) == (0, 0);
-        if !is_global && !is_searchable(definition, text(definition.signature)) {
-            continue;
+        let (name, signature) = (text(definition.name), text(definition.signature));
+        if !is_global && !is_searchable(definition, signature) {
+            return None;
         }
         let guard = |id: u32| outline.guards.get((id as usize).checked_sub(1)?);
         let guards = std::iter::successors(guard(definition.guard), |inner| guard(inner.parent));
         let conditions = guards.take(MAX_GUARDS).map(|guard| text(guard.expression));
-        let prior = Prior {
-            file: file_prior,
+        // Indexing C signatures would add a third to a kernel's terms, so they count only in
+        // rescoring.
+        let parameters = outline.scoping.map(|_| after_name(signature, name));
+        Some(Description {
+            index,
             lines: definition.last_line.saturating_sub(definition.first_line).saturating_add(1),
             is_type: is_global || definition.kind == DefinitionKind::Class,
             is_test: conditions.clone().any(is_for_tests),
-        };
-        let step = prior.step() << Field::POSTED.len();
-        let mut add = |text: &str, field: Field| {
-            let keys = words(text).filter_map(|word| keys.of(word));
-            found.extend(keys.map(|key| (key, index, step | field.bit())));
-        };
-        let name = text(definition.name);
-        add(name, Field::Name);
-        words(name).filter_map(without_number).for_each(|letters| add(letters, Field::Name));
-        add(text(definition.owner), Field::Owner);
-        add(text(definition.comment), Field::Comment);
-        conditions.flat_map(option_names).for_each(|name| add(name, Field::Interface));
-        // Indexing C signatures would add a third to a kernel's terms, so they count only in
-        // rescoring.
-        if outline.scoping.is_some() {
-            add(after_name(text(definition.signature), name), Field::Interface);
+            name,
+            owner: text(definition.owner),
+            comment: text(definition.comment),
+            interface: conditions.flat_map(option_names).chain(parameters).collect(),
+        })
+    };
+    (0..).zip(&outline.definitions).filter_map(describe).collect()
+}
+
+/// Collects the terms of one segment.
+#[derive(Default)]
+pub struct TermPoster {
+    keys: TermKeys,
+    pub postings: SegmentBuilder,
+}
+
+impl TermPoster {
+    pub fn post(
+        &mut self,
+        workspace: &dyn Workspace,
+        (path, file): (&str, FileId),
+        descriptions: &[Description],
+    ) {
+        let Self { keys, postings } = self;
+        if descriptions.is_empty() {
+            return;
         }
-    }
-    if found.is_empty() {
-        return;
-    }
-    found.sort_unstable();
-    for same in found.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-        let (key, index, _) = same[0];
-        let marks = same.iter().fold(0, |all, &(.., marks)| all | marks);
-        postings.add(key, file, &Described { index, marks });
-    }
-    let path = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
-    let mut in_path: Vec<Key> = words(path).filter_map(|word| keys.of(word)).collect();
-    in_path.sort_unstable();
-    in_path.dedup();
-    for key in in_path {
-        postings.add(key ^ Described::ROLE ^ PathTerm::ROLE, file, &PathTerm);
+        let is_generated = generated::has_notice(workspace, path);
+        if is_generated {
+            postings.post("", file, &Generated);
+        }
+        let file_prior = FilePrior::of(path, is_generated);
+        let mut found: Vec<(Key, u32, u8)> = Vec::new();
+        for description in descriptions {
+            let &Description { index, lines, is_type, is_test, name, .. } = description;
+            let prior = Prior { file: file_prior, lines, is_type, is_test };
+            let step = prior.step() << Field::POSTED.len();
+            let mut add = |text: &str, field: Field| {
+                let keys = words(text).filter_map(|word| keys.of(word));
+                found.extend(keys.map(|key| (key, index, step | field.bit())));
+            };
+            add(name, Field::Name);
+            if name.bytes().any(|it| it.is_ascii_digit()) {
+                words(name).filter_map(without_number).for_each(|it| add(it, Field::Name));
+            }
+            add(description.owner, Field::Owner);
+            add(description.comment, Field::Comment);
+            description.interface.iter().for_each(|text| add(text, Field::Interface));
+        }
+        found.sort_by_key(|(key, ..)| *key);
+        for same in found.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let (key, index, _) = same[0];
+            let marks = same.iter().fold(0, |all, &(.., marks)| all | marks);
+            postings.add(key, file, &Described { index, marks });
+        }
+        let path = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+        let mut in_path: Vec<Key> = words(path).filter_map(|word| keys.of(word)).collect();
+        in_path.sort_unstable();
+        in_path.dedup();
+        for key in in_path {
+            postings.add(key ^ Described::ROLE ^ PathTerm::ROLE, file, &PathTerm);
+        }
     }
 }
 

@@ -2,13 +2,14 @@
 
 mod describe;
 mod field;
+mod generated;
 pub(crate) mod prior;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use rustc_hash::FxHashMap;
 
 use super::postings::{Described, Key, Posting};
-pub(crate) use describe::{after_name, post_terms};
+pub(crate) use describe::{Description, TermPoster, after_name, describe};
 pub(crate) use field::Field;
 
 #[rustfmt::skip]

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 
-use crate::paths;
+use crate::{paths, word_list};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ContentKind {
@@ -19,6 +19,8 @@ pub enum ContentKind {
     Xml,
     /// Only its linker options can name a function. Its other words are mostly file names.
     BuildFile,
+    /// It is a build file if it defines Autoconf's macros, and code otherwise.
+    M4,
     /// The name has no extension, so the content decides.
     NoEnding,
 }
@@ -53,16 +55,15 @@ pub fn of(path: &str) -> ContentKind {
         LazyLock::new(|| DATA_ENDINGS.split_whitespace().collect());
     let name = paths::file_name(path);
     let ending = ending(name).to_ascii_lowercase();
-    let is_among = |names: &str, name: &str| names.split_whitespace().any(|it| it == name);
     let stem = name.split(['.', '-']).next().unwrap_or(name);
     let is_documentation = || path.split('/').any(|part| PROSE_DIRECTORIES.contains(&part));
     match ending.as_str() {
         "mk" | "mak" | "cmake" | "gn" | "gni" | "bzl" | "ninja" | "ac" => ContentKind::BuildFile,
-        _ if is_among(BUILD_NAMES, stem) || is_among(AUTOCONF_NAMES, name) => {
+        _ if word_list::has(BUILD_NAMES, stem) || word_list::has(AUTOCONF_NAMES, name) => {
             ContentKind::BuildFile
         }
-        _ if is_among(CODE_NAMES, name) => ContentKind::Code,
-        _ if is_among(PROSE_NAMES, stem) => ContentKind::Data,
+        _ if word_list::has(CODE_NAMES, name) => ContentKind::Code,
+        _ if word_list::has(PROSE_NAMES, stem) => ContentKind::Data,
         _ if name.starts_with(".env") || name.ends_with('~') || name.ends_with("defconfig") => {
             ContentKind::Data
         }
@@ -74,6 +75,7 @@ pub fn of(path: &str) -> ContentKind {
         "html" | "htm" | "xhtml" => ContentKind::Html,
         "xml" | "sgml" | "inc" if is_documentation() => ContentKind::Data,
         "xml" => ContentKind::Xml,
+        "m4" => ContentKind::M4,
         _ => ContentKind::Code,
     }
 }

@@ -48,7 +48,7 @@ pub fn search(path: &str, size: u64, read: impl Fn(u32) -> Result<Vec<u8>>) -> R
     }
     let code = match kind {
         ContentKind::BuildFile => linker_options(&text),
-        _ if path.ends_with(".m4") && text.contains("AC_DEFUN") => linker_options(&text),
+        ContentKind::M4 if text.contains("AC_DEFUN") => linker_options(&text),
         ContentKind::Html if is_generated_manual(&text) => Vec::new(),
         ContentKind::Html => without_prose(&text),
         _ => vec![&*text],

@@ -2,13 +2,17 @@
 
 use mortise_text::decode_source;
 
+use crate::ports::Workspace;
+
 /// How much of a file is searched for a notice, which may follow a licence.
-pub const NOTICE_BYTES: u32 = 4096;
+const NOTICE_BYTES: u32 = 4096;
 const NOTICE_LINES: usize = 40;
 
-/// Whether `head`, the start of a file, says that it was generated.
-pub fn has_notice(head: &[u8]) -> bool {
-    let head = decode_source(head);
+/// Whether the start of a file says that it was generated. That only lowers a rank in search, so a
+/// failed read is no error.
+pub fn has_notice(workspace: &dyn Workspace, path: &str) -> bool {
+    let head = workspace.read_start(path, NOTICE_BYTES).unwrap_or_default();
+    let head = decode_source(&head);
     let mentions = |word: &[u8]| memchr::memmem::find(head.as_bytes(), word).is_some();
     (mentions(b"enerated") || mentions(b"ENERATED"))
         && head.lines().take(NOTICE_LINES).any(is_notice)
