@@ -127,21 +127,27 @@ impl Repository {
     fn read_index(&self) -> Index {
         let file = Inputs::default();
         file.note(&self.index_path);
-        // A new repository has no index, and opening a FIFO would block forever.
-        if !self.index_path.is_file() {
-            return Index { paths: Vec::new(), failure: None, file };
-        }
-        let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
-        let skip_checksum = true;
-        match gix_index::File::at(&self.index_path, self.hash, skip_checksum, options) {
-            Ok(index) => {
+        match self.index_file() {
+            Ok(None) => Index { paths: Vec::new(), failure: None, file },
+            Ok(Some(index)) => {
                 let paths = index.entries().iter().map(|entry| entry.path(&index).to_string());
                 let mut paths: Vec<String> = paths.collect();
                 paths.sort();
                 Index { paths, failure: None, file }
             }
-            Err(error) => Index { paths: Vec::new(), failure: Some(error.to_string()), file },
+            Err(failure) => Index { paths: Vec::new(), failure: Some(failure), file },
         }
+    }
+
+    pub(crate) fn index_file(&self) -> Result<Option<gix_index::File>, String> {
+        // A new repository has no index, and opening a FIFO would block forever.
+        if !self.index_path.is_file() {
+            return Ok(None);
+        }
+        let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
+        let skip_checksum = true;
+        let file = gix_index::File::at(&self.index_path, self.hash, skip_checksum, options);
+        file.map(Some).map_err(|error| error.to_string())
     }
 }
 

@@ -202,18 +202,23 @@ impl Folder {
         let file = self.open_file(&suffix)?;
         let Some(secrets) = &self.secret_directory else { return Ok(file) };
 
-        let stamp_suffix = format!("{name}.{STAMP}");
         let mut found = Vec::new();
-        self.open_file(&stamp_suffix)?.take(100).read_to_end(&mut found)?;
+        self.open_file(&format!("{name}.{STAMP}"))?.take(100).read_to_end(&mut found)?;
         if found == self.stamp(&file, secrets)?.as_bytes() {
             return Ok(file);
         }
         drop(file);
         self.remove_open_file(&self.file_name(&suffix))?;
-        self.remove_open_file(&self.file_name(&stamp_suffix))?;
         let file = self.open_file(&suffix)?;
-        self.open_file(&stamp_suffix)?.write_all(self.stamp(&file, secrets)?.as_bytes())?;
-        Ok(file)
+        self.write_stamp(name, &file).map(|()| file)
+    }
+
+    /// Marks a database as made here. The old stamp is removed, since it could be a hard link.
+    fn write_stamp(&self, name: &str, database: &File) -> io::Result<()> {
+        let Some(secrets) = &self.secret_directory else { return Ok(()) };
+        let suffix = format!("{name}.{STAMP}");
+        self.remove_open_file(&self.file_name(&suffix))?;
+        self.open_file(&suffix)?.write_all(self.stamp(database, secrets)?.as_bytes())
     }
 
     pub fn database_path(&self, name: &str) -> PathBuf {

@@ -64,6 +64,24 @@ fn a_worktree_parses_only_what_differs_from_an_indexed_checkout() {
 }
 
 #[test]
+fn git_tells_which_files_are_equal_only_while_its_index_is_true() {
+    let sandbox = repository();
+    sandbox.run(&["index"]).success();
+    // Each edit keeps the size. The last also keeps the time of modification.
+    sandbox.run_script(
+        "git worktree add -q ../other; cd ../other
+         sed -i s/f1/g1/ src/f1.c; git commit -qam two; sed -i s/f2/g2/ src/f2.c; git add .
+         sleep 0.1; git update-index -q --really-refresh --force-write-index
+         git update-index --assume-unchanged src/f3.c; touch -r src/f3.c ../time
+         printf 'void g3' 1<>src/f3.c; touch -r ../time src/f3.c
+         cd ../work; git update-index -q --really-refresh --force-write-index",
+    );
+    let (answer, parsed) = callers(&sandbox, "other");
+    assert!(parsed == 3 && ["g1 ", "g2 ", "g3 "].iter().all(|it| answer.contains(it)), "{answer}");
+    assert_equals_a_rebuild(&sandbox, "other");
+}
+
+#[test]
 fn a_file_that_is_mapped_to_another_language_is_parsed_again() {
     let sandbox = repository();
     sandbox.run(&["index"]).success();

@@ -14,13 +14,50 @@ use mortise_bindings::{Error, ErrorKind, Result};
 use mortise_config::home::with_slashes;
 use mortise_config::text;
 use mortise_files::checkouts;
-use mortise_store::{Database, Handle, WriteAttempt, registry, write_lock};
+use mortise_store::{Database, Handle, Snapshot, WriteAttempt, registry, write_lock};
 
 const INHERIT_WAIT: Duration = Duration::from_secs(10);
 
 type Reference = Resource<bindings::store::Database>;
 
 impl Access {
+    async fn open_store(
+        &mut self,
+        scope: Scope,
+        name: String,
+    ) -> Result<(Arc<Database>, Snapshot)> {
+        let call = &self.call;
+        call.plugin.permissions.grants.check_store()?;
+        if !text::is_plain_name(&name, "-") {
+            return Err(Error::invalid("a store's name must be 1 to 48 of a-z, 0-9 and -"));
+        }
+        let root = match &scope {
+            Scope::Workspace(root) => Some(self.workspace_root(root)?),
+            Scope::User | Scope::Caller => None,
+        };
+        if let Some(root) = &root {
+            root.directory()?;
+        }
+
+        let stores = &call.gateway.services.stores;
+        Ok(if matches!(scope, Scope::Caller) {
+            call.caller.stores.open(&call.plugin.permissions, &name)?
+        } else if let Some(open) = stores.reuse(&call.plugin.permissions, root.as_deref(), &name)? {
+            open
+        } else {
+            // Opening a file waits while another process writes to it.
+            let folder = stores.folder(&call.plugin.permissions, root.as_deref());
+            let folder = folder.map_err(|error| registry::cannot_open(&name, &error))?;
+            let path = folder.database_path(&name);
+            let (gateway, plugin) = (call.gateway.clone(), call.plugin.permissions.clone());
+            let opened = self.writes.with_write_lock(call.wait_deadline, move |attempt| {
+                let stores = &gateway.services.stores;
+                stores.open(&plugin, root.as_deref(), folder, &name, attempt.cancelled)
+            });
+            opened.await.ok_or_else(|| write_lock::busy(path.display()))??
+        })
+    }
+
     async fn write_store(
         &mut self,
         database: &Reference,
@@ -57,14 +94,9 @@ impl Access {
         others.sort();
         while let Some((_, other)) = others.pop() {
             let scope = Scope::Workspace(other.clone());
-            let Ok(opened) = HostDatabase::open(self, scope, name.to_owned()).await else {
-                continue;
-            };
-            let handle = self.databases.get(&opened).ok()?;
-            let has_tables = handle.read(|it| it.is_empty()).is_ok_and(|is_empty| !is_empty);
-            let database = handle.database.clone();
-            self.databases.remove(&opened);
-            if has_tables {
+            if let Ok((database, snapshot)) = self.open_store(scope, name.to_owned()).await
+                && database.guard(|| snapshot.is_empty()).is_ok_and(|is_empty| !is_empty)
+            {
                 return Some((other, database));
             }
         }
@@ -75,9 +107,7 @@ impl Access {
 impl Host for Access {
     async fn inherit(&mut self, root: String, name: String) -> Result<Option<String>> {
         let path = self.workspace_root(&root)?.path.clone();
-        let own = HostDatabase::open(self, Scope::Workspace(root), name.clone()).await?;
-        let database = self.databases.get(&own)?.database.clone();
-        self.databases.remove(&own);
+        let (database, _) = self.open_store(Scope::Workspace(root), name.clone()).await?;
         let Some((other, source)) = self.latest_counterpart(&path, &name).await else {
             return Ok(None);
         };
@@ -93,36 +123,7 @@ impl Host for Access {
 impl HostDatabase for Access {
     async fn open(&mut self, scope: Scope, name: String) -> Result<Reference> {
         self.is_personal |= matches!(scope, Scope::Caller);
-        let call = &self.call;
-        call.plugin.permissions.grants.check_store()?;
-        if !text::is_plain_name(&name, "-") {
-            return Err(Error::invalid("a store's name must be 1 to 48 of a-z, 0-9 and -"));
-        }
-        let root = match &scope {
-            Scope::Workspace(root) => Some(self.workspace_root(root)?),
-            Scope::User | Scope::Caller => None,
-        };
-        if let Some(root) = &root {
-            root.directory()?;
-        }
-
-        let stores = &call.gateway.services.stores;
-        let (database, snapshot) = if matches!(scope, Scope::Caller) {
-            call.caller.stores.open(&call.plugin.permissions, &name)?
-        } else if let Some(open) = stores.reuse(&call.plugin.permissions, root.as_deref(), &name)? {
-            open
-        } else {
-            // Opening a file waits while another process writes to it.
-            let folder = stores.folder(&call.plugin.permissions, root.as_deref());
-            let folder = folder.map_err(|error| registry::cannot_open(&name, &error))?;
-            let path = folder.database_path(&name);
-            let (gateway, plugin) = (call.gateway.clone(), call.plugin.permissions.clone());
-            let opened = self.writes.with_write_lock(call.wait_deadline, move |attempt| {
-                let stores = &gateway.services.stores;
-                stores.open(&plugin, root.as_deref(), folder, &name, attempt.cancelled)
-            });
-            opened.await.ok_or_else(|| write_lock::busy(path.display()))??
-        };
+        let (database, snapshot) = self.open_store(scope, name).await?;
         self.databases.insert(|| Handle { database, snapshot: Some(snapshot) })
     }
 

@@ -2,12 +2,12 @@
 
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
+use std::io;
 
 use cap_std::fs::Metadata;
 use tokio_util::sync::CancellationToken;
 
-use super::{DATABASE, Folder, STAMP, identity};
+use super::{DATABASE, Folder, identity};
 
 /// The file is removed on drop, unless it was installed.
 pub struct Draft<'a> {
@@ -51,10 +51,7 @@ impl Draft<'_> {
         let name = folder.file_name(&format!("{database}.{DATABASE}"));
         folder.remove_open_file(&name)?;
         folder.dir.rename(folder.file_name(&self.suffix), &folder.dir, name)?;
-        let Some(secrets) = &folder.secret_directory else { return Ok(()) };
-        let suffix = format!("{database}.{STAMP}");
-        folder.remove_open_file(&folder.file_name(&suffix))?;
-        folder.open_file(&suffix)?.write_all(folder.stamp(&self.file, secrets)?.as_bytes())
+        folder.write_stamp(database, &self.file)
     }
 }
 
