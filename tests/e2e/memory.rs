@@ -195,6 +195,7 @@ fn each_project_has_its_own_bank_and_a_shared_one_is_left_whole() {
     };
     assert_contains(task("work/sub"), "ledger");
     assert_contains(task("other/work"), "is empty");
+    assert_contains(task("other/work"), "An older bank that all projects shared is in");
     assert_eq!(fs::read_to_string(&shared).unwrap(), "task: of old");
     assert_eq!(fs::read_dir(sandbox.path(BANK)).unwrap().count(), 1);
 

@@ -91,16 +91,22 @@ impl View for Status {
             _ => format!("{}: {bytes} bytes, starting \"{first_line}\"", filename.file()),
         };
         let mut lines: Vec<_> = self.files.iter().map(line).collect();
-        lines.extend(self.shared_bank.iter().map(|shared| {
-            format!(
-                "An older bank that all projects shared is in {shared}. To adopt it for this \
-                 project, copy its files to {}. To use it everywhere, set \
-                 OPENGROK_MEMORY_BANK_DIR to it.",
-                self.directory
-            )
-        }));
+        lines.extend(self.shared_bank.iter().map(|it| advice(it, &self.directory)));
         lines.join("\n")
     }
+}
+
+/// The directory of the bank that all projects once shared, if it has notes and is not this one.
+fn older_bank(bank: &Bank) -> Option<String> {
+    let shared = Bank::shared().filter(|it| it.directory() != bank.directory() && !it.is_empty());
+    shared.map(|it| it.directory())
+}
+
+fn advice(older: &str, own: &str) -> String {
+    format!(
+        "An older bank that all projects shared is in {older}. To adopt it for this project, copy \
+         its files to {own}. To use it everywhere, set OPENGROK_MEMORY_BANK_DIR to it."
+    )
 }
 
 fn status(_: NoArguments) -> Result<Status> {
@@ -109,11 +115,10 @@ fn status(_: NoArguments) -> Result<Status> {
         let text = bank.read(filename)?.unwrap_or_default();
         Ok(FileStatus { filename, bytes: text.len(), first_line: notes::first_line(&text, 60) })
     };
-    let shared = Bank::shared().filter(|it| it.directory() != bank.directory() && !it.is_empty());
     Ok(Status {
         files: Note::BOTH.into_iter().map(file).collect::<Result<_>>()?,
         directory: bank.directory(),
-        shared_bank: shared.map(|shared| shared.directory()),
+        shared_bank: older_bank(&bank),
     })
 }
 
@@ -129,15 +134,16 @@ struct Content {
     content: Option<String>,
     #[serde(skip)]
     is_unchanged: bool,
+    #[serde(skip)]
+    advice: Option<String>,
 }
 
 impl View for Content {
     fn view(&self) -> String {
         let Some(text) = &self.content else {
-            return format!(
-                "{} is empty. Write it with opengrok_update_memory.",
-                self.filename.file()
-            );
+            let empty =
+                format!("{} is empty. Write it with opengrok_update_memory.", self.filename.file());
+            return self.advice.iter().fold(empty, |text, advice| text + "\n" + advice);
         };
         let (_, entries) = notes::entries(text);
         let is_long = self.filename == Note::Log && text.len() > WHOLE_LOG_BYTES;
@@ -163,7 +169,9 @@ fn read(Read { filename }: Read) -> Result<Content> {
         is_unchanged = sent.get("files", key)? == state;
         sent.commit(&[Cell { table: "files".to_owned(), key: key.to_vec(), value: state }], &[])?;
     }
-    Ok(Content { filename, content, is_unchanged })
+    let older = bank.is_empty().then(|| older_bank(&bank)).flatten();
+    let advice = older.map(|older| advice(&older, &bank.directory()));
+    Ok(Content { filename, content, is_unchanged, advice })
 }
 
 #[derive(Deserialize, JsonSchema)]
