@@ -101,10 +101,7 @@ impl ConfigChoice {
             Some(Paths::Several(paths)) => paths,
             None if target.is_none() && kind.is_none() => return Ok(None),
             None => {
-                let message =
-                    "target and config_kind say how to read a config, so they need config_path.";
-                let loaded =
-                    loaded.ok_or_else(|| crag_graph_core::Error::invalid(message))?.clone();
+                let loaded = loaded.cloned().unwrap_or_default();
                 return Ok(Some(ConfigSource {
                     target: target.or(loaded.target),
                     kind: kind.or(loaded.kind),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crag_graph_core::config::stored::Store;
 use crag_graph_core::config::{self, Config, ConfigFile, ConfigSource, Overrides, Setting};
-use crag_graph_core::graph::CallGraph;
+use crag_graph_core::graph::{CallGraph, Selection};
 use crag_graph_core::index::{self, IndexReader, Meta, Need};
 use crag_graph_core::ports::Tables;
 use crag_graph_core::{Error, ErrorKind, Result};
@@ -190,6 +190,18 @@ impl ToolContext<'_> {
         if !notes.contains(&note) {
             notes.push(note);
         }
+    }
+
+    /// Looks up the function from which calls are followed.
+    pub fn select_start(&self, graph: &CallGraph, func: &str) -> Result<Selection> {
+        let mut selection = graph.select(func, self.workspace.root())?;
+        if let count @ 1.. = graph.prefer_workspace(&mut selection) {
+            self.note(format!(
+                "This is the workspace's {}. The roots have {count} more, which file:name picks.",
+                selection.name
+            ));
+        }
+        Ok(selection)
     }
 
     pub fn take_notes(&self) -> Vec<String> {

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::arguments::{Page, WHOLE, WorkspaceArgument, listed_at_most};
 use super::schemas::UnlinkedJson;
 use super::shapes::{
-    Candidate, Edge, Function, counted, definitions_of, more, shared_conjuncts, shortened,
+    Candidate, Edge, Function, counted, definitions_of, live_or_all, more, shared_conjuncts,
+    shortened,
 };
 use super::symbols::FileFilter;
 use super::tree::Tree;
@@ -105,7 +106,10 @@ fn neighbours(
     direction: Direction,
 ) -> Result<Neighbours> {
     let graph = &*context.graph(&arguments.choice)?;
-    let selection = graph.select(&arguments.func, context.workspace.root())?;
+    let mut selection = match direction {
+        Direction::Callers => graph.select(&arguments.func, context.workspace.root())?,
+        Direction::Callees => context.select_start(graph, &arguments.func)?,
+    };
     let places = filter.places(graph, context.workspace.root())?;
     let inactive = arguments.include_inactive == Some(true);
     let follow =
@@ -117,6 +121,19 @@ fn neighbours(
         (&arguments.func, options, filter),
         [50, 1000, WHOLE],
     )?;
+    let most = listed_at_most(MAX_DEFINITIONS);
+    let (definitions, count) = definitions_of(graph, &selection, inactive, most);
+    if count > definitions.len() {
+        let what = if direction == Direction::Callees { " with their calls" } else { "" };
+        context.note(format!("{count} functions have this name, and {MAX_DEFINITIONS} are shown{what}. Pick one with Type.method or file:name."));
+        if direction == Direction::Callees {
+            // Each definition may need a translation unit of its own.
+            let shown = &live_or_all(graph, &selection.definitions(), inactive);
+            let is_shown = |id: &_| shown.iter().take(most).any(|it| it == id);
+            selection.functions.retain(is_shown);
+            selection.macros.retain(is_shown);
+        }
+    }
     let enough = if inactive || !places.is_everything() { WHOLE } else { window.end() };
     let walk =
         Walk::within(graph, &selection, options, enough, &|it| places.has(it.caller.file, it.line));
@@ -124,11 +141,6 @@ fn neighbours(
     let (total, range) = (walk.steps.len(), window.of(walk.steps.len()));
     window.check(total)?;
 
-    let (definitions, count) =
-        definitions_of(graph, &selection, inactive, listed_at_most(MAX_DEFINITIONS));
-    if count > definitions.len() {
-        context.note(format!("{count} functions have this name, and {MAX_DEFINITIONS} are shown. Pick one with Type.method or file:name."));
-    }
     note_definitions(context, graph, &selection, &definitions, (&walk, direction));
     let maybe = walk.steps.iter().filter(|step| step.link.state == State::Maybe).count();
     if graph.config().is_blank() && maybe > 0 {

@@ -65,7 +65,7 @@ pub struct Path {
 
 pub fn path(context: &ToolContext, arguments: &Arguments) -> Result<Path> {
     let (graph, root) = (&*context.graph(&arguments.choice)?, context.workspace.root());
-    let from = arguments.from.as_ref().map(|it| graph.select(it, root)).transpose()?;
+    let from = arguments.from.as_ref().map(|it| context.select_start(graph, it)).transpose()?;
     let to = graph.select(&arguments.to, root)?;
     let follow =
         if arguments.include_indirect == Some(true) { Follow::Indirect } else { Follow::Calls };
@@ -128,7 +128,9 @@ pub fn path(context: &ToolContext, arguments: &Arguments) -> Result<Path> {
         (!graph.config().is_blank() && !hit_limit).then(|| context.graph_for(Config::default()));
     let select = |other: &CallGraph, func: &str| other.select(func, root).ok();
     let ends = unfiltered.as_deref().and_then(|other| {
-        Some((other, select(other, arguments.from.as_ref()?)?, select(other, &arguments.to)?))
+        let mut from = select(other, arguments.from.as_ref()?)?;
+        other.prefer_workspace(&mut from);
+        Some((other, from, select(other, &arguments.to)?))
     });
     if let Some(mut hops) =
         ends.and_then(|(other, from, to)| other.find_nearby_path(&from, &to, follow).hops)

@@ -98,3 +98,17 @@ fn a_declaration_that_a_stray_brace_ends_hides_no_call() {
         assert_eq!(tree.callers("name"), "f@a.c:1", "{end}");
     }
 }
+
+#[test]
+fn a_model_gets_the_calls_of_only_the_definitions_that_it_is_shown() {
+    let programs: String =
+        (10..35).map(|n| format!("--- p{n}.c / int main(void) {{ step{n}(); }} / ")).collect();
+    let tree = Tree::new(&programs);
+    let text = tree.text("get_callees", json!({"func": "main"}));
+    assert!(text.contains("step29") && !text.contains("step30"), "{text}");
+    assert!(
+        text.contains("25 functions have this name, and 20 are shown with their calls"),
+        "{text}"
+    );
+    assert_eq!(tree.value("get_callees", json!({"func": "main"}))["total"], 25);
+}

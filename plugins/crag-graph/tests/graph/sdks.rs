@@ -88,6 +88,35 @@ fn esp_idf_holds_only_the_code_of_its_chip() {
 }
 
 #[test]
+fn a_chip_alone_loads_an_application_with_or_without_defaults() {
+    let tree = Tree::new(IDF);
+    tree.value("configure", json!({"roots": ["/idf"]}));
+    tree.remove("sdkconfig.defaults");
+    let loaded = tree.text("preprocess_config", json!({"target": "esp32c3"}));
+    assert!(loaded.contains("completed by Kconfig for esp32c3"), "{loaded}");
+    assert_eq!(compiled(&tree, "clock_esp32 clock_c3 dma", &json!({})), "clock_c3");
+    assert_eq!(compiled(&tree.moved(), "app_main spare", &json!({})), "app_main");
+    tree.restart();
+    tree.write("sdkconfig.defaults", "CONFIG_HAL_DMA=y\n");
+    assert_eq!(compiled(&tree, "clock_esp32 clock_c3 dma", &json!({})), "clock_c3 dma");
+
+    let error = Tree::new("void f(void) {}").error("preprocess_config", json!({"target": "x"}));
+    assert!(error.contains("need config_path"), "{error}");
+}
+
+#[test]
+fn calls_are_followed_from_the_workspaces_function_and_not_from_the_sdks_examples() {
+    let tree = Tree::new(IDF);
+    tree.write("/idf/examples/a/main.c", "void app_main(void) { odd(); }");
+    tree.value("configure", json!({"roots": ["/idf"]}));
+    let callees = tree.text("get_callees", json!({"func": "app_main"}));
+    assert!(!callees.contains("odd") && callees.contains("The roots have 1 more"), "{callees}");
+    let path =
+        |start| tree.value("get_call_path", json!({"A": start, "B": "odd"}))["found"].clone();
+    assert_eq!([path("app_main"), path("a/main.c:app_main")], [false, true]);
+}
+
+#[test]
 fn a_build_directory_is_offered_first_and_its_json_gets_the_prefix() {
     let tree = Tree::new(IDF);
     tree.write("build/config/sdkconfig.json", r#"{"IDF_TARGET": "esp32c3", "HAL_DMA": true}"#);

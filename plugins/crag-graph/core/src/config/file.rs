@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use mortise_kconfig::Dialect;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::database::{Database, Loader};
 use super::part::{self, Part};
 use super::{ConfigKind, ConfigSource, Setting, secrets};
-use crate::Result;
 use crate::index::IndexReader;
 use crate::paths::{is_absolute, join};
 use crate::ports::{Files, Workspace};
+use crate::{Error, Result};
 
 /// Prefixes that only a configuration step defines.
 const OPTION_PREFIXES: [&str; 2] = ["CONFIG_", "HAVE_"];
@@ -64,6 +65,15 @@ impl ConfigFile {
         let mut parts: Vec<Part> =
             source.paths.iter().map(|it| Part::read(workspace, it)).collect::<Result<_>>()?;
         let project = source.project(index);
+        if parts.is_empty() {
+            let is_idf = project.as_ref().is_some_and(|it| it.dialect == Dialect::EspIdf);
+            if !is_idf || source.target.is_none() || source.kind == Some(ConfigKind::Whole) {
+                return Err(Error::invalid(
+                    "target and config_kind say how to read a config, so they need config_path.",
+                ));
+            }
+            parts.push(Part::defaults_of_idf(workspace)?);
+        }
         let kind = source.kind;
         let is_fragment = |part: &Part| match kind {
             Some(kind) => kind == ConfigKind::Fragment && part.entries.is_empty(),

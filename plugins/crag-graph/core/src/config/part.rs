@@ -60,6 +60,17 @@ impl Part {
         Ok(part)
     }
 
+    /// An application's `sdkconfig.defaults`. Like `idf.py`, it takes a missing one as empty.
+    pub fn defaults_of_idf(workspace: &dyn Workspace) -> Result<Self> {
+        const NAME: &str = "sdkconfig.defaults";
+        let absolute = join(workspace.root(), NAME);
+        if workspace.files().stat(&absolute).is_ok() {
+            return Self::read(workspace, NAME);
+        }
+        let (path, format) = ("ESP-IDF's defaults".to_owned(), "kconfig".to_owned());
+        Ok(Self { path, format, inputs: vec![(absolute, 0)], ..Self::default() })
+    }
+
     fn open(&mut self, workspace: &dyn Workspace, path: &str) -> Result<Vec<u8>> {
         secrets::refuse_environment(path)?;
         let (files, absolute) = (workspace.files(), join(workspace.root(), path));

@@ -114,6 +114,17 @@ impl CallGraph {
         Ok(selection)
     }
 
+    /// Drops the roots' functions if the workspace has a live one of its own, and returns how many
+    /// live ones that were. An SDK's examples define `main` and the like hundreds of times.
+    pub fn prefer_workspace(&self, selection: &mut Selection) -> usize {
+        let is_own = |id: &FunctionId| self.index.in_root(id.file).is_none();
+        let is_live = |id: &FunctionId| self.state_of(*id).is_live();
+        if !selection.functions.iter().any(|id| is_own(id) && is_live(id)) {
+            return 0;
+        }
+        selection.functions.extract_if(.., |id| !is_own(id)).filter(is_live).count()
+    }
+
     /// The innermost function or macro around a line.
     fn select_line(&self, file: FileId, line: u32) -> Result<Selection> {
         let body = self.index.body(file);

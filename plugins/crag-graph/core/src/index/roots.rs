@@ -96,7 +96,7 @@ impl IndexReader {
     }
 
     /// The root that an id belongs to, and that root's own id.
-    pub(super) fn in_root(&self, id: u32) -> Option<(&Root, u32)> {
+    pub(crate) fn in_root(&self, id: u32) -> Option<(&Root, u32)> {
         let root = self.roots.get((id >> ID_BITS).checked_sub(1)? as usize)?;
         (!is_external(id)).then(|| (root, id - root.offset))
     }
