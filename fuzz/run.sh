@@ -52,7 +52,24 @@ seeds() {
             plugins/*/manifest.json plugins/config/*/manifest.json grammars/c/manifest.json
         ;;
     pages) jq -r '.body // empty | @base64' tests/e2e/opengrok/recorded/*.jsonl ;;
-    queries) strings_in plugins/history/src/search/*.rs plugins/history/src/text/redact.rs plugins/opengrok/src/search/*.rs ;;
+    queries) strings_in plugins/history/src/search/*.rs plugins/history/src/text/redact/*.rs plugins/opengrok/src/search/*.rs ;;
+    sessions)
+        find tests/data/agents/*/*/ -type f ! -name '*.sql' | while read -r file; do
+            path=${file#tests/data/agents/*/*/}
+            case $file in */gemini/*) path=.gemini/$path ;; esac
+            # A whole transcript may be longer than an input.
+            for skipped in 0 4 8 16; do
+                { echo "$path" && tail -n "+$skipped" "$file" | head -c 8000; } | base64 | tr -d '\n' && echo
+            done
+        done
+        ;;
+    workspace)
+        for file in grammars/suite/samples/*; do
+            { echo "--- ${file##*/}" && cat "$file"; } | base64 | tr -d '\n' && echo
+        done
+        cat plugins/crag-graph/tests/graph/*.rs plugins/crag-graph/tests/graph/scoped/*.rs |
+            jq -Rrs 'scan("r#\"([^\\x00]*?)\"#|\"(--- [^\"]*)\"") | add | gsub(" / "; "\n") | @base64'
+        ;;
     *) echo "there is no target $1; choose from: $(cargo fuzz list | tr '\n' ' ')" >&2 && return 1 ;;
     esac
 }

@@ -343,7 +343,8 @@ impl ToolContext<'_> {
                 Ok(with(Some(Rc::new(copy))))
             }
             (Err(error), None) => Err(Error::invalid(format!(
-                "The loaded config cannot be read now: {error}. Load another with preprocess_config, or call it with no arguments to clear it."
+                "The loaded config cannot be read now: {}. Load another with preprocess_config, or call it with no arguments to clear it.",
+                error.message.trim_end_matches('.')
             ))),
         }
     }

@@ -2,4 +2,5 @@
 
 pub use crate::search::query::Query;
 pub use crate::search::snippet;
+pub use crate::sources::{ListContext, ReadMode, agents};
 pub use crate::text::redact;

@@ -95,7 +95,9 @@ fn a_chip_alone_loads_an_application_with_or_without_defaults() {
     let loaded = tree.text("preprocess_config", json!({"target": "esp32c3"}));
     assert!(loaded.contains("completed by Kconfig for esp32c3"), "{loaded}");
     assert_eq!(compiled(&tree, "clock_esp32 clock_c3 dma", &json!({})), "clock_c3");
-    assert_eq!(compiled(&tree.moved(), "app_main spare", &json!({})), "app_main");
+    let moved = tree.moved();
+    moved.value("configure", json!({"roots": ["/idf"]}));
+    assert_eq!(compiled(&moved, "app_main spare", &json!({})), "app_main");
     tree.restart();
     tree.write("sdkconfig.defaults", "CONFIG_HAL_DMA=y\n");
     assert_eq!(compiled(&tree, "clock_esp32 clock_c3 dma", &json!({})), "clock_c3 dma");

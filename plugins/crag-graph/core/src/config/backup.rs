@@ -62,6 +62,7 @@ pub fn read(workspace: &dyn Workspace) -> Result<Option<(u8, Option<ConfigSource
     let Backup { format, config_path, more_paths, target, config_kind: kind, define_overrides } =
         backup;
     let paths = config_path.into_iter().chain(more_paths).collect();
-    let source = Some(ConfigSource { paths, target, kind }).filter(|it| *it != ConfigSource::default());
+    let source =
+        Some(ConfigSource { paths, target, kind }).filter(|it| *it != ConfigSource::default());
     Ok(Some((format, source, super::overrides(&define_overrides)?)))
 }
