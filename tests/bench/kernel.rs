@@ -54,15 +54,18 @@ pub fn speed(report: &mut Report) {
     let (tags, work) = (sandbox.path("tags"), sandbox.path("work"));
     fs::create_dir(&tags).unwrap();
     let mut memory: f64 = 0.0;
-    let [index, gtags] = medians(3, || {
+    let [index, graph, gtags] = medians(3, || {
+        _ = fs::remove_dir_all(work.join(".crag-mcp"));
+        let graph = timed(|| succeed(&mut sandbox.command(&["call", "graph_stats"]))).0;
         _ = fs::remove_dir_all(work.join(".crag-mcp"));
         let (ours, peak) = timed_with_peak(&sandbox.command(&["index"]));
         memory = memory.max(peak);
         let theirs = timed(|| succeed(Command::new("gtags").arg(&tags).current_dir(&work))).0;
         succeed(&mut Command::new("sync"));
-        [ours, theirs]
+        [ours, graph, theirs]
     });
     report.time("first index", index);
+    report.time("until the graph answers, without search terms", graph);
     report.time("gtags", gtags);
     report.faster("first index", [index, gtags], 3.0);
     let disk = megabytes(&work.join(".crag-mcp"));

@@ -19,6 +19,7 @@ mod python;
 mod questions;
 mod references;
 mod report;
+mod scale;
 mod startup;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../e2e/support/mod.rs"]
@@ -39,6 +40,7 @@ const TOPICS: &[Topic] = &[
     ("tokens", tokens::run),
     ("indexing", indexing::run),
     ("kernel", kernel::speed),
+    ("scale", scale::run),
     ("accuracy", kernel::accuracy),
     ("macros", macros::run),
     ("kconfig", kconfig::linux),

@@ -1,5 +1,6 @@
 //! Expands the file's own `.macro`s, and turns `.if` into guards.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use mortise_c_scanner::CodeLine;
@@ -9,7 +10,10 @@ use rustc_hash::FxHashMap;
 use crate::draft::Draft;
 use crate::statements::{Statement, outside_quotes, split, split_name};
 
-const MAX_DEPTH: usize = 16;
+/// The assembler's own limit.
+const MAX_DEPTH: usize = 100;
+/// From this depth on, a macro does not call itself again. The condition that ends it may be open.
+const MAX_RECURSION: usize = 16;
 /// The macros of one file may expand to this many bytes.
 const MAX_EXPANSION: usize = 8 << 20;
 const TOO_LARGE: &str = "its assembler macros expand to more than 8 MB";
@@ -18,6 +22,7 @@ struct Macro<'a> {
     /// Each with its default value.
     parameters: Vec<(String, String)>,
     body: &'a [CodeLine],
+    is_running: Cell<bool>,
 }
 
 /// An `.if` that is not closed yet.
@@ -106,7 +111,7 @@ impl<'a> Expander<'a> {
         let parameters = words(parameters).into_iter().map(parameter).collect();
         let known = self.macros.entry(name.to_owned()).or_default();
         known.retain(|it| it.body.first().map(|it| it.guard) != body.first().map(|it| it.guard));
-        known.push(Rc::new(Macro { parameters, body }));
+        known.push(Rc::new(Macro { parameters, body, is_running: Cell::new(false) }));
         rest
     }
 
@@ -135,13 +140,19 @@ impl<'a> Expander<'a> {
 
     fn emit(&mut self, statement: Statement, depth: usize) -> Result<(), &'static str> {
         let (name, operands) = split_name(&statement.text);
-        let definitions =
-            self.macros.get(name).filter(|_| depth < MAX_DEPTH && operands.trim() != ":");
+        let definitions = self.macros.get(name).filter(|_| operands.trim() != ":");
         let Some(definitions) = definitions.cloned() else {
             self.statements.push(statement);
             return Ok(());
         };
+        if depth == MAX_DEPTH {
+            return Err("its assembler macros nest more than 100 deep");
+        }
         for definition in definitions {
+            let was_running = definition.is_running.replace(true);
+            if was_running && depth >= MAX_RECURSION {
+                continue;
+            }
             let mut arguments = definition.parameters.clone();
             for (position, given) in words(operands).into_iter().enumerate() {
                 let named = given.split_once('=').and_then(|(name, value)| {
@@ -155,6 +166,7 @@ impl<'a> Expander<'a> {
             let Statement { line, guard, .. } = statement;
             self.expanded += 1 + arguments.len();
             self.run(definition.body, &Invocation { arguments, line, guard, depth: depth + 1 })?;
+            definition.is_running.set(was_running);
         }
         Ok(())
     }

@@ -117,6 +117,21 @@ fn conditions_and_macros_are_followed() {
 }
 
 #[test]
+fn macros_nest_as_deeply_as_in_the_assembler() {
+    let nested = |depth: usize| {
+        let macros = (1..depth).map(|n| format!(".macro m{n} / m{} / .endm / ", n - 1));
+        format!(
+            ".macro m0 / call g / .endm / {}ENTRY(f) / m{}",
+            String::from_iter(macros),
+            depth - 1
+        )
+    };
+    check(&[(&nested(100), ".globl f: g")]);
+    let refusal = grammar_assembly::parse("a.S", nested(101).replace(" / ", "\n").as_bytes());
+    assert!(matches!(refusal, Err(Refusal::Skipped(reason)) if reason.contains("100 deep")));
+}
+
+#[test]
 fn a_macro_bomb_is_refused() {
     let refusal =
         grammar_assembly::parse("a.S", format!(".macro m\n{}.endm\nm", "m\n".repeat(9)).as_bytes());

@@ -262,7 +262,7 @@ impl<'a> Machine<'a> {
             }
             Some(Err(line)) => {
                 self.at.line = line;
-                self.doubt_all("a line that is not valid CMake");
+                self.doubt_all("a line of CMake that is invalid or nests too deeply");
             }
             None => {}
         }

@@ -10,6 +10,13 @@ pub fn shared_depth(a: &str, b: &str) -> usize {
     directory(a).split('/').zip(directory(b).split('/')).take_while(|(a, b)| a == b).count()
 }
 
+/// The path itself, and then each directory above it, down to `""`.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |it| {
+        (!it.is_empty()).then(|| it.rsplit_once('/').map_or("", |(above, _)| above))
+    })
+}
+
 /// Splits `file:line`.
 pub fn with_line(place: &str) -> Option<(&str, u32)> {
     let (file, line) = place.trim().rsplit_once(':')?;

@@ -114,7 +114,7 @@ impl Parser<'_> {
                 let name = self.macros.expand(word, &[]).text;
                 self.macros.assign(name, operator, rest[operator.len()..].trim_start());
             } else if self.line(&line).is_none() {
-                self.warn("this line is not valid Kconfig, and is left out");
+                self.warn("this line is not valid Kconfig or nests too deeply, and is left out");
             }
         }
         self.open_files.pop();

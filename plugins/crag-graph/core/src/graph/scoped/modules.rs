@@ -118,11 +118,8 @@ impl<'v> Resolver<'v> {
 
     fn by_manifest(self, from: &str, conventions: &Conventions, path: &str) -> Option<String> {
         let packages = self.graph.index.packages();
-        let mut roots: Vec<&Root> = (packages.roots_in(conventions.ecosystem))
-            .filter(|root| {
-                paths::is_within(from, &root.used_in) && paths::is_within(path, &root.name)
-            })
-            .collect();
+        let named = |name| packages.roots_named(conventions.ecosystem, name, from);
+        let mut roots: Vec<&Root> = paths::ancestors(path).flat_map(named).collect();
         roots.sort_by_key(|root| {
             std::cmp::Reverse((
                 root.name.len(),
@@ -135,8 +132,7 @@ impl<'v> Resolver<'v> {
             .filter_map(|root| paths::join_in_tree(&root.target, &path[root.name.len()..]));
         // Without a manifest, the import's prefix is unknown, so try each of its suffixes as a
         // directory.
-        let has_none = conventions.is_by_directory
-            && packages.roots_in(conventions.ecosystem).next().is_none();
+        let has_none = conventions.is_by_directory && !packages.has_roots(conventions.ecosystem);
         let tails = path.match_indices('/').filter(|_| has_none && path.contains('.'));
         (named.chain(tails.map(|(at, _)| path[at + 1..].to_owned())))
             .find_map(|place| self.existing_module(conventions, &place))
@@ -145,13 +141,9 @@ impl<'v> Resolver<'v> {
     /// The module at a path, or else the source that a compiler makes it from.
     fn existing_module(self, conventions: &Conventions, place: &str) -> Option<String> {
         let packages = self.graph.index.packages();
-        let outputs = packages.outputs.iter().filter(|it| paths::is_within(place, &it.0));
-        let sources = outputs.filter_map(|(output, source)| {
-            paths::join_in_tree(source, &format!(".{}", &place[output.len()..]))
-        });
         let mut stems = [place.to_owned()]
             .into_iter()
-            .chain(sources)
+            .chain(packages.sources_of(place))
             .map(|it| conventions.module_named(&it).to_owned());
         stems.find(|stem| !self.files_of(conventions.ecosystem, stem).is_empty())
     }
@@ -263,10 +255,7 @@ impl<'v> Resolver<'v> {
         let (conventions, from) = (self.symbols(file).conventions, self.graph.index.path(file));
         or_else(self.submodule(file, name), || {
             let packages = self.graph.index.packages();
-            let mut roots: Vec<&Root> = packages
-                .roots_in(conventions.ecosystem)
-                .filter(|root| root.name == name && paths::is_within(&from, &root.used_in))
-                .collect();
+            let mut roots = packages.roots_named(conventions.ecosystem, name, &from);
             keep_best(&mut roots, |root| {
                 (root.used_in.len(), paths::shared_depth(&from, &root.target))
             });

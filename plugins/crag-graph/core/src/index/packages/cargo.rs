@@ -83,17 +83,12 @@ impl Package {
         })
     }
 
-    /// The workspace's entry for a dependency, if it inherits one.
+    /// The workspace's entry for a dependency, if it inherits one. `all` is sorted by directory.
     fn inherited<'p>(&self, all: &'p [Self], dependency: &Dependency) -> Option<&'p Dependency> {
-        let above = all.iter().filter(|it| {
-            dependency.is_inherited && paths::is_within(&self.directory, &it.directory)
-        });
-        above
-            .filter_map(|it| {
-                Some((it.directory.len(), it.shared.iter().find(|it| it.key == dependency.key)?))
-            })
-            .max_by_key(|it| it.0)
-            .map(|it| it.1)
+        let directories = paths::ancestors(&self.directory).filter(|_| dependency.is_inherited);
+        let above =
+            directories.flat_map(|at| super::equal_range(all, |it| (*it.directory).cmp(at)));
+        above.flat_map(|it| &it.shared).find(|it| it.key == dependency.key)
     }
 
     /// The index of the tree's package that a dependency means.

@@ -7,6 +7,7 @@ pub mod cargo;
 mod go;
 mod npm;
 
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -64,18 +65,41 @@ pub enum Manifest {
     TypeScript(npm::Project),
 }
 
+/// Each list is sorted, since a monorepo has thousands of packages and every import looks here.
 #[derive(Default)]
 pub struct Packages {
-    pub roots: Vec<Root>,
+    roots: Vec<Root>,
     /// Each directory that a compiler writes to, with the one that it reads.
-    pub outputs: Vec<(String, String)>,
+    outputs: Vec<(String, String)>,
     pub crates: Vec<cargo::Package>,
 }
 
 impl Packages {
-    pub fn roots_in(&self, ecosystem: Tag) -> impl Iterator<Item = &Root> {
-        self.roots.iter().filter(move |root| root.ecosystem == ecosystem)
+    pub fn has_roots(&self, ecosystem: Tag) -> bool {
+        !equal_range(&self.roots, |it| it.ecosystem.cmp(&ecosystem)).is_empty()
     }
+
+    /// The roots of this name that a file may use.
+    pub fn roots_named(&self, ecosystem: Tag, name: &str, file: &str) -> Vec<&Root> {
+        let named =
+            equal_range(&self.roots, |it| (it.ecosystem, &*it.name).cmp(&(ecosystem, name)));
+        let used_in = |directory| equal_range(named, |it| it.used_in.as_str().cmp(directory));
+        paths::ancestors(file).flat_map(used_in).collect()
+    }
+
+    /// The paths of the sources from which a compiler may make this one.
+    pub fn sources_of<'a>(&'a self, path: &'a str) -> impl Iterator<Item = String> {
+        let written_to = |directory| equal_range(&self.outputs, |it| it.0.as_str().cmp(directory));
+        paths::ancestors(path).flat_map(written_to).filter_map(|(output, source)| {
+            paths::join_in_tree(source, &format!(".{}", &path[output.len()..]))
+        })
+    }
+}
+
+/// The part of a sorted list that `order` finds equal to what is sought.
+fn equal_range<T>(sorted: &[T], order: impl Fn(&T) -> Ordering) -> &[T] {
+    let rest = &sorted[sorted.partition_point(|it| order(it).is_lt())..];
+    &rest[..rest.partition_point(|it| order(it).is_eq())]
 }
 
 pub fn is_manifest(path: &str) -> bool {
@@ -105,8 +129,13 @@ fn all(tables: &dyn Tables) -> Result<Packages> {
         }
         Ok(())
     })?;
+    all.crates.sort_by(|a, b| a.directory.cmp(&b.directory));
     all.roots.extend(cargo::roots(&all.crates));
     npm::add(&mut all, &packages, &projects);
+    all.roots.sort_by(|a, b| {
+        (a.ecosystem, &a.name, &a.used_in).cmp(&(b.ecosystem, &b.name, &b.used_in))
+    });
+    all.outputs.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(all)
 }
 

@@ -1,6 +1,7 @@
 //! `package.json` and `tsconfig.json`.
 
 use jsonc_parser::{JsonObject, JsonValue, ParseOptions};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Packages, Root};
@@ -117,13 +118,16 @@ impl Project {
     }
 
     /// This project and those that it extends, the strongest first.
-    fn lineage<'p>(&'p self, all: &'p [Self], packages: &[Package]) -> Vec<&'p Self> {
+    fn lineage<'p>(
+        &'p self,
+        all: &FxHashMap<&str, &'p Self>,
+        packages: &FxHashMap<&str, &Package>,
+    ) -> Vec<&'p Self> {
         let (mut found, mut next) = (vec![self], 0);
         while let Some(project) = found.get(next).copied().filter(|_| next < MAX_EXTENDS) {
             for written in project.extends.iter().rev() {
-                let package = packages
-                    .iter()
-                    .find(|it| !it.name.is_empty() && paths::is_within(written, &it.name));
+                let mut names = paths::ancestors(written).filter(|it| !it.is_empty());
+                let package = names.find_map(|it| packages.get(it));
                 let path = match package {
                     Some(package) => paths::join_in_tree(
                         &package.directory,
@@ -131,14 +135,8 @@ impl Project {
                     ),
                     None => paths::join_in_tree(paths::directory(&project.path), written),
                 };
-                let is_meant = |it: &&Self| {
-                    path.as_ref().is_some_and(|path| {
-                        ["", ".json", "/tsconfig.json"]
-                            .iter()
-                            .any(|end| it.path.strip_suffix(end) == Some(path))
-                    })
-                };
-                found.extend(all.iter().find(is_meant));
+                let named = |end| all.get(&*format!("{}{end}", path.as_ref()?));
+                found.extend(["", ".json", "/tsconfig.json"].into_iter().find_map(named));
             }
             next += 1;
         }
@@ -147,9 +145,11 @@ impl Project {
 }
 
 pub fn add(all: &mut Packages, packages: &[Package], projects: &[Project]) {
+    let by_path = projects.iter().map(|it| (&*it.path, it)).collect();
+    let by_name = packages.iter().rev().map(|it| (&*it.name, it)).collect();
     for project in projects {
         let (here, lineage) =
-            (paths::directory(&project.path), project.lineage(projects, packages));
+            (paths::directory(&project.path), project.lineage(&by_path, &by_name));
         let place = |from: &str, written: &str| match written.strip_prefix(CONFIG_DIRECTORY) {
             Some(rest) => paths::join_in_tree(here, &format!(".{rest}")),
             None => paths::join_in_tree(from, written),
