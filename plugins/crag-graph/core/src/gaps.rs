@@ -41,6 +41,8 @@ pub enum Gap {
     Limit(&'static str),
     /// The name occurs in files that were not parsed. Each path comes with the reason.
     Unread { name: Rc<str>, files: Vec<(String, String)> },
+    /// A package's manifest that cannot be parsed, so that imports through it are not followed.
+    InvalidManifest(Rc<str>),
     /// Uses that are indexed, but that the answer does not follow.
     Unlinked(Unlinked),
     /// A macro for a constant. Its uses are not calls, and are not indexed.

@@ -61,6 +61,7 @@ fn sentence(gaps: &[Gap]) -> Option<String> {
         Gap::Unevaluated(_) => format!("Not seen: the value of {named}, which could not be evaluated."),
         Gap::Limit(_) => format!("Not seen: what lies past a limit of mortise ({named}). Check it in the source."),
         Gap::Unread { .. } => format!("Not read: {}. Search the text there.", subjects[..subjects.len().min(MAX_NAMED)].join("; ") + &rest(subjects.len(), "name")),
+        Gap::InvalidManifest(_) => format!("Not read: {named} {is} not valid, so calls through the imports that depend on that may be missing."),
         Gap::Unlinked(_) if subjects.is_empty() => return None,
         Gap::Unlinked(_) => format!("Not linked: {named}. include_indirect follows them."),
         Gap::ObjectMacro(_) => format!("Not linked: the uses of {named}, since it is a constant and not a call. find_references lists them."),
@@ -78,6 +79,7 @@ fn subjects(gap: &Gap) -> Vec<String> {
         | Gap::AssumedOption(text)
         | Gap::AmbiguousInclude(text)
         | Gap::SharedHeader(text)
+        | Gap::InvalidManifest(text)
         | Gap::ObjectMacro(text) => vec![shortened(text)],
         Gap::Unevaluated(text) => vec![format!("`{}`", shortened(text))],
         Gap::Limit(what) => vec![(*what).to_owned()],

@@ -152,3 +152,24 @@ fn other_build_systems_are_known_as_they_come_and_go() {
     tree.write("Makefile.am", "#");
     assert_eq!(builds(), r#"[("", "automake")]"#);
 }
+
+#[test]
+fn an_invalid_manifest_is_named_in_the_answers_of_its_language() {
+    let tree = Tree::new(
+        r#"void in_c(void) {}
+--- lib/package.json / {"name": "lib", "main": "one.ts"}
+--- lib/one.ts / export function one() {}
+--- app.ts / import { one as other } from "lib" / function f() { other() }
+--- tests/broken/package.json / [
+--- tool.py / def in_python(): pass"#,
+    );
+    let callers = |func| tree.text("get_callers", json!({"func": func}));
+    assert!(callers("one").contains("1 call to it") && !callers("one").contains("Not read"));
+    tree.replace("lib/package.json", "{", "```json\n{");
+    assert!(
+        callers("one").contains("Not read: lib/package.json is not valid"),
+        "{}",
+        callers("one")
+    );
+    assert!(!callers("in_c").contains("Not read") && !callers("in_python").contains("Not read"));
+}

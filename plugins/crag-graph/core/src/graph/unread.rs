@@ -2,8 +2,10 @@
 
 use super::CallGraph;
 use crate::gaps::Gap;
-use crate::index::Dialect;
+use crate::index::postings::{Declared, Mentioned};
 use crate::index::unread::unread_with;
+use crate::index::{Dialect, FileId};
+use crate::languages::Conventions;
 use crate::paths;
 use crate::preprocessor::Mode;
 
@@ -19,8 +21,31 @@ impl CallGraph {
         })
     }
 
-    /// Reports a gap for the unparsed files in which `name` occurs.
+    /// Reports the invalid manifests of the languages that have `name`.
+    fn report_manifests(&self, name: &str) {
+        if self.index.postings::<Declared>(name).is_empty()
+            && self.index.postings::<Mentioned>(name).is_empty()
+        {
+            return;
+        }
+        for (ecosystem, path) in &self.index.packages().invalid {
+            let declares = |(file, _): &(FileId, Declared)| {
+                let body = self.index.body(*file);
+                body.scope
+                    .as_ref()
+                    .is_some_and(|it| Conventions::of(&it.language).ecosystem == *ecosystem)
+            };
+            if self.index.postings::<Mentioned>(name).iter().any(|it| it.1.ecosystem == *ecosystem)
+                || self.index.postings::<Declared>(name).iter().any(declares)
+            {
+                self.index.gaps.report(Gap::InvalidManifest(path.as_str().into()));
+            }
+        }
+    }
+
+    /// Reports a gap for the unparsed files in which `name` occurs, and for invalid manifests.
     pub fn report_unread(&self, name: &str) {
+        self.report_manifests(name);
         let files = self.unread.get(name).unwrap_or_else(|| {
             let in_tree = self.index.read(|tables| unread_with(tables, &self.index.meta(), name));
             let mut files: Vec<_> = in_tree.into_iter().map(|it| (it.path, it.reason)).collect();

@@ -63,6 +63,8 @@ pub enum Manifest {
     Cargo(cargo::Package),
     Npm(npm::Package),
     TypeScript(npm::Project),
+    /// It is not valid. This is the ecosystem whose imports it would guide.
+    Invalid(Tag),
 }
 
 /// Each list is sorted, since a monorepo has thousands of packages and every import looks here.
@@ -72,6 +74,8 @@ pub struct Packages {
     /// Each directory that a compiler writes to, with the one that it reads.
     outputs: Vec<(String, String)>,
     pub crates: Vec<cargo::Package>,
+    /// The manifests that are not valid, apart from those of tests and examples.
+    pub invalid: Vec<(Tag, String)>,
 }
 
 impl Packages {
@@ -106,15 +110,18 @@ pub fn is_manifest(path: &str) -> bool {
     paths::matches_any(path, &FILE_PATTERNS)
 }
 
-/// An invalid manifest gives `None`, and is not reported.
+/// Returns `None` for a file that only may be a manifest, and is none.
 pub fn read(path: &str, content: &[u8]) -> Option<Manifest> {
     let (text, here) = (mortise_text::decode_source(content), paths::directory(path));
-    match paths::file_name(path) {
-        "go.mod" | "go.work" => Some(Manifest::Go(go::roots(here, &text))),
-        "Cargo.toml" => cargo::Package::read(here, &text).map(Manifest::Cargo),
-        "package.json" => npm::Package::read(here, &text).map(Manifest::Npm),
-        _ => npm::Project::read(path, &text).map(Manifest::TypeScript),
-    }
+    let name = paths::file_name(path);
+    let (manifest, language) = match name {
+        "go.mod" | "go.work" => return Some(Manifest::Go(go::roots(here, &text))),
+        "Cargo.toml" => (cargo::Package::read(here, &text).map(Manifest::Cargo), "rust"),
+        "package.json" => (npm::Package::read(here, &text).map(Manifest::Npm), npm::LANGUAGE),
+        _ => (npm::Project::read(path, &text).map(Manifest::TypeScript), npm::LANGUAGE),
+    };
+    let is_meant = name != "base.json" && !text.trim().is_empty();
+    manifest.or(is_meant.then(|| Manifest::Invalid(tag(language))))
 }
 
 fn all(tables: &dyn Tables) -> Result<Packages> {
@@ -125,6 +132,12 @@ fn all(tables: &dyn Tables) -> Result<Packages> {
             Some(Manifest::Cargo(package)) => all.crates.push(package),
             Some(Manifest::Npm(package)) => packages.push(package),
             Some(Manifest::TypeScript(project)) => projects.push(project),
+            Some(Manifest::Invalid(ecosystem)) => {
+                let path = String::from_utf8_lossy(&entry.key).into_owned();
+                if !paths::is_test(&path) && paths::side_directory(&path).is_none() {
+                    all.invalid.push((ecosystem, path));
+                }
+            }
             None => {}
         }
         Ok(())

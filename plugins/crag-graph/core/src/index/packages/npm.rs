@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Packages, Root};
 use crate::paths;
 
-const LANGUAGE: &str = "javascript";
+pub const LANGUAGE: &str = "javascript";
 /// In a `tsconfig.json`, the directory of the last file that extends it.
 const CONFIG_DIRECTORY: &str = "${configDir}";
 const MAX_EXTENDS: usize = 8;
