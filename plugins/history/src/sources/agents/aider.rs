@@ -55,10 +55,11 @@ impl Log {
             let bytes = if_granted(files::read(&self.path, ""))?.unwrap_or_default();
             let text = format!("\n{}", mortise_text::decode(&bytes));
             let mut counts = FxHashMap::<String, u32>::default();
- let session = |text: &str| {
+            let session = |text: &str| {
                 let start = text.lines().next().unwrap_or_default().trim();
-                let position = counts.entry(start.to_owned()).and_modify(|it| *it += 1).or_default();
- let listed = SessionRef {
+                let position =
+                    counts.entry(start.to_owned()).and_modify(|it| *it += 1).or_default();
+                let listed = SessionRef {
                     id: format!("aider-{:016x}", hash(&(&self.path, position, start))),
                     path: String::new(),
                     stamp: hash(&text),

@@ -97,12 +97,13 @@ fn read_session(file: &File, builder: &mut Builder) -> Result<()> {
 
 fn read_task(file: &File, builder: &mut Builder) -> Result<()> {
     let list = format!("{}{TASK_LIST}", file.root.trim_end_matches("tasks"));
-    let (task, header) = (&entry_in_list(&list, "", "id", file.component(0)), &mut builder.transcript.header);
-        header.visit(text(&task["cwdOnTaskInitialization"]));
-        header.cost = task["totalCost"].as_f64().unwrap_or_default();
-        header.tokens = json::tokens(task, ["tokensIn", "tokensOut", "", "", "cacheWrites"]);
-        header.tokens.cache_read = task["cacheReads"].as_u64().unwrap_or_default();
- for (position, message) in items(&file.json(builder)?).iter().enumerate() {
+    let (task, header) =
+        (&entry_in_list(&list, "", "id", file.component(0)), &mut builder.transcript.header);
+    header.visit(text(&task["cwdOnTaskInitialization"]));
+    header.cost = task["totalCost"].as_f64().unwrap_or_default();
+    header.tokens = json::tokens(task, ["tokensIn", "tokensOut", "", "", "cacheWrites"]);
+    header.tokens.cache_read = task["cacheReads"].as_u64().unwrap_or_default();
+    for (position, message) in items(&file.json(builder)?).iter().enumerate() {
         task_message(builder, message, position == 0);
     }
     Ok(())
@@ -121,7 +122,12 @@ fn task_message(builder: &mut Builder, message: &Value, is_first: bool) {
             builder.add(Part::Text(inner.map_or(said, str::to_owned)));
         }
         "reasoning" => builder.add(Part::Reasoning(said)),
-        "command" => builder.finished_call("execute_command", &json!({"command": said}), false, String::new()),
+        "command" => builder.finished_call(
+            "execute_command",
+            &json!({"command": said}),
+            false,
+            String::new(),
+        ),
         "command_output" => builder.call_with_id("").into_iter().for_each(|it| it.output += &said),
         "tool" => {
             let name = match text(&fields["tool"]) {

@@ -59,7 +59,12 @@ fn add(builder: &mut Builder, item: &Value) {
         "user" => builder.message(Role::User, "", 0, Part::Text(said)),
         "thinking" => builder.message(Role::Assistant, "", 0, Part::Reasoning(said)),
         "assistant" => {
-            builder.message(Role::Assistant, "", 0, Part::Reasoning(string(&item["reasoning"]["text"])));
+            builder.message(
+                Role::Assistant,
+                "",
+                0,
+                Part::Reasoning(string(&item["reasoning"]["text"])),
+            );
             builder.add(Part::Text(said));
         }
         _ => return builder.pass_over(&message["role"], "system tool"),

@@ -51,7 +51,8 @@ fn companion(path: &str) -> Option<String> {
 fn read(file: &File, builder: &mut Builder) -> Result<()> {
     file.lines(builder, |builder, line| event(builder, &line))?;
     let about = companion(file.path).map(|it| file.text_at(&it)).transpose()?.unwrap_or_default();
-    let name = about.lines().find_map(|it| it.strip_prefix("name: ").or(it.strip_prefix("summary: ")));
+    let name =
+        about.lines().find_map(|it| it.strip_prefix("name: ").or(it.strip_prefix("summary: ")));
     // A name of several lines is the first prompt, which serves as the title anyway.
     let name = name.map(str::trim).filter(|it| !it.starts_with(['|', '>']));
     builder.transcript.header.title = name.unwrap_or_default().trim_matches(['"', '\'']).to_owned();
@@ -72,27 +73,44 @@ fn event(builder: &mut Builder, line: &Value) {
         }
         "user.message" => {
             header.lineage.get_or_insert_with(|| format!("{id} {time}"));
-            let is_made = ["skill", "agent", "system"].iter().any(|it| text(&data["source"]).starts_with(it))
-                || data["isAutopilotContinuation"] == true
-                || line["agentId"].is_string();
-            builder.message(Role::User, id, time, if is_made { Part::Inserted } else { Part::Text }(content));
+            let is_made =
+                ["skill", "agent", "system"].iter().any(|it| text(&data["source"]).starts_with(it))
+                    || data["isAutopilotContinuation"] == true
+                    || line["agentId"].is_string();
+            builder.message(
+                Role::User,
+                id,
+                time,
+                if is_made { Part::Inserted } else { Part::Text }(content),
+            );
         }
         "assistant.message" => {
-            builder.message(Role::Assistant, id, time, Part::Reasoning(string(&data["reasoningText"])));
+            builder.message(
+                Role::Assistant,
+                id,
+                time,
+                Part::Reasoning(string(&data["reasoningText"])),
+            );
             builder.add(Part::Text(content));
             for call in items(&data["toolRequests"]) {
                 builder.call(text(&call["toolCallId"]), text(&call["name"]), &call["arguments"]);
             }
         }
         "tool.execution_complete" => {
-            let output = json::text_of([&data["result"], &data["error"]].into_iter().cloned().collect());
+            let output =
+                json::text_of([&data["result"], &data["error"]].into_iter().cloned().collect());
             builder.finish_call(text(&data["toolCallId"]), data["success"] == false, output);
             if let Some(call) = builder.call_with_id(text(&data["toolCallId"])) {
                 call.writes.extend(items(&data["fileEdits"]).iter().map(|it| string(&it["path"])));
             }
         }
         "session.compaction_complete" => {
-            builder.message(Role::Assistant, id, time, Part::Aside(string(&data["summaryContent"])));
+            builder.message(
+                Role::Assistant,
+                id,
+                time,
+                Part::Aside(string(&data["summaryContent"])),
+            );
         }
         "session.usage_record" => header.tokens += json::tokens(&data["usage"], TOKEN_KEYS),
         // These counts are of the whole session so far.

@@ -21,7 +21,8 @@ pub static AGENT: Agent = Agent {
     label: "Cursor",
     places: &[&PLACE, &EDITOR],
     sources: || {
-        let mut all = locations::open_databases(&AGENT, |path, database| Box::new(Chats { path, database }));
+        let mut all =
+            locations::open_databases(&AGENT, |path, database| Box::new(Chats { path, database }));
         all.push(FORMAT.at(PLACE.root("projects")));
         all
     },
@@ -49,8 +50,11 @@ static EDITOR: Place = Place {
     ..Place::EMPTY
 };
 
-static FORMAT: Format =
-    Format { starts: |root| subdirectories(root, TRANSCRIPTS), read: read_transcript, ..Format::USUAL };
+static FORMAT: Format = Format {
+    starts: |root| subdirectories(root, TRANSCRIPTS),
+    read: read_transcript,
+    ..Format::USUAL
+};
 
 fn read_transcript(file: &File, builder: &mut Builder) -> Result<()> {
     file.lines(builder, |builder, line| {

@@ -122,7 +122,8 @@ fn message(builder: &mut Builder, message: &Value) {
     }
     for call in items(&message["toolCalls"]) {
         builder.call("", text(&call["name"]), &call["args"]);
-        let results = items(&call["result"]).iter().map(|it| it["functionResponse"]["response"].clone());
+        let results =
+            items(&call["result"]).iter().map(|it| it["functionResponse"]["response"].clone());
         if let status @ ("success" | "error" | "cancelled") = text(&call["status"]) {
             builder.finish_call("", status != "success", json::text_of(results.collect()));
         }

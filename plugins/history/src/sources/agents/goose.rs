@@ -25,7 +25,9 @@ pub static AGENT: Agent = Agent {
     name: "goose",
     label: "Goose",
     places: &[&PLACE],
-    sources: || locations::open_databases(&AGENT, |path, database| Box::new(Sessions { path, database })),
+    sources: || {
+        locations::open_databases(&AGENT, |path, database| Box::new(Sessions { path, database }))
+    },
 };
 
 static PLACE: Place = Place {
@@ -98,7 +100,8 @@ impl Source for Sessions {
         header.cost = about["accumulated_cost"].as_f64().unwrap_or_default();
         header.tokens = json::tokens(&about, TOKEN_KEYS);
         header.include_time(json::time(&about["created_at"]));
-        let messages = "SELECT rowid, * FROM messages WHERE session_id = ? AND rowid > ? ORDER BY rowid";
+        let messages =
+            "SELECT rowid, * FROM messages WHERE session_id = ? AND rowid > ? ORDER BY rowid";
         self.rows(messages, &session.id)?.iter().for_each(|row| message(&mut builder, row));
         Ok(Some(builder.transcript))
     }
@@ -114,7 +117,9 @@ fn message(builder: &mut Builder, row: &Value) {
         let (id, said) = (text(&block["id"]), string(&block["text"]));
         match text(&block["type"]) {
             "text" => builder.add(if is_hidden { Part::Inserted } else { Part::Text }(said)),
-            "thinking" | "reasoning" => builder.add(Part::Reasoning(said + text(&block["thinking"]))),
+            "thinking" | "reasoning" => {
+                builder.add(Part::Reasoning(said + text(&block["thinking"])))
+            }
             "toolRequest" => {
                 let call = &block["toolCall"]["value"];
                 builder.call(id, text(&call["name"]), &call["arguments"]);

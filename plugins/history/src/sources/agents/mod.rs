@@ -1,28 +1,34 @@
 //! The agents whose sessions are read. Each has a module with a static `AGENT`.
 
+pub mod aider;
+pub mod claude;
+pub mod cline;
+pub mod codex;
+pub mod continue_dev;
+pub mod copilot;
+pub mod cursor;
+pub mod gemini;
+pub mod goose;
+pub mod opencode;
+pub mod qwen;
+pub mod vscode;
+
 use super::Sources;
 
-macro_rules! agents {
-    ($($module:ident),* $(,)?) => {
-        $(pub mod $module;)*
-        pub static ALL: &[&Agent] = &[$(&$module::AGENT),*];
-    };
-}
-
-agents! {
-    opencode,
-    claude,
-    codex,
-    aider,
-    cline,
-    continue_dev,
-    copilot,
-    cursor,
-    gemini,
-    goose,
-    qwen,
-    vscode,
-}
+pub static ALL: &[&Agent] = &[
+    &opencode::AGENT,
+    &claude::AGENT,
+    &codex::AGENT,
+    &aider::AGENT,
+    &cline::AGENT,
+    &continue_dev::AGENT,
+    &copilot::AGENT,
+    &cursor::AGENT,
+    &gemini::AGENT,
+    &goose::AGENT,
+    &qwen::AGENT,
+    &vscode::AGENT,
+];
 
 pub struct Agent {
     /// The value of the argument `agent`.

@@ -11,8 +11,13 @@ use crate::sources::builder::Builder;
 use crate::sources::files::{File, Format};
 use crate::sources::json::{self, items, string, text};
 
-const TOKEN_KEYS: [&str; 5] =
-    ["promptTokenCount", "candidatesTokenCount", "thoughtsTokenCount", "cachedContentTokenCount", ""];
+const TOKEN_KEYS: [&str; 5] = [
+    "promptTokenCount",
+    "candidatesTokenCount",
+    "thoughtsTokenCount",
+    "cachedContentTokenCount",
+    "",
+];
 
 pub static AGENT: Agent = Agent {
     name: "qwen-code",
@@ -31,7 +36,9 @@ static PLACE: Place = Place {
 };
 
 static FORMAT: Format = Format {
-    id_of: |file| matches!(file.component(1), "chats" | "subagents").then(|| file.stem().to_owned()),
+    id_of: |file| {
+        matches!(file.component(1), "chats" | "subagents").then(|| file.stem().to_owned())
+    },
     read,
     ..Format::USUAL
 };
@@ -42,7 +49,9 @@ fn read(file: &File, builder: &mut Builder) -> Result<()> {
         let header = &mut builder.transcript.header;
         match text(&line["subtype"]) {
             "custom_title" => header.title = string(&line["systemPayload"]["customTitle"]),
-            "rewind" => kept.truncate(positions.get(text(&line["parentUuid"])).map_or(0, |at| at + 1)),
+            "rewind" => {
+                kept.truncate(positions.get(text(&line["parentUuid"])).map_or(0, |at| at + 1))
+            }
             _ => {}
         }
         positions.insert(string(&line["uuid"]), kept.len());
@@ -72,13 +81,18 @@ fn record(builder: &mut Builder, line: &Value) {
         && (line["provenance"].as_str().is_some_and(|it| it != "real_user")
             || matches!(text(&line["subtype"]), "notification" | "cron"));
     for part in items(&line["message"]["parts"]) {
-        let (call, result, said) = (&part["functionCall"], &part["functionResponse"], text(&part["text"]));
+        let (call, result, said) =
+            (&part["functionCall"], &part["functionResponse"], text(&part["text"]));
         is_inserted |= said.trim_start().starts_with(ATTACHED_FILES);
         if call.is_object() {
             builder.call(text(&call["id"]), text(&call["name"]), &call["args"]);
         } else if result.is_object() {
             let has_failed = !result["response"]["error"].is_null();
-            builder.finish_call(text(&result["id"]), has_failed, json::text_of(result["response"].clone()));
+            builder.finish_call(
+                text(&result["id"]),
+                has_failed,
+                json::text_of(result["response"].clone()),
+            );
         } else if part["thought"] == true {
             builder.add(Part::Reasoning(said.to_owned()));
         } else if !said.starts_with("<qwen:") && !said.starts_with("<system-reminder>") {

@@ -100,7 +100,8 @@ fn request(builder: &mut Builder, request: &Value) {
             "markdownContent" | "markdownVuln" => said += text(&part["content"]["value"]),
             "inlineReference" => {
                 let target = &part["inlineReference"];
-                let names = [&part["name"], &target["name"], &target["path"], &target["uri"]["path"]];
+                let names =
+                    [&part["name"], &target["name"], &target["path"], &target["uri"]["path"]];
                 said += names.into_iter().find_map(Value::as_str).unwrap_or_default();
             }
             _ => {

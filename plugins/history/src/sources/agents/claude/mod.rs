@@ -44,14 +44,19 @@ impl Projects {
     /// Reads the large outputs from `SLUG/SESSION/tool-results`, which subagents share.
     fn restore_outputs(&self, session: &SessionRef, messages: &mut [Message]) {
         let own: Vec<&str> = session.path.trim_end_matches(".jsonl").split('/').take(2).collect();
-        overflow::restore(messages, "tool-results", |it| it.starts_with("<persisted-output>"), |before, name| {
-            // A fork, and a session that has moved, name the directory of an earlier one.
-            let named = before.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).take(2);
-            let mut named: Vec<&str> = named.collect();
-            named.reverse();
-            let path = |parts: &Vec<&str>| format!("{}/tool-results/{name}", parts.join("/"));
-            [&own, &named].map(|it| (self.root.clone(), path(it))).into()
-        });
+        overflow::restore(
+            messages,
+            "tool-results",
+            |it| it.starts_with("<persisted-output>"),
+            |before, name| {
+                // A fork, and a session that has moved, name the directory of an earlier one.
+                let named = before.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).take(2);
+                let mut named: Vec<&str> = named.collect();
+                named.reverse();
+                let path = |parts: &Vec<&str>| format!("{}/tool-results/{name}", parts.join("/"));
+                [&own, &named].map(|it| (self.root.clone(), path(it))).into()
+            },
+        );
     }
 }
 
@@ -86,7 +91,8 @@ impl Source for Projects {
         transcript.skipped.count += skipped;
         if session.id.starts_with(SUBAGENT) {
             let (file, header) = (File { root: &self.root, path: "" }, &mut transcript.header);
-            header.title = json::string(&file.json_at(&description_path(&session.path))?["description"]);
+            header.title =
+                json::string(&file.json_at(&description_path(&session.path))?["description"]);
             // The parent's cost already includes its subagents' costs.
             (header.parent, header.cost, header.forked_from) = (Some(session_id), 0.0, None);
         }

@@ -36,7 +36,12 @@ struct Line {
     git_branch: Option<String>,
     is_meta: Option<bool>,
     is_compact_summary: Option<bool>,
-    #[serde(alias = "customTitle", alias = "aiTitle", alias = "summary", deserialize_with = "lenient")]
+    #[serde(
+        alias = "customTitle",
+        alias = "aiTitle",
+        alias = "summary",
+        deserialize_with = "lenient"
+    )]
     heading: String,
     leaf_uuid: Option<String>,
     #[serde(rename = "totalCostUSD")]
@@ -93,7 +98,9 @@ impl lines::LineHandler for Reader {
                     "summary" => self.summaries.push((line.leaf_uuid.unwrap_or_default(), heading)),
                     "cost-state" => header.cost = line.total_cost.unwrap_or(header.cost),
                     // There are dozens of kinds, so only one that seems to hold a prompt counts.
-                    "attachment" if attachment["prompt"].is_string() || attachment["humanTurn"] == true => {
+                    "attachment"
+                        if attachment["prompt"].is_string() || attachment["humanTurn"] == true =>
+                    {
                         self.transcript.skipped.unknown(json::text(&attachment["type"]));
                     }
                     "attachment" | "system" => {}
@@ -119,7 +126,8 @@ fn words_to_tool(line: &Line, text: &str) -> Option<String> {
     if line.kind == "user" && text.contains(r#""answers":"#) {
         let whole: Value = json::parse(text)?;
         let answers = whole["toolUseResult"]["answers"].as_object().into_iter().flatten();
-        let pairs = answers.map(|(question, it)| format!("{question} {}", json::text_of(it.clone())));
+        let pairs =
+            answers.map(|(question, it)| format!("{question} {}", json::text_of(it.clone())));
         return pairs.reduce(|all, pair| all + "\n" + &pair);
     }
     Some(line.user_feedback.clone()).filter(|it| !it.is_empty())
@@ -170,7 +178,11 @@ impl Reader {
                 }
                 kind if kind.ends_with("tool_use") => {
                     call_ids.push((json::string(&block["id"]), message.parts.len()));
-                    Some(Part::Tool(Call::new(json::string(&block["name"]), PENDING, &block["input"])))
+                    Some(Part::Tool(Call::new(
+                        json::string(&block["name"]),
+                        PENDING,
+                        &block["input"],
+                    )))
                 }
                 "thinking" => Some(Part::Reasoning(json::string(&block["thinking"]))),
                 "text" if line.is_compact_summary == Some(true) => {

@@ -3,7 +3,6 @@
 use crate::model::Part;
 use crate::sources::builder::tagged;
 
-
 /// Text that starts so is the output of a `!command` or of a background task.
 const OUTPUT: [&str; 3] = ["<bash-stdout>", "<bash-stderr>", "<task-notification>"];
 /// These commands steer the client, and ask nothing of the model.
@@ -27,7 +26,9 @@ pub fn part(mut text: String) -> Option<Part> {
     match () {
         () if starts(&["<local-command-"]) => None,
         () if starts(&OUTPUT) => Some(Part::Inserted(text)),
-        () if starts(&["<bash-input>"]) => Some(Part::Aside(format!("!{}", tagged(&text, "bash-input")?))),
+        () if starts(&["<bash-input>"]) => {
+            Some(Part::Aside(format!("!{}", tagged(&text, "bash-input")?)))
+        }
         () => Some(Part::Text(text)),
     }
 }

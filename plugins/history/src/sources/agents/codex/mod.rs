@@ -63,7 +63,8 @@ fn all_files(context: &mut ListContext) -> Result<Vec<files::Entry>> {
     for folder in FOLDERS {
         let patterns = ["rollout-*.jsonl", "rollout-*.jsonl.zst"];
         let found = lines::find(&PLACE.root(folder), &[String::new()], &patterns, context)?;
-        let with_folder = |it: files::Entry| files::Entry { path: format!("{folder}/{}", it.path), ..it };
+        let with_folder =
+            |it: files::Entry| files::Entry { path: format!("{folder}/{}", it.path), ..it };
         all.extend(found.into_iter().map(with_folder));
     }
     Ok(all)
@@ -121,10 +122,13 @@ impl Source for Rollouts {
 
     fn read(&self, session: &SessionRef, _: ReadMode) -> Result<Option<Transcript>> {
         let mut reader = Reader::default();
-        let Some(skipped) = read(&session.path, lines::WHOLE, &mut reader)? else { return Ok(None) };
+        let Some(skipped) = read(&session.path, lines::WHOLE, &mut reader)? else {
+            return Ok(None);
+        };
         let (mut transcript, mut base) = (reader.transcript, reader.base);
         transcript.skipped.count += skipped;
-        transcript.header.title = self.name_of(&session.id).cloned().unwrap_or(transcript.header.title);
+        transcript.header.title =
+            self.name_of(&session.id).cloned().unwrap_or(transcript.header.title);
         let mut seen = vec![ids_in(&session.path).1.to_owned()];
         while let Some((rollout, end)) = base.take().filter(|_| seen.len() < MAX_BASES) {
             let path = self.path_of(&rollout)?.filter(|_| !seen.contains(&rollout));

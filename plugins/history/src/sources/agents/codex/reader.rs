@@ -69,7 +69,8 @@ pub struct Reader {
 
 impl lines::LineHandler for Reader {
     fn line(&mut self, text: &str, span: (u64, u64)) -> bool {
-        let Some(Line { kind, timestamp, ordinal, metadata, mut payload }) = json::parse(text) else {
+        let Some(Line { kind, timestamp, ordinal, metadata, mut payload }) = json::parse(text)
+        else {
             return false;
         };
         let header = &mut self.transcript.header;
@@ -135,7 +136,11 @@ impl Reader {
             }
             "FileChange" => self.change(item, time, span),
             "CommandExecution" if self.is_of_script(item) => {
-                let mut call = Call::new("exec_command".to_owned(), PENDING, &json!({"command": item["command"]}));
+                let mut call = Call::new(
+                    "exec_command".to_owned(),
+                    PENDING,
+                    &json!({"command": item["command"]}),
+                );
                 call.finish(status_of(item), string(&item["aggregated_output"]));
                 self.transcript.header.visit(&paths::of_url(json::text(&item["cwd"])));
                 self.add(Role::Assistant, item, Part::Tool(call), time, span);
@@ -203,7 +208,9 @@ impl Reader {
                 let answer = is_answer.then(|| answers_in(&output)).filter(|it| !it.is_empty());
                 self.script.take_if(|id| *id == call_id);
                 self.finish_call(&call_id, output, span.1);
-                return answer.into_iter().for_each(|it| self.add(Role::User, &item, Part::Text(it), time, span));
+                return answer
+                    .into_iter()
+                    .for_each(|it| self.add(Role::User, &item, Part::Text(it), time, span));
             }
             _ => return self.transcript.skipped.unless_listed(&kind, OTHER_ITEMS),
         };

@@ -47,9 +47,11 @@ pub fn find_rewritten(
     listed: &[SessionRef],
     context: &mut ListContext,
 ) -> Result<()> {
-    let (database, before) = (&source.database, decode::<Notes>(&context.notes).unwrap_or_default());
+    let (database, before) =
+        (&source.database, decode::<Notes>(&context.notes).unwrap_or_default());
     let mut has_only_grown = before.snapshots.len() == tables.len();
-    let (mut notes, mut grown) = (Notes { snapshots: Vec::new(), checked: before.checked }, FxHashSet::default());
+    let (mut notes, mut grown) =
+        (Notes { snapshots: Vec::new(), checked: before.checked }, FxHashSet::default());
     for (index, table) in tables.iter().enumerate() {
         let old = before.snapshots.get(index).filter(|_| has_only_grown);
         let (snapshot, is_grown) = compare(database, table, old, &mut grown)?;
@@ -73,15 +75,18 @@ pub fn find_rewritten(
     check(database, tables, &recent, context)?;
 
     let is_small = notes.snapshots.iter().map(|it| it.rows).sum::<i64>() <= SMALL_ROWS;
-    let is_in_doubt = context.is_thorough || is_small || (!is_explained && context.rewritten.is_empty());
+    let is_in_doubt =
+        context.is_thorough || is_small || (!is_explained && context.rewritten.is_empty());
     if !has_only_grown {
         notes.checked = Default::default();
         check(database, tables, &old, context)?;
     } else if is_in_doubt && !old.is_empty() && notes.checked.0 != source.change_token {
         // One pass over each table is far quicker than a look-up for each session.
-        let sums = tables.iter().map(|it| format!("(SELECT ifnull(sum({ROW_CHECKSUM}), 0) FROM {it})"));
+        let sums =
+            tables.iter().map(|it| format!("(SELECT ifnull(sum({ROW_CHECKSUM}), 0) FROM {it})"));
         let text = format!("SELECT {}", sums.collect::<Vec<_>>().join(" + "));
-        let total = query(database, &text, values![])?.rows().next().map_or(0, |mut row| row.integer());
+        let total =
+            query(database, &text, values![])?.rows().next().map_or(0, |mut row| row.integer());
         let indexed: i64 = context.known.values().map(|it| it.checksum).sum();
         if total != indexed && (total != notes.checked.1 || is_explained) {
             check(database, tables, &old, context)?;

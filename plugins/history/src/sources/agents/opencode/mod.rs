@@ -76,7 +76,10 @@ pub fn check_settings(found: &[&String]) -> Result<()> {
     let name = locations::texts_of(DATABASE).concat();
     let is_missing = match found {
         [] => settings::is_given(DIRECTORY) || settings::is_given(DATABASE),
-        _ => !found.iter().any(|it| it.ends_with(name.trim_start_matches('~'))) && settings::is_given(DATABASE),
+        _ => {
+            !found.iter().any(|it| it.ends_with(name.trim_start_matches('~')))
+                && settings::is_given(DATABASE)
+        }
     };
     if is_missing { Err(locations::missing(Some(&AGENT))) } else { Ok(()) }
 }
@@ -98,7 +101,8 @@ fn sources() -> Sources {
 }
 
 fn layouts_of(source: &sql::Source) -> Result<Vec<Box<dyn Source>>> {
-    let (opened, mut layouts) = (Rc::new(SourceDatabase::new(source)?), Vec::<Box<dyn Source>>::new());
+    let (opened, mut layouts) =
+        (Rc::new(SourceDatabase::new(source)?), Vec::<Box<dyn Source>>::new());
     if opened.has(&v2::TABLES) {
         layouts.push(Box::new(v2::Sessions(opened.clone())));
     }
@@ -128,7 +132,7 @@ fn finished(mut transcript: Transcript, mode: ReadMode) -> Option<Transcript> {
     let header = &mut transcript.header;
     let is_fork = header.title.ends_with(')') && header.title.contains(" (fork #");
     header.forked_from = is_fork.then(String::new);
-    
+
     // A session in one of a project's other worktrees belongs to the project too.
     let top = header.worktree.clone();
     if !paths::is_within(&paths::normalize(&header.directory), &paths::normalize(&top)) {

@@ -123,7 +123,7 @@ impl PartData {
                 Part::Attachment(attached_path(self.url.as_deref(), self.filename.as_deref()))
             }
             "step-start" | "step-finish" => return,
- other => return skipped.unless_listed(other, OTHER_PARTS),
+            other => return skipped.unless_listed(other, OTHER_PARTS),
         });
     }
 }

@@ -93,8 +93,7 @@ impl Source for Storage {
     fn list(&self, context: &mut ListContext) -> Result<Vec<SessionRef>> {
         let mut listed = Vec::new();
         let entries = lines::find(&self.root, &["session".to_owned()], &["*.json"], context)?;
-        for Entry { path, stamp, modified, .. } in entries
-        {
+        for Entry { path, stamp, modified, .. } in entries {
             let id = stem(&path).to_owned();
             // A directory's stamp changes when a file in it is added or removed.
             let messages = if_present(files::stat(&self.root, &format!("message/{id}")))?;
@@ -103,8 +102,7 @@ impl Source for Storage {
         }
         listed.sort_by_key(|session| std::cmp::Reverse(session.updated));
         let checks_all = context.is_thorough && self.has_changed(&mut context.notes)?;
-        for session in listed.iter().take(if checks_all { usize::MAX } else { RECENT_SESSIONS })
-        {
+        for session in listed.iter().take(if checks_all { usize::MAX } else { RECENT_SESSIONS }) {
             if let Some(known) = context.known.get(&*session.id)
                 && known.checksum != self.checksum(&session.id)?
             {
@@ -121,7 +119,7 @@ impl Source for Storage {
             self.parse(&session.path)?
         else {
             transcript.skipped.count = 1;
- return Ok(Some(transcript));
+            return Ok(Some(transcript));
         };
         let project: Option<Value> = self.parse(&format!("project/{}.json", stem(&project)))?;
         let worktree = git_worktree(

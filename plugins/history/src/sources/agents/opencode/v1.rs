@@ -143,8 +143,11 @@ impl Source for Sessions {
         let (scans, mut unused) = (Vec::from_iter(wanted.iter().map(scan)), Transcript::default());
         let firsts = self.0.database.query(&Vec::from_iter(scans.iter().map(Scan::start)))?;
         let mut messages = Vec::new();
-        for ((scan, first), Message { id, role, time, .. }) in scans.into_iter().zip(firsts).zip(wanted) {
-            let parts = in_order(&mut self.gather(scan, first, &mut unused)?, id, &mut unused.skipped);
+        for ((scan, first), Message { id, role, time, .. }) in
+            scans.into_iter().zip(firsts).zip(wanted)
+        {
+            let parts =
+                in_order(&mut self.gather(scan, first, &mut unused)?, id, &mut unused.skipped);
             messages.push(Message { parts, ..Message::new(id.clone(), *role, *time, 0) });
         }
         Ok(super::with_outputs(messages))
