@@ -45,8 +45,8 @@ const PARTS: [Part; 11] = [
         expected: "f{n}\ta{n}_run",
     },
     Part {
-        name: "one long function",
-        usual_size: 4000,
+        name: "a table of pasted names",
+        usual_size: 2000,
         once: "--- a.c\n#define CALL(x) x##_run()\nvoid f(void) {\n#include \"body.h\"\n}\n",
         each: "--- body.h\nint v{n}; CALL(a{n});\n",
         call: "get_callees func=f limit=1000000 --json",

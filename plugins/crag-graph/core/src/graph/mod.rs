@@ -61,6 +61,7 @@ pub struct CallGraph {
     made: Memo<FunctionId, Cond>,
     made_functions: Memo<(Rc<str>, Mode), Rc<[FunctionId]>>,
     sites: Memo<(Rc<str>, sites::Query), Rc<sites::Sites>>,
+    paste_sites: Memo<(pasting::Pasters, sites::Query), Rc<pasting::PasteSites>>,
     /// The lines that use an object-like macro, by its name and its file.
     bare_uses: Memo<(Rc<str>, FileId), text_sites::Lines>,
     unindexed_includes: OnceCell<FxHashSet<String>>,

@@ -1,19 +1,37 @@
 //! Finds the places where `##` may put a name together.
 
+use std::cell::OnceCell;
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
 use mortise_frontend::fragments;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::CallGraph;
 use super::sites::{Cause, Lead, Query, Site};
-use crate::index::UsageKind;
 use crate::index::macro_bodies::{GENERIC_PATTERNS, pattern_keys};
 use crate::index::postings::{Defined, InMacro, Pastes};
+use crate::index::{FileId, GuardId, UsageKind};
 use crate::preprocessor::Mode;
 
 /// In more files than this, a macro's argument is looked for in the index and not in the text.
 const MAX_SEARCHED_FILES: usize = 200;
 /// A word that more macros than this mention, such as `dev`, is not taken for part of a name.
 const MAX_MACROS_WITH_PART: usize = 48;
+const MAX_CACHED_USES: usize = 500;
+
+/// Definitions of macros that paste, each with the word in its body that does.
+pub type Pasters = Vec<(FileId, GuardId, Rc<str>, Rc<str>)>;
+
+/// Sites that may paste, arranged so that finding those of one name does not visit them all. A
+/// table of thousands of uses makes as many names, and each may be asked for.
+pub struct PasteSites {
+    all: Vec<Site>,
+    by_holder: FxHashMap<(FileId, u32), Vec<usize>>,
+    are_few: bool,
+    /// Sorted hashes of the words near each site. An included list may hold any word, and has `None`.
+    by_word: OnceCell<Vec<(Option<u64>, usize)>>,
+}
 
 impl CallGraph {
     pub(super) fn pasted(&self, name: &str, query: Query) -> Vec<Site> {
@@ -57,46 +75,87 @@ impl CallGraph {
             let arguments = self
                 .written(part, false, query.role)
                 .filter(|(_, it)| it.kind == UsageKind::Reference);
-            sites.extend(self.with_word(
-                arguments.map(|(file, used)| Site { file, used, cause: Cause::Pasted }).collect(),
-                rest,
-                query,
-            ));
+            let uses = arguments.map(|(file, used)| Site { file, used, cause: Cause::Pasted });
+            sites.extend(self.with_word(&self.paste_sites(uses.collect(), query), rest, query));
         }
         for (rest, starts) in by_rest.into_iter().filter(|(_, starts)| !starts.is_empty()) {
-            let leads = self.leads(starts, query);
-            let uses = [self.uses_of(&leads, query), self.included_sites("", &leads)].concat();
-            sites.extend(self.with_word(uses, rest, query));
+            sites.extend(self.with_word(&self.uses_of_pasters(starts, query), rest, query));
         }
         sites
     }
 
-    /// Keeps the sites at which a macro's argument may be `rest`, or the start of it.
-    fn with_word(&self, mut sites: Vec<Site>, rest: &str, query: Query) -> Vec<Site> {
-        let core = rest.trim_matches('_');
-        sites.retain(|site| {
+    fn uses_of_pasters(&self, starts: Vec<Lead>, query: Query) -> Rc<PasteSites> {
+        let key = |(file, by, word): &Lead| (*file, by.guard, by.name.clone(), word.clone());
+        self.paste_sites.limit(MAX_CACHED_USES);
+        self.paste_sites.get_or((starts.iter().map(key).collect(), query), || {
+            let leads = self.leads(starts, query);
+            let uses = [self.uses_of(&leads, query), self.included_sites("", &leads)].concat();
+            Rc::new(self.paste_sites(uses, query))
+        })
+    }
+
+    fn paste_sites(&self, mut all: Vec<Site>, query: Query) -> PasteSites {
+        all.retain(|site| {
             query.mode == Mode::Symbolic || !self.preprocessor.is_left_out(site.file)
         });
-        if sites.is_empty() || !core.bytes().any(|it| it.is_ascii_alphabetic()) {
-            return sites;
+        let mut by_holder = FxHashMap::<_, Vec<usize>>::default();
+        for (at, site) in all.iter().enumerate() {
+            by_holder.entry((site.file, site.used.within)).or_default().push(at);
+        }
+        let are_few =
+            FxHashSet::from_iter(all.iter().map(|it| it.file)).len() <= MAX_SEARCHED_FILES;
+        PasteSites { all, by_holder, are_few, by_word: OnceCell::new() }
+    }
+
+    /// Keeps the sites at which a macro's argument may be `rest`, or the start of it.
+    fn with_word(&self, sites: &PasteSites, rest: &str, query: Query) -> Vec<Site> {
+        let core = rest.trim_matches('_');
+        if sites.all.is_empty() || !core.bytes().any(|it| it.is_ascii_alphabetic()) {
+            return sites.all.clone();
         }
         let mut words = vec![rest, core, rest.trim_start_matches('_'), rest.trim_end_matches('_')];
         words.sort_unstable();
         words.dedup();
-        let key = |site: &Site| (site.file, site.used.within);
-        let made: FxHashSet<_> = words
-            .iter()
-            .flat_map(|word| self.sites_for(word, query).all.iter().map(key).collect::<Vec<_>>())
-            .collect();
+        let mut holders = FxHashSet::default();
+        for word in &words {
+            let made = self.sites_for(word, query);
+            holders.extend(made.all.iter().map(|it| (it.file, it.used.within)));
+        }
+        let mut kept: Vec<usize> =
+            holders.iter().filter_map(|it| sites.by_holder.get(it)).flatten().copied().collect();
         // The index has no argument that is named like a local, nor any that is a part of `rest`.
-        let are_few =
-            FxHashSet::from_iter(sites.iter().map(|it| it.file)).len() <= MAX_SEARCHED_FILES;
-        let starts: Vec<&str> =
-            fragments(core).into_iter().filter(|it| core.starts_with(it)).chain(words).collect();
-        sites.retain(|site| {
-            made.contains(&key(site)) || (are_few && self.has_argument(site, &starts, core))
+        if sites.are_few {
+            let starts: Vec<&str> = fragments(core)
+                .into_iter()
+                .filter(|it| core.starts_with(it))
+                .chain(words)
+                .collect();
+            let near = self.sites_near(sites, &starts).into_iter();
+            kept.extend(near.filter(|&at| self.has_argument(&sites.all[at], &starts, core)));
+        }
+        kept.sort_unstable();
+        kept.dedup();
+        kept.into_iter().map(|at| sites.all[at].clone()).collect()
+    }
+
+    /// The positions of the sites near which one of these words may be written.
+    fn sites_near(&self, sites: &PasteSites, words: &[&str]) -> FxHashSet<usize> {
+        let hash = |word: &[u8]| Some(FxBuildHasher.hash_one(word));
+        let by_word = sites.by_word.get_or_init(|| {
+            let mut pairs = Vec::new();
+            for (at, site) in sites.all.iter().enumerate() {
+                self.read_arguments(site, |all| pairs.extend(all.iter().map(|it| (hash(it), at))));
+                pairs.extend(self.includes_list(site).then_some((None, at)));
+            }
+            pairs.sort_unstable();
+            pairs.dedup();
+            pairs
         });
-        sites
+        let with = |key: Option<u64>| {
+            let first = by_word.partition_point(|it| it.0 < key);
+            by_word[first..].iter().take_while(move |it| it.0 == key).map(|it| it.1)
+        };
+        words.iter().map(|it| hash(it.as_bytes())).chain([None]).flat_map(with).collect()
     }
 }
 

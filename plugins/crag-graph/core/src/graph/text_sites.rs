@@ -145,28 +145,33 @@ impl CallGraph {
     /// Whether one of `starts` is written near a site, so that it may be an argument there. If it
     /// is only a part of `whole`, the rest must be written there too.
     pub(super) fn has_argument(&self, site: &Site, starts: &[&str], whole: &str) -> bool {
-        let near = |file: FileId, first: u32, last: u32| {
-            let source = self.index.source(file);
-            source.is_some_and(|source| {
-                let words = source.words_on(first, last);
-                let has = |word: &str| words.contains(&word.as_bytes());
-                starts.iter().any(|start| {
-                    has(start)
-                        && (start.len() >= whole.len()
-                            || words
-                                .iter()
-                                .any(|it| it.len() < whole.len() && whole.as_bytes().ends_with(it)))
-                })
+        let is_written = self.read_arguments(site, |words| {
+            let has_end =
+                || words.iter().any(|it| it.len() < whole.len() && whole.as_bytes().ends_with(it));
+            starts.iter().any(|start| {
+                words.contains(&start.as_bytes()) && (start.len() >= whole.len() || has_end())
             })
-        };
-        let Site { file, used: Used { line, .. }, .. } = *site;
-        // The site may be the `#include` of a list.
-        let head = self.index.head(file);
-        let list = head.includes.iter().find(|it| it.line == line);
-        near(file, line, line + ARGUMENT_LINES)
-            || list.is_some_and(|it| {
-                !self.index.postings::<Included>(paths::file_name(&it.path)).is_empty()
-            })
+        });
+        is_written == Some(true) || self.includes_list(site)
+    }
+
+    /// Reads the words that may be the arguments at a site.
+    pub(super) fn read_arguments<T>(
+        &self,
+        site: &Site,
+        read: impl FnOnce(&[&[u8]]) -> T,
+    ) -> Option<T> {
+        let source = self.index.source(site.file)?;
+        Some(read(&source.words_on(site.used.line, site.used.line + ARGUMENT_LINES)))
+    }
+
+    /// Whether a site is the `#include` of a list.
+    pub(super) fn includes_list(&self, site: &Site) -> bool {
+        let head = self.index.head(site.file);
+        let list = head.includes.iter().find(|it| it.line == site.used.line);
+        list.is_some_and(|it| {
+            !self.index.postings::<Included>(paths::file_name(&it.path)).is_empty()
+        })
     }
 }
 
