@@ -45,6 +45,8 @@ pub fn of(statement: &str) -> Meaning<'_> {
     let rest = rest.trim();
     let list = rest.strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(rest);
     let operands: Vec<&str> = outside_quotes(list, ',').collect();
+    // A directive takes no register, so its `s1` or `a20` is a symbol.
+    let symbol = if word.starts_with('.') { name_in } else { symbol };
     let symbols = || operands.iter().filter_map(|it| symbol(it)).collect::<Vec<_>>();
     let first = symbol(operands[0]);
     match (word, first, operands.get(1).and_then(|it| symbol(it))) {
@@ -90,7 +92,7 @@ fn entry_macro<'a>(word: &str, operands: &[&'a str]) -> Option<Meaning<'a>> {
     let has = |part: &str| word.split('_').any(|it| it == part);
     // Zephyr's `SECTION_FUNC(TEXT, name)` has the name last, and declares it separately.
     let name = if has("SECTION") { operands.last()? } else { operands[0] };
-    let name = Some(name).filter(|it| symbol(it) == Some(it))?;
+    let name = Some(name).filter(|it| name_in(it) == Some(it))?;
     let linkage = match () {
         _ if has("WEAK") => Linkage::Weak,
         _ if has("LOCAL")
@@ -136,6 +138,9 @@ pub fn transfers(statement: &str, wrappers: u32) -> Vec<(Transfer, &str)> {
     let mnemonic = mnemonic.trim_end_matches(".w").trim_end_matches(".n");
     let operands = outside_quotes(rest, ',');
     if let Some(transfer) = branch(mnemonic) {
+        // These take no register, but for x86's own in Intel's syntax.
+        let is_direct = matches!(mnemonic, "call" | "bl" | "tail") && !rest.starts_with(['e', 'r']);
+        let symbol = if is_direct { name_in } else { symbol };
         return operands.filter_map(symbol).last().map(|it| (transfer, it)).into_iter().collect();
     }
     let takes_address = matches!(
@@ -207,8 +212,12 @@ fn branch(mnemonic: &str) -> Option<Transfer> {
     }
 }
 
-/// The symbol in an operand such as `f`, `f@PLT`, `f(%rip)` or `C_NAME(f)`.
 fn symbol(operand: &str) -> Option<&str> {
+    name_in(operand).filter(|it| !is_register(it))
+}
+
+/// The name in an operand such as `f`, `f@PLT`, `f(%rip)` or `C_NAME(f)`.
+fn name_in(operand: &str) -> Option<&str> {
     let (mut name, mut rest) = split_name(operand);
     if let Some(inner) =
         rest.strip_prefix('(').filter(|_| !name.bytes().any(|it| it.is_ascii_lowercase()))
@@ -218,7 +227,7 @@ fn symbol(operand: &str) -> Option<&str> {
     let is_name = name.starts_with(|it: char| it.is_ascii_alphabetic() || it == '_');
     let is_whole =
         !rest.trim_start().starts_with(|it| is_name_character(it) || matches!(it, '\\' | '#'));
-    (is_name && is_whole && !is_register(name)).then_some(name)
+    (is_name && is_whole).then_some(name)
 }
 
 fn is_register(name: &str) -> bool {
@@ -226,7 +235,8 @@ fn is_register(name: &str) -> bool {
     let x86 = name
         .strip_prefix(['e', 'r'])
         .is_some_and(|it| ["ax", "bx", "cx", "dx", "si", "di", "bp", "sp"].contains(&it));
-    (stem != name && ["r", "x", "w", "a", "t", "s"].contains(&stem))
+    (name[stem.len()..].parse().is_ok_and(|number: u8| number < 32)
+        && ["r", "x", "w", "a", "t", "s"].contains(&stem))
         || x86
         || ["lr", "ip", "sp", "pc", "fp", "sl", "ra", "gp", "tp", "zero"].contains(&name)
 }

@@ -41,6 +41,14 @@ fn check(cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_symbol_may_be_named_like_a_register() {
+    check(&[
+        (".globl s1 / s1: / call a20 / call r11 / jmp x25519 / jr t0", ".globl s1: a20 x25519"),
+        ("ENTRY(x1) / bl w2 / blx r3 / tail t1", ".globl x1: w2 t1"),
+    ]);
+}
+
+#[test]
 fn calls_and_tail_jumps_are_found_on_each_architecture() {
     check(&[
         (
