@@ -108,12 +108,14 @@ pub fn build(machine: &mut Machine) {
         .record
         .tops
         .extend(base.into_iter().chain(is_project.then_some(application)).map(str::to_owned));
-    let all = machine.record.tops.clone();
-    machine
-        .record
-        .tops
-        .retain(|it| !all.iter().any(|outer| outer != it && path::is_within(it, outer)));
+    let all = BTreeSet::from_iter(machine.record.tops.clone());
+    machine.record.tops.retain(|it| !directories_above(it).any(|outer| all.contains(outer)));
     machine.record.tops.dedup();
+}
+
+fn directories_above(file: &str) -> impl Iterator<Item = &str> {
+    let prefixes = file.match_indices('/').map(|(end, _)| &file[..end]).chain([""]);
+    prefixes.filter(move |&outer| outer != file && path::is_within(file, outer))
 }
 
 /// Each component's directory, by its name. A later one replaces an earlier one.
@@ -178,14 +180,15 @@ fn leave_out_unrequired(machine: &mut Machine, components: &BTreeMap<String, Str
     let is_exact = required.iter().all(|it| !it.contains("$("));
     // The component manager adds what an `idf_component.yml` depends on.
     let is_managed = |directory: &str| directory.contains("/managed_components/");
-    for (name, directory) in
-        components.iter().filter(|(name, it)| !required.contains(name.as_str()) && !is_managed(it))
-    {
-        let unknown = Cond::Unknown(format!("required({name})").into());
-        let sources =
-            machine.record.sources.iter_mut().filter(|(it, _)| path::is_within(it, directory));
-        for (_, source) in sources {
-            let condition = if is_exact { Cond::False } else { unknown.clone() };
+    let left_out: BTreeMap<&str, &String> = components
+        .iter()
+        .filter(|(name, it)| !required.contains(name.as_str()) && !is_managed(it))
+        .map(|(name, directory)| (directory.as_str(), name))
+        .collect();
+    for (path, source) in &mut machine.record.sources {
+        for name in directories_above(path).filter_map(|it| left_out.get(it)) {
+            let unknown = Cond::Unknown(format!("required({name})").into());
+            let condition = if is_exact { Cond::False } else { unknown };
             source.built = source.built.clone().and(condition.clone());
             source.reasons.insert(0, Reason { file: file.clone(), line: 1, condition });
         }
