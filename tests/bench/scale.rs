@@ -72,9 +72,9 @@ const PARTS: [Part; 11] = [
         name: "assembly",
         usual_size: 10_000,
         once: "--- a.S\n.macro FN name\n.globl \\name\n\\name:\n.endm\n",
-        each: "--- a.S\nFN s{n}\ncall s{m}\nret\n",
+        each: "--- a.S\nFN f{n}\ncall f{m}\nret\n",
         call: EXPORT,
-        expected: "s{n}\ts{m}",
+        expected: "f{n}\tf{m}",
     },
     Part {
         name: "Kconfig",
