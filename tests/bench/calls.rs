@@ -20,8 +20,6 @@ pub fn run(report: &mut Report) {
 
         let mut server = RawServer::start(&mut sandbox.command(&["serve"]));
         let [ping, echo] = medians(10_000, || {
-            // This one may wait while the last call's instance is cleared.
-            server.request("ping", json!({}));
             let (ping, _) = timed(|| server.request("ping", json!({})));
             let call = json!({"name": "echo", "arguments": {"text": "hello"}});
             let (echo, result) = timed(|| server.request("tools/call", call));

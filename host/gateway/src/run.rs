@@ -95,7 +95,7 @@ impl Gateway {
             Some(instance) => instance,
             None => ToolInstance::new(&plugin.program, &call.deadline).await?,
         };
-        let (is_outermost, access) = (call.chain.len() == 1, Access::new(call));
+        let access = Access::new(call);
         let (instance, reply) =
             instance.call(access, entry, arguments.to_string(), audience).await?;
         // A plain component would keep this call's path arguments open.
@@ -103,12 +103,6 @@ impl Gateway {
             plugin.program.package.functions.is_some() && plugin.manifest().capabilities.workspaces;
         if plugin.manifest().keep_warm && !holds_paths {
             caller.warm.keep(instance);
-        } else if is_outermost && !holds_paths {
-            // Clearing its memory takes about as long as a quick call, so the reply goes first.
-            tokio::spawn(async move {
-                tokio::task::yield_now().await;
-                drop(instance);
-            });
         }
 
         let reply = check_reply(plugin, reply, audience)?;
