@@ -17,6 +17,9 @@ use crate::support::{RawServer, Sandbox, data, tool};
 
 const FUNCTION: &str = "cfg80211_get_bss";
 
+/// A question about the graph that costs next to nothing once there is an index.
+const OUTLINE: [&str; 3] = ["call", "get_outline", "path=net/wireless/ap.c"];
+
 /// A name, the arguments of make that choose its target, and the directories of 6.12 to score.
 const TRUTHS: [(&str, &str, &[&str]); 2] = [
     (
@@ -54,15 +57,22 @@ pub fn speed(report: &mut Report) {
     let (tags, work) = (sandbox.path("tags"), sandbox.path("work"));
     fs::create_dir(&tags).unwrap();
     let mut memory: f64 = 0.0;
+    let mut graph_is_first = false;
     let [index, graph, gtags] = medians(3, || {
-        _ = fs::remove_dir_all(work.join(".crag-mcp"));
-        let graph = timed(|| succeed(&mut sandbox.command(&["call", "graph_stats"]))).0;
-        _ = fs::remove_dir_all(work.join(".crag-mcp"));
-        let (ours, peak) = timed_with_peak(&sandbox.command(&["index"]));
-        memory = memory.max(peak);
+        // The run after `gtags` finds the caches coldest, so the two take turns at it.
+        graph_is_first = !graph_is_first;
+        let mut times = [Duration::ZERO; 2];
+        for is_graph in [graph_is_first, !graph_is_first] {
+            _ = fs::remove_dir_all(work.join(".crag-mcp"));
+            let arguments: &[&str] = if is_graph { &OUTLINE } else { &["index"] };
+            let (time, peak) = timed_with_peak(&sandbox.command(arguments));
+            times[usize::from(is_graph)] = time;
+            memory = memory.max(peak);
+            succeed(&mut Command::new("sync"));
+        }
         let theirs = timed(|| succeed(Command::new("gtags").arg(&tags).current_dir(&work))).0;
         succeed(&mut Command::new("sync"));
-        [ours, graph, theirs]
+        [times[0], times[1], theirs]
     });
     report.time("first index", index);
     report.time("until the graph answers, without search terms", graph);
