@@ -56,6 +56,9 @@ const SPELLINGS: &[(Kind, &[&str])] = &[
 
 const SLOT_BITS: u32 = 11;
 
+/// The multiplier of Fibonacci hashing.
+pub const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+
 struct Table {
     multiplier: u64,
     /// Indexes into `entries`, whose first is for no spelling.
@@ -71,15 +74,16 @@ const fn split(bytes: [u8; 16]) -> Head {
     [whole as u64, (whole >> 64) as u64]
 }
 
-const fn slot([low, high]: Head, multiplier: u64) -> usize {
-    (low.wrapping_add(high).wrapping_mul(multiplier) >> (64 - SLOT_BITS)) as usize
+/// A multiplicative hash of so many bits.
+pub const fn slot([low, high]: Head, multiplier: u64, bits: u32) -> usize {
+    (low.wrapping_add(high).wrapping_mul(multiplier) >> (64 - bits)) as usize
 }
 
 /// Tries multipliers until no two spellings collide.
 static TABLE: Table = {
     let mut multiplier: u64 = 1;
     'search: loop {
-        multiplier = multiplier.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        multiplier = multiplier.wrapping_mul(GOLDEN_RATIO);
         let (mut slots, mut entries) = ([0; 1 << SLOT_BITS], [([0; 2], Kind::Stray); 256]);
         let (mut groups, mut count) = (SPELLINGS, 0);
         while let [(kind, words), later_groups @ ..] = groups {
@@ -87,7 +91,7 @@ static TABLE: Table = {
             while let [word, later_words @ ..] = words {
                 let mut padded = [0; 16];
                 padded.split_at_mut(word.len()).0.copy_from_slice(word.as_bytes());
-                let slot = &mut slots[slot(split(padded), multiplier)];
+                let slot = &mut slots[slot(split(padded), multiplier, SLOT_BITS)];
                 if *slot != 0 {
                     continue 'search;
                 }
@@ -135,7 +139,8 @@ pub fn head(text: &[u8], length: usize) -> Head {
 /// The kind of a token that is no literal.
 #[inline(always)]
 pub fn kind_of(head: Head) -> Kind {
-    let (known, kind) = TABLE.entries[usize::from(TABLE.slots[slot(head, TABLE.multiplier)])];
+    let (known, kind) =
+        TABLE.entries[usize::from(TABLE.slots[slot(head, TABLE.multiplier, SLOT_BITS)])];
     let differs = (known[0] ^ head[0]) | (known[1] ^ head[1]) != 0;
     std::hint::select_unpredictable(differs, OTHERS[usize::from(head[0] as u8)], kind)
 }

@@ -4,7 +4,7 @@ use mortise_sdk::outline::{DefinitionKind, Usage, UsageKind};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::builder::OutlineBuilder;
-use crate::spellings::{Head, head};
+use crate::spellings::{GOLDEN_RATIO, Head, head, slot};
 use crate::token::{Kind, Stream, Token};
 
 const CACHE_BITS: u32 = 9;
@@ -101,8 +101,8 @@ fn without_most_repeats(stream: Stream, mut names: Vec<u32>) -> Vec<u32> {
         let Token { start, end, .. } = stream.tokens[names[index] as usize];
         let length = (end - start) as usize;
         let [low, high] = head(&stream.source[start as usize..], length);
-        let slot = low.wrapping_add(high).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS);
-        let earlier = std::mem::replace(&mut recent[slot as usize], [low, high]);
+        let slot = slot([low, high], GOLDEN_RATIO, CACHE_BITS);
+        let earlier = std::mem::replace(&mut recent[slot], [low, high]);
         names[kept] = names[index];
         kept +=
             usize::from((earlier[0] != low) | (earlier[1] != high) | (length >= size_of::<Head>()));

@@ -194,8 +194,8 @@ impl ToolContext<'_> {
 
     /// Looks up the function from which calls are followed.
     pub fn select_start(&self, graph: &CallGraph, func: &str) -> Result<Selection> {
-        let mut selection = graph.select(func, self.workspace.root())?;
-        if let count @ 1.. = graph.prefer_workspace(&mut selection) {
+        let (selection, count) = graph.select_start(func, self.workspace.root())?;
+        if count > 0 {
             self.note(format!(
                 "This is the workspace's {}. The roots have {count} more, which file:name picks.",
                 selection.name

@@ -109,13 +109,8 @@ pub fn build(machine: &mut Machine) {
         .tops
         .extend(base.into_iter().chain(is_project.then_some(application)).map(str::to_owned));
     let all = BTreeSet::from_iter(machine.record.tops.clone());
-    machine.record.tops.retain(|it| !directories_above(it).any(|outer| all.contains(outer)));
+    machine.record.tops.retain(|it| !path::ancestors(it).skip(1).any(|outer| all.contains(outer)));
     machine.record.tops.dedup();
-}
-
-fn directories_above(file: &str) -> impl Iterator<Item = &str> {
-    let prefixes = file.match_indices('/').map(|(end, _)| &file[..end]).chain([""]);
-    prefixes.filter(move |&outer| outer != file && path::is_within(file, outer))
 }
 
 /// Each component's directory, by its name. A later one replaces an earlier one.
@@ -186,7 +181,7 @@ fn leave_out_unrequired(machine: &mut Machine, components: &BTreeMap<String, Str
         .map(|(name, directory)| (directory.as_str(), name))
         .collect();
     for (path, source) in &mut machine.record.sources {
-        for name in directories_above(path).filter_map(|it| left_out.get(it)) {
+        for name in path::ancestors(path).skip(1).filter_map(|it| left_out.get(it)) {
             let unknown = Cond::Unknown(format!("required({name})").into());
             let condition = if is_exact { Cond::False } else { unknown };
             source.built = source.built.clone().and(condition.clone());

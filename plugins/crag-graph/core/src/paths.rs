@@ -1,20 +1,13 @@
 //! What a path says about a source file. Paths have `/` between their components.
 
 pub use mortise_text::path::{
-    directory, ends_with, extension, file_name, is_absolute, is_within, join, join_in_tree,
-    relative_to, with_forward_slashes, without_extension,
+    ancestors, directory, ends_with, extension, file_name, is_absolute, is_within, join,
+    join_in_tree, relative_to, with_forward_slashes, without_extension,
 };
 
 /// How many directories two paths share from the top.
 pub fn shared_depth(a: &str, b: &str) -> usize {
     directory(a).split('/').zip(directory(b).split('/')).take_while(|(a, b)| a == b).count()
-}
-
-/// The path itself, and then each directory above it, down to `""`.
-pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |it| {
-        (!it.is_empty()).then(|| it.rsplit_once('/').map_or("", |(above, _)| above))
-    })
 }
 
 /// Splits `file:line`.

@@ -126,11 +126,9 @@ pub fn path(context: &ToolContext, arguments: &Arguments) -> Result<Path> {
     }
     let unfiltered =
         (!graph.config().is_blank() && !hit_limit).then(|| context.graph_for(Config::default()));
-    let select = |other: &CallGraph, func: &str| other.select(func, root).ok();
     let ends = unfiltered.as_deref().and_then(|other| {
-        let mut from = select(other, arguments.from.as_ref()?)?;
-        other.prefer_workspace(&mut from);
-        Some((other, from, select(other, &arguments.to)?))
+        let (from, _) = other.select_start(arguments.from.as_ref()?, root).ok()?;
+        Some((other, from, other.select(&arguments.to, root).ok()?))
     });
     if let Some(mut hops) =
         ends.and_then(|(other, from, to)| other.find_nearby_path(&from, &to, follow).hops)

@@ -82,7 +82,9 @@ fn random_edits_give_what_a_fresh_index_gives() {
         assert_eq!(answer, fresh);
     }
     let blocks = edited.0.graph.0.borrow().keys().filter(|(table, _)| table == "postings").count();
-    assert!(blocks <= 8, "merges must keep the segments few, and left {blocks}");
+    // A segment this small has one block of names, and one of search terms.
+    let segments = blocks.div_ceil(2);
+    assert!(segments <= 4, "merges must keep the segments few, and left {segments}");
 }
 
 #[test]

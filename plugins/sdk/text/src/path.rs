@@ -26,6 +26,11 @@ pub fn directory(path: &str) -> &str {
     split(path).0
 }
 
+/// The path itself, and then each directory above it, down to `""`.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |it| (!it.is_empty()).then(|| directory(it)))
+}
+
 /// Everything after the last `.` of the file name, or `""`. For `.config` it is `config`.
 #[inline]
 pub fn extension(path: &str) -> &str {

@@ -114,15 +114,17 @@ impl CallGraph {
         Ok(selection)
     }
 
-    /// Drops the roots' functions if the workspace has a live one of its own, and returns how many
-    /// live ones that were. An SDK's examples define `main` and the like hundreds of times.
-    pub fn prefer_workspace(&self, selection: &mut Selection) -> usize {
+    /// Selects the function from which calls are followed. If the workspace has a live one, those of
+    /// the roots are dropped and the live ones counted: an SDK's examples define `main` hundreds of times.
+    pub fn select_start(&self, func: &str, root: &str) -> Result<(Selection, usize)> {
+        let mut selection = self.select(func, root)?;
         let is_own = |id: &FunctionId| self.index.in_root(id.file).is_none();
         let is_live = |id: &FunctionId| self.state_of(*id).is_live();
         if !selection.functions.iter().any(|id| is_own(id) && is_live(id)) {
-            return 0;
+            return Ok((selection, 0));
         }
-        selection.functions.extract_if(.., |id| !is_own(id)).filter(is_live).count()
+        let dropped = selection.functions.extract_if(.., |id| !is_own(id)).filter(is_live).count();
+        Ok((selection, dropped))
     }
 
     /// The innermost function or macro around a line.

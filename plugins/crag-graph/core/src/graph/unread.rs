@@ -23,9 +23,10 @@ impl CallGraph {
 
     /// Reports the invalid manifests of the languages that have `name`.
     fn report_manifests(&self, name: &str) {
-        if self.index.postings::<Declared>(name).is_empty()
-            && self.index.postings::<Mentioned>(name).is_empty()
-        {
+        let (declared, mentioned) =
+            (self.index.postings::<Declared>(name), self.index.postings::<Mentioned>(name));
+        // A C query should not pay for loading the packages.
+        if declared.is_empty() && mentioned.is_empty() {
             return;
         }
         for (ecosystem, path) in &self.index.packages().invalid {
@@ -35,8 +36,8 @@ impl CallGraph {
                     .as_ref()
                     .is_some_and(|it| Conventions::of(&it.language).ecosystem == *ecosystem)
             };
-            if self.index.postings::<Mentioned>(name).iter().any(|it| it.1.ecosystem == *ecosystem)
-                || self.index.postings::<Declared>(name).iter().any(declares)
+            if mentioned.iter().any(|it| it.1.ecosystem == *ecosystem)
+                || declared.iter().any(declares)
             {
                 self.index.gaps.report(Gap::InvalidManifest(path.as_str().into()));
             }

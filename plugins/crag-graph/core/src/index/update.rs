@@ -58,8 +58,8 @@ pub fn update(workspace: &dyn Workspace, request: UpdateRequest) -> Result<Meta>
     let (tables, checkout) = (&*tables, checkout.filter(|_| meta.is_some()));
     let is_whole = checkout.is_none() && meta.as_ref().is_some_and(|it| it.unfinished.is_none());
     let request = UpdateRequest { changed: request.changed.filter(|_| is_whole), ..request };
-    let mut writer = Writer::open(workspace, tables, meta, digest)?;
-    writer.defers_terms = request.need == Need::Graph && !is_whole;
+    let defers_terms = request.need == Need::Graph && !is_whole;
+    let mut writer = Writer::open(workspace, tables, meta, digest, defers_terms)?;
     if checkout.is_some() {
         writer.meta = writer.meta.with_new_epoch();
     }

@@ -55,7 +55,7 @@ pub struct Writer<'a> {
     added_words: bool,
     terms: TermPoster,
     /// Whether new files are only described, and their search terms are left to a later update.
-    pub defers_terms: bool,
+    defers_terms: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -65,6 +65,7 @@ impl<'a> Writer<'a> {
         tables: &'a dyn Tables,
         meta: Option<Meta>,
         grammars: u64,
+        defers_terms: bool,
     ) -> Result<Self> {
         let committed = meta.as_ref().map(super::encode);
         if meta.is_none() {
@@ -75,7 +76,7 @@ impl<'a> Writer<'a> {
         Ok(Self {
             workspace,
             tables,
-            defers_terms: false,
+            defers_terms,
             meta,
             committed,
             changes,
@@ -270,6 +271,7 @@ impl<'a> Writer<'a> {
 
     /// Merges small segments, and drops the postings of removed files. Commit before calling it.
     pub fn merge_segments(&mut self) -> Result<()> {
+        // A merged segment takes over the terms of its parts, so they must exist.
         self.defers_terms = false;
         while let Some(range) = worth_merging(&self.meta.segments) {
             self.post_terms(range.clone())?;
