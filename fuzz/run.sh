@@ -22,7 +22,10 @@ seeds() {
         grep -hoE '"[^"]*[;#][^"]*"' grammars/c/tests/outline.rs grammars/assembly/tests/outline.rs \
             plugins/crag-graph/frontend/tests/frontend/units.rs plugins/crag-graph/tests/graph/expansion.rs | jq -Rr 'fromjson? | gsub(" / "; "\n") | @base64'
         ;;
-    cmake) grep -hE '\(.*\)' plugins/crag-graph/tests/graph/sdks.rs | jq -Rr 'gsub(" / "; "\n") | @base64' ;;
+    cmake)
+        grep -hE '\(.*\)' plugins/crag-graph/tests/graph/sdks.rs | jq -Rr 'gsub(" / "; "\n") | @base64'
+        printf '\fdependencies: {a/b: ^1, c: {path: ., require: no, rules: [if: target != x]}}\n' | lines
+        ;;
     conditions) strings_in plugins/crag-graph/conditions/tests/*.rs ;;
     configs)
         files examples/firmware/configs/* examples/firmware/Makefile examples/firmware/include/*.h

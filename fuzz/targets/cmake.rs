@@ -1,4 +1,5 @@
-//! The `CMakeLists.txt` of a component of ESP-IDF, and of a directory of Zephyr.
+//! The `CMakeLists.txt` of a component of ESP-IDF, and of a directory of Zephyr. What follows a
+//! form feed is the component's manifest.
 
 #![no_main]
 
@@ -40,6 +41,11 @@ impl Tree for Files<'_> {
     }
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        (path == self.paths[0]).then(|| self.list.into())
+        let (list, manifest) = self.list.split_once('\x0c').unwrap_or((self.list, ""));
+        match path {
+            "/t/main/CMakeLists.txt" => Some(list.into()),
+            "/t/main/idf_component.yml" => Some(manifest.into()),
+            _ => None,
+        }
     }
 }

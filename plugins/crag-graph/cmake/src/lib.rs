@@ -8,7 +8,7 @@
 
 mod commands;
 mod condition;
-mod esp_idf;
+pub mod esp_idf;
 mod lists;
 mod machine;
 mod record;

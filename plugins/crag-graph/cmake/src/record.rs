@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use mortise_conditions::Cond;
 use mortise_kbuild::{Flag, Image, Plan, Reason, Source, System, Top, Tree};
-use mortise_make::{Origin, bounded};
+use mortise_make::{Origin, Value, bounded};
 use mortise_text::path;
 use rustc_hash::FxHashSet;
 
@@ -45,8 +45,9 @@ pub struct Record {
     /// A source in one of these directories that is not listed is not built.
     pub tops: Vec<String>,
     pub doubts: Vec<Doubt>,
-    /// The components that each ESP-IDF component requires, by the name of its directory.
-    pub requirements: BTreeMap<String, Vec<String>>,
+    /// While ESP-IDF gathers requirements: when the current list registers a component, and what that requires.
+    pub registered: Cond,
+    pub requirements: Value,
     pub sources: BTreeMap<String, Source>,
     flags: Vec<Flag>,
     /// Each target's private flags, and the place of that list in the plan.
@@ -56,7 +57,8 @@ pub struct Record {
 impl Default for Record {
     fn default() -> Self {
         let (visited, tops, doubts, requirements, sources, flags, targets) = Default::default();
-        Self { entered: Cond::True, visited, tops, doubts, requirements, sources, flags, targets }
+        let (entered, registered) = (Cond::True, Cond::False);
+        Self { entered, registered, visited, tops, doubts, requirements, sources, flags, targets }
     }
 }
 
@@ -111,10 +113,10 @@ impl Record {
         let has_list = |directory: &&str| {
             tree.paths().binary_search(&path::join(directory, "CMakeLists.txt")).is_ok()
         };
-        let ancestors =
-            std::iter::successors(Some(path::directory(file)), |it| Some(path::directory(it)));
-        let below: Vec<&str> =
-            ancestors.take_while(|it| it.len() > doubt.directory.len()).collect();
+        let below: Vec<&str> = path::ancestors(file)
+            .skip(1)
+            .take_while(|it| it.len() > doubt.directory.len())
+            .collect();
         match doubt.reach {
             Reach::Everything => true,
             Reach::OwnFiles => !below.iter().any(has_list),

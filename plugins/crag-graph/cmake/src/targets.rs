@@ -139,10 +139,6 @@ impl Machine<'_> {
         self.doubt(self.directory.clone(), Reach::Everything, what);
     }
 
-    pub fn doubt_under(&mut self, directory: &str, what: &str) {
-        self.doubt(directory.to_owned(), Reach::Everything, what);
-    }
-
     /// Records that a subdirectory, whose name is not fully known, is added.
     pub fn doubt_subdirectories(&mut self, name: &str) {
         let what = format!("add_subdirectory({name})");

@@ -25,7 +25,7 @@ mod value;
 pub use assignments::Assignments;
 pub use evaluate::Configuration;
 pub use model::{Model, Origin, SymbolId, Type};
-pub use project::{Dialect, Project, architecture_option};
+pub use project::{Component, Dialect, Project, architecture_option};
 pub use reasons::{Reason, ReasonKind};
 pub use toolchain::ASSUMED_TOOLCHAIN;
 pub use tree::Tree;

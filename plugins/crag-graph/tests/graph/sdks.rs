@@ -87,6 +87,106 @@ fn esp_idf_holds_only_the_code_of_its_chip() {
     }
 }
 
+/// An SDK in which `log` has code for `wifi`, if that is in the build.
+fn trimmed(project: &str) -> Tree {
+    let tree = Tree::new(&format!(
+        r#"{IDF}--- /idf/components/log/CMakeLists.txt
+idf_component_register(SRCS log.c)
+idf_build_get_property(all BUILD_COMPONENTS)
+if(wifi IN_LIST all) / target_sources(${{COMPONENT_LIB}} PRIVATE glue.c) / endif()
+--- /idf/components/log/log.c / #if CONFIG_WIFI / void by_option(void) {{}} / #endif
+#if __has_include("wifi.h") / void by_header(void) {{}} / #endif
+--- /idf/components/log/glue.c / void glue(void) {{}}
+--- /idf/components/wifi/Kconfig / config WIFI / bool / default y
+--- /idf/components/wifi/CMakeLists.txt
+if(IDF_TARGET STREQUAL "esp32") / return() / endif()
+idf_component_register(SRCS wifi.c INCLUDE_DIRS include)
+--- /idf/components/wifi/include/wifi.h / #define WIFI_H
+--- /idf/components/wifi/wifi.c / void wifi(void) {{}}
+--- /idf/extras/net/CMakeLists.txt / idf_component_register(SRCS net.c PRIV_REQUIRES wifi)
+--- /idf/extras/net/Kconfig / config NET / bool / default y
+--- /idf/extras/net/net.c / #if CONFIG_NET / void net(void) {{}} / #endif
+"#
+    ));
+    tree.write("CMakeLists.txt", &format!("include(x/tools/cmake/project.cmake)\n{project}\n"));
+    tree.value("configure", json!({"roots": ["/idf"]}));
+    tree.value("preprocess_config", json!({"config_path": "sdkconfig.defaults"}));
+    tree
+}
+
+const OF_WIFI: &str = "wifi glue by_option";
+const MINIMAL: &str = "idf_build_set_property(MINIMAL_BUILD ON)";
+
+#[test]
+fn a_component_that_is_left_out_has_no_sources_options_or_headers() {
+    let names = "app_main wifi glue by_option by_header";
+    assert_eq!(compiled(&trimmed(""), names, &json!({})), names);
+    assert_eq!(compiled(&trimmed(""), OF_WIFI, &json!({"target": "esp32"})), "");
+    for project in [MINIMAL, "set(COMPONENTS \"main log\")", "set(EXCLUDE_COMPONENTS wifi)"] {
+        let tree = trimmed(project);
+        assert_eq!(compiled(&tree, names, &json!({})), "app_main", "{project}");
+        // Requirements are gathered before there is a config.
+        let list = |test: &str| {
+            format!(
+                "if({test})\nset(r wifi)\nendif()\nidf_component_register(SRCS app.c REQUIRES ${{r}})"
+            )
+        };
+        tree.write("main/CMakeLists.txt", &list("CONFIG_HAL_DMA"));
+        assert_eq!(compiled(&tree, names, &json!({})), "app_main", "{project}");
+        tree.write("main/CMakeLists.txt", &list("NOT CONFIG_HAL_DMA"));
+        assert_eq!(compiled(&tree, names, &json!({})), names, "{project}");
+    }
+}
+
+#[test]
+fn the_dependencies_in_a_components_manifest_are_in_the_build() {
+    let tree = trimmed(MINIMAL);
+    let with = |dependencies: &str| {
+        let text = format!("\u{feff}dependencies:\r\n  idf: '>=5'\r\n  {dependencies}\r\n");
+        tree.write("main/idf_component.yml", &text);
+        compiled(&tree, &format!("net {OF_WIFI}"), &json!({}))
+    };
+    let local = |more: &str| with(&format!("net: {{path: '${{IDF_PATH}}/extras/net', {more}}}"));
+    assert_eq!(local(""), "net wifi glue by_option");
+    assert_eq!(local("rules: [if: 'target in [esp32c3, linux]']"), "net wifi glue by_option");
+    assert_eq!(local("matches: [if: target == esp32, if: target != esp32c3]"), "");
+    assert_eq!(local("require: no"), "");
+    assert_eq!(local("rules: [if: idf_version >= 6]"), "net? wifi? glue? by_option?");
+
+    // What is not downloaded, or cannot be read, may require anything.
+    assert_eq!(with("["), "wifi? glue? by_option?");
+    assert_eq!(with("acme/led: ^1"), "wifi? glue? by_option?");
+    let callers = tree.text("get_callers", json!({"func": "wifi"}));
+    assert!(callers.contains("acme/led requires wifi"), "{callers}");
+    let list = "managed_components/acme__led/CMakeLists.txt";
+    tree.write(list, "idf_component_register()");
+    assert_eq!(with("acme/led: ^1"), "");
+    tree.write(list, "idf_component_register(REQUIRES wifi)");
+    assert_eq!(with("acme/led: ^1"), OF_WIFI);
+}
+
+#[test]
+fn the_options_of_an_extra_component_are_read() {
+    let tree = trimmed("set(EXTRA_COMPONENT_DIRS $ENV{IDF_PATH}/extras)");
+    assert_eq!(compiled(&tree, "net", &json!({})), "net");
+}
+
+#[test]
+fn the_bootloader_is_a_project_of_its_own() {
+    let tree = trimmed("");
+    for (path, content) in [
+        ("CMakeLists.txt", "set(COMPONENTS main)\ninclude(${IDF_PATH}/tools/cmake/project.cmake)"),
+        ("main/CMakeLists.txt", "idf_component_register(SRCS boot.c)"),
+        ("main/boot.c", "void boot(void) {}"),
+    ] {
+        tree.write(&format!("/idf/components/bootloader/subproject/{path}"), content);
+    }
+    tree.restart();
+    let names = "app_main wifi boot clock_c3";
+    assert_eq!(compiled(&tree, names, &json!({})), "app_main wifi clock_c3");
+    assert_eq!(compiled(&tree, names, &json!({"stage": "bootloader"})), "boot clock_c3");
+}
+
 #[test]
 fn a_chip_alone_loads_an_application_with_or_without_defaults() {
     let tree = Tree::new(IDF);

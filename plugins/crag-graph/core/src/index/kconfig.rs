@@ -118,7 +118,12 @@ impl IndexReader {
         let key = (project.base.clone(), project.application.clone(), target.map(str::to_owned));
         self.kconfig.models.get(&key).unwrap_or_else(|| {
             let trees = self.trees();
-            let parsed = project.for_target(&trees, target).map(|it| (it.parse(&trees), it));
+            let parsed = project.for_target(&trees, target).map(|mut project| {
+                if project.dialect == Dialect::EspIdf {
+                    self.choose_components(&mut project);
+                }
+                (project.parse(&trees), project)
+            });
             self.kconfig.models.limit(MAX_MODELS);
             self.kconfig.models.set(key, parsed.map(|(model, it)| (Rc::new(it), Rc::new(model))))
         })

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use mortise_cmake::esp_idf::MANIFEST;
+
 use crate::paths;
 
 /// Each build system with its file names. If a directory has several, the first is reported.
@@ -26,11 +28,11 @@ const SYSTEMS: [(&str, &[&str]); 17] = [
 ];
 
 pub fn patterns() -> impl Iterator<Item = &'static str> {
-    SYSTEMS.iter().flat_map(|(_, patterns)| patterns.iter().copied()).chain(["*.cmake"])
+    SYSTEMS.iter().flat_map(|(_, patterns)| patterns.iter().copied()).chain(["*.cmake", MANIFEST])
 }
 
 pub fn is_input(path: &str) -> bool {
-    system_of(path).is_some() || path.ends_with(".cmake")
+    system_of(path).is_some() || path.ends_with(".cmake") || paths::file_name(path) == MANIFEST
 }
 
 fn system_of(path: &str) -> Option<usize> {

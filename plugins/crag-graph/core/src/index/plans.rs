@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use mortise_cmake::{Build, Sdk, Setting};
+use mortise_cmake::{Build, Sdk, Setting, esp_idf};
 use mortise_conditions::Cond;
 use mortise_kbuild::{Effect, Flag, Given, Plan, Reason, Tree};
+use mortise_kconfig::{Component, Project};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::IndexReader;
@@ -70,20 +71,37 @@ impl IndexReader {
         })
     }
 
+    /// The files of the workspace and of its roots, by their absolute paths.
+    fn whole_tree(&self) -> IndexedTree<'_> {
+        let root = self.externals.root();
+        let readers = self.roots.iter().map(|it| (&*it.path, &it.reader)).chain([(&*root, self)]);
+        let files = |(root, reader): (&str, &Self)| {
+            let known = reader.known_files("").into_iter();
+            known.map(|(path, _)| format!("{root}/{path}")).collect::<Vec<_>>()
+        };
+        let mut paths: Vec<String> = readers.flat_map(files).collect();
+        paths.sort_unstable();
+        IndexedTree { index: self, paths }
+    }
+
+    /// Tells the Kconfig of an ESP-IDF application which components its lists choose.
+    pub(super) fn choose_components(&self, project: &mut Project) {
+        let program = esp_idf::Program {
+            base: Some(&project.base),
+            application: &project.application,
+            chip: project.target.as_deref(),
+            is_bootloader: false,
+        };
+        let chosen = esp_idf::components(&self.whole_tree(), program);
+        project.choose_components(chosen.into_iter().map(|(name, it)| {
+            let is_known = it.is_built.is_true() || it.is_built.is_false();
+            let is_built = is_known.then(|| it.is_built.is_true());
+            (name, Component { directory: it.directory, is_built })
+        }));
+    }
+
     pub(crate) fn cmake_plan(&self, input: &CMakeInput) -> Rc<ConfiguredPlan> {
         self.cached_plan(input, || {
-            let root = self.externals.root();
-            let readers =
-                self.roots.iter().map(|it| (&*it.path, &it.reader)).chain([(&*root, self)]);
-            let files = |(root, reader): (&str, &Self)| {
-                reader
-                    .known_files("")
-                    .into_iter()
-                    .map(|(path, _)| format!("{root}/{path}"))
-                    .collect::<Vec<_>>()
-            };
-            let mut paths: Vec<String> = readers.flat_map(files).collect();
-            paths.sort_unstable();
             let setting = |name: &str| match input.settings.get(name) {
                 Some(Some(text)) => Setting::Text(text.clone()),
                 None if input.is_closed || !name.starts_with("CONFIG_") => Setting::Unset,
@@ -97,7 +115,7 @@ impl IndexReader {
                 board,
                 setting: &setting,
             };
-            self.with_short_paths(mortise_cmake::plan(&IndexedTree { index: self, paths }, &build))
+            self.with_short_paths(mortise_cmake::plan(&self.whole_tree(), &build))
         })
     }
 

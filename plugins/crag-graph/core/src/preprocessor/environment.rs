@@ -181,11 +181,7 @@ impl Environment for Build<'_> {
     }
 
     fn has_include(&self, includer: FileId, header: Header) -> Option<bool> {
-        let is_path_known = self.preprocessor.compiler(self.unit.id).has_system_headers();
-        match self.preprocessor.find_header(self.unit, includer, header) {
-            IncludeTargets::Found(_) => Some(true),
-            IncludeTargets::Nearest(_) => is_path_known.then_some(false),
-        }
+        self.preprocessor.has_header(self.unit, includer, header)
     }
 
     fn is_closed(&self) -> bool {

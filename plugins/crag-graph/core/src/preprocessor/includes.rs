@@ -201,23 +201,47 @@ impl Preprocessor {
         }
     }
 
+    /// Whether the compiler would find the header, if that is known.
+    pub(super) fn has_header(&self, unit: &Unit, file: FileId, header: Header) -> Option<bool> {
+        let top = self.kbuild_top(&self.index.path(file)).filter(|_| self.is_in_cmake_tree(file));
+        if let Some(top) = top.filter(|_| self.find_by_flags(unit, file, header).is_none()) {
+            // A file of that name may belong to a component that is left out, or to another chip.
+            let build = self.build();
+            let offers = |flag: &&Flag| matches!(&flag.effect, Effect::IncludeDirectory(it) if self.file_in(it, header.path.as_str()).is_some());
+            let is_off =
+                |it: &Flag| self.resolve_options(&it.condition, Mode::Configured).is_false();
+            let mut offered = build.tops[top].flags.iter().filter(offers).peekable();
+            return (offered.peek().is_some() && offered.all(is_off)).then_some(false);
+        }
+        match self.find_header(unit, file, header) {
+            IncludeTargets::Found(_) => Some(true),
+            IncludeTargets::Nearest(_) => {
+                self.compiler(unit.id).has_system_headers().then_some(false)
+            }
+        }
+    }
+
+    fn find_by_flags(&self, unit: &Unit, file: FileId, header: Header) -> Option<FileId> {
+        let included = header.path.as_str();
+        let on_own_path = || {
+            let may_exist = !paths::is_header(included)
+                || !self.index.postings::<Named>(paths::file_name(included)).is_empty();
+            let found = (self.config.database().is_none() && may_exist)
+                .then(|| self.find_on(self.own_search_path(unit), included));
+            found.flatten().filter(|&it| it != file || !header.is_next)
+        };
+        self.common_target(file, header)
+            .or_else(|| self.find_by_command(unit.id, file, header))
+            .or_else(on_own_path)
+    }
+
     pub(super) fn find_header(&self, unit: &Unit, file: FileId, header: Header) -> IncludeTargets {
-        if let Some(found) =
-            self.common_target(file, header).or_else(|| self.find_by_command(unit.id, file, header))
-        {
+        if let Some(found) = self.find_by_flags(unit, file, header) {
             return IncludeTargets::Found(found);
         }
         let included = header.path.as_str();
         let named = self.index.postings::<Named>(paths::file_name(included));
         let (from, has_database) = (self.index.path(file), self.config.database().is_some());
-        if !has_database
-            && (!named.is_empty() || !paths::is_header(included))
-            && let Some(found) = self
-                .find_on(self.own_search_path(unit), included)
-                .filter(|&it| it != file || !header.is_next)
-        {
-            return IncludeTargets::Found(found);
-        }
         if !header.is_quoted && (has_database || self.top_of(&from).is_some()) {
             return IncludeTargets::Nearest(Vec::new());
         }

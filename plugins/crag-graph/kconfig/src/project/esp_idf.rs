@@ -1,10 +1,8 @@
 //! ESP-IDF gathers the Kconfig files of its components and of the application's.
 
-use std::collections::BTreeMap;
-
 use mortise_text::path;
 
-use super::Project;
+use super::{Project, source_line};
 use crate::macros::Text;
 use crate::tree::Tree;
 use crate::value::Certainty;
@@ -32,35 +30,60 @@ pub fn chips(project: &Project, tree: &dyn Tree) -> Vec<String> {
     chips
 }
 
+/// A variable whose value is not known, on which a doubtful component's options depend.
+const IF_REQUIRED: &str = "COMPONENT_IS_REQUIRED";
+
+#[derive(Clone)]
+pub struct Component {
+    pub directory: String,
+    /// `None` if that is not known.
+    pub is_built: Option<bool>,
+}
+
 impl Project {
-    /// The directories of ESP-IDF's components, by name. The application's replace the SDK's.
-    pub fn components(&self, tree: &dyn Tree) -> BTreeMap<String, String> {
-        let own =
-            ["managed_components/*", "components/*", "main"].map(|it| (&self.application, it));
-        let patterns = [(&self.base, "components/*")].into_iter().chain(own);
-        let lists = patterns
-            .flat_map(|(directory, it)| tree.glob(directory, &format!("{it}/CMakeLists.txt")));
-        let entry = |list: String| {
-            let directory = path::directory(&list);
-            (path::file_name(directory).to_owned(), directory.to_owned())
-        };
-        lists.map(entry).collect()
+    /// Takes the word of the CMake lists on these components, by name. Only those in the build
+    /// have options.
+    pub fn choose_components(&mut self, chosen: impl IntoIterator<Item = (String, Component)>) {
+        self.components.extend(chosen);
+        self.components.retain(|_, it| it.is_built != Some(false));
+        for (name, variables) in [
+            ("Kconfig", ["COMPONENT_KCONFIGS_SOURCE_FILE", "COMPONENT_KCONFIGS"]),
+            (
+                "Kconfig.projbuild",
+                ["COMPONENT_KCONFIGS_PROJBUILD_SOURCE_FILE", "COMPONENT_KCONFIGS_PROJBUILD"],
+            ),
+        ] {
+            let lines = self.components.values().map(|component| {
+                let line = source_line(&path::join(&component.directory, name));
+                match component.is_built {
+                    Some(_) => line,
+                    None => format!("if $({IF_REQUIRED})\n{line}endif\n"),
+                }
+            });
+            let list = self.generate(name, lines.collect());
+            self.set(&variables.map(|variable| (variable, list.as_str())));
+        }
     }
+}
+
+/// The components in the usual places, by name. The application's replace the SDK's.
+fn usual_components(project: &Project, tree: &dyn Tree) -> Vec<(String, Component)> {
+    let own = ["managed_components/*", "components/*", "main"].map(|it| (&project.application, it));
+    let patterns = [(&project.base, "components/*")].into_iter().chain(own);
+    let lists =
+        patterns.flat_map(|(directory, it)| tree.glob(directory, &format!("{it}/CMakeLists.txt")));
+    let entry = |list: String| {
+        let directory = path::directory(&list).to_owned();
+        (path::file_name(&directory).to_owned(), Component { directory, is_built: Some(true) })
+    };
+    lists.map(entry).collect()
 }
 
 pub fn set_up(project: &mut Project, tree: &dyn Tree) -> Option<()> {
     let chip = project.target.get_or_insert_with(|| DEFAULT_CHIP.to_owned()).clone();
-    let (base, components) = (project.base.clone(), project.components(tree));
-    for (name, variables) in [
-        ("Kconfig", ["COMPONENT_KCONFIGS_SOURCE_FILE", "COMPONENT_KCONFIGS"]),
-        (
-            "Kconfig.projbuild",
-            ["COMPONENT_KCONFIGS_PROJBUILD_SOURCE_FILE", "COMPONENT_KCONFIGS_PROJBUILD"],
-        ),
-    ] {
-        let list = project.generate_list(name, components.values().map(|it| path::join(it, name)));
-        project.set(&variables.map(|variable| (variable, list.as_str())));
-    }
+    let base = project.base.clone();
+    project.choose_components(usual_components(project, tree));
+    project.environment.insert(IF_REQUIRED, Text::new("y", Certainty::Unknown));
     project.set(&[("IDF_PATH", &base), ("IDF_TARGET", &chip), ("IDF_TOOLCHAIN", "gcc")]);
     project.set(&[("IDF_CI_BUILD", ""), ("IDF_DOC_BUILD", ""), ("IDF_ENV_FPGA", "")]);
     for unknown in ["IDF_INIT_VERSION", "IDF_VERSION"] {
@@ -72,7 +95,7 @@ pub fn set_up(project: &mut Project, tree: &dyn Tree) -> Option<()> {
 
 pub fn renames(project: &Project, tree: &dyn Tree) -> Vec<(String, String)> {
     let chip = project.target.as_deref().unwrap_or(DEFAULT_CHIP);
-    let directories = project.components(tree).into_values().chain([project.base.clone()]);
+    let directories = project.components.values().map(|it| &it.directory).chain([&project.base]);
     let files = directories
         .flat_map(|it| [format!("{it}/sdkconfig.rename"), format!("{it}/sdkconfig.rename.{chip}")]);
     let pair = |line: &str| {

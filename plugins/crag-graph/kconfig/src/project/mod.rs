@@ -6,6 +6,8 @@ mod esp_idf;
 mod linux;
 mod zephyr;
 
+use std::collections::BTreeMap;
+
 use mortise_text::path;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +15,7 @@ use crate::macros::Text;
 use crate::toolchain::{ASSUMED_TOOLCHAIN, COMPILER, LINKER};
 use crate::tree::Tree;
 use crate::value::Certainty;
+pub use esp_idf::Component;
 pub use linux::architecture_option;
 
 /// The implementation of Kconfig that a tree uses. They differ on choices and ranges.
@@ -46,6 +49,8 @@ pub struct Project {
     pub(crate) entry: String,
     pub(crate) environment: FxHashMap<&'static str, Text>,
     generated: FxHashMap<String, String>,
+    /// Those of ESP-IDF that may be in the build, by name.
+    components: BTreeMap<String, Component>,
 }
 
 impl Project {
@@ -72,6 +77,7 @@ impl Project {
             entry: path::join(base, entry),
             environment: FxHashMap::default(),
             generated: FxHashMap::default(),
+            components: BTreeMap::new(),
         };
         project.set(&[("srctree", base), ("CC", COMPILER), ("LD", LINKER), ("OBJCOPY", "objcopy")]);
         project
@@ -193,14 +199,12 @@ impl Project {
 
     /// Generates a file that sources some others, if they exist. Returns its path.
     fn generate_list(&mut self, name: &str, paths: impl IntoIterator<Item = String>) -> String {
-        let line = |path: String| {
-            format!(
-                "osource \"{}\"\n",
-                path.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$")
-            )
-        };
+        self.generate(name, paths.into_iter().map(|it| source_line(&it)).collect())
+    }
+
+    fn generate(&mut self, name: &str, text: String) -> String {
         let path = self.generated_path(name);
-        self.generated.insert(path.clone(), paths.into_iter().map(line).collect());
+        self.generated.insert(path.clone(), text);
         path
     }
 
@@ -209,4 +213,9 @@ impl Project {
             || (self.dialect == Dialect::BusyBox).then(|| busybox::assemble(tree, path))?;
         self.generated.get(path).cloned().or_else(assembled).or_else(|| tree.text(path))
     }
+}
+
+fn source_line(path: &str) -> String {
+    let escaped = path.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$");
+    format!("osource \"{escaped}\"\n")
 }
