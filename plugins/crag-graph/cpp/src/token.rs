@@ -6,7 +6,7 @@ use crate::symbol::Symbol;
 /// The caller's name for the condition under which a token exists. 0 means always.
 pub type Tag = u16;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Token {
     pub symbol: Symbol,
     /// The caller's number for the place where it is written. A token from a macro's body takes the

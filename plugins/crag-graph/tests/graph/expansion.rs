@@ -138,3 +138,18 @@ fn a_long_chain_of_macros_is_followed() {
     let tree = Tree::new(&format!("#define M2000() g()\n{chain}void f(void) {{ M0(); }}"));
     assert_eq!(tree.load("").callers("g"), "f@a.c:2002");
 }
+
+#[test]
+fn a_function_keeps_its_calls_whatever_is_before_its_name() {
+    for header in [
+        "uint32_t SECTION",
+        "static uint32_t SECTION",
+        "UNKNOWN SECTION void *",
+        "int UNKNOWN SECTION SECTION",
+        "int @",
+        "static Vector<int>",
+    ] {
+        let section = "#define SECTION __attribute__((section(\"x\")))";
+        check(&format!("{section} / {header} f(int n) {{ g(); }}"), &[("", "f > g")]);
+    }
+}

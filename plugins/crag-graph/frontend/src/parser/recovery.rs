@@ -117,21 +117,42 @@ impl Parser<'_> {
 
     /// Gives the uses that belong to no function or table to an item that stands for these tokens.
     pub fn add_loose_uses(&mut self, tokens: Range<usize>) {
-        let tokens = &self.tokens[tokens.start..tokens.end.min(self.tokens.len())];
-        if let (Some(&first), Some(&last), false) =
-            (tokens.first(), tokens.last(), self.uses.is_empty())
-        {
-            self.items.push(ParsedItem {
-                kind: ItemKind::Data,
-                name: first,
-                body: first,
-                first,
-                last,
-                is_static: true,
-                is_weak: false,
-                signature: String::new(),
-                uses: std::mem::take(&mut self.uses),
-            });
+        let tokens = tokens.start..tokens.end.min(self.tokens.len());
+        if tokens.is_empty() || self.uses.is_empty() {
+            return;
         }
+        let (first, last) = (self.tokens[tokens.start], self.tokens[tokens.end - 1]);
+        let (kind, name, body) = match self.function_at_end(tokens.clone()) {
+            Some((name, body)) => (ItemKind::Function, self.tokens[name], self.tokens[body]),
+            None => (ItemKind::Data, first, first),
+        };
+        let mut header = tokens.take_while(|&it| self.symbol_at(it) != sym::LBRACE);
+        let is_static =
+            kind == ItemKind::Data || header.any(|it| self.keyword_at(it) == Keyword::Static);
+        // The function's own name was scanned as a call.
+        let mut uses = std::mem::take(&mut self.uses);
+        uses.retain(|it| kind == ItemKind::Data || it.tokens[0] != name);
+        let (is_weak, signature) = Default::default();
+        self.items.push(ParsedItem {
+            kind,
+            name,
+            body,
+            first,
+            last,
+            is_static,
+            is_weak,
+            signature,
+            uses,
+        });
+    }
+
+    /// The indexes of the name and of the `{`, if the tokens end in `name(…) {…}`.
+    fn function_at_end(&self, Range { start, end }: Range<usize>) -> Option<(usize, usize)> {
+        let outermost = std::iter::successors(Some(start), |&it| Some(self.after(it)));
+        let all: Vec<usize> = outermost.take_while(|&it| it < end).collect();
+        let &[name, open, body] = all.last_chunk()?;
+        (self.is_identifier(name)
+            && [open, body].map(|it| self.symbol_at(it)) == [sym::LPAREN, sym::LBRACE])
+        .then_some((name, body))
     }
 }

@@ -142,12 +142,14 @@ impl Parser<'_> {
     /// and for attributes are still there, and only the tokens after them tell what they are.
     fn named_type(&mut self, has_real_type: bool, has_type: bool, is_abstract: bool) -> Named {
         let (index, next) = (self.at, self.symbol_at(self.at + 1));
-        let goes_on = |at: usize| {
-            self.symbol_at(at) == sym::STAR
-                || (self.is_word(at)
-                    && !matches!(self.keyword_at(at), Keyword::Attribute | Keyword::Asm))
-        };
-        let is_followed = goes_on(index + 1);
+        let mut after = index + 1;
+        while self.keyword_at(after) == Keyword::Attribute {
+            after = self.after_macro(after);
+        }
+        let is_followed = self.symbol_at(after) == sym::STAR
+            || (self.is_word(after)
+                && self.keyword_at(after) != Keyword::Asm
+                && (after == index + 1 || !self.is_trailing_attribute(after)));
         if has_real_type {
             // In `int __init f(void)` it is an attribute, and in `int x __initdata` the name.
             let is_attribute = is_followed && !self.is_trailing_attribute(index + 1)
