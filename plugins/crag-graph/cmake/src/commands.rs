@@ -152,13 +152,12 @@ impl Machine<'_> {
     /// A command that is not understood may build the sources that it names, and may set any
     /// variable that it names.
     fn pass_over(&mut self, name: &str, arguments: &[Argument]) {
-        const HARMLESS: [&str; 10] = [
+        const HARMLESS: [&str; 9] = [
             "message",
             "set_",
             "target_",
             "add_custom_",
             "add_dependencies",
-            "add_compile_",
             "configure_file",
             "spaces2list",
             "idf_component_optional_requires",

@@ -150,6 +150,14 @@ impl Machine<'_> {
         }
     }
 
+    /// The option that an argument stands for, if that is off or on. Then CMake has it as `y`.
+    fn boolean_option<'a>(&self, argument: &'a Argument) -> Option<&'a str> {
+        let braced = argument.text.strip_prefix("${").and_then(|it| it.strip_suffix('}'));
+        let name = braced.or((!argument.is_quoted).then_some(&*argument.text))?;
+        let is_other = matches!((self.build.setting)(name), Setting::Text(text) if text != "1");
+        (name.starts_with("CONFIG_") && !name.contains('$') && !is_other).then_some(name)
+    }
+
     fn binary(&self, left: &Argument, operator: &str, right: &Argument) -> Option<Cond> {
         if operator == "IN_LIST" {
             let list = self.variable(&self.text_of(Some(right))?)?;
@@ -159,6 +167,12 @@ impl Machine<'_> {
                 Some(Cond::any(equal))
             };
             return self.by_case(&self.side(left), has);
+        }
+        let compared = [(left, right), (right, left)].into_iter().find(|(_, it)| it.text == "y");
+        if let Some(option) = compared.and_then(|(it, _)| self.boolean_option(it))
+            && matches!(operator, "STREQUAL" | "MATCHES")
+        {
+            return Some(self.is_true(option));
         }
         let right = if operator == "MATCHES" { self.expand(&right.text) } else { self.side(right) };
         self.by_case(&self.side(left), |a| {

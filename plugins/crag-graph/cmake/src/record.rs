@@ -144,6 +144,9 @@ impl Record {
             }
         }
         self.sources.extend(uncertain);
+        for (path, source) in &mut self.sources {
+            source.flag_sets.extend(self.targets.get(path).map(|(place, _)| *place));
+        }
         let mut flag_sets: Vec<_> = self.targets.into_values().collect();
         flag_sets.sort_by_key(|(place, _)| *place);
         let top = |directory| Top {

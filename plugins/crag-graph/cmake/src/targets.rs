@@ -1,8 +1,9 @@
 //! The commands that add sources, include directories and defines to the build.
 
+use mortise_compiler_flags::{Flag as Parsed, is_identifier};
 use mortise_conditions::Cond;
 use mortise_kbuild::{Effect, Flag};
-use mortise_make::{Value, Word};
+use mortise_make::{Kind, Value, Word, compiler_flags};
 use mortise_text::path;
 
 use crate::machine::Machine;
@@ -43,6 +44,12 @@ impl Machine<'_> {
                     self.add_defines(&list, target.filter(|_| !is_public));
                 }
             }
+            "compile_options" | "add_compile_options" => {
+                for (list, is_public) in self.by_visibility(arguments) {
+                    self.add_options(&list, target.filter(|_| !is_public));
+                }
+            }
+            "set_source_files_properties" => self.set_source_properties(arguments),
             "library" | "named" => {
                 let directory = self.directory.clone();
                 self.set_texts(&[(LIBRARY, &directory)]);
@@ -54,16 +61,39 @@ impl Machine<'_> {
 
     /// Splits the arguments at `PUBLIC`, `PRIVATE` and `INTERFACE`.
     fn by_visibility(&self, arguments: &[Argument]) -> Vec<(Value, bool)> {
-        let mut is_public = false;
-        let entry = |argument: &Argument| match argument.text.as_str() {
-            "PUBLIC" | "INTERFACE" | "PRIVATE" => {
-                is_public = argument.text != "PRIVATE";
-                None
+        let (mut done, mut current) = (Vec::new(), (Value::default(), false));
+        for Argument { text, .. } in arguments {
+            match text.as_str() {
+                "PUBLIC" | "INTERFACE" | "PRIVATE" => done
+                    .push(std::mem::replace(&mut current, (Value::default(), text != "PRIVATE"))),
+                "BEFORE" | "AFTER" | "SYSTEM" => {}
+                text => current.0.append(self.expand(text)),
             }
-            "BEFORE" | "AFTER" | "SYSTEM" => None,
-            text => Some((self.expand(text), is_public)),
-        };
-        arguments.iter().filter_map(entry).collect()
+        }
+        done.push(current);
+        done
+    }
+
+    /// Each source counts as a target of its own, which is named by its path.
+    fn set_source_properties(&mut self, arguments: &[Argument]) {
+        let Some(split) = arguments.iter().position(|it| it.text == "PROPERTIES") else { return };
+        for file in self.expand_all(&arguments[..split]).words() {
+            let target = path::join(&self.directory, &file.text);
+            for [name, value] in arguments[split + 1..].as_chunks().0 {
+                let list = self.expand(&value.text).under(&file.condition);
+                match name.text.as_str() {
+                    "COMPILE_DEFINITIONS" => self.add_defines(&list, Some(&target)),
+                    "COMPILE_OPTIONS" => self.add_options(&list, Some(&target)),
+                    "COMPILE_FLAGS" => {
+                        for text in list.words().iter().filter(|it| it.is_plain()) {
+                            let split = Value::text(&text.text).under(&text.condition);
+                            self.add_options(&split, Some(&target));
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
     }
 
     fn reached(&self, word: &Word) -> Cond {
@@ -107,7 +137,7 @@ impl Machine<'_> {
     }
 
     pub fn add_defines(&mut self, list: &Value, target: Option<&str>) {
-        for word in list.words() {
+        for word in self.without_generators(list).words() {
             let text = word.text.trim_start_matches("-D");
             let (name, body) = text.split_once('=').unwrap_or((text, "1"));
             if !name.contains(['$', '(']) {
@@ -116,6 +146,43 @@ impl Machine<'_> {
                 self.record.add_flag(Flag { condition: self.reached(word), effect }, target);
             }
         }
+    }
+
+    /// Takes what matters to the preprocessor from a list of the compiler's arguments.
+    pub fn add_options(&mut self, list: &Value, target: Option<&str>) {
+        let list = self.without_generators(list);
+        let list = list.map(|it| Some(it.with_text(it.text.trim_start_matches("SHELL:"))));
+        for found in compiler_flags(&list) {
+            let effect = match found.flag {
+                Some(Parsed::Define { name, body }) if is_identifier(&name) => Effect::Define {
+                    name,
+                    body: if found.is_plain { body } else { "?".to_owned() },
+                },
+                Some(Parsed::Undefine(name)) => Effect::Undefine(name),
+                Some(Parsed::ForcedInclude(path)) if found.is_plain => Effect::ForcedInclude(path),
+                Some(Parsed::IncludeDirectory(_, path)) if found.is_plain => {
+                    Effect::IncludeDirectory(path)
+                }
+                _ => continue,
+            };
+            let entered = self.record.entered.clone();
+            let condition = Cond::all([entered, self.condition.clone(), found.condition]);
+            self.record.add_flag(Flag { condition, effect }, target);
+        }
+    }
+
+    /// Turns each `$<test:text>` into its text, under an unknown condition.
+    fn without_generators(&self, list: &Value) -> Value {
+        list.map(|word| {
+            let inside = word.text.strip_prefix("$($<").and_then(|it| it.strip_suffix(">)"));
+            Some(match inside.and_then(|it| it.rsplit_once(">:")) {
+                Some((test, text)) if !text.contains('$') => {
+                    let condition = word.condition.clone().and(self.unknown(&format!("{test}>")));
+                    Word::new(text, Kind::Plain, condition)
+                }
+                _ => word.clone(),
+            })
+        })
     }
 
     /// The directory that a partly evaluated path is sure to be in.

@@ -166,6 +166,71 @@ fn the_dependencies_in_a_components_manifest_are_in_the_build() {
 }
 
 #[test]
+fn an_option_that_is_on_is_y_in_cmake() {
+    let tree = trimmed("");
+    let off = json!({"define_overrides": {"CONFIG_HAL_DMA": "n"}});
+    for test in [r#""${CONFIG_HAL_DMA}" STREQUAL y"#, r#""y" STREQUAL CONFIG_HAL_DMA"#] {
+        let choice = format!("if({test})\nset(all app.c)\nelse()\nset(all spare.c)\nendif()");
+        tree.write("main/CMakeLists.txt", &(choice + "\nidf_component_register(SRCS ${all})"));
+        assert_eq!(compiled(&tree, "app_main spare", &json!({})), "app_main");
+        assert_eq!(compiled(&tree, "app_main spare", &off), "spare");
+    }
+}
+
+#[test]
+fn a_define_counts_however_the_lists_give_it() {
+    let tree = trimmed("");
+    tree.write("main/app.c", "#ifdef ON\nvoid on(void) {}\n#endif\n");
+    tree.write("main/spare.c", "#ifdef ON\nvoid other(void) {}\n#endif\n");
+    tree.write("main/on.h", "#define ON\n");
+    for (command, expected) in [
+        ("target_compile_options(${COMPONENT_LIB} PRIVATE -Wall \"-DON\")", "on other"),
+        (
+            "target_compile_options(${COMPONENT_LIB} PRIVATE -include ${COMPONENT_DIR}/on.h)",
+            "on other",
+        ),
+        ("add_compile_options(\"SHELL:-D ON\")", "on other"),
+        ("add_compile_options($<$<CONFIG:Debug>:-DON>)", "on? other?"),
+        ("idf_build_set_property(COMPILE_DEFINITIONS ON=1 APPEND)", "on other"),
+        ("set_source_files_properties(app.c PROPERTIES COMPILE_FLAGS \"-O2 -DON\")", "on"),
+        ("set_source_files_properties(spare.c PROPERTIES COMPILE_DEFINITIONS ON)", "other"),
+        (
+            "idf_component_get_property(x log COMPONENT_LIB)\ntarget_compile_options(${x} PRIVATE -DON)",
+            "",
+        ),
+    ] {
+        let list = format!("idf_component_register(SRCS app.c spare.c)\n{command}\n");
+        tree.write("main/CMakeLists.txt", &list);
+        assert_eq!(compiled(&tree, "on other", &json!({})), expected, "{command}");
+    }
+}
+
+#[test]
+fn include_next_goes_on_along_a_components_path() {
+    let tree = trimmed("");
+    for (path, content) in [
+        ("CMakeLists.txt", "idf_component_register(SRCS app.c PRIV_INCLUDE_DIRS all c3)"),
+        ("app.c", "#include \"chip.h\"\nvoid f(void) { RESET(); }"),
+        ("all/chip.h", "#include_next \"chip.h\""),
+        ("c3/chip.h", "#define RESET() of_c3()"),
+        ("c6/chip.h", "#define RESET() of_c6()"),
+    ] {
+        tree.write(&format!("main/{path}"), content);
+    }
+    assert_eq!(tree.callees("f"), "of_c3");
+}
+
+#[test]
+fn an_options_old_name_has_its_value() {
+    let tree = Tree::new(IDF);
+    tree.write("/idf/components/hal/Kconfig", "config HAL_PRIORITY\nint\ndefault 1\n");
+    tree.write("/idf/components/hal/sdkconfig.rename", "CONFIG_OLD CONFIG_HAL_PRIORITY\n");
+    tree.value("configure", json!({"roots": ["/idf"]}));
+    let loaded = tree.value("preprocess_config", json!({"target": "esp32"}));
+    assert_eq!(loaded["defines"]["CONFIG_OLD"], "1");
+}
+
+#[test]
 fn the_options_of_an_extra_component_are_read() {
     let tree = trimmed("set(EXTRA_COMPONENT_DIRS $ENV{IDF_PATH}/extras)");
     assert_eq!(compiled(&tree, "net", &json!({})), "net");

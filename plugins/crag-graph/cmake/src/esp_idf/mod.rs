@@ -87,7 +87,14 @@ pub(crate) fn build(machine: &mut Machine) {
     components.iter().map(in_build).for_each(|it| names.append(it));
     machine.replace("BUILD_COMPONENTS", names);
     for (name, Component { directory, .. }) in &components {
-        machine.set_texts(&[(&format!("{name} COMPONENT_DIR"), directory)]);
+        for property in ["COMPONENT_DIR", "COMPONENT_LIB"] {
+            machine.set_texts(&[(&format!("{name} {property}"), directory)]);
+        }
+    }
+    // The SDK's top list sets flags by the config, such as `NDEBUG`.
+    if let Some(base) = base {
+        machine.enter(base, |_| {});
+        machine.record.doubts.clear();
     }
     // A component that is left out is run too, so that its sources have that as their reason.
     let project =
@@ -173,6 +180,14 @@ pub(crate) fn execute(machine: &mut Machine, command: &str, arguments: &[Argumen
             if name == "MINIMAL_BUILD" || name == COMMON_PROPERTY =>
         {
             machine.set(name, machine.expand(&arguments[1].text));
+        }
+        ("idf_build_set_property", [Some(name), _, ..]) => {
+            let list = machine.expand(&arguments[1].text);
+            match name.as_str() {
+                "COMPILE_DEFINITIONS" => machine.add_defines(&list, None),
+                "COMPILE_OPTIONS" | "C_COMPILE_OPTIONS" => machine.add_options(&list, None),
+                _ => {}
+            }
         }
         ("idf_build_set_property", _) => {}
         ("idf_component_get_property", [Some(name), Some(component), Some(property)]) => {

@@ -34,6 +34,8 @@ pub struct Resolution {
     /// What to say in every answer, about overrides that Kconfig would not allow.
     pub notes: Vec<String>,
     pub(crate) project: Option<Rc<Project>>,
+    /// The new name of each option that was renamed.
+    renamed: FxHashMap<String, String>,
     configuration: Option<Rc<Configuration>>,
 }
 
@@ -221,10 +223,14 @@ impl Config {
             let others = file.defines.iter().filter(|(name, _)| !name.starts_with("CONFIG_"));
             resolution.settings.extend(others.map(|(name, it)| (name.clone(), it.clone())));
         }
-        for (old, new) in project.renames(&index.trees()) {
-            let setting =
-                resolution.settings.get(&new).cloned().filter(|_| model.find_macro(&old).is_none());
-            resolution.settings.extend(setting.map(|it| (old, it)));
+        let renames = project.renames(&index.trees()).into_iter();
+        for (old, new) in renames.filter(|(old, _)| model.find_macro(old).is_none()) {
+            let setting = resolution.settings.get(&new).cloned();
+            resolution.settings.extend(setting.map(|it| (old.clone(), it)));
+            if resolution.unknown.contains(&new) {
+                resolution.unknown.insert(old.clone());
+            }
+            resolution.renamed.insert(old, new);
         }
         if !forced.is_empty() {
             assignments.forced.clear();
@@ -376,6 +382,7 @@ fn forbidden(natural: &Configuration, forced: &FxHashMap<SymbolId, Value>) -> Ve
 impl Resolution {
     /// Whether Kconfig has given this option a number, which may be 1 without meaning `y`.
     pub fn is_number(&self, name: &str) -> bool {
+        let name = self.renamed.get(name).map_or(name, String::as_str);
         let model = self.configuration.as_ref().map(|it| &it.model);
         model.is_some_and(|it| {
             it.find_macro(name).is_some_and(|id| matches!(it.kind(id), Type::Int | Type::Hex))

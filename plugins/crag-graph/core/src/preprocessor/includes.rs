@@ -226,9 +226,18 @@ impl Preprocessor {
         let on_own_path = || {
             let may_exist = !paths::is_header(included)
                 || !self.index.postings::<Named>(paths::file_name(included)).is_empty();
-            let found = (self.config.database().is_none() && may_exist)
-                .then(|| self.find_on(self.own_search_path(unit), included));
-            found.flatten().filter(|&it| it != file || !header.is_next)
+            let own = (self.config.database().is_none() && may_exist)
+                .then(|| self.own_search_path(unit))?;
+            if !header.is_next {
+                return self.find_on(own, included);
+            }
+            let top =
+                self.top_of(&self.index.path(unit.id.root)).map(|it| self.top_search_path(it));
+            let directories =
+                own.directories.iter().chain(top.iter().flat_map(|it| &it.directories));
+            let all: Vec<FileId> =
+                directories.filter_map(|it| self.file_in(it, included)).collect();
+            all.get(all.iter().rposition(|&it| it == file).map_or(0, |it| it + 1)).copied()
         };
         self.common_target(file, header)
             .or_else(|| self.find_by_command(unit.id, file, header))
