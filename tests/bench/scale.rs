@@ -35,7 +35,7 @@ struct Part {
 
 const EXPORT: &str = "export_graph format=tsv";
 
-const PARTS: [Part; 11] = [
+const PARTS: [Part; 12] = [
     Part {
         name: "macro expansion",
         usual_size: 2000,
@@ -131,6 +131,15 @@ def make{n}(): return C{n}()\ndef use{n}(): make{m}().own{m}()\n",
         each: "--- test_m{n}.py\nfrom base import core\ndef h{n}(): core()\ndef test_{n}(): h{n}()\n",
         call: "get_impact symbol=core --json",
         expected: "\"test_{n}\"",
+    },
+    Part {
+        name: "impact among namesakes",
+        usual_size: 100,
+        once: "--- base.ts\nexport function core() {}\n",
+        each: "--- m{n}.ts\nimport { core } from './base'\nclass A { run() { core() } }
+export function use{n}(it) { it.run() }\n",
+        call: "get_impact symbol=core --json",
+        expected: "\"use{n}\"",
     },
 ];
 

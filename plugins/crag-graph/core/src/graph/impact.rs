@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
-use super::symbols::{Reference, ReferenceKind, Sought, Subject, Symbol, SymbolKind};
+use super::symbols::{Namesakes, Reference, ReferenceKind, Subject, Symbol, SymbolKind};
 use super::{CallGraph, EntryKind};
 use crate::index::FileId;
 use crate::word_list;
@@ -52,7 +52,7 @@ impl CallGraph {
             .map(|subject| Step { subject, depth: 1, is_doubtful: false })
             .collect();
         let (mut impact, last_work) = (Impact::default(), self.preprocessor.work() + MAX_WORK);
-        let mut doubtful = VecDeque::<Reached>::new();
+        let (mut doubtful, mut namesakes) = (VecDeque::<Reached>::new(), Namesakes::default());
         loop {
             let mut arrivals = Vec::new();
             if let Some(Step { subject, depth, is_doubtful }) = steps.pop_front() {
@@ -63,7 +63,7 @@ impl CallGraph {
                     break;
                 }
                 let via = subject.symbols.first().map_or(subject.name.clone(), Symbol::label);
-                for reference in self.users(&subject) {
+                for reference in self.users(&subject, &mut namesakes) {
                     let (symbol, is_new_doubt) = (
                         self.symbol_around(reference.file, reference.line),
                         reference.doubt.is_some() && !is_doubtful,
@@ -97,10 +97,10 @@ impl CallGraph {
     }
 
     /// The references that may run or depend on the subject.
-    fn users(&self, subject: &Subject) -> Vec<Reference> {
+    fn users(&self, subject: &Subject, namesakes: &mut Namesakes) -> Vec<Reference> {
         let is_use =
             |it: &Reference| it.kind != ReferenceKind::Import || subject.symbols.is_empty();
-        let mut found = self.references(subject, &Sought::ALL).all;
+        let (mut found, has_more) = self.new_references(subject, namesakes);
         found.retain(|it| {
             is_use(it)
                 && (it.kind != ReferenceKind::Implementation
@@ -108,7 +108,8 @@ impl CallGraph {
         });
         for symbol in subject.symbols.iter().filter(|it| it.kind == SymbolKind::Function) {
             let is_constructor = self.is_constructor(symbol);
-            let is_implicit = found.is_empty()
+            let is_unused = found.is_empty() && !has_more;
+            let is_implicit = is_unused
                 || symbol.name.starts_with("__") && symbol.name.ends_with("__")
                 || symbol.name.contains("arshal")
                 || word_list::has(PROTOCOL_METHODS, &symbol.name);
@@ -118,7 +119,7 @@ impl CallGraph {
                 continue;
             };
             // What is called without its name runs wherever its class, or the function around it, is used.
-            let outer = self.outer_function(id).filter(|_| found.is_empty());
+            let outer = self.outer_function(id).filter(|_| is_unused);
             for holder in self.classes_of(id).into_iter().chain(outer).map(|it| self.symbol(it)) {
                 let doubt =
                     (!is_constructor && outer.is_none()).then_some(super::symbols::Doubt::Dispatch);

@@ -59,10 +59,8 @@ impl Mentions {
 
     fn words(&self, mention: &Mention) -> impl Iterator<Item = &str> {
         let Text { start, length } = mention.route;
-        self.strings
-            .get(start as usize..start.saturating_add(length) as usize)
-            .unwrap_or_default()
-            .split(' ')
+        let route = self.strings.get(start as usize..start.saturating_add(length) as usize);
+        split(route.unwrap_or_default(), b' ')
     }
 }
 
