@@ -154,3 +154,18 @@ int main(void) { f(); }
         Config: .config"#]]
     .assert_eq(&tree.text("get_impact", json!({})));
 }
+
+#[test]
+fn each_of_several_namesakes_leads_to_its_own_users() {
+    let tree = Tree::new(
+        "--- base.py / def core(): pass
+--- a.py / from base import core / class A: /   def run(self): core()
+--- b.py / from base import core / class B: /   def run(self): core()
+--- c.py / class C: /   def run(self): pass
+--- test_a.py / from a import A / def test_a(it: A): it.run()
+--- test_b.py / from b import B / def test_b(it: B): it.run()
+--- test_c.py / from c import C / def test_c(it: C): it.run()
+--- test_d.py / def test_any(it): it.run()",
+    );
+    assert_eq!(names(&tree, json!({"symbol": "core"}), "tests"), "test_a test_b test_any");
+}

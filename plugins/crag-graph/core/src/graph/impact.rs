@@ -44,6 +44,10 @@ struct Step {
 
 impl CallGraph {
     pub fn impact(&self, changed: Vec<Subject>) -> Impact {
+        self.keeping_resolutions(|| self.follow_users(changed))
+    }
+
+    fn follow_users(&self, changed: Vec<Subject>) -> Impact {
         let key = |it: &Symbol| (it.file, it.line, it.name.clone());
         let mut seen: FxHashSet<(FileId, u32, String)> =
             changed.iter().flat_map(|it| &it.symbols).map(key).collect();

@@ -3,9 +3,11 @@
 //! A language with scopes stores each mention. C only posts which files have a name, since the
 //! front end must read them anyway.
 
+use std::cell::OnceCell;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::postings::{Accessed, MayDeclare, Routed};
@@ -23,6 +25,9 @@ const UNKNOWN: &str = "*=";
 pub struct Mentions {
     strings: String,
     pub all: Vec<Mention>,
+    /// A hash of each mention's name, since a file is often searched for many.
+    #[serde(skip)]
+    hashes: OnceCell<Vec<u32>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -50,6 +55,16 @@ impl Mentions {
     pub fn parts(&self, mention: &Mention) -> (&str, &str) {
         let mut words = self.words(mention);
         (words.next().unwrap_or_default(), words.next().unwrap_or_default())
+    }
+
+    /// The mentions of any of these names, in order.
+    pub fn named<'a>(&'a self, names: &'a [Rc<str>]) -> impl Iterator<Item = &'a Mention> {
+        let hash = |name: &str| FxBuildHasher.hash_one(name) as u32;
+        let hashes =
+            self.hashes.get_or_init(|| self.all.iter().map(|it| hash(self.parts(it).1)).collect());
+        let wanted: Vec<u32> = names.iter().map(|it| hash(it)).collect();
+        let likely = self.all.iter().zip(hashes).filter(move |(_, it)| wanted.contains(it));
+        likely.map(|(it, _)| it).filter(|it| names.iter().any(|name| **name == *self.parts(it).1))
     }
 
     /// The arguments of a call, in a language that has overloads.

@@ -55,7 +55,11 @@ impl CallGraph {
         if usage.kind == UsageKind::Macro || (is_reference && !indirect && !has_receiver) {
             return None;
         }
-        let resolution = resolver.resolution(file, index);
+        let resolve = || Rc::new(resolver.resolution(file, index));
+        let resolution = match self.scoped.keeps_resolutions.get() {
+            true => self.scoped.resolutions.get_or((file, index), resolve),
+            false => resolve(),
+        };
         // These are no calls, or none that could be named, unless they lead into the tree.
         let is_unwritten = body.text(usage.name) == VALUE
             || is_operator(body.text(usage.name))
@@ -77,7 +81,16 @@ impl CallGraph {
         let callee =
             first.map_or_else(|| body.text(usage.name).into(), |id| self.name_of(id).into());
         let link = self.link(file, &self.used(file, usage), kind, &callee);
-        Some(Link { resolution: Some(Rc::new(resolution)), ..link })
+        Some(Link { resolution: Some(resolution), ..link })
+    }
+
+    /// Runs many searches for callers, among which each call is resolved only once.
+    pub(in crate::graph) fn keeping_resolutions<T>(&self, searches: impl FnOnce() -> T) -> T {
+        self.scoped.keeps_resolutions.set(true);
+        let result = searches();
+        self.scoped.keeps_resolutions.set(false);
+        self.scoped.resolutions.clear();
+        result
     }
 
     /// Whether a link to a name outside the tree is to the selection's module or type.

@@ -87,6 +87,9 @@ pub struct Caches {
 
     call_sites: Memo<Id, Rc<[flow::Site]>>,
     value_calls: Memo<Tag, Rc<links::ValueCalls>>,
+    /// These are kept only within one answer, since resolving a call may report a gap.
+    resolutions: Memo<flow::Site, Rc<Resolution>>,
+    keeps_resolutions: Cell<bool>,
 }
 
 #[derive(Clone, Copy)]

@@ -38,7 +38,7 @@ impl CallGraph {
         let Some(scope) = &body.scope else { return Vec::new() };
         let is_named = |name: &str| names.iter().any(|it| **it == *name);
         let (mut found, mut known) = (Vec::new(), rustc_hash::FxHashMap::default());
-        for mention in mentions.all.iter().filter(|it| is_named(mentions.parts(it).1)) {
+        for mention in mentions.named(names) {
             let (site, (receiver, name)) =
                 (FunctionId { file, index: mention.within }, mentions.parts(mention));
             let meant = known

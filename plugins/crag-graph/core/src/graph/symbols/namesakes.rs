@@ -69,7 +69,7 @@ impl CallGraph {
         (found, earlier == Some(true))
     }
 
-    fn meanings(&self, name: &str) -> Meanings {
+    fn meanings(&self, name: &Rc<str>) -> Meanings {
         let mut found = Meanings::default();
         for &(file, _) in self.index.postings::<Accessed>(name).iter() {
             let (body, mentions) = (self.index.body(file), self.index.mentions(file));
@@ -78,7 +78,7 @@ impl CallGraph {
                 continue;
             };
             let (mut meant, mut is_open) = (FxHashSet::default(), false);
-            for mention in mentions.all.iter().filter(|it| mentions.parts(it).1 == name) {
+            for mention in mentions.named(std::slice::from_ref(name)) {
                 let site = FunctionId { file, index: mention.within };
                 let own = self.denotation(site, mentions.parts(mention).0, name);
                 if mention.kind == MentionKind::Key {
@@ -88,7 +88,9 @@ impl CallGraph {
                 meant.extend(own.exact.into_iter().chain(own.dispatched));
             }
             for (index, import) in (0..).zip(&scope.imports) {
-                if [import.name, import.alias].iter().any(|&it| *scope.fold(body.text(it)) == *name)
+                if [import.name, import.alias]
+                    .iter()
+                    .any(|&it| *scope.fold(body.text(it)) == **name)
                 {
                     meant.extend(self.imported_definitions(file, index));
                 }
