@@ -7,6 +7,9 @@ use crate::{Cond, States};
 /// Past this many parts, the rules that compare every pair are not worth their time.
 const MAX_COMPARED: usize = 64;
 
+/// The search for an implication is exponential in the nesting, which a long `#elif` chain makes deep.
+const MAX_STEPS: u32 = 4096;
+
 /// `All` and `Any` are duals, so each rule is written once.
 #[derive(Clone, Copy, PartialEq)]
 enum Join {
@@ -70,13 +73,19 @@ impl Cond {
 
     /// A cheap syntactic check that this condition implies `other`. It may miss a true implication.
     pub fn implies(&self, other: &Cond) -> bool {
+        self.implies_within(other, &mut { MAX_STEPS })
+    }
+
+    fn implies_within(&self, other: &Cond, steps: &mut u32) -> bool {
+        let Some(left) = steps.checked_sub(1) else { return false };
+        *steps = left;
         match (self, other) {
             (Self::False, _) | (_, Self::True) => true,
             (Self::Is(a, narrow), Self::Is(b, wide)) => wide.contains(*narrow) && a == b,
-            (Self::Any(parts), _) => parts.iter().all(|part| part.implies(other)),
-            (_, Self::All(parts)) => parts.iter().all(|part| self.implies(part)),
-            (Self::All(parts), _) if parts.iter().any(|part| part.implies(other)) => true,
-            (_, Self::Any(parts)) => parts.iter().any(|part| self.implies(part)),
+            (Self::Any(parts), _) => parts.iter().all(|it| it.implies_within(other, steps)),
+            (_, Self::All(parts)) => parts.iter().all(|it| self.implies_within(it, steps)),
+            (Self::All(parts), _) if parts.iter().any(|it| it.implies_within(other, steps)) => true,
+            (_, Self::Any(parts)) => parts.iter().any(|it| self.implies_within(it, steps)),
             _ => self == other,
         }
     }

@@ -153,3 +153,17 @@ fn a_function_keeps_its_calls_whatever_is_before_its_name() {
         check(&format!("{section} / {header} f(int n) {{ g(); }}"), &[("", "f > g")]);
     }
 }
+
+#[test]
+fn a_macro_that_each_arm_of_a_long_chain_defines_is_expanded() {
+    let arm = |it: usize| {
+        let [first, second] = [["narrow", "wide"], ["wide", "narrow"]][it % 2];
+        format!(
+            "#elif defined(CC{it})\n#if defined(A{it}) || defined(LP64)\n#define T {first}\n#elif B{it}\n#define T {second}\n#endif\n"
+        )
+    };
+    let chain: String = (0..40).map(arm).collect();
+    let tree = Tree::new(&format!("#if 0\n{chain}#endif\nvoid f(void) {{ T(); }}"));
+    let callees = tree.callees("f");
+    assert!(callees.contains("narrow") && callees.contains("wide"), "{callees}");
+}
