@@ -148,3 +148,14 @@ fn no_text_from_outside_the_workspace_is_shown() {
     let loaded = tree.value("preprocess_config", json!({"config_path": "/out/.config"}));
     assert_eq!(loaded["defines"], json!({"CONFIG_KEY": "(not shown)", "CONFIG_N": "8"}));
 }
+
+#[test]
+fn a_cross_compiler_beside_the_native_one_changes_nothing() {
+    let source = format!("#include <stdio.h> / {}", branch("MODERN && defined(__x86_64__)"));
+    for cross in [
+        "--- /usr/lib/gcc/arm-none-eabi/12.2.1/include/limits.h / //",
+        "--- /usr/lib/gcc/aarch64-linux-gnu/12/include/limits.h / // / --- /usr/aarch64-linux-gnu/include/a.h / //",
+    ] {
+        assert_eq!(built(&format!("{source}{SYSTEM}{cross}"), &["gcc -c a.c"]).arms(), "on");
+    }
+}

@@ -195,8 +195,8 @@ impl Installation<'_> {
         self.files.list(directory).unwrap_or_default().into_iter().map(|entry| entry.path).collect()
     }
 
-    /// The target of a compiler without a prefix. Cross compilers also have
-    /// `PREFIX/TRIPLE/include`.
+    /// The target of a compiler without a prefix. Cross compilers may be installed beside it, and
+    /// many of them have `PREFIX/TRIPLE/include`.
     fn native_triple(&self) -> Option<String> {
         let prefix = if self.prefix.is_empty() { "/usr" } else { self.prefix };
         let in_prefix = |prefix: &str| {
@@ -204,8 +204,17 @@ impl Installation<'_> {
             triples.extend(self.names(&format!("{prefix}/lib64/gcc")));
             triples.sort_unstable();
             triples.dedup();
-            if triples.len() > 1 {
-                triples.retain(|it| self.files.stat(&format!("{prefix}/{it}/include")).is_err());
+            let stamp = |path: String| self.files.stat(&path).ok().map(|it| it.stamp);
+            let plain = stamp(format!("{prefix}/bin/gcc"));
+            let signs: [&dyn Fn(&String) -> bool; 3] = [
+                &|it| plain.is_some() && stamp(format!("{prefix}/bin/{it}-gcc")) == plain,
+                &|it| stamp(format!("{prefix}/{it}/include")).is_none(),
+                &|it| it.contains("linux"),
+            ];
+            for is_native in signs {
+                if triples.iter().any(is_native) {
+                    triples.retain(is_native);
+                }
             }
             (triples.len() == 1).then(|| triples.remove(0))
         };
