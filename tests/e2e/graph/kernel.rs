@@ -62,6 +62,11 @@ async fn linux_6_12_is_answered_under_the_arm64_defconfig() {
     let sandbox = Sandbox::new();
     unpack_current(&sandbox.path("work"), &sandbox.path("build"));
     sandbox.write("work/.config", std::fs::read(sandbox.path("build/.config")).unwrap());
+    // These are most of the tree's text, and nothing here asks about them.
+    sandbox.run_script(
+        "cd drivers; find gpu media scsi staging net/ethernet net/wireless ../sound ../tools/perf \
+         -name '*.[ch]' -delete",
+    );
     sandbox.run(&["index"]).success();
     let client = sandbox.serve(Era::Modern, &["--structured"]).await;
     client.value("preprocess_config", json!({"config_path": ".config"})).await;
