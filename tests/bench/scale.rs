@@ -134,12 +134,12 @@ def make{n}(): return C{n}()\ndef use{n}(): make{m}().own{m}()\n",
     },
     Part {
         name: "impact among namesakes",
-        usual_size: 100,
-        once: "--- base.ts\nexport function core() {}\n",
-        each: "--- m{n}.ts\nimport { core } from './base'\nclass A { run() { core() } }
-export function use{n}(it) { it.run() }\n",
+        usual_size: 400,
+        once: "--- base.py\ndef core(): pass\n",
+        each: "--- m{n}.py\nfrom base import core\nclass A:\n def run(self): core()
+--- test_m{n}.py\ndef test_{n}(it): it.run()\n",
         call: "get_impact symbol=core --json",
-        expected: "\"use{n}\"",
+        expected: "\"test_{n}\"",
     },
 ];
 
