@@ -97,6 +97,17 @@ fn a_list_is_merged_in_order_and_survives_a_restart() {
 }
 
 #[test]
+fn a_fragments_name_means_the_common_file_and_that_of_the_architecture() {
+    let tree = Tree::new(KERNEL);
+    tree.write("arch/x86/configs/mesh.config", "CONFIG_PCI=y\nCONFIG_WIFI=y\n");
+    let after = |first: &str| load(&tree, json!({"config_path": [first, "mesh.config"]}));
+    assert_eq!(after("defconfig"), "resolved: ARM64=y CRC=y LEVEL=2 MESH=y NET=y PCI=y WIFI=y");
+    assert_eq!(after("tiny_defconfig"), "resolved: CRC=y LEVEL=1 MESH=y NET=y PCI=y WIFI=y X86=y");
+    let error = tree.error("preprocess_config", json!({"config_path": "mesh.config"}));
+    assert!(error.contains("Several configs are named mesh.config"), "{error}");
+}
+
+#[test]
 fn a_whole_config_is_taken_as_it_is_unless_an_argument_chooses() {
     let tree = Tree::new(KERNEL);
     tree.write(".config", "CONFIG_X86=y\nCONFIG_WIFI=y\n");

@@ -38,13 +38,18 @@ impl ConfigSource {
             // An unknown target would otherwise look like a missing file.
             self.target_in(index, &project, &[])?;
         }
-        for path in &mut self.paths {
-            let is_name = !path.contains(['/', '\\']) && files.stat(&join(&root, path)).is_err();
-            let absolute = match is_name {
-                true => find_by_name(index, path, self.target.as_deref())?,
-                false => join(&root, &paths::with_forward_slashes(path)),
+        let mut target = self.target.clone();
+        for path in std::mem::take(&mut self.paths) {
+            let is_name = !path.contains(['/', '\\']) && files.stat(&join(&root, &path)).is_err();
+            let found = match is_name {
+                true => find_by_name(index, &path, target.as_deref())?,
+                false => vec![join(&root, &paths::with_forward_slashes(&path))],
             };
-            *path = index.shortened(&absolute);
+            // A later name is looked up for the architecture of an earlier file.
+            let of_path =
+                || index.kconfig_project(&root)?.target_of_path(&index.trees(), &found[0]);
+            target = target.or_else(of_path);
+            self.paths.extend(found.iter().map(|it| index.shortened(it)));
         }
         Ok(self)
     }
@@ -125,7 +130,8 @@ fn by_own_options(index: &IndexReader, project: &Project, parts: &[Part]) -> Opt
     (ranked[0].0 >= ranked[1].0 + 1.0).then(|| ranked.swap_remove(0).1)
 }
 
-fn find_by_name(index: &IndexReader, name: &str, target: Option<&str>) -> Result<String> {
+/// The files that `make NAME` would read, of which there is at least one.
+fn find_by_name(index: &IndexReader, name: &str, target: Option<&str>) -> Result<Vec<String>> {
     let (root, trees) = (index.externals.root(), index.trees());
     let mut found = index
         .kconfig_project(&root)
@@ -142,7 +148,8 @@ fn find_by_name(index: &IndexReader, name: &str, target: Option<&str>) -> Result
         );
     }
     match &found[..] {
-        [only] => Ok(only.clone()),
+        [_] => Ok(found),
+        [common, _] if target.is_some() && common.contains("/kernel/configs/") => Ok(found),
         [] if name == "defconfig"
             && let Some(target) = target =>
         {

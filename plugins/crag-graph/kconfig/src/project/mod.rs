@@ -162,8 +162,7 @@ impl Project {
             .and_then(|it| linux::default_config(self, tree, it));
         let (own, nested) =
             (format!("arch/{architecture}/configs"), format!("arch/{architecture}/configs/*"));
-        let directories =
-            ["configs", &own, &nested, "kernel/configs", "board/*/*", "boards/*/*", "boards/*/*/*"];
+        let directories = ["configs", &own, &nested, "board/*/*", "boards/*/*", "boards/*/*/*"];
         let name = default.as_deref().unwrap_or(name);
         let found = directories
             .iter()
@@ -174,6 +173,9 @@ impl Project {
         if found.len() > 1 {
             found.retain(|it| !it.contains("/arch/um/"));
         }
+        // Make merges the common fragment of a name, and then the architecture's.
+        let common = path::join(&self.base, &format!("kernel/configs/{name}"));
+        found.splice(..0, tree.exists(&common).then_some(common));
         found
     }
 
