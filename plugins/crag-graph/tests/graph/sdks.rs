@@ -155,9 +155,10 @@ fn the_dependencies_in_a_components_manifest_are_in_the_build() {
 
     // What is not downloaded, or cannot be read, may require anything.
     assert_eq!(with("["), "wifi? glue? by_option?");
+    let callers = || tree.text("get_callers", json!({"func": "wifi"}));
+    assert!(callers().contains("the invalid idf_component.yml of main"), "{}", callers());
     assert_eq!(with("acme/led: ^1"), "wifi? glue? by_option?");
-    let callers = tree.text("get_callers", json!({"func": "wifi"}));
-    assert!(callers.contains("acme/led requires wifi"), "{callers}");
+    assert!(callers().contains("acme/led requires wifi"), "{}", callers());
     let list = "managed_components/acme__led/CMakeLists.txt";
     tree.write(list, "idf_component_register()");
     assert_eq!(with("acme/led: ^1"), "");

@@ -9,7 +9,7 @@ use mortise_make::Value;
 use mortise_text::path;
 
 use super::discovery::{self, Found};
-use super::{BOOTLOADER, COMMON_PROPERTY, EARLY, Program};
+use super::{BOOTLOADER, COMMON_PROPERTY, EARLY, MANIFEST, Program};
 use crate::machine::{Machine, word};
 use crate::{Build, Sdk, Setting};
 
@@ -142,7 +142,9 @@ impl Selection<'_> {
         if !is_registered && can_register && record.doubts.is_empty() {
             return None;
         }
-        if !is_registered || dependencies.is_none() {
+        if dependencies.is_none() {
+            self.gap.get_or_insert_with(|| format!("the invalid {MANIFEST} of {name}"));
+        } else if !is_registered {
             self.gap.get_or_insert_with(|| name.to_owned());
         }
         let managed = dependencies.iter().flatten().filter(|it| it.is_required);
