@@ -30,10 +30,9 @@ fn check(input: &str) {
 
 fn check_history(typed: &str, text: &str) {
     let first = past::Query::parse(typed);
-    let fallbacks = first.fallbacks().into_iter().map(|(query, _)| query);
-    for query in fallbacks.chain([first]) {
+    for query in first.loosened().into_iter().chain([first]) {
         assert!(query.root.wanted().iter().all(|&leaf| leaf < query.leaves.len()));
-        let spellings = query.leaves.iter().flat_map(|it| &it.phrases).flat_map(|it| &it.0);
+        let spellings = query.leaves.iter().flat_map(|it| &it.pattern.phrases).flat_map(|it| &it.0);
         for term in spellings.flat_map(|it| &it.terms) {
             assert!(!term.contains(['"', ' ']), "{term:?} would be syntax to FTS5");
         }
