@@ -96,8 +96,8 @@ impl Machine<'_> {
         }
     }
 
-    fn reached(&self, word: &Word) -> Cond {
-        Cond::all([self.record.entered.clone(), self.condition.clone(), word.condition.clone()])
+    fn reached(&self, condition: &Cond) -> Cond {
+        Cond::all([self.record.entered.clone(), self.condition.clone(), condition.clone()])
     }
 
     pub fn add_sources(&mut self, list: &Value, target: Option<&str>) {
@@ -112,7 +112,8 @@ impl Machine<'_> {
                     word.origin.clone().unwrap_or(self.at.clone()),
                     Cond::all(own.cloned()),
                 ));
-                let (path, built) = (path::join(&self.directory, &word.text), self.reached(word));
+                let (path, built) =
+                    (path::join(&self.directory, &word.text), self.reached(&word.condition));
                 self.budget.spend(8 + lines.len());
                 self.record.add_source(path, built, lines, target);
             } else if !word.is_plain() && !is_generated {
@@ -128,7 +129,7 @@ impl Machine<'_> {
             let directory = path::join(&self.directory, &word.text);
             if !self.files_under(&directory).is_empty() {
                 let flag = Flag {
-                    condition: self.reached(word),
+                    condition: self.reached(&word.condition),
                     effect: Effect::IncludeDirectory(directory),
                 };
                 self.record.add_flag(flag, target);
@@ -143,7 +144,8 @@ impl Machine<'_> {
             if !name.contains(['$', '(']) {
                 let body = if word.is_plain() { body } else { "?" };
                 let effect = Effect::Define { name: name.to_owned(), body: body.to_owned() };
-                self.record.add_flag(Flag { condition: self.reached(word), effect }, target);
+                self.record
+                    .add_flag(Flag { condition: self.reached(&word.condition), effect }, target);
             }
         }
     }
@@ -165,9 +167,8 @@ impl Machine<'_> {
                 }
                 _ => continue,
             };
-            let entered = self.record.entered.clone();
-            let condition = Cond::all([entered, self.condition.clone(), found.condition]);
-            self.record.add_flag(Flag { condition, effect }, target);
+            self.record
+                .add_flag(Flag { condition: self.reached(&found.condition), effect }, target);
         }
     }
 

@@ -176,14 +176,10 @@ pub(crate) fn execute(machine: &mut Machine, command: &str, arguments: &[Argumen
             };
             machine.set(name, value.unwrap_or_else(unknown));
         }
-        ("idf_build_set_property", [Some(name), _, ..])
-            if name == "MINIMAL_BUILD" || name == COMMON_PROPERTY =>
-        {
-            machine.set(name, machine.expand(&arguments[1].text));
-        }
         ("idf_build_set_property", [Some(name), _, ..]) => {
             let list = machine.expand(&arguments[1].text);
             match name.as_str() {
+                "MINIMAL_BUILD" | COMMON_PROPERTY => machine.set(name, list),
                 "COMPILE_DEFINITIONS" => machine.add_defines(&list, None),
                 "COMPILE_OPTIONS" | "C_COMPILE_OPTIONS" => machine.add_options(&list, None),
                 _ => {}

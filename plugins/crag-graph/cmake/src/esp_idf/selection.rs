@@ -136,10 +136,11 @@ impl Selection<'_> {
         super::run_component(&mut self.machine, name, directory);
         let record = std::mem::take(&mut self.machine.record);
         let is_registered = !self.without_config(&record.registered).is_false();
-        let list = self.machine.tree.read(&path::join(directory, "CMakeLists.txt"));
-        let can_register =
-            mortise_text::decode(&list.unwrap_or_default()).contains("idf_component_register");
-        if !is_registered && can_register && record.doubts.is_empty() {
+        let can_register = || {
+            let list = self.machine.tree.read(&path::join(directory, "CMakeLists.txt"));
+            mortise_text::decode(&list.unwrap_or_default()).contains("idf_component_register")
+        };
+        if !is_registered && record.doubts.is_empty() && can_register() {
             return None;
         }
         if dependencies.is_none() {

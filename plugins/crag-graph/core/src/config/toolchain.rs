@@ -212,7 +212,7 @@ impl Installation<'_> {
                 &|it| it.contains("linux"),
             ];
             for is_native in signs {
-                if triples.iter().any(is_native) {
+                if triples.len() > 1 && triples.iter().any(is_native) {
                     triples.retain(is_native);
                 }
             }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::{Doubt, Reference, ReferenceKind, Subject, Symbol, SymbolKind};
 use crate::graph::scoped::Denotation;
 use crate::graph::{CallGraph, FunctionId};
-use crate::index::FileId;
 use crate::index::mentions::MentionKind;
-use crate::index::scope::{Reach, Role, Scope};
+use crate::index::scope::{Import, Reach, Role, Scope};
+use crate::index::{Body, FileId};
 
 impl CallGraph {
     fn scoped_ids(&self, subject: &Subject) -> Vec<FunctionId> {
@@ -36,7 +36,6 @@ impl CallGraph {
         let (body, mentions, names) =
             (self.index.body(file), self.index.mentions(file), self.names_of(subject));
         let Some(scope) = &body.scope else { return Vec::new() };
-        let is_named = |name: &str| names.iter().any(|it| **it == *name);
         let (mut found, mut known) = (Vec::new(), rustc_hash::FxHashMap::default());
         for mention in mentions.named(names) {
             let (site, (receiver, name)) =
@@ -75,21 +74,19 @@ impl CallGraph {
                 found.push(Reference { doubt, ..self.reference(file, mention.line, kind, guards) });
             }
         }
-        for (index, import) in (0..).zip(&scope.imports) {
-            if [import.name, import.alias].iter().any(|&it| is_named(&scope.fold(body.text(it)))) {
-                let denotation = Denotation {
-                    exact: self.imported_definitions(file, index),
-                    ..Denotation::default()
-                };
-                let name = body.text(import.name);
-                if self.meant(subject, (file, scope), &denotation, ("", name)).is_some() {
-                    found.push(self.reference(
-                        file,
-                        import.line,
-                        ReferenceKind::Import,
-                        [0, import.guard],
-                    ));
-                }
+        for (index, import) in imports_named(&body, scope, names) {
+            let denotation = Denotation {
+                exact: self.imported_definitions(file, index),
+                ..Denotation::default()
+            };
+            let name = body.text(import.name);
+            if self.meant(subject, (file, scope), &denotation, ("", name)).is_some() {
+                found.push(self.reference(
+                    file,
+                    import.line,
+                    ReferenceKind::Import,
+                    [0, import.guard],
+                ));
             }
         }
         found
@@ -153,6 +150,19 @@ impl CallGraph {
             None => subject.symbols.is_empty().then_some((None, doubt)),
         }
     }
+}
+
+/// The imports that have one of these names or give it, each with its index.
+pub(super) fn imports_named<'a>(
+    body: &'a Body,
+    scope: &'a Scope,
+    names: &'a [Rc<str>],
+) -> impl Iterator<Item = (u32, &'a Import)> {
+    let is_named = |text| {
+        let name = scope.fold(body.text(text));
+        names.iter().any(|it| **it == *name)
+    };
+    (0..).zip(&scope.imports).filter(move |(_, it)| is_named(it.name) || is_named(it.alias))
 }
 
 fn kind_of(mention: MentionKind, symbol: Option<SymbolKind>) -> ReferenceKind {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::in_scopes::imports_named;
 use super::{Doubt, Reference, Sought, Subject, SymbolKind};
 use crate::graph::{CallGraph, FunctionId};
 use crate::index::FileId;
@@ -70,7 +71,7 @@ impl CallGraph {
     }
 
     fn meanings(&self, name: &Rc<str>) -> Meanings {
-        let mut found = Meanings::default();
+        let (mut found, names) = (Meanings::default(), std::slice::from_ref(name));
         for &(file, _) in self.index.postings::<Accessed>(name).iter() {
             let (body, mentions) = (self.index.body(file), self.index.mentions(file));
             let Some(scope) = &body.scope else {
@@ -78,7 +79,7 @@ impl CallGraph {
                 continue;
             };
             let (mut meant, mut is_open) = (FxHashSet::default(), false);
-            for mention in mentions.named(std::slice::from_ref(name)) {
+            for mention in mentions.named(names) {
                 let site = FunctionId { file, index: mention.within };
                 let own = self.denotation(site, mentions.parts(mention).0, name);
                 if mention.kind == MentionKind::Key {
@@ -87,13 +88,8 @@ impl CallGraph {
                 is_open |= own.is_open;
                 meant.extend(own.exact.into_iter().chain(own.dispatched));
             }
-            for (index, import) in (0..).zip(&scope.imports) {
-                if [import.name, import.alias]
-                    .iter()
-                    .any(|&it| *scope.fold(body.text(it)) == **name)
-                {
-                    meant.extend(self.imported_definitions(file, index));
-                }
+            for (index, _) in imports_named(&body, scope, names) {
+                meant.extend(self.imported_definitions(file, index));
             }
             found.open.extend(is_open.then_some(file));
             meant.into_iter().for_each(|it| found.by_definition.entry(it).or_default().push(file));
